@@ -1,0 +1,1 @@
+"""Which rows each epoch trains on. Nothing here imports the rest of easyfirst."""

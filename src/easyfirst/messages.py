@@ -1,0 +1,14 @@
+"""What we tell the user while a job runs, and when it cannot."""
+
+from rich.console import Console
+
+# Markup is off because messages quote users' text.
+console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+class InputError(ValueError):
+    """Something that the user can mend. The message names the cause and the fix, and is shown without a traceback."""
+
+
+def say(message: str) -> None:
+    console.print(message)
