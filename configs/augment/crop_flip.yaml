@@ -1,0 +1,3 @@
+_target_: easyfirst.training.augment.crop_flip
+shift: 4
+flip: true

@@ -1,0 +1,15 @@
+defaults:
+  - train
+  - _self_
+  - override ranking: ecvst
+  - override pacing: cyclical
+
+baseline: vanilla
+methods:  # RANKING stands for the ranking= setting
+  - vanilla
+  - RANKING_pcl_cyclical             # the strongest method known here
+  - RANKING_pcl                      # the paper's
+  - vanilla_decay                    # control: is a decaying learning rate all that it takes?
+  - uniform_pcl_cyclical             # controls: is it the pacing, whatever the ranking?
+  - uniform_pcl
+  - RANKING_pcl_cyclical_hard_first  # control: does the direction matter?

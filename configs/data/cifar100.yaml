@@ -1,0 +1,10 @@
+# @package _global_
+defaults: [image, _self_]
+
+data:
+  name: cifar100
+  path: uoft-cs/cifar100
+  image_column: img
+  label_column: fine_label
+  validation: 0
+epochs: 48

@@ -1,0 +1,8 @@
+# @package _global_
+defaults: [image, _self_]
+
+data:
+  name: fmnist
+  path: zalando-datasets/fashion_mnist
+  validation: 0
+epochs: 39

@@ -1,0 +1,2 @@
+_target_: pytorch_lightning.loggers.CSVLogger
+save_dir: ${store}/logs

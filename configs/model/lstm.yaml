@@ -1,0 +1,6 @@
+name: lstm
+_target_: easyfirst.models.text.BiLSTM
+encoder:
+  _target_: easyfirst.data.encoders.sequence
+  size: 49536
+  length: 350

@@ -1,0 +1,2 @@
+name: student
+_target_: easyfirst.models.convnets.Student

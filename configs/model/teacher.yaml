@@ -1,0 +1,2 @@
+name: teacher
+_target_: easyfirst.models.convnets.Teacher

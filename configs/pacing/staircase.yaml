@@ -1,0 +1,2 @@
+_target_: easyfirst.curriculum.pacing.staircase
+stages: 3

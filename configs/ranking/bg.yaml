@@ -1,0 +1,3 @@
+name: bg
+_target_: easyfirst.ranking.text.entropy
+n: 2

@@ -1,0 +1,4 @@
+name: cvst
+_target_: easyfirst.ranking.trained.single
+network: model
+cross_validated: true

@@ -1,0 +1,1 @@
+# Vanilla training: every row, in every epoch.

@@ -1,0 +1,3 @@
+name: tg
+_target_: easyfirst.ranking.text.entropy
+n: 3

@@ -1,0 +1,4 @@
+name: tl
+_target_: easyfirst.ranking.trained.single
+network: teacher
+cross_validated: false

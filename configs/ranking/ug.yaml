@@ -1,0 +1,3 @@
+name: ug
+_target_: easyfirst.ranking.text.entropy
+n: 1

@@ -1,0 +1,4 @@
+defaults: [job, _self_]
+
+store: store
+baseline: vanilla

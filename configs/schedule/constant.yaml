@@ -1,0 +1,1 @@
+# One learning rate throughout, as in the paper.

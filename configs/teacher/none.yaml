@@ -1,0 +1,1 @@
+# No teacher. Any model can be one: teacher=timm.

@@ -1,0 +1,34 @@
+defaults:
+  - job
+  - _self_
+  - model: student
+  - teacher: none       # scores the rows for tl, etl, cvtl and ecvtl
+  - optimizer: adam
+  - augment: none
+  - ranking: none       # what scores the rows; none is vanilla training
+  - algorithm: pcl      # which rows fill an epoch
+  - pacing: staircase   # what fraction of the rows an epoch uses
+  - schedule: constant  # the learning rate
+  - logger: csv
+  - data: digits        # last, since each data set chooses its own model and length
+
+seeds: [0, 1, 2, 3, 4]
+epochs: auto            # vanilla's length; auto is three times the epoch at which validation peaks
+batch_size: 128
+hard_first: false
+budget: epochs          # or updates: a curriculum trains for as many updates as vanilla
+scorer:
+  epochs: null          # null is `epochs`
+data:
+  name: null            # in reports; null is the path's last part
+  validation: 0.1       # the shares to carve out, where the source has no such split
+  test: 0.2
+  subset: null          # train on only this many rows
+glove:
+  path: null            # local word vectors, in place of the Hub's
+
+store: store
+device: auto            # cpu, cuda
+precision: auto         # float32, bfloat16
+cohort_size: 5          # how many models train side by side
+cuda_graph: true

@@ -1,0 +1,105 @@
+"""A data set in memory: every row in one table, and splits as lists of row numbers."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import xxhash
+
+from easyfirst.data.splits import SEED, carve, sample
+from easyfirst.messages import InputError
+from easyfirst.store import Contents, Entry, digest
+
+SPLITS = ("train", "validation", "test")
+
+
+def content_hashes(inputs: Iterable[bytes]) -> np.ndarray:
+    return np.fromiter(map(xxhash.xxh3_64_intdigest, inputs), np.uint64)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """What a reader makes of a source.
+
+    `table` has a row for each example: `split` (its place in SPLITS), `index` (its position in the user's file or
+    split), `label` (its place in `classes`), `hash` (of its input), and `text` or, where known, `file`.
+    A sentence pair has `second` too, and may have an `id`.
+    """
+
+    table: pa.Table
+    classes: list[str]
+    images: np.ndarray | None = None  # uint8 [row, height, width, channel]
+
+    def column(self, name: str) -> np.ndarray:
+        return self.table[name].to_numpy()
+
+    def contents(self) -> Contents:
+        return {"classes": self.classes}, {"rows": self.table} | (
+            {} if self.images is None else {"images": self.images}
+        )
+
+    @classmethod
+    def open(cls, entry: Entry) -> Self:
+        return cls(entry.table("rows"), entry.meta["classes"], entry.array("images") if "images" in entry else None)
+
+
+@dataclass(frozen=True)
+class Data:
+    """A corpus with its splits settled. `validation` may be empty."""
+
+    corpus: Corpus
+    train: np.ndarray
+    validation: np.ndarray
+    test: np.ndarray
+
+    @classmethod
+    def split(cls, corpus: Corpus, validation: float, test: float, subset: int | None = None) -> Self:
+        """Carve the splits that the source lacks out of its training rows. Identical inputs stay together."""
+        if not all(isinstance(share, int | float) for share in (validation, test)) or not (
+            0 <= validation < 1 and 0 < test < 1 - validation
+        ):
+            raise InputError(
+                f"data.validation={validation} and data.test={test} must be shares of the rows that add up to less "
+                "than 1, and data.test must be above 0."
+            )
+        split, labels, hashes = corpus.column("split").copy(), corpus.column("label"), corpus.column("hash")
+        left = 1.0
+        for name, share in ("test", test), ("validation", validation):
+            code, pool = SPLITS.index(name), np.flatnonzero(split == 0)
+            if share and code not in split:
+                split[pool[carve(labels[pool], hashes[pool], share / left, SEED + code)]] = code
+                left -= share
+        data = cls(corpus, *(np.flatnonzero(split == code) for code in range(len(SPLITS))))
+        if subset is not None:
+            if not isinstance(subset, int) or not 0 < subset <= len(data.train):
+                raise InputError(
+                    f"data.subset={subset} must be a number of rows, up to the {len(data.train):,} for training."
+                )
+            data = replace(data, train=data.train[sample(labels[data.train], subset)])
+        if len(data.train) < 4 or len(data.test) < 2 or (validation and not len(data.validation)):
+            raise InputError(
+                f"Too few distinct rows: {len(data.train)} for training, {len(data.validation)} for validation and "
+                f"{len(data.test)} for testing, in {len(corpus.classes):,} classes. Add rows (a class needs two to "
+                "be tested at all), or check that data.label_column names the labels."
+            )
+        return data
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        return self.corpus.column("label").astype(np.int64)
+
+    @cached_property
+    def train_key(self) -> str:
+        """All that a difficulty may depend on."""
+        return self.key_of(self.train)
+
+    @cached_property
+    def key(self) -> str:
+        return digest(self.train_key, self.key_of(self.validation), self.key_of(self.test))
+
+    def key_of(self, rows: np.ndarray) -> str:
+        shape = None if self.corpus.images is None else self.corpus.images.shape[1:]
+        return digest(self.corpus.column("hash")[rows], self.labels[rows], len(self.corpus.classes), shape)

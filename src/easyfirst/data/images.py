@@ -1,0 +1,138 @@
+"""Readers for images: class folders, Parquet, the Hub, and scikit-learn's digits."""
+
+import io
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+from PIL import Image, ImageOps
+
+from easyfirst.data.dataset import SPLITS, Corpus, content_hashes
+from easyfirst.data.labels import label_rows
+from easyfirst.data.sources import SPLIT_NAMES, read_splits
+from easyfirst.data.tables import find_column
+from easyfirst.messages import InputError, say
+from easyfirst.store import visible_files
+
+LONGEST_DEFAULT_SIDE = 64
+MAX_SIDE = 2048
+# The last three need a Pillow plug-in. They are here so that such files are named as unreadable, not skipped.
+SUFFIXES = {".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif", ".jp2"}
+SUFFIXES |= {".ppm", ".pgm", ".pbm", ".pnm", ".tga", ".heic", ".heif", ".jxl"}
+
+Result = TypeVar("Result")
+
+
+def digits() -> Corpus:
+    from sklearn.datasets import load_digits
+
+    source = load_digits()
+    table, classes = label_rows({"train": pa.table({"label": source.target})}, "label")
+    return _corpus(table, classes, (source.images[..., None] * 255 / 16).round().astype(np.uint8))
+
+
+def images(
+    path: str,
+    scratch: Path,
+    image_column: str = "image",
+    label_column: str = "label",
+    size: int | list[int] | None = None,
+) -> Corpus:
+    """`size` is a side or [height, width]. By default it is the median image's, shrunk to 64 pixels at most."""
+    root = Path(path).expanduser()
+    splits = _class_folders(root)
+    if splits:
+        image_column, label_column = "image", "label"
+    splits = splits or read_splits(path, scratch)
+    table, classes = label_rows(splits, label_column)
+    fix = "Choose one with data.image_column=NAME."
+    columns = {split: rows[find_column(rows, image_column, fix)] for split, rows in splits.items()}
+    root = root.parent if root.is_file() else root
+
+    names, headers = zip(*_each(columns, root, _header), strict=True)
+    height, width = _size(size, np.array(headers)[:, :2])
+    mode = "RGB" if any(colour for *_, colour in headers) else "L"
+    shape = (len(table), height, width, len(mode))
+    pixels = np.lib.format.open_memmap(scratch / "images.npy", "w+", np.uint8, shape)  # So that any number fit
+    for row, (_, array) in enumerate(_each(columns, root, lambda image: _decode(image, mode, height, width))):
+        pixels[row] = array.reshape(shape[1:])
+    return _corpus(table.append_column("file", pa.array(names, pa.string())), classes, pixels)
+
+
+def _corpus(table: pa.Table, classes: list[str], pixels: np.ndarray) -> Corpus:
+    hashes = content_hashes(image.tobytes() for image in pixels)
+    return Corpus(table.append_column("hash", pa.array(hashes)), classes, pixels)
+
+
+def _class_folders(root: Path) -> dict[str, pa.Table]:
+    """root/class/image, or root/split/class/image. Empty when `root` is not laid out so."""
+    files = [file.relative_to(root) for file in visible_files(root)] if root.is_dir() else []
+    pictures = [file for file in files if file.suffix.lower() in SUFFIXES and len(file.parts) > 1]
+    if not pictures:
+        return {}
+    if strays := sorted(set(files) - set(pictures)):
+        say(f"Skipping {len(strays):,} files that are not images in class folders, such as {strays[0]}.")
+    # "train" may also be a class, beside "car" and "bus". It is a split when it has folders of its own.
+    divided = any(SPLIT_NAMES.get(file.parts[0].lower()) == "train" and len(file.parts) > 2 for file in pictures)
+    tops = {file.parts[0] for file in pictures}
+    if not divided and (len(tops) == 1 or all(top.lower() in SPLIT_NAMES for top in tops)):
+        raise InputError(
+            f"{root} has images only in {', '.join(sorted(tops))}. Give data.path= the folder that holds one folder "
+            "for each class, or one that holds train/CLASS/ and test/CLASS/."
+        )
+    rows = defaultdict(list)
+    for file in pictures:
+        split = SPLIT_NAMES.get(file.parts[0].lower()) if divided else "train"
+        if split is None or len(file.parts) < 2 + divided:
+            raise InputError(f"{root / file} is not in a split's class folder. Move it to train/CLASS/, or elsewhere.")
+        rows[split].append({"image": file.as_posix(), "label": file.parts[divided]})
+    return {split: pa.Table.from_pylist(rows[split]) for split in SPLITS if split in rows}
+
+
+def _each(
+    columns: dict[str, pa.ChunkedArray], root: Path, read: Callable[[Image.Image], Result]
+) -> Iterator[tuple[str | None, Result]]:
+    """Each image's file name, and what `read` makes of it. A cell holds a path, bytes, or both."""
+    for split, column in columns.items():
+        for row, cell in enumerate(column):
+            value: Any = cell.as_py()
+            name, data = (value["path"], value["bytes"]) if isinstance(value, dict) else (value, value)
+            name = name if isinstance(name, str) else None
+            try:
+                with Image.open(io.BytesIO(data) if isinstance(data, bytes) else root / (name or "")) as image:
+                    yield name, read(image)
+            except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+                raise InputError(
+                    f"Cannot read {name or 'the image'} ({split} row {row}): {error}. Replace it or remove it."
+                ) from error
+
+
+def _header(image: Image.Image) -> tuple[int, int, bool]:
+    return image.height, image.width, Image.getmodebase(image.mode) != "L"
+
+
+def _size(size: int | list[int] | None, found: np.ndarray) -> tuple[int, int]:
+    if size is None:
+        median = np.median(found, axis=0)
+        size = np.ceil(median * min(1, LONGEST_DEFAULT_SIDE / median.max())).astype(int).tolist()
+        if (found != size).any():
+            say(f"Resizing the images to {size[0]} x {size[1]}. data.size=N chooses another size.")
+    sides = size if isinstance(size, list) else [size, size]
+    if len(sides) != 2 or not all(isinstance(side, int) and 1 <= side <= MAX_SIDE for side in sides):
+        raise InputError(f"data.size={size} must be a side, or [height,width], of 1 to {MAX_SIDE} pixels.")
+    return sides[0], sides[1]
+
+
+def _decode(image: Image.Image, mode: str, height: int, width: int) -> np.ndarray:
+    image.draft(None, (2 * max(height, width),) * 2)  # A JPEG decodes much faster at a fraction of its size.
+    image = ImageOps.exif_transpose(image)
+    if image.mode.startswith("I"):  # Converting would clip 16 bits to 8, and leave the picture white.
+        image = Image.fromarray((np.asarray(image) / 257).round().clip(0, 255).astype(np.uint8))
+    if image.mode == "F":
+        raise ValueError("its pixels are floats, whose range is unknown; save it with 8 or 16 bits")
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return np.asarray(image.convert(mode).resize((width, height), Image.Resampling.BILINEAR))

@@ -1,0 +1,40 @@
+"""The comparison job: curricula and their controls on paired seeds, then the verdict."""
+
+from hydra import compose
+from omegaconf import DictConfig
+
+from easyfirst.jobs.methods import Method
+from easyfirst.jobs.report import publish
+from easyfirst.jobs.study import Study
+from easyfirst.jobs.targets import name_of
+from easyfirst.jobs.tracking import tracked
+from easyfirst.jobs.train import train
+from easyfirst.messages import InputError
+from easyfirst.report.results import study_key
+
+
+def main(cfg: DictConfig) -> None:
+    if not cfg.ranking:
+        raise InputError("ranking=none leaves nothing to compare. Choose a ranking, such as ranking=ecvst.")
+    study = Study(cfg)
+    names = [cfg.baseline, *([cfg.methods] if isinstance(cfg.methods, str) else cfg.methods)]
+    methods = [Method(study, _with_method(cfg, str(name))) for name in dict.fromkeys(names)]  # Typos fail first.
+    if methods[-1].ranking and "path" in cfg.ranking:
+        methods[-1].ranking.difficulties([0])  # A bad file is refused before anything trains.
+    for method in methods:
+        with tracked(method.cfg) as tracker:
+            runs = train(method, tracker)
+    publish(study.store, methods[0].name, focus=study_key(runs[0]), baseline_settings=methods[0].settings)
+
+
+def _with_method(cfg: DictConfig, name: str) -> DictConfig:
+    """The config with a method's groups. RANKING in its name is the config's ranking; settings given for a group hold."""
+    own = name.startswith("RANKING_")
+    named = compose("train", ["+method=" + name.replace("RANKING", "uniform", own)])
+    combined = cfg.copy()
+    combined.hard_first = named.hard_first
+    for group in ("ranking", "algorithm", "pacing", "schedule"):
+        keep = (group == "ranking" and own) or (group == "schedule" and not named.schedule)
+        if not keep and not (named[group] and cfg[group] and name_of(named[group]) == name_of(cfg[group])):
+            combined[group] = named[group]
+    return combined

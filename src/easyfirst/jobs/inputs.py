@@ -1,0 +1,82 @@
+"""A data set in the form that a model or a ranking reads, cached in the store."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from omegaconf import DictConfig
+
+from easyfirst.data.dataset import Data
+from easyfirst.data.words import Words, tokenize
+from easyfirst.jobs.targets import bind, describe, name_of
+from easyfirst.messages import InputError
+from easyfirst.store import Contents, Entry, Store, digest
+
+Offers = dict[str, Callable[[], Any]]
+
+
+class Inputs:
+    def __init__(self, store: Store, data: Data) -> None:
+        self.store, self.data, self.corpus = store, data, data.corpus
+        self.texts = [self.corpus.table[name] for name in ("text", "second") if name in self.corpus.table.column_names]
+
+    def of(self, model: DictConfig) -> tuple[np.ndarray, Offers]:
+        """Every row as the model reads it, and the facts that its constructor may ask for by name."""
+        offers: Offers = {"num_classes": lambda: len(self.corpus.classes)}
+        if ("encoder" in model) != bool(self.texts):
+            reads, holds = ("images", "text") if self.texts else ("text", "images")
+            example = "bag" if self.texts else "student"
+            raise InputError(
+                f"{name_of(model)} reads {reads}, but this data is {holds}. Choose another, such as {example}."
+            )
+        if self.corpus.images is not None:
+            _, height, width, channels = self.corpus.images.shape
+            return self.corpus.images, offers | {
+                "shape": lambda: (channels, height, width),
+                "channels": lambda: channels,
+            }
+        encoded = self._encoded(model.encoder)
+        inputs = encoded.array("inputs")
+        offers |= {"shape": lambda: inputs.shape[1:], "vocabulary": lambda: encoded.meta["vocabulary"]}
+        return inputs, offers | ({"vectors": lambda: encoded.array("vectors")} if "vectors" in encoded else {})
+
+    def training_words(self) -> Words:
+        """Each training row's words, before any truncation. A pair's two sentences are one row."""
+        words, sentences = self._words.take(self._sentences(self.data.train)), len(self.texts)
+        return Words(words.ids, words.offsets[::sentences], words.vocabulary)
+
+    @cached_property
+    def _words(self) -> Words:
+        """Sentence by sentence: all the rows' first ones, then any second ones."""
+
+        def compute() -> Contents:
+            words = tokenize(pa.chunked_array([chunk for column in self.texts for chunk in column.chunks]))
+            return {}, {"ids": words.ids, "offsets": words.offsets, "vocabulary": pa.table({"word": words.vocabulary})}
+
+        entry = self.store.cached("words", digest(self.corpus.column("hash")), compute)
+        return Words(entry.array("ids"), entry.array("offsets"), entry.table("vocabulary")["word"].combine_chunks())
+
+    def _sentences(self, rows: np.ndarray) -> np.ndarray:
+        return (rows[:, None] + len(self.corpus.table) * np.arange(len(self.texts))).ravel()
+
+    def _encoded(self, encoder: DictConfig) -> Entry:
+        key, rows = digest(self.corpus.column("hash"), self.data.train, describe(encoder)), len(self.corpus.table)
+
+        def compute(_: object) -> Iterator[Contents]:
+            with self.store.scratch(key) as scratch:
+                encoded = bind(
+                    encoder,
+                    words=lambda: self._words,
+                    texts=lambda: self.texts,
+                    train=lambda: self._sentences(self.data.train),
+                    scratch=lambda: scratch,
+                )()
+            inputs = encoded.inputs
+            if len(inputs) > rows:  # A pair's sentences, encoded apart: [row, sentence, token]
+                inputs = np.stack(np.split(inputs, len(self.texts)), 1)
+            vectors = {} if encoded.vectors is None else {"vectors": encoded.vectors}
+            yield {"vocabulary": encoded.vocabulary}, {"inputs": inputs, **vectors}
+
+        return self.store.ensure("inputs", {key: key}, compute)[key]

@@ -1,0 +1,80 @@
+"""A method: a ranking, an algorithm, a pacing and a schedule. It is a row of the report."""
+
+from functools import cached_property
+from itertools import count
+from typing import Any
+
+from omegaconf import DictConfig
+
+from easyfirst.curriculum.sampler import CurriculumSampler
+from easyfirst.jobs.rankings import Ranking
+from easyfirst.jobs.study import Study
+from easyfirst.jobs.targets import bind, describe, name_of
+from easyfirst.messages import InputError
+from easyfirst.training.fit import count_updates, shuffler
+
+
+def method_name(cfg: DictConfig) -> str:
+    """The name that `+method=` takes."""
+    words = ["vanilla"]
+    if cfg.ranking:
+        start, pacing = f"{name_of(cfg.ranking)}_{name_of(cfg.algorithm)}", name_of(cfg.pacing)
+        words = ["rand_cl" if start == "random_gcl" else start, *[pacing] * (pacing != "staircase")]
+        words += ["hard_first"] * bool(cfg.hard_first)
+    return "_".join(words + ([name_of(cfg.schedule)] if cfg.schedule else []))
+
+
+class Method:
+    def __init__(self, study: Study, cfg: DictConfig) -> None:
+        self.study, self.cfg, self.name = study, cfg, method_name(cfg)
+        if cfg.budget not in ("epochs", "updates"):
+            raise InputError(f"There is no budget={cfg.budget}. Choose epochs or updates.")
+        if not isinstance(cfg.hard_first, bool):
+            raise InputError(f"hard_first={cfg.hard_first} must be true or false.")
+        self.ranking = Ranking(study, cfg.ranking) if cfg.ranking else None
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """All that tells this method from another in its study."""
+        settings = {"schedule": describe(self.cfg.schedule)}
+        if self.ranking:
+            settings["ranking"] = self.ranking.settings
+            settings |= {name: describe(self.cfg[name]) for name in ("algorithm", "pacing", "hard_first", "budget")}
+        return settings
+
+    def samplers(self, seeds: list[int]) -> list[CurriculumSampler]:
+        cfg, data = self.cfg, self.study.data
+        if not self.ranking:
+            return [shuffler(len(data.train), seed, self.study.epochs) for seed in seeds]
+        epochs = self._epochs()  # First, so that a bad pacing is refused before any scoring.
+        return [
+            CurriculumSampler(
+                entry.array("difficulty"),
+                data.labels[data.train],
+                bind(cfg.algorithm),
+                bind(cfg.pacing),
+                seed,
+                hard_first=cfg.hard_first,
+                by_rank=self.ranking.by_rank,
+                epochs=epochs,
+            )
+            for seed, entry in zip(seeds, self.ranking.difficulties(seeds), strict=True)
+        ]
+
+    @property
+    def max_updates(self) -> int | None:
+        """Vanilla's updates, under `budget=updates`."""
+        study = self.study
+        return study.epochs * -(-len(study.data.train) // self.cfg.batch_size) if self.cfg.budget == "updates" else None
+
+    def _epochs(self) -> int:
+        pacing, labels = self.cfg.pacing, self.study.data.labels[self.study.data.train]
+        sizer = CurriculumSampler(labels, labels, pacing=bind(pacing))  # Sizes do not depend on difficulty.
+        own = "passes" in pacing and not self.max_updates
+        for sizer.epochs in count(bind(pacing.passes)(self.study.epochs) if own else self.study.epochs):
+            try:
+                if count_updates(sizer, self.cfg.batch_size) >= (self.max_updates or 0):
+                    break
+            except (ValueError, TypeError, ZeroDivisionError) as error:
+                raise InputError(f"pacing={name_of(pacing)} does not work with these settings. {error}") from error
+        return sizer.epochs

@@ -1,0 +1,32 @@
+"""The report job: tables, figures and a page for all that a store holds."""
+
+from typing import Any
+
+from omegaconf import DictConfig
+
+from easyfirst.messages import InputError, say
+from easyfirst.report import terminal
+from easyfirst.report.page import write_report
+from easyfirst.report.results import load_studies
+from easyfirst.report.summary import Summary
+from easyfirst.store import Store
+
+
+def main(cfg: DictConfig) -> None:
+    publish(Store(str(cfg.store)), str(cfg.baseline))
+
+
+def publish(store: Store, baseline: str, focus: str | None = None, baseline_settings: Any = None) -> None:
+    """Write the whole store's report and print it. With `focus`, that study comes first, and is the one printed."""
+    studies = sorted(load_studies(store), key=lambda study: study.key != focus)
+    if not studies:
+        raise InputError(f"{store.root} holds no finished runs. Train first, or name the store with store=DIR.")
+    summaries = [Summary(study, study.find(baseline, baseline_settings)) for study in studies]
+    if baseline != "vanilla" and not any(summary.baseline for summary in summaries):
+        names = sorted({method.name for study in studies for method in study.methods})
+        raise InputError(f"There is no method {baseline!r} to be the baseline. Choose from: {', '.join(names)}.")
+    for summary in summaries[: 1 if focus else None]:
+        terminal.print_summary(summary)
+    if not focus:
+        terminal.print_paper_table(summaries)
+    say(f"Wrote {write_report(store, summaries)}, with summary.csv and the figures beside it.")

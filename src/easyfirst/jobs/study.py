@@ -1,0 +1,100 @@
+"""A study: one data set, one model and one way to train it, built from a config. Methods are compared within it."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from omegaconf import DictConfig
+
+from easyfirst.data.dataset import Corpus, Data
+from easyfirst.data.module import Rows
+from easyfirst.jobs.inputs import Inputs
+from easyfirst.jobs.targets import bind, describe, positive
+from easyfirst.messages import InputError, say
+from easyfirst.store import Contents, Entry, Store, digest
+from easyfirst.training.hardware import choose_device, tune_process, use_bfloat16
+from easyfirst.training.pilot import pilot
+from easyfirst.training.recipe import Recipe
+
+SPLIT_SETTINGS = ("validation", "test", "subset")
+
+
+def data_name(cfg: DictConfig) -> str:
+    return str(cfg.data.get("name") or Path(str(cfg.data.path)).resolve().name.partition(".")[0])
+
+
+def read_source(store: Store, node: DictConfig) -> Entry:
+    """The corpus that a reader's config names, decoded only once for a store."""
+    key = digest({name: value for name, value in describe(node).items() if name not in SPLIT_SETTINGS})
+
+    def decode(_: object) -> Iterator[Contents]:
+        say(f"Reading {node.get('path') or node.name} into the store.")
+        with store.scratch(key) as scratch:
+            yield bind(node, scratch=lambda: scratch)().contents()
+
+    return store.ensure("data", {key: key}, decode)[key]
+
+
+class Study:
+    def __init__(self, cfg: DictConfig) -> None:
+        self.cfg, self.store, self.device = cfg, Store(str(cfg.store)), choose_device(cfg.device)
+        if positive(cfg.batch_size, "batch_size") == 1:
+            raise InputError("batch_size=1 leaves batch norm nothing to normalise. Use 2 or more.")
+        self.cohort_size = positive(cfg.cohort_size, "cohort_size")
+        self.splits = {name: cfg.data[name] for name in SPLIT_SETTINGS}
+        tune_process()
+
+    @cached_property
+    def source(self) -> Entry:
+        return read_source(self.store, self.cfg.data)
+
+    @cached_property
+    def data(self) -> Data:
+        return Data.split(Corpus.open(self.source), **self.splits)
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        return Inputs(self.store, self.data)
+
+    @cached_property
+    def epochs(self) -> int:
+        """Vanilla's length."""
+        if self.cfg.epochs != "auto":
+            return positive(self.cfg.epochs, "epochs")
+        data = self.data
+        if not len(data.validation):
+            raise InputError("epochs=auto needs validation rows. Set data.validation=0.1, or give epochs=N.")
+        key = digest(data.train_key, data.key_of(data.validation), self.settings("model", None))
+        peak = self.store.cached("pilots", key, lambda: ({"peak": pilot(self.recipe("model"), data)}, {})).meta["peak"]
+        say(f"epochs=auto: validation stops improving after epoch {peak}, so vanilla trains for {3 * peak}.")
+        return 3 * peak
+
+    def settings(self, network: str, epochs: int | None) -> dict[str, Any]:
+        """All that a recipe's results depend on, but for the data and the schedule."""
+        shared = {name: describe(self.cfg[name]) for name in ("optimizer", "augment", "batch_size", "precision")}
+        return {"model": describe(self.cfg[network]), "epochs": epochs, **shared}
+
+    def recipe(self, network: str, schedule: DictConfig | None = None) -> Recipe:
+        """How to train the config's `model` or its `teacher`."""
+        cfg, node = self.cfg, self.cfg[network]
+        inputs, offers = self.inputs.of(node)
+        images = inputs.dtype == np.uint8
+        if cfg.augment and not images:
+            raise InputError("Augmentation is for images, and this data is text. Use augment=none.")
+        optimizer = bind(cfg.optimizer)
+        if "lr_scale" in node:
+            optimizer.keywords["lr"] *= node.lr_scale
+        return Recipe(
+            build=lambda: bind(node, **offers)(),  # Bound anew each time, so that members share no nested module
+            inputs=Rows(inputs, self.device),
+            classes=len(self.data.corpus.classes),
+            optimizer=optimizer,
+            batch_size=cfg.batch_size,
+            bfloat16=use_bfloat16(cfg.precision, self.device, images),
+            schedule=bind(schedule) if schedule else None,
+            augment=bind(cfg.augment) if cfg.augment else None,
+            clip=node.get("clip"),
+            graph=cfg.cuda_graph,
+        )

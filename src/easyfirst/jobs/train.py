@@ -1,0 +1,64 @@
+"""The training job: one method, several seeds."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from omegaconf import DictConfig, OmegaConf
+
+from easyfirst.jobs.methods import Method, method_name
+from easyfirst.jobs.study import Study, data_name
+from easyfirst.jobs.targets import name_of, seeds_of
+from easyfirst.jobs.tracking import Tracker, tracked
+from easyfirst.messages import InputError, say
+from easyfirst.report.results import MethodRuns
+from easyfirst.store import Contents, Entry, digest
+from easyfirst.training.fit import cohorts
+from easyfirst.training.runs import train_runs
+
+
+def main(cfg: DictConfig) -> None:
+    with tracked(cfg) as tracker:
+        runs = train(Method(Study(cfg), cfg), tracker)
+    if failed := [run.meta["seed"] for run in runs if run.meta["diverged"]]:
+        raise InputError(
+            f"Seeds {failed} of {method_name(cfg)} diverged, and count in no mean. Try a lower optimizer.lr."
+        )
+
+
+def train(method: Method, tracker: Tracker) -> list[Entry]:
+    """A run record for each seed. Only those that the store lacks are trained."""
+    study, cfg, seeds = method.study, method.cfg, seeds_of(method.cfg)
+    data, settings, title = study.data, study.settings("model", study.epochs), f"{data_name(cfg)} {method.name}"
+    keys = {seed: digest(data.key, settings, method.settings, seed) for seed in seeds}
+    sizes = {"train": len(data.train), "validation": len(data.validation), "test": len(data.test)}
+    shared = {
+        "names": {"data": data_name(cfg), "model": name_of(cfg.model), "method": method.name},
+        "data": {"key": data.key, "source": study.source.key, "splits": study.splits, "rows": sizes},
+        "settings": settings,
+        "method": method.settings,
+        "config": OmegaConf.to_container(cfg, resolve=True),
+    }
+
+    def compute(missing: list[int]) -> Iterator[Contents]:
+        recipe, samplers = study.recipe("model", cfg.schedule), method.samplers(missing)
+        scores = dict(zip(missing, method.ranking.difficulties(missing), strict=True)) if method.ranking else {}
+        tracker.expect(
+            seeds, [run for seed in seeds if seed not in missing if (run := study.store.get("runs", keys[seed]))]
+        )
+        for cohort in cohorts(samplers, study.cohort_size):
+            for meta, parts in train_runs(recipe, data, cohort, title, method.max_updates, tracker.follow):
+                score = scores.get(meta["seed"])
+                scoring = {"difficulty": score and score.key, "scorers": score.meta["scorers"] if score else {}}
+                yield shared | meta | scoring, parts
+
+    runs = list(study.store.ensure("runs", keys, compute).values())
+    tracker.expect(seeds, runs)
+    if finished := [run for run in runs if not run.meta["diverged"]]:
+        results = MethodRuns(method.name, finished)
+        tracker.conclude(results, study)
+        spread = f" ± {np.std(results.accuracies, ddof=1):.2f}" if len(finished) > 1 else ""
+        say(
+            f"{title}: {results.accuracies.mean():.2f}%{spread} (optimistic maximum on test "
+            f"{results.max_test_accuracy:.2f}%); {len(finished)} seed{'s' * (len(finished) > 1)} of {results.updates:,} updates"
+        )
+    return runs

@@ -1,0 +1,1 @@
+"""Plain `nn.Module`s, one family a file."""

@@ -1,0 +1,1 @@
+"""Rankings give each training row a difficulty. Higher is harder."""

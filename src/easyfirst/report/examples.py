@@ -1,0 +1,64 @@
+"""Training rows beside their difficulties: for export, and for the page."""
+
+import base64
+import io
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from easyfirst.data.dataset import Corpus, Data
+from easyfirst.report.results import StudyRuns
+from easyfirst.store import Store
+
+MAX_CLASSES, THUMBNAIL, MAX_CHARACTERS = 100, 96, 280
+
+
+def ranked_rows(data: Data, difficulty: np.ndarray) -> pd.DataFrame:
+    """`index`, `label`, `difficulty`, and the text or file name, indexed by the row's place in the corpus."""
+    table = data.corpus.table
+    shown = [
+        name
+        for name in ("text", "second", "file")
+        if name in table.column_names and table[name].null_count < len(table)
+    ]
+    rows = table.select(["index", *shown]).take(data.train).to_pandas().set_axis(data.train)
+    rows.insert(1, "label", np.array(data.corpus.classes, object)[data.labels[data.train]])
+    rows.insert(2, "difficulty", difficulty)
+    return rows
+
+
+def reopen(store: Store, study: StudyRuns) -> Data | None:
+    """The study's rows, if the store still holds them."""
+    source = store.get("data", study.meta["data"]["source"])
+    data = source and Data.split(Corpus.open(source), **study.meta["data"]["splits"])
+    return data if data and data.key == study.meta["data"]["key"] else None
+
+
+def extremes(data: Data, difficulty: np.ndarray) -> list[dict]:
+    """For each class, its easiest and its hardest rows, as the page shows them."""
+    rows, images = ranked_rows(data, difficulty).sort_values("difficulty", kind="stable"), data.corpus.images
+    classes = []
+    for _, members in list(rows.groupby(data.labels[rows.index]))[:MAX_CLASSES]:
+        count = min(3 if images is None else 6, max(1, len(members) // 2))
+        ends = {"easiest": members[:count], "hardest": members[::-1][:count]}
+        shown = {end: [_example(row, images) for _, row in chosen.iterrows()] for end, chosen in ends.items()}
+        classes.append({"label": members["label"].iloc[0], **shown})
+    return classes
+
+
+def data_uri(kind: str, content: bytes) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def _example(row: pd.Series, images: np.ndarray | None) -> dict[str, str]:
+    file = row.get("file")
+    note = f"{file if isinstance(file, str) else 'row ' + str(row['index'])}, difficulty {row['difficulty']:.3g}"
+    if images is None:
+        text = " | ".join(row[name] for name in ("text", "second") if name in row)
+        return {"note": note, "text": text[:MAX_CHARACTERS] + "…" * (len(text) > MAX_CHARACTERS)}
+    pixels = images[row.name]
+    picture, png = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels), io.BytesIO()
+    picture.thumbnail((THUMBNAIL, THUMBNAIL))
+    picture.save(png, "png")
+    return {"note": note, "image": data_uri("png", png.getvalue())}

@@ -1,0 +1,82 @@
+"""The report's folder: one self-contained page, the tables, and the figures."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from easyfirst.data.tables import write_csv
+from easyfirst.report import figures, tables
+from easyfirst.report.examples import data_uri, extremes, reopen
+from easyfirst.report.results import slug
+from easyfirst.report.style import save, styled
+from easyfirst.report.summary import Summary
+from easyfirst.store import Entry, Store
+
+MAX_RANKINGS = 16
+
+
+def write_report(store: Store, summaries: Sequence[Summary]) -> Path:
+    folder = store.root / "report"
+    write_csv(pd.concat([summary.table for summary in summaries]).round(6), folder / "summary.csv")
+    for suffix, render in ("md", tables.markdown), ("tex", tables.latex):
+        text = "\n".join(render(f"{each.study.name}: {each.caption}", tables.readable(each)) for each in summaries)
+        (folder / f"summary.{suffix}").write_text(text, "utf-8")
+    with styled():
+        sections = [_section(store, summary, folder / "figures") for summary in summaries]
+    templates = Environment(loader=PackageLoader("easyfirst.report", "."), autoescape=True, undefined=StrictUndefined)
+    page = templates.get_template("page.html").render(
+        sections=sections, paper=tables.paper_table(summaries), tables=tables
+    )
+    (folder / "index.html").write_text(page, "utf-8")
+    return folder / "index.html"
+
+
+def _section(store: Store, summary: Summary, folder: Path) -> dict[str, Any]:
+    study = summary.study
+    anchor, rankings = f"{slug(study.meta['names']['data'])}-{study.key[:6]}", _rankings(store, summary)
+    drawn = {
+        "forest": figures.forest(summary),
+        "accuracy": figures.accuracies(summary),
+        "curves": figures.curves(summary),
+        "pacing": figures.pacing(summary),
+        "agreement": figures.agreement(_to_correlate(rankings)),
+    }
+    ranking, best = next(iter(rankings.items()), (None, None))
+    data = reopen(store, study) if best else None
+    return {
+        "anchor": anchor,
+        "summary": summary,
+        "cells": tables.readable(summary),
+        "figures": {
+            name: data_uri("svg+xml", save(figure, folder / f"{anchor}-{name}"))
+            for name, figure in drawn.items()
+            if figure
+        },
+        "ranking": ranking,
+        "examples": extremes(data, best.array("difficulty")) if data and best else [],
+    }
+
+
+def _rankings(store: Store, summary: Summary) -> dict[str, Entry]:
+    """By name, the best curriculum's first. The uniform ranking orders nothing, and is left out."""
+    rankings: dict[str, Entry] = {}
+    for method in [*summary.curricula, *summary.methods]:
+        if (entry := method.difficulty(store)) and np.ptp(entry.array("difficulty")):
+            rankings.setdefault(entry.meta["name"], entry)
+    return rankings
+
+
+def _to_correlate(rankings: dict[str, Entry]) -> dict[str, np.ndarray]:
+    """The rankings; or, where there is only one, it and its members, which shows how far it can be trusted."""
+    arrays = {name: rankings[name].array("difficulty") for name in sorted(list(rankings)[:MAX_RANKINGS])}
+    if len(rankings) == 1 and "members" in (entry := next(iter(rankings.values()))):
+        arrays |= {
+            f"member {place}": losses
+            for place, losses in enumerate(entry.array("members")[:MAX_RANKINGS])
+            if np.ptp(losses)
+        }
+    return arrays

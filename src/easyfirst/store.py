@@ -1,0 +1,174 @@
+"""The store: a folder of entries named by their content, written atomically. docs/store.md gives the format."""
+
+import json
+import os
+import shutil
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import safetensors.numpy
+import xxhash
+from filelock import FileLock, Timeout
+
+from easyfirst.messages import InputError, say
+
+FORMAT = 1
+MANIFEST = "entry.json"
+
+Name = TypeVar("Name", bound=Hashable)
+Part = np.ndarray | pa.Table | dict[str, np.ndarray]
+Contents = tuple[dict[str, Any], dict[str, Part]]  # JSON metadata, and named parts that get a file each
+
+
+def digest(*things: Any) -> str:
+    """A key for arrays and JSON values."""
+    state = xxhash.xxh3_128()
+    for thing in things:
+        if isinstance(thing, np.ndarray):
+            state.update(f"{thing.dtype}{thing.shape}".encode())
+            state.update(np.ascontiguousarray(thing).data)
+        else:
+            state.update(json.dumps(thing, sort_keys=True).encode() + b"\0")
+    return state.hexdigest()
+
+
+def digest_path(path: Path) -> str:
+    """A key for a file's bytes, or for the names and bytes of a folder's visible files."""
+    if path.is_dir():
+        return digest([(file.relative_to(path).as_posix(), digest_path(file)) for file in visible_files(path)])
+    state = xxhash.xxh3_128()
+    with path.open("rb") as file:
+        while block := file.read(1 << 18):
+            state.update(block)
+    return state.hexdigest()
+
+
+def visible_files(folder: Path) -> list[Path]:
+    """Every file below `folder`, sorted, but for those that operating systems and editors leave behind."""
+    files: list[Path] = []
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        folders[:] = [name for name in folders if not name.startswith(".") and name != "__MACOSX"]
+        files += [Path(parent, name) for name in names if not name.startswith(".")]
+    return sorted(files)
+
+
+@dataclass(frozen=True)
+class Entry:
+    folder: Path
+    meta: dict[str, Any]
+    files: dict[str, str]
+
+    @property
+    def key(self) -> str:
+        return self.folder.name
+
+    def __contains__(self, part: str) -> bool:
+        return any(Path(file).stem == part for file in self.files)
+
+    def array(self, part: str) -> np.ndarray:
+        """Memory-mapped, and copied on write, so that torch can share it."""
+        return np.load(self.folder / f"{part}.npy", mmap_mode="c")
+
+    def table(self, part: str) -> pa.Table:
+        return pa.ipc.open_file(pa.memory_map(str(self.folder / f"{part}.arrow"))).read_all()
+
+    def weights(self) -> dict[str, np.ndarray]:
+        return safetensors.numpy.load_file(self.folder / "weights.safetensors")
+
+
+class Store:
+    def __init__(self, root: str | Path) -> None:
+        self.root = Path(root).expanduser()
+
+    def get(self, kind: str, key: str) -> Entry | None:
+        """The entry, or None when it is missing or damaged."""
+        folder = self.root / kind / key
+        if not folder.exists():
+            return None
+        try:
+            manifest = json.loads((folder / MANIFEST).read_bytes())
+            if manifest["format"] > FORMAT:
+                raise InputError(f"{folder} was written by a newer easyfirst. Upgrade, or choose another store=.")
+            intact = manifest["checksum"] == digest(manifest["meta"]) and all(
+                digest_path(folder / file) == checksum for file, checksum in manifest["files"].items()
+            )
+        except (FileNotFoundError, json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
+            intact = False
+        if not intact:
+            say(f"{folder} is damaged. The job that needs it computes it again.")
+            return None
+        return Entry(folder, manifest["meta"], manifest["files"])
+
+    def entries(self, kind: str) -> list[Entry]:
+        found = (self.get(kind, folder.name) for folder in sorted((self.root / kind).glob("[!.]*")))
+        return [entry for entry in found if entry is not None]
+
+    def cached(self, kind: str, key: str, compute: Callable[[], Contents]) -> Entry:
+        return self.ensure(kind, {key: key}, lambda _: [compute()])[key]
+
+    def ensure(
+        self, kind: str, keys: Mapping[Name, str], compute: Callable[[list[Name]], Iterable[Contents]]
+    ) -> dict[Name, Entry]:
+        """Every named entry. One call of `compute` makes the missing ones, while other jobs that need them wait."""
+        found = {name: entry for name, key in keys.items() if (entry := self.get(kind, key))}
+        with ExitStack() as locks:
+            for key in sorted({key for name, key in keys.items() if name not in found}):  # One order: no deadlock.
+                locks.enter_context(self._lock(kind, key))
+            found |= {name: entry for name in keys.keys() - found if (entry := self.get(kind, keys[name]))}
+            if missing := [name for name in keys if name not in found]:
+                for name, contents in zip(missing, compute(missing), strict=True):
+                    found[name] = self._put(kind, keys[name], contents)
+        return {name: found[name] for name in keys}
+
+    @contextmanager
+    def scratch(self, key: str) -> Iterator[Path]:
+        """An empty folder on the store's disk, for whoever holds the lock on `key`."""
+        folder = self.root / "scratch" / key
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    @contextmanager
+    def _lock(self, kind: str, key: str) -> Iterator[None]:
+        lock = FileLock(self.root / "locks" / f"{kind}-{key}")  # The system releases it when its holder dies.
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            say(f"Waiting for another job, which is computing {kind}/{key}.")
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _put(self, kind: str, key: str, contents: Contents) -> Entry:
+        meta, parts = json.loads(json.dumps(contents[0])), contents[1]
+        folder = self.root / kind / key
+        with self.scratch(f"{kind}-{key}") as draft:
+            for name, part in parts.items():
+                _write(draft / name, part)
+            files = {file.name: digest_path(file) for file in sorted(draft.iterdir())}
+            manifest = {"format": FORMAT, "meta": meta, "checksum": digest(meta), "files": files}
+            (draft / MANIFEST).write_text(json.dumps(manifest, indent=1))
+            shutil.rmtree(folder, ignore_errors=True)  # Only a damaged entry can be here.
+            folder.parent.mkdir(exist_ok=True)
+            draft.rename(folder)
+        return Entry(folder, meta, files)
+
+
+def _write(stem: Path, part: Part) -> None:
+    if isinstance(part, np.ndarray):
+        np.save(stem.with_suffix(".npy"), part, allow_pickle=False)
+    elif isinstance(part, dict):
+        stem.with_suffix(".safetensors").write_bytes(safetensors.numpy.save(part))
+    else:
+        with pa.ipc.new_file(str(stem.with_suffix(".arrow")), part.schema) as file:
+            file.write_table(part)

@@ -1,0 +1,1 @@
+"""Training several seeds side by side in one `Trainer.fit`."""

@@ -1,0 +1,6 @@
+"""The same as `easyfirst train`. Run it with --help for the settings."""
+
+from easyfirst.jobs.cli import run
+
+if __name__ == "__main__":
+    run("train")
