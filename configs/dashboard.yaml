@@ -2,4 +2,4 @@ defaults: [job, _self_]
 
 entity: ???  # your W&B user or team
 project: easyfirst
-data: null   # show only this data set
+only: null   # show only this data set

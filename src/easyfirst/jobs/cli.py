@@ -57,6 +57,7 @@ def run(job: str) -> None:
             raise JobFailed from None
 
     register()
+    sys.argv[1:] = sorted(sys.argv[1:], key=lambda word: word not in ("-m", "--multirun"))  # Hydra wants it first.
     sys.path.append(str(Path.cwd()))  # For a `_target_` in the user's folder
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Errors come to us.
     try:

@@ -15,7 +15,7 @@ def main(cfg: DictConfig) -> None:
     from easyfirst.report.dashboard import workspace
 
     try:
-        say(f"The dashboard is at {workspace(entity, project, cfg.data and str(cfg.data)).save().url}")
+        say(f"The dashboard is at {workspace(entity, project, cfg.only and str(cfg.only)).save().url}")
     except wandb.Error as error:
         raise InputError(
             f"W&B did not save the dashboard: {error} Check `wandb login`, entity= and project=."

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+from scipy.special import chdtri, stdtr, stdtrit
 
 ALPHA, POWER = 0.05, 0.8
 
@@ -23,8 +23,10 @@ class Estimate:
         """From a [seed, test row] table, by its two-way analysis of variance and Satterthwaite's freedom."""
         table = np.asarray(table, np.float64)
         (seeds, rows), mean = table.shape, float(table.mean())
-        if seeds < 2 or rows < 2:
+        if seeds < 2:
             return cls(mean, np.nan, np.nan)
+        if rows == 1:  # One figure a seed
+            return cls(mean, float(table.std(ddof=1) / np.sqrt(seeds)), seeds - 1)
         by_seed, by_row = table.mean(1, keepdims=True), table.mean(0, keepdims=True)
         freedoms = np.array([seeds - 1, rows - 1, (seeds - 1) * (rows - 1)])
         effects = by_seed - mean, by_row - mean, table - by_seed - by_row + mean
@@ -32,8 +34,12 @@ class Estimate:
         if squares[1] <= squares[2]:  # The rows' share cannot be negative.
             source = 0 if squares[0] > 1e-9 * squares[2] else 2  # Seeds that tie by chance do not make us certain.
             return cls(mean, float(np.sqrt(squares[source] / table.size)), int(freedoms[source]))
-        total = squares[0] + squares[1] - squares[2]
-        return cls(mean, float(np.sqrt(total / table.size)), max(1.0, total**2 / (squares**2 / freedoms).sum()))
+        error = np.sqrt((squares[0] + squares[1] - squares[2]) / table.size)
+        # Seeds that agree by luck would also claim more freedom: with five, up to 9% of null studies then make a
+        # claim. So the freedom is worked out with the seeds' mean square at its upper 90% bound.
+        squares[0] *= freedoms[0] / chdtri(freedoms[0], 0.9)
+        freedom = (squares[0] + squares[1] - squares[2]) ** 2 / (squares**2 / freedoms).sum()
+        return cls(mean, float(error), max(1.0, freedom))
 
     @property
     def interval(self) -> tuple[float, float]:

@@ -1,0 +1,71 @@
+import os
+import sys
+
+os.environ |= {"OMP_NUM_THREADS": "1", "WANDB_ERROR_REPORTING": "false", "WANDB_MODE": "offline", "HF_HUB_OFFLINE": "1"}
+
+import numpy as np
+import pandas as pd
+import pytest
+from hydra import compose, initialize_config_module
+from hypothesis import settings
+from PIL import Image
+
+from easyfirst.jobs import cli, names
+
+settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture
+def easyfirst(tmp_path, monkeypatch, capsys):
+    """Runs the command in an empty folder, and returns what it printed. `fails` expects one clean error."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+    def run(*arguments, fails=False):
+        monkeypatch.setattr(sys, "argv", ["easyfirst", *map(str, arguments)])
+        status = 0
+        try:
+            cli.main()
+        except SystemExit as stop:
+            status = stop.code or 0
+        output = "".join(capsys.readouterr()) + (status if isinstance(status, str) else "")
+        assert bool(status) == fails and "Traceback" not in output, output
+        return output
+
+    return run
+
+
+@pytest.fixture
+def config(tmp_path):
+    """Composes the real configs, with a store of its own."""
+
+    def build(*overrides, job="train"):
+        names.register()
+        with initialize_config_module("easyfirst.configs", version_base="1.3"):
+            return compose(job, [f"store={tmp_path / 'store'}", *overrides])
+
+    return build
+
+
+@pytest.fixture
+def pictures(tmp_path):
+    """Class folders of 30 dark and 30 light images."""
+    rng = np.random.default_rng(0)
+    for label, low in ("dark", 0), ("light", 100):
+        (tmp_path / "pictures" / label).mkdir(parents=True)
+        for number in range(30):
+            pixels = rng.integers(low, low + 156, (8, 8, 3), dtype=np.uint8)
+            Image.fromarray(pixels).save(tmp_path / "pictures" / label / f"{number:02}.png")
+    return tmp_path / "pictures"
+
+
+@pytest.fixture
+def reviews(tmp_path):
+    """A CSV of 200 distinct texts, whose first word gives the label away."""
+    rng = np.random.default_rng(0)
+    labels = rng.choice(["good", "bad"], 200)
+    filler = [" ".join(rng.choice(list("abcdefgh"), rng.integers(1, 9))) for _ in labels]
+    texts = [f"{label}ish, {words} n{row}" for row, (label, words) in enumerate(zip(labels, filler, strict=True))]
+    pd.DataFrame({"text": texts, "label": labels}).to_csv(tmp_path / "reviews.csv", index=False)
+    return tmp_path / "reviews.csv"

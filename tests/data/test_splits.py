@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from easyfirst.data.dataset import Data
+from easyfirst.data.splits import carve, halves, sample
+from easyfirst.data.texts import texts
+from easyfirst.messages import InputError
+
+class_sizes = st.lists(st.integers(1, 60), min_size=1, max_size=8)
+
+
+@given(class_sizes, st.integers(0, 99))
+def test_halves_divide_every_class(sizes, seed):
+    labels = np.repeat(np.arange(len(sizes)), sizes)
+    first, second = halves(labels, seed)
+    assert sorted([*first, *second]) == list(range(len(labels))) and len(first) - len(second) == len(labels) % 2
+    assert (abs(2 * np.bincount(labels[first], minlength=len(sizes)) - sizes) <= 1).all()
+
+
+@given(class_sizes, st.floats(0.05, 0.5))
+def test_carving_is_stratified_and_leaves_each_class_a_row(sizes, share):
+    labels = np.repeat(np.arange(len(sizes)), sizes)
+    taken = np.bincount(labels[carve(labels, np.arange(len(labels)), share)], minlength=len(sizes))
+    assert (taken < sizes).all() and (abs(taken - share * np.array(sizes)) <= 1 + 1e-9).all()
+
+
+@given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 25)), min_size=1, max_size=80))
+def test_identical_inputs_stay_on_one_side_whatever_their_labels(rows):
+    labels, groups = np.array(rows).T
+    taken = carve(labels, groups, 0.3)
+    assert not set(groups[taken]) & set(groups[~taken])
+
+
+def test_a_subset_is_stratified_and_inside_a_larger_one():
+    labels = np.repeat([0, 1], [300, 100])
+    small, large = sample(labels, 40), sample(labels, 100)
+    assert np.bincount(labels[small]).tolist() == [30, 10] and set(small) < set(large)
+
+
+def test_missing_splits_are_carved_as_shares_of_the_whole(reviews, tmp_path):
+    data = Data.split(texts(str(reviews), tmp_path), 0.1, 0.2)
+    assert (len(data.train), len(data.validation), len(data.test)) == (140, 20, 40)
+
+
+def test_too_few_rows_get_a_reason(tmp_path):
+    (tmp_path / "tiny.csv").write_text("text,label\na,x\nb,y\nc,x\n")
+    with pytest.raises(InputError, match="Too few distinct rows"):
+        Data.split(texts(str(tmp_path / "tiny.csv"), tmp_path), 0.1, 0.2)

@@ -1,0 +1,66 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from easyfirst.store import Store
+
+
+@pytest.fixture
+def score(easyfirst, reviews):
+    def run(*arguments, **expectation):
+        return easyfirst("score", "data=text", f"data.path={reviews}", "epochs=8", *arguments, **expectation)
+
+    return run
+
+
+def test_the_export_points_at_the_users_rows_and_finds_the_mislabelled_one(score, reviews):
+    score("ranking=sl_short", "out=lengths.csv")
+    rows, source = pd.read_csv("lengths.csv"), pd.read_csv(reviews)
+    assert list(rows) == ["index", "label", "difficulty", "text"] and len(rows) == 140
+    assert rows[["text", "label"]].to_numpy().tolist() == source.loc[rows["index"]].to_numpy().tolist()
+    assert rows["difficulty"].tolist() == rows["text"].str.split().str.len().tolist()
+
+    for split in ("train", "val", "test"):
+        source.loc[7, "label"] = "bad" if source["text"][7].startswith("good") else "good"
+        source.to_csv(f"{split}.csv", index=False)
+    score("data.path=.", "ranking=cvst", "batch_size=8", "out=out/losses.csv")
+    assert pd.read_csv("out/losses.csv").nlargest(1, "difficulty")["index"].item() == 7
+
+
+def test_an_export_never_overwrites_other_files(score, reviews):
+    before = reviews.read_bytes()
+    assert "no earlier export" in score("ranking=ug", f"out={reviews}", fails=True)
+    assert reviews.read_bytes() == before
+
+
+def test_a_file_of_difficulties_in_any_of_its_forms(score):
+    score("ranking=ug", "out=ug.csv")
+    rows = pd.read_csv("ug.csv", dtype={"difficulty": str}).astype({"difficulty": float})
+    rows[::-1].rename(columns=str.upper).to_csv("reversed.csv", sep=";", index=False)
+    rows[["difficulty"]].to_csv("column.csv", index=False)
+    np.savetxt("plain.txt", rows["difficulty"])
+    np.save("whole.npy", rows.set_index("index")["difficulty"].reindex(range(200), fill_value=-1).to_numpy())
+    for file in ("ug.csv", "reversed.csv", "column.csv", "plain.txt", "whole.npy"):
+        score("ranking=file", f"ranking.path={file}", "out=back.csv")
+        assert Path("back.csv").read_text() == Path("ug.csv").read_text()
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda rows: rows[["difficulty"]][1:], "has 139 rows"),
+        (lambda rows: rows[1:], "lacks 1 of the 140"),
+        (lambda rows: rows.assign(difficulty=rows["difficulty"].mask(rows.index == 5)), "row 5"),
+        (lambda rows: rows.assign(difficulty="0,5"), "decimal point"),
+        (lambda rows: rows.assign(index=0), "once at most"),
+        (lambda rows: rows.assign(label="good"), "other rows"),
+    ],
+)
+def test_a_bad_file_is_refused_before_anything_trains(easyfirst, score, reviews, spoil, message):
+    score("ranking=ug", "out=ug.csv")
+    spoil(pd.read_csv("ug.csv")).to_csv("bad.csv", index=False)
+    job = "compare", "data=text", f"data.path={reviews}", "ranking=file", "ranking.path=bad.csv"
+    assert message in easyfirst(*job, fails=True)
+    assert not Store("store").entries("runs")

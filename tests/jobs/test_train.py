@@ -1,0 +1,123 @@
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from easyfirst.store import Store
+from easyfirst.training.cohort import Cohort
+
+
+def runs(store="store"):
+    return sorted(Store(store).entries("runs"), key=lambda run: run.meta["seed"])
+
+
+@pytest.fixture
+def text(reviews):
+    return "data=text", f"data.path={reviews}", "epochs=3", "seeds=[0]"
+
+
+def test_the_default_job_learns_digits_and_repeats_exactly(easyfirst):
+    output = easyfirst("train", "seeds=[0]")
+    easyfirst("train", "seeds=[0]", "store=again")
+    (run,), (again,) = runs(), runs("again")
+    accuracy, history = 100 * np.mean(run.array("predictions") == run.array("labels")), run.meta["history"]
+    assert accuracy > 95 and f"{accuracy:.2f}%" in output
+    assert accuracy == pytest.approx(history["test_accuracy"][np.argmax(history["validation_accuracy"])])
+    assert run.files == again.files and history == again.meta["history"]
+    assert run.weights()["2.num_batches_tracked"] == history["updates"][np.argmax(history["validation_accuracy"])]
+    assert pd.read_csv(next(Path("store/logs").rglob("metrics.csv")))["test_accuracy/seed_0"].tolist() == pytest.approx(
+        history["test_accuracy"]
+    )
+
+
+def test_the_image_sweep_is_18_pairs_on_30_scorers_and_skips_what_is_done(easyfirst, pictures, monkeypatch):
+    sweep = "train", "-m", "+sweep=image", "data=image", f"data.path={pictures}", "epochs=1"
+    first = easyfirst(*sweep)
+    assert len(runs()) == 18 * 5 and len(Store("store").entries("scorers")) == 30
+    monkeypatch.setattr(Cohort, "training_step", pytest.fail)
+    assert re.findall("pictures .*%.*", easyfirst(*sweep)) == re.findall("pictures .*%.*", first)
+    easyfirst("report")
+    paper = pd.read_csv(Path(__file__).parents[2] / "src/easyfirst/report/published.csv")
+    assert sorted(pd.read_csv("store/report/summary.csv")["method"]) == sorted(paper["method"])
+
+
+def test_the_text_sweeps_are_17_pairs_and_their_15_twins(easyfirst, text):
+    names = []
+    for sweep in ("text", "text_gcl"):
+        names.append(set(re.findall(r"reviews (\w+): ", easyfirst("train", "-m", f"+sweep={sweep}", *text))))
+    assert len(names[0]) == 17 and len(runs()) == 32
+    assert {name.replace("_gcl", "_pcl") for name in names[1]} == names[0] - {"vanilla", "rand_cl"}
+
+
+@pytest.mark.parametrize("model", ["gru", "lstm", "glove_conv"])
+def test_each_text_model_learns(easyfirst, text, model):
+    Path("glove.txt").write_text("goodish 1 0 0\nbadish 0 1 0\na 0 0 1\n")
+    length = 149 if model == "glove_conv" else 10
+    easyfirst(
+        "train",
+        *text,
+        f"model={model}",
+        f"model.encoder.length={length}",
+        "glove.path=glove.txt",
+        "batch_size=16",
+        "optimizer.lr=0.01",
+    )
+    assert runs()[0].meta["history"]["test_accuracy"][-1] > 90
+
+
+def test_more_seeds_train_only_the_new_ones(easyfirst, text, monkeypatch):
+    easyfirst("train", *text)
+    cohorts, start = [], Cohort.__init__
+    monkeypatch.setattr(
+        Cohort, "__init__", lambda self, recipe, seeds: cohorts.append(seeds) or start(self, recipe, seeds)
+    )
+    assert "4 seeds" in easyfirst("train", *text, "seeds=[0,1,2,3]", "cohort_size=2")
+    assert cohorts == [[1, 2], [3]]
+
+
+@pytest.mark.parametrize("pacing", ["staircase", "cyclical"])
+def test_a_budget_of_updates_matches_vanillas(easyfirst, text, pacing):
+    easyfirst("train", *text, "ranking=sl_short", f"pacing={pacing}", "budget=updates", "batch_size=16")
+    meta = runs()[0].meta
+    assert meta["cost"]["updates"] == meta["history"]["updates"][-1] == 3 * 9
+
+
+def test_automatic_epochs_are_three_times_the_pilots_peak(easyfirst, text, monkeypatch):
+    scores = iter([(5, 50), (4, 50), (6, 40), (6, 60), (6, 60), (6, 60), (6, 60), (6, 60), (0, 99)])
+    monkeypatch.setattr("easyfirst.training.pilot.measure", lambda *_: (*next(scores), None))
+    easyfirst("train", *text, "epochs=auto")
+    assert len(runs()[0].meta["history"]["epoch"]) == 12
+
+
+def test_a_diverged_seed_fails_the_job_but_not_the_sweep(easyfirst, text):
+    output = easyfirst("train", "-m", *text, "optimizer=sgd", "optimizer.lr=1e30,0.1", fails=True)
+    assert "diverged" in output and sorted(run.meta["diverged"] for run in runs()) == [False, True]
+
+
+def test_a_users_own_model_ranking_and_configs(easyfirst, pictures):
+    Path("mine.py").write_text(
+        "from torch import nn\n"
+        "def net(channels, num_classes): return nn.Sequential(nn.Flatten(), nn.Linear(64 * channels, num_classes))\n"
+        "def brightness(images): return images.mean((1, 2, 3))\n"
+    )
+    Path("conf/ranking").mkdir(parents=True)
+    Path("conf/ranking/brightness.yaml").write_text("_target_: mine.brightness")
+    Path("conf/method").mkdir()
+    Path("conf/method/rand_cl.yaml").write_text("# @package _global_\ndefaults: [override /ranking: brightness+tl]")
+    job = (
+        "train",
+        "--config-dir=conf",
+        "+method=rand_cl",
+        "data=image",
+        f"data.path={pictures}",
+        "epochs=1",
+        "seeds=[0]",
+    )
+    job += "model._target_=mine.net", "teacher._target_=mine.net", "augment=crop_flip"
+    assert "brightness+tl_pcl" in easyfirst(*job)
+    assert runs()[0].weights()["1.weight"].shape == (2, 192)
+    Path("mine.py").write_text(Path("mine.py").read_text() + "EDITED = True\n")
+    easyfirst(*job)
+    assert len(runs()) == 2

@@ -1,0 +1,93 @@
+"""Trained rankings and their cache, through the real configs."""
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from sklearn.metrics import log_loss
+
+from easyfirst.jobs.rankings import Ranking
+from easyfirst.jobs.study import Study
+from easyfirst.ranking.scorer import row_losses
+from easyfirst.store import Store
+from easyfirst.training.cohort import Cohort
+
+
+@pytest.fixture
+def score(config, pictures):
+    def run(*overrides, seeds=(0,)):
+        study = Study(config("data=image", f"data.path={pictures}", "epochs=1", "ranking=st", *overrides))
+        return Ranking(study, study.cfg.ranking).difficulties(list(seeds)), study
+
+    return run
+
+
+def test_losses_are_clipped_cross_entropies():
+    logits, labels = torch.tensor([[0.3, -1, 2], [0, 50, 0], [0, 50, 0]]), np.array([0, 1, 2])
+    expected = log_loss([0], logits[:1].double().softmax(1), labels=[0, 1, 2])
+    np.testing.assert_allclose(row_losses(logits, labels), [expected, 1e-7, -np.log(1e-7)], rtol=1e-6)
+
+
+def test_no_row_is_scored_by_a_model_that_trained_on_it(score, monkeypatch):
+    trained, scored, step, logits = {}, {}, Cohort.training_step, Cohort.logits
+
+    def spy_on_step(cohort, batch, index):
+        for seed, images in zip(cohort.seeds, batch[0], strict=True):
+            trained.setdefault(seed, set()).update(image.numpy().tobytes() for image in images)
+        return step(cohort, batch, index)
+
+    def spy_on_logits(cohort, rows, member):
+        scored[cohort.seeds[member]] = {image.numpy().tobytes() for image in cohort.recipe.inputs.values[rows]}
+        return logits(cohort, rows, member)
+
+    monkeypatch.setattr(Cohort, "training_step", spy_on_step)
+    monkeypatch.setattr(Cohort, "logits", spy_on_logits)
+    _, study = score("ranking=ecvst")
+    assert len(trained) == 10 and len({frozenset(rows) for rows in trained.values()}) == 10
+    for seed, rows in trained.items():
+        assert not rows & scored[seed] and len(rows | scored[seed]) == len(study.data.train)
+
+
+def test_an_ensemble_reuses_and_averages_its_members(score):
+    singles, study = score(seeds=range(5))
+    (ensemble,), _ = score("ranking=est")
+    easiness = np.array([1 / entry.array("difficulty") for entry in singles])
+    np.testing.assert_allclose(ensemble.array("difficulty"), 1 / (easiness / easiness.sum(1, keepdims=True)).mean(0))
+    assert len(study.store.entries("scorers")) == 5
+    assert [len(entry.meta["scorers"]) for entry in (singles[0], ensemble)] == [1, 5]
+
+
+def test_the_cache_follows_content_and_not_names(score, pictures, tmp_path):
+    def trainings(*overrides):
+        before = len(Store(tmp_path / "store").entries("scorers"))
+        return len(score(*overrides)[1].store.entries("scorers")) - before
+
+    assert trainings() == 1
+    assert trainings("algorithm=gcl", "pacing=cyclical", "schedule=decay", "data.name=other", "scorer.epochs=1") == 0
+    assert [trainings(change) for change in ("scorer.epochs=2", "optimizer.lr=0.01", "batch_size=16")] == [1, 1, 1]
+
+    data = score()[1].data
+    for rows, expected in (data.test, 0), (data.train, 1):
+        file = pictures / data.corpus.column("file")[rows[0]]
+        pixels = np.array(Image.open(file))
+        pixels[0, 0, 0] ^= 1
+        Image.fromarray(pixels).save(file)
+        assert trainings() == expected
+
+    pictures.rename(tmp_path / "moved")
+    assert trainings(f"data.path={tmp_path / 'moved'}") == 0
+
+
+def test_one_changed_label_misses_the_cache(config, reviews, tmp_path):
+    folder = tmp_path / "splits"
+    folder.mkdir()
+    for split in ("train", "validation", "test"):
+        (folder / f"{split}.csv").write_text(reviews.read_text())
+
+    def key():
+        study = Study(config("data=text", f"data.path={folder}", "epochs=1", "ranking=st"))
+        return Ranking(study, study.cfg.ranking).difficulties([0])[0].key
+
+    before = key()
+    (folder / "train.csv").write_text(reviews.read_text().replace(",good\n", ",bad\n", 1))
+    assert key() != before
