@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +21,7 @@ FORMAT = 1
 MANIFEST = "entry.json"
 
 Name = TypeVar("Name", bound=Hashable)
-Part = np.ndarray | pa.Table | dict[str, np.ndarray]
+Part: TypeAlias = np.ndarray | pa.Table | dict[str, np.ndarray]
 Contents = tuple[dict[str, Any], dict[str, Part]]  # JSON metadata, and named parts that get a file each
 
 

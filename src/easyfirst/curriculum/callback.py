@@ -25,7 +25,7 @@ class CurriculumCallback(Callback):
         self._move_to(trainer.current_epoch)
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        loader = trainer.train_dataloader
+        loader: Any = trainer.train_dataloader
         if any(isinstance(layer, _BatchNorm) for layer in pl_module.modules()):
             for sampler in self.samplers:
                 if getattr(loader, "sampler", None) is sampler and not loader.drop_last:

@@ -73,19 +73,26 @@ class Data:
                 split[pool[carve(labels[pool], hashes[pool], share / left, SEED + code)]] = code
                 left -= share
         data = cls(corpus, *(np.flatnonzero(split == code) for code in range(len(SPLITS))))
-        if subset is not None:
-            if not isinstance(subset, int) or not 0 < subset <= len(data.train):
-                raise InputError(
-                    f"data.subset={subset} must be a number of rows, up to the {len(data.train):,} for training."
-                )
-            data = replace(data, train=data.train[sample(labels[data.train], subset)])
         if len(data.train) < 4 or len(data.test) < 2 or (validation and not len(data.validation)):
             raise InputError(
                 f"Too few distinct rows: {len(data.train)} for training, {len(data.validation)} for validation and "
                 f"{len(data.test)} for testing, in {len(corpus.classes):,} classes. Add rows (a class needs two to "
                 "be tested at all), or check that data.label_column names the labels."
             )
-        return data
+        return data.limited(subset)
+
+    def limited(self, subset: int | None) -> Self:
+        """With only this many training rows. Smaller subsets lie within larger ones."""
+        if subset is None:
+            return self
+        if not isinstance(subset, int) or not 4 <= subset <= len(self.train):
+            raise InputError(f"data.subset={subset} must be a number of rows, from 4 to all {len(self.train):,}.")
+        return replace(self, train=self.train[sample(self.labels[self.train], subset)])
+
+    def other_than(self, rows: np.ndarray, banned: np.ndarray) -> np.ndarray:
+        """`rows`, less those whose input is that of a banned row."""
+        hashes = self.corpus.column("hash")
+        return rows[~np.isin(hashes[rows], hashes[banned])]
 
     @cached_property
     def labels(self) -> np.ndarray:

@@ -35,7 +35,8 @@ def read_splits(path: str, scratch: Path, members: str = "*", **options: Any) ->
 def files_by_split(folder: Path, members: str = "*") -> dict[str, list[Path]]:
     """Group a folder's tables by the split that their names, or their folders' names, mention."""
     tables = [file for file in visible_files(folder) if table_suffix(file) in SUFFIXES and file.match(members)]
-    splits, unused = defaultdict(list), []
+    splits: dict[str, list[Path]] = defaultdict(list)
+    unused: list[Path] = []
     for file in tables:
         words = re.findall("[a-z]+", file.relative_to(folder).as_posix().lower())
         named = [SPLIT_NAMES[word] for word in words if word in SPLIT_NAMES]

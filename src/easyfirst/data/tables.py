@@ -29,6 +29,8 @@ def read_table(
 
     `names` are the columns of a file without a header.
     """
+    if not file.is_file():
+        raise InputError(f"There is no file {file}. Check the path.")
     if table_suffix(file) == ".parquet":
         return pa.Table.from_pandas(pd.read_parquet(file))
     try:
@@ -60,13 +62,15 @@ def _delimited(file: Path, text: str, quotes: bool, names: list[str] | None) -> 
         ).fillna("")
     except (pd.errors.ParserError, csv.Error) as error:
         raise InputError(
-            f"Cannot read {file}: {str(error).strip()}. The header must be its first line, with no title above it, and a "
-            "cell that holds the separator needs quotes. If quotation marks in text data are only text, set "
+            f"Cannot read {file}: {str(error).strip()}. The header must be its first line, with no title above it, "
+            "and a cell that holds the separator needs quotes. If quotation marks in text data are only text, set "
             "data.quotes=false."
         ) from error
     frame = frame[frame.apply(lambda column: column.str.strip() != "").any(axis=1)]
     if frame.empty:
         raise InputError(f"{file} is empty.")
+    if names and len(names) != frame.shape[1]:
+        raise InputError(f"{file} has {frame.shape[1]} columns, where these are expected: {', '.join(names)}.")
     return frame.set_axis(names, axis=1) if names else frame[1:].set_axis(list(frame.iloc[0]), axis=1)
 
 
@@ -112,9 +116,9 @@ def strings(column: pa.ChunkedArray) -> pd.Series:
     return column.cast(pa.large_string()).to_pandas().astype("string").fillna("").str.strip()
 
 
-def numbers(table: pa.Table, column: str, file: Path, whole: bool = False) -> np.ndarray:
+def numbers(table: pa.Table, column: str, file: Path, whole: bool = False, blank: int | None = None) -> np.ndarray:
     """A column of finite numbers, or an error that names the first cell that is not one."""
-    cells = strings(table[column])
+    cells = strings(table[column]).replace("", "" if blank is None else str(blank))
     values = pd.to_numeric(cells, errors="coerce").to_numpy(np.float64, na_value=np.nan)
     if len(bad := np.flatnonzero(~np.isfinite(values) | (whole & ((values < 0) | (values != values.round()))))):
         kind = "a whole number, 0 or more" if whole else "a finite number, written with a decimal point"
@@ -127,6 +131,16 @@ def defused(cells: pd.Series) -> pd.Series:
     text = cells.astype("string")
     formula = text.str.match(r"\s*[=+\-@]") & ~text.str.fullmatch(r"[+-]?\d+(\.\d+)?")
     return text.mask(formula.fillna(False), "'" + text)
+
+
+def refuse_to_overwrite(file: Path, header: str) -> None:
+    """Only an empty file, or an earlier export that starts with `header`, may be written over."""
+    if file.is_file():
+        with file.open("rb") as existing:
+            if existing.read(len(header)) in (b"", header.encode()):
+                return
+    if file.exists():
+        raise InputError(f"{file} exists, and is no earlier export. Choose another out=, or remove it.")
 
 
 def write_csv(frame: pd.DataFrame, file: Path) -> None:

@@ -23,6 +23,8 @@ JOBS = {
     "train": "Train one method for several seeds.",
     "score": "Compute a ranking's difficulties; out=F.csv exports them.",
     "report": "Tables, figures and a page for all that the store holds.",
+    "cift": "Crowd-informed fine-tuning, beside its controls.",
+    "irt": "Fit Item Response Theory to a table of right and wrong answers.",
     "dashboard": "Build the Weights & Biases workspace for runs logged with logger=wandb.",
 }
 
@@ -75,11 +77,13 @@ def explain(error: Exception) -> str:
     cause = error.__cause__
     if isinstance(error, MissingConfigException):
         group, _, name = (error.missing_cfg_file or "").rpartition("/")
-        return f"error: There is no {group} called {name!r}. {_choices(name, error.options or [])} {grammar(group)}".strip()
+        choices = f"{_choices(name, error.options or [])} {grammar(group)}".strip()
+        return f"error: There is no {group} called {name!r}. {choices}"
     if isinstance(error, MissingMandatoryValue):
         return f"error: This job needs {error.full_key}=..."
     if isinstance(error, OverrideParseException):
-        return f"error: Cannot read {error.override}. Quote a value that has special characters: \"data.path='a (1).csv'\"."
+        example = "\"data.path='a (1).csv'\""
+        return f"error: Cannot read {error.override}. Quote a value that has special characters: {example}."
     if isinstance(error, HydraException) and isinstance(cause, OmegaConfBaseException) and cause.parent_node:
         return f"error: There is no setting {cause.full_key}. {_choices(str(cause.key), cause.parent_node)}"
     if isinstance(error, InputError | HydraException | OmegaConfBaseException | OSError):

@@ -28,7 +28,7 @@ def main(cfg: DictConfig) -> None:
 
 
 def _with_method(cfg: DictConfig, name: str) -> DictConfig:
-    """The config with a method's groups. RANKING in its name is the config's ranking; settings given for a group hold."""
+    """The config with a method's groups. Where it names a group's present option, the settings given for it hold."""
     own = name.startswith("RANKING_")
     named = compose("train", ["+method=" + name.replace("RANKING", "uniform", own)])
     combined = cfg.copy()

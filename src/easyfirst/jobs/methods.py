@@ -1,7 +1,6 @@
 """A method: a ranking, an algorithm, a pacing and a schedule. It is a row of the report."""
 
 from functools import cached_property
-from itertools import count
 from typing import Any
 
 from omegaconf import DictConfig
@@ -71,10 +70,11 @@ class Method:
         pacing, labels = self.cfg.pacing, self.study.data.labels[self.study.data.train]
         sizer = CurriculumSampler(labels, labels, pacing=bind(pacing))  # Sizes do not depend on difficulty.
         own = "passes" in pacing and not self.max_updates
-        for sizer.epochs in count(bind(pacing.passes)(self.study.epochs) if own else self.study.epochs):
-            try:
-                if count_updates(sizer, self.cfg.batch_size) >= (self.max_updates or 0):
-                    break
-            except (ValueError, TypeError, ZeroDivisionError) as error:
-                raise InputError(f"pacing={name_of(pacing)} does not work with these settings. {error}") from error
-        return sizer.epochs
+        epochs: int = self.study.epochs
+        try:
+            sizer.epochs = epochs = bind(pacing.passes)(epochs) if own else epochs
+            while count_updates(sizer, self.cfg.batch_size) < (self.max_updates or 0):
+                sizer.epochs = epochs = epochs + 1
+        except (ValueError, TypeError, ZeroDivisionError) as error:
+            raise InputError(f"pacing={name_of(pacing)} does not work with these settings. {error}") from error
+        return epochs

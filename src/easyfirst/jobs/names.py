@@ -54,6 +54,8 @@ def generate(path: str) -> dict[str, Any] | None:
         return _method(name)
     if group == "experiment" and (match := re.fullmatch(f"({_any_of('data')})_(.+)", name)) and _method(match[2]):
         return {"defaults": [{"/method": match[2]}, {"override /data": match[1]}]}
+    if group == "experiment" and (match := re.fullmatch(f"({_any_of('crowd')})_(cce|mse|soft)", name)):
+        return {"defaults": [{"override /crowd": match[1]}], "losses": [match[2]]}
     if group == "ranking" and len(parts := _ranking_parts(name)) > 1 and "none" not in parts:
         return {"defaults": [*(f"{part}@parts.{part}" for part in parts), "_self_"], "name": name}
     if group == "teacher" and name in options("model"):
@@ -66,10 +68,10 @@ def grammar(group: str) -> str:
     method = "METHOD is vanilla, rand_cl or RANKING_ALGORITHM, then optionally _PACING, _hard_first and _SCHEDULE."
     lists = "".join(
         f"\n  {name.upper()}: {', '.join(options(name))}"
-        for name in ("data", "ranking", "algorithm", "pacing", "schedule")
+        for name in ("data", "ranking", "algorithm", "pacing", "schedule", "crowd")
     )
     return {
-        "experiment": f"An experiment is DATA_METHOD. {method}{lists}",
+        "experiment": f"An experiment is DATA_METHOD; for cift, CROWD_cce, CROWD_mse or CROWD_soft. {method}{lists}",
         "method": method + lists,
         "ranking": "Join names with _ for their ensemble, as in st_ug.",
     }.get(group, "")

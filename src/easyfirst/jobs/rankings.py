@@ -86,7 +86,7 @@ class Ranking:
         for seed, difficulty in zip(seeds, result if self.seeded else [result], strict=True):
             parts: dict[str, Part] = {"difficulty": self._checked(difficulty)}
             if scorer and not self.seeded and scorer.member_losses:
-                parts["members"] = np.float32(list(scorer.member_losses.values()))
+                parts["members"] = np.array(list(scorer.member_losses.values()), np.float32)
             yield {"scorers": scorer.costs(seed) if scorer else {}}, parts
 
     def _images(self) -> np.ndarray:

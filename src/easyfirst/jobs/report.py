@@ -6,6 +6,7 @@ from omegaconf import DictConfig
 
 from easyfirst.messages import InputError, say
 from easyfirst.report import terminal
+from easyfirst.report.crowds import load_trials
 from easyfirst.report.page import write_report
 from easyfirst.report.results import load_studies
 from easyfirst.report.summary import Summary
@@ -17,16 +18,21 @@ def main(cfg: DictConfig) -> None:
 
 
 def publish(store: Store, baseline: str, focus: str | None = None, baseline_settings: Any = None) -> None:
-    """Write the whole store's report and print it. With `focus`, that study comes first, and is the one printed."""
+    """Write the whole store's report and print it. The study or trial whose key is `focus` is printed alone."""
     studies = sorted(load_studies(store), key=lambda study: study.key != focus)
+    trials = sorted(load_trials(store), key=lambda trial: trial.meta["trial"] != focus)
     if not studies:
         raise InputError(f"{store.root} holds no finished runs. Train first, or name the store with store=DIR.")
     summaries = [Summary(study, study.find(baseline, baseline_settings)) for study in studies]
     if baseline != "vanilla" and not any(summary.baseline for summary in summaries):
         names = sorted({method.name for study in studies for method in study.methods})
         raise InputError(f"There is no method {baseline!r} to be the baseline. Choose from: {', '.join(names)}.")
-    for summary in summaries[: 1 if focus else None]:
-        terminal.print_summary(summary)
+    for summary in summaries:
+        if focus in (None, summary.study.key):
+            terminal.print_summary(summary)
+    for trial in trials:
+        if focus in (None, trial.meta["trial"]):
+            terminal.print_table(f"Crowd-informed fine-tuning: {trial.name}", trial.readable())
     if not focus:
         terminal.print_paper_table(summaries)
-    say(f"Wrote {write_report(store, summaries)}, with summary.csv and the figures beside it.")
+    say(f"Wrote {write_report(store, summaries, trials)}, with the tables and figures beside it.")

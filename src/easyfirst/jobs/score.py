@@ -4,7 +4,7 @@ from pathlib import Path
 
 from omegaconf import DictConfig
 
-from easyfirst.data.tables import write_csv
+from easyfirst.data.tables import refuse_to_overwrite, write_csv
 from easyfirst.jobs.rankings import Ranking
 from easyfirst.jobs.study import Study, data_name
 from easyfirst.jobs.targets import seeds_of
@@ -16,8 +16,8 @@ def main(cfg: DictConfig) -> None:
     if not cfg.ranking:
         raise InputError("ranking=none scores nothing. Choose a ranking, such as ranking=ecvst.")
     out = cfg.out and Path(str(cfg.out)).expanduser()
-    if out and out.exists() and not _is_export(out):
-        raise InputError(f"out={out} exists, and is no earlier export. Choose another name, or remove it.")
+    if out:
+        refuse_to_overwrite(out, "index,label,difficulty")
     study, seeds = Study(cfg), seeds_of(cfg)
     ranking = Ranking(study, cfg.ranking)
     entries = ranking.difficulties(seeds)
@@ -29,11 +29,3 @@ def main(cfg: DictConfig) -> None:
                 rows[f"difficulty_seed_{seed}"] = entry.array("difficulty")
         write_csv(rows, out)
         say(f"Wrote {out}")
-
-
-def _is_export(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        start = file.read(22)
-    return start in (b"", b"index,label,difficulty")

@@ -12,7 +12,7 @@ from pytorch_lightning.loggers import Logger, WandbLogger
 from easyfirst.jobs.methods import method_name
 from easyfirst.jobs.study import Study, data_name
 from easyfirst.jobs.targets import bind, locate
-from easyfirst.report.examples import ranked_rows
+from easyfirst.report.examples import ranked_rows, thumbnail
 from easyfirst.report.results import MethodRuns, slug
 from easyfirst.store import Entry, digest
 from easyfirst.training.evaluation import History
@@ -52,7 +52,7 @@ class Tracker:
             difficulty, images = entry.array("difficulty"), study.data.corpus.images
             hardest = ranked_rows(study.data, difficulty).nlargest(HARDEST, "difficulty")
             if images is not None:
-                hardest = hardest.assign(image=[wandb.Image(images[row], normalize=False) for row in hardest.index])
+                hardest = hardest.assign(image=[wandb.Image(thumbnail(images[row])) for row in hardest.index])
             run.log({"difficulty": wandb.Histogram(difficulty.tolist()), "hardest": wandb.Table(dataframe=hardest)})
 
     def _metrics(self, epoch: int) -> dict[str, float]:

@@ -57,8 +57,7 @@ def train(method: Method, tracker: Tracker) -> list[Entry]:
         results = MethodRuns(method.name, finished)
         tracker.conclude(results, study)
         spread = f" ± {np.std(results.accuracies, ddof=1):.2f}" if len(finished) > 1 else ""
-        say(
-            f"{title}: {results.accuracies.mean():.2f}%{spread} (optimistic maximum on test "
-            f"{results.max_test_accuracy:.2f}%); {len(finished)} seed{'s' * (len(finished) > 1)} of {results.updates:,} updates"
-        )
+        count = f"{len(finished)} seed{'s' * (len(finished) > 1)} of {results.updates:,} updates"
+        optimistic = f"optimistic maximum on test {results.max_test_accuracy:.2f}%"
+        say(f"{title}: {results.accuracies.mean():.2f}%{spread} ({optimistic}); {count}")
     return runs

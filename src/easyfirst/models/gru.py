@@ -48,7 +48,7 @@ class _MeanState(torch.autograd.Function):
         return states[1:].mean(0)
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:  # type: ignore[override]
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
         weight, joined, blocks = ctx.saved_tensors
         steps, hidden = len(blocks), blocks.shape[2] // 4
         each_step = (gradient / steps).contiguous()

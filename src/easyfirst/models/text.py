@@ -1,4 +1,6 @@
-"""The paper's four text models. They take word numbers shaped [row, token], where 0 is padding."""
+"""The paper's four text models. They take word numbers, where 0 is padding, and join a pair's two sentences."""
+
+from math import prod
 
 import numpy as np
 import torch
@@ -28,9 +30,9 @@ class GloveConv(nn.Module):
 
     SHORTEST = 149  # Tokens that leave the last convolution one position
 
-    def __init__(self, vectors: np.ndarray, shape: tuple[int], num_classes: int) -> None:
+    def __init__(self, vectors: np.ndarray, shape: tuple[int, ...], num_classes: int) -> None:
         super().__init__()
-        if shape[-1] < self.SHORTEST:
+        if prod(shape) < self.SHORTEST:
             raise InputError(f"This model's pooling needs model.encoder.length={self.SHORTEST} or more.")
         self.embed = FrozenEmbedding(vectors)
         # Convolutions of height 1: unlike Conv1d, they take the embedding's channels-last layout as it is.
@@ -44,7 +46,7 @@ class GloveConv(nn.Module):
         initialise(self)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        return self.layers(self.embed(tokens)[:, None].permute(0, 3, 1, 2))
+        return self.layers(self.embed(tokens.flatten(1))[:, None].permute(0, 3, 1, 2))
 
 
 class BagOfWords(nn.Module):
@@ -61,7 +63,7 @@ class BagOfWords(nn.Module):
         words = words.flatten(1)
         present = words > 0
         if words.is_cuda:  # A graph needs fixed shapes, and a GPU does not mind multiplying zeros.
-            bag = self.weight.new_zeros(len(words), len(self.weight)).scatter_(1, words, present.float())
+            bag = self.weight.new_zeros(len(words), len(self.weight)).scatter_add_(1, words, present.float())
             return self.layers(bag @ self.weight + self.bias)
         counts = present.sum(1)
         return self.layers(
@@ -86,17 +88,17 @@ class BiGRU(nn.Module):
 class BiLSTM(nn.Module):
     """For the hotel reviews."""
 
-    def __init__(self, vocabulary: int, shape: tuple[int], num_classes: int) -> None:
+    def __init__(self, vocabulary: int, shape: tuple[int, ...], num_classes: int) -> None:
         super().__init__()
         self.embed = nn.Embedding(vocabulary, 16)
         self.lstm = nn.LSTM(16, 76, bidirectional=True, batch_first=True)
         self.layers = nn.Sequential(
             *(nn.Conv2d(152, 64, (1, 3)), nn.MaxPool2d((1, 2)), nn.Flatten(), nn.Dropout(0.5)),
-            *(nn.Linear(64 * ((shape[-1] - 2) // 2), 128), nn.ReLU(), nn.Dropout(0.5)),
+            *(nn.Linear(64 * ((prod(shape) - 2) // 2), 128), nn.ReLU(), nn.Dropout(0.5)),
             *(nn.Linear(128, 64), nn.ReLU(), nn.Dropout(0.5)),
             nn.Linear(64, num_classes),
         )
         initialise(self)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        return self.layers(self.lstm(self.embed(tokens))[0][:, None].permute(0, 3, 1, 2))
+        return self.layers(self.lstm(self.embed(tokens.flatten(1)))[0][:, None].permute(0, 3, 1, 2))

@@ -14,32 +14,37 @@ from easyfirst.messages import InputError
 def read(path: str, data: Data) -> np.ndarray:
     """A .npy array, one number a line, or a table with `difficulty` and perhaps `index` and `label`."""
     file = Path(str(path)).expanduser()
-    if not file.is_file():
-        raise InputError(f"There is no file {path}. Give ranking.path= one that exists.")
     table = _array(file) if file.suffix.lower() == ".npy" else read_table(file)
     if table.num_columns == 1 and not matching_columns(table, "difficulty"):
         table = read_table(file, names=["difficulty"])
     values = numbers(table, find_column(table, "difficulty", "Rename the column of scores."), file)
-    lines = training_lines(table, data, file)
+    if named := matching_columns(table, "index"):
+        index = numbers(table, named[0], file, whole=True)
+    elif len(table) == len(data.train):
+        index = data.corpus.column("index")[data.train]
+    elif len(table) == source_rows(data):
+        index = np.arange(len(table))
+    else:
+        whole = f", or each of the {source_rows(data):,} that they came from" * (source_rows(data) != len(data.train))
+        raise InputError(
+            f"{file} has {len(table):,} rows. It needs one for each of the {len(data.train):,} training rows{whole}."
+        )
+    lines = training_lines(index, data, file)
     for column in matching_columns(table, "label"):
         _check_labels(table[column].take(lines), data, file)
     return values[lines]
 
 
-def training_lines(table: pa.Table, data: Data, file: Path) -> np.ndarray:
-    """The table's line for each training row: by its `index` column, or else by position."""
-    index = data.corpus.column("index")
-    wanted, in_source = index[data.train], index[data.corpus.column("split") == 0].max() + 1
-    if not (named := matching_columns(table, "index")):
-        if len(table) not in (len(wanted), in_source):
-            whole = f", or each of the {in_source:,} rows that they were carved from" * bool(in_source != len(wanted))
-            raise InputError(
-                f"{file} has {len(table):,} rows. It needs one for each of the {len(wanted):,} training rows{whole}."
-            )
-        return np.arange(len(wanted)) if len(table) == len(wanted) else wanted
-    given = numbers(table, named[0], file, whole=True)
+def source_rows(data: Data) -> int:
+    """How many rows the user's file, or its training split, had before any were carved out."""
+    return int(data.corpus.column("index")[data.corpus.column("split") == 0].max()) + 1
+
+
+def training_lines(given: np.ndarray, data: Data, file: Path) -> np.ndarray:
+    """Where each training row's index stands among those that a file gives."""
+    wanted, in_source = data.corpus.column("index")[data.train], source_rows(data)
     if given.max(initial=0) >= in_source or len(np.unique(given)) < len(given):
-        raise InputError(f"The index column of {file} must name each row once at most, from 0 to {in_source - 1:,}.")
+        raise InputError(f"The indices in {file} must name each row once at most, from 0 to {in_source - 1:,}.")
     line = np.full(in_source, -1)
     line[given] = np.arange(len(given))
     if len(absent := wanted[line[wanted] < 0]):
@@ -52,7 +57,7 @@ def training_lines(table: pa.Table, data: Data, file: Path) -> np.ndarray:
 def _array(file: Path) -> pa.Table:
     try:
         return pa.table({"difficulty": np.load(file).astype(np.float64).squeeze()})
-    except (ValueError, EOFError) as error:
+    except (ValueError, EOFError, OSError) as error:
         raise InputError(f"{file} must hold one number a row ({error}).") from error
 
 

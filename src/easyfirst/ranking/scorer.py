@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
+from pytorch_lightning import Callback, Trainer
 
 from easyfirst.data.dataset import Data
 from easyfirst.data.splits import halves
@@ -53,18 +55,25 @@ class Scorer:
         self.member_losses |= losses
         return np.stack(list(losses.values()))
 
+    def answers(self, members: Sequence[int]) -> np.ndarray:
+        """[member and epoch, training row]: whether each cross-validated member had the row right after each epoch."""
+        answers = {member: np.empty((self.epochs, len(self.data.train)), bool) for member in members}
+        for plan, entry in self._models(members, cross_validated=True, watched=True):
+            answers[plan.member][:, plan.scores] = entry.array("answers")
+        return np.concatenate(list(answers.values()))
+
     def costs(self, member: int | None = None) -> dict[str, dict[str, float]]:
         """What the models asked for so far took, or only one member's, by key."""
         return {entry.key: entry.meta["cost"] for plan, entry in self._used if member in (None, plan.member)}
 
-    def _models(self, members: Sequence[int], cross_validated: bool) -> list[tuple[Plan, Entry]]:
+    def _models(self, members: Sequence[int], cross_validated: bool, watched: bool = False) -> list[tuple[Plan, Entry]]:
+        if not members:
+            raise InputError("An ensemble needs a member. Set ranking.members=1 or more.")
         models: list[tuple[Plan, Entry]] = []
         for fold in (1, 2) if cross_validated else (0,):  # A cohort for each fold, since halves may differ by a row
             plans = {plan.seed: plan for plan in (self._plan(member, fold) for member in members)}
-            keys = {seed: digest(self.data.train_key, self.settings, seed) for seed in plans}
-            entries = self.store.ensure(
-                "scorers", keys, lambda seeds, plans=plans: self._train([plans[s] for s in seeds])
-            )
+            keys = {seed: digest(self.data.train_key, self.settings, seed, *["watched"] * watched) for seed in plans}
+            entries = self.store.ensure("scorers", keys, partial(self._train, plans, watched))
             models += zip(plans.values(), entries.values(), strict=True)
         self._used += models
         return models
@@ -74,14 +83,30 @@ class Scorer:
         first, second = halves(labels, FIRST_SCORER_SEED + member) if fold else (np.arange(len(labels)),) * 2
         return Plan(member, FIRST_SCORER_SEED + 3 * member + fold, *((second, first) if fold == 2 else (first, second)))
 
-    def _train(self, missing: Sequence[Plan]) -> Iterator[Contents]:
+    def _train(self, by_seed: dict[int, Plan], watched: bool, missing: list[int]) -> Iterator[Contents]:
         recipe, rows, labels = self.recipe(), self.data.train, self.data.labels
-        for plans in cohorts(missing, self.cohort_size):
-            cohort, pools = Cohort(recipe, [plan.seed for plan in plans]), [rows[plan.trains_on] for plan in plans]
-            samplers = [shuffler(len(plan.trains_on), plan.seed, self.epochs) for plan in plans]
-            cost = fit(cohort, labels, pools, samplers, f"Scorers on {len(pools[0]):,} rows")
-            for member, plan in enumerate(plans):
-                losses = row_losses(cohort.logits(rows[plan.scores], member), labels[rows[plan.scores]])
+        for seeds in cohorts(missing, self.cohort_size):
+            cohort, plans = Cohort(recipe, seeds), [by_seed[seed] for seed in seeds]
+            pools, scored = [rows[plan.trains_on] for plan in plans], [rows[plan.scores] for plan in plans]
+            samplers, watcher = [shuffler(len(pools[0]), seed, self.epochs) for seed in seeds], _Watcher(scored, labels)
+            cost = fit(
+                cohort, labels, pools, samplers, f"Scorers on {len(pools[0]):,} rows", callbacks=[watcher] * watched
+            )
+            for member, seed in enumerate(seeds):
+                losses = row_losses(cohort.logits(scored[member], member), labels[scored[member]])
                 if np.isnan(losses).any():
                     raise InputError("A scorer diverged, so its losses rank nothing. Try a lower optimizer.lr.")
-                yield {"settings": self.settings, "seed": plan.seed, "cost": asdict(cost)}, {"losses": losses}
+                answers = {"answers": np.stack(watcher.answers[member])} if watched else {}
+                yield {"settings": self.settings, "seed": seed, "cost": asdict(cost)}, {"losses": losses, **answers}
+
+
+class _Watcher(Callback):
+    """Notes, after each epoch, which of its rows each member has right."""
+
+    def __init__(self, rows: list[np.ndarray], labels: np.ndarray) -> None:
+        self.rows, self.labels = rows, labels
+        self.answers: list[list[np.ndarray]] = [[] for _ in rows]
+
+    def on_train_epoch_end(self, trainer: Trainer, cohort: Any) -> None:
+        for member, rows in enumerate(self.rows):
+            self.answers[member].append(cohort.logits(rows, member).argmax(1).cpu().numpy() == self.labels[rows])

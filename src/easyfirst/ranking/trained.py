@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from easyfirst.messages import InputError
 from easyfirst.ranking.ensemble import ensemble
 from easyfirst.ranking.scorer import Scorer
 
@@ -13,6 +12,4 @@ def single(scorer: Scorer, seeds: list[int], cross_validated: bool) -> np.ndarra
 
 
 def ensembled(scorer: Scorer, members: int, cross_validated: bool) -> np.ndarray:
-    if not isinstance(members, int) or members < 1:
-        raise InputError(f"ranking.members={members}, but an ensemble needs at least one.")
     return ensemble(list(scorer.losses(range(members), cross_validated)))

@@ -14,7 +14,7 @@ SCORES = {"accuracy": "Accuracy", "max_test_accuracy": "Maximum on the test set 
 
 def workspace(entity: str, project: str, data: str | None = None) -> ws.Workspace:
     """Nothing is sent until the workspace is saved. `data` keeps only that data set's runs."""
-    sections = {
+    sections: dict[str, list] = {
         "Results": [panels.BarPlot(title=title, metrics=[metric]) for metric, title in SCORES.items()],
         "Training": [panels.LinePlot(title=title, x="updates", y=[metric]) for metric, title in CURVES.items()],
         "Seeds": [

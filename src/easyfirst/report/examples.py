@@ -47,6 +47,12 @@ def extremes(data: Data, difficulty: np.ndarray) -> list[dict]:
     return classes
 
 
+def thumbnail(pixels: np.ndarray) -> Image.Image:
+    picture = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+    picture.thumbnail((THUMBNAIL, THUMBNAIL))
+    return picture
+
+
 def data_uri(kind: str, content: bytes) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
@@ -57,8 +63,6 @@ def _example(row: pd.Series, images: np.ndarray | None) -> dict[str, str]:
     if images is None:
         text = " | ".join(row[name] for name in ("text", "second") if name in row)
         return {"note": note, "text": text[:MAX_CHARACTERS] + "…" * (len(text) > MAX_CHARACTERS)}
-    pixels = images[row.name]
-    picture, png = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels), io.BytesIO()
-    picture.thumbnail((THUMBNAIL, THUMBNAIL))
-    picture.save(png, "png")
+    png = io.BytesIO()
+    thumbnail(images[row.name]).save(png, "png")
     return {"note": note, "image": data_uri("png", png.getvalue())}

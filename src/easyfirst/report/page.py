@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from easyfirst.data.tables import write_csv
 from easyfirst.report import figures, tables
+from easyfirst.report.crowds import Trial, base_size_figure, series
 from easyfirst.report.examples import data_uri, extremes, reopen
 from easyfirst.report.results import slug
 from easyfirst.report.style import save, styled
@@ -19,17 +20,23 @@ from easyfirst.store import Entry, Store
 MAX_RANKINGS = 16
 
 
-def write_report(store: Store, summaries: Sequence[Summary]) -> Path:
+def write_report(store: Store, summaries: Sequence[Summary], trials: Sequence[Trial]) -> Path:
     folder = store.root / "report"
     write_csv(pd.concat([summary.table for summary in summaries]).round(6), folder / "summary.csv")
+    if trials:
+        write_csv(pd.concat([trial.table for trial in trials]).round(6), folder / "cift.csv")
+    titled = [(f"{each.study.name}: {each.caption}", tables.readable(each)) for each in summaries]
+    titled += [(trial.name, trial.readable()) for trial in trials]
     for suffix, render in ("md", tables.markdown), ("tex", tables.latex):
-        text = "\n".join(render(f"{each.study.name}: {each.caption}", tables.readable(each)) for each in summaries)
-        (folder / f"summary.{suffix}").write_text(text, "utf-8")
+        (folder / f"summary.{suffix}").write_text("\n".join(render(*table) for table in titled), "utf-8")
     with styled():
-        sections = [_section(store, summary, folder / "figures") for summary in summaries]
+        crowds = [_crowd_section(key, group, folder / "figures") for key, group in series(trials).items()]
+        # A CIFT base model alone has nothing to be compared with, and a sweep has many.
+        shown = [each for each in summaries if len(each.methods) > 1 or "crowd" not in each.study.meta["config"]]
+        sections = [_section(store, summary, folder / "figures") for summary in shown]
     templates = Environment(loader=PackageLoader("easyfirst.report", "."), autoescape=True, undefined=StrictUndefined)
     page = templates.get_template("page.html").render(
-        sections=sections, paper=tables.paper_table(summaries), tables=tables
+        sections=sections, crowds=crowds, paper=tables.paper_table(summaries), tables=tables
     )
     (folder / "index.html").write_text(page, "utf-8")
     return folder / "index.html"
@@ -59,6 +66,12 @@ def _section(store: Store, summary: Summary, folder: Path) -> dict[str, Any]:
         "ranking": ranking,
         "examples": extremes(data, best.array("difficulty")) if data and best else [],
     }
+
+
+def _crowd_section(key: str, trials: list[Trial], folder: Path) -> dict[str, Any]:
+    anchor, figure = f"{slug(trials[0].meta['name'])}-{key[:6]}", base_size_figure(trials)
+    drawn = {"sizes": data_uri("svg+xml", save(figure, folder / f"{anchor}-sizes"))} if figure else {}
+    return {"anchor": anchor, "trials": trials, "figures": drawn}
 
 
 def _rankings(store: Store, summary: Summary) -> dict[str, Entry]:

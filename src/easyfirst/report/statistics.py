@@ -1,6 +1,6 @@
 """How sure we can be of a difference. docs/statistics.md gives the reasoning."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -41,6 +41,12 @@ class Estimate:
         freedom = (squares[0] + squares[1] - squares[2]) ** 2 / (squares**2 / freedoms).sum()
         return cls(mean, float(error), max(1.0, freedom))
 
+    @classmethod
+    def paired(cls, method: Mapping[int, np.ndarray], baseline: Mapping[int, np.ndarray]) -> Self:
+        """The difference of two methods' figures for each test row, by seed, over the seeds that both have."""
+        shared = [method[seed] - baseline[seed] for seed in method if seed in baseline]
+        return cls.of(np.array(shared)) if shared else cls(np.nan, np.nan, np.nan)
+
     @property
     def interval(self) -> tuple[float, float]:
         margin = stdtrit(self.freedom, 1 - ALPHA / 2) * self.error
@@ -67,9 +73,15 @@ def holm(p_values: Sequence[float]) -> np.ndarray:
     return adjusted
 
 
-def verdicts(gains: Sequence[Estimate]) -> list[str]:
-    """With no true gain or loss among them, the chance of any "helps" or "hurts" is at most 5%."""
+def verdicts(gains: Sequence[Estimate], better: int = 1) -> list[str]:
+    """With no true gain or loss among them, the chance of any "helps" or "hurts" is 5%. `better` is a sign."""
     return [
-        "no verdict" if np.isnan(p) else "inconclusive" if p >= ALPHA else "helps" if gain.mean > 0 else "hurts"
+        "no verdict"
+        if np.isnan(p)
+        else "inconclusive"
+        if p >= ALPHA
+        else "helps"
+        if better * gain.mean > 0
+        else "hurts"
         for gain, p in zip(gains, holm([gain.p for gain in gains]), strict=True)
     ]

@@ -20,7 +20,7 @@ _SETTINGS: Any = {
     "axes.edgecolor": GREY,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": mpl.cycler(color=PALETTE),
+    "axes.prop_cycle": f"cycler(color={PALETTE})",
     "axes.axisbelow": True,
     "grid.color": "#e6e9ed",
     "legend.frameon": False,

@@ -25,8 +25,7 @@ def published() -> pd.DataFrame:
 
 def gain(method: MethodRuns, baseline: MethodRuns) -> Estimate:
     """In points of accuracy, over the seeds that both have."""
-    shared = [method.correct[seed] - baseline.correct[seed] for seed in method.correct if seed in baseline.correct]
-    return Estimate.of(np.array(shared)) if shared else Estimate(np.nan, np.nan, np.nan)
+    return Estimate.paired(method.correct, baseline.correct)
 
 
 def macro_f1(labels: np.ndarray, predictions: np.ndarray) -> float:
@@ -37,7 +36,7 @@ def macro_f1(labels: np.ndarray, predictions: np.ndarray) -> float:
 
 
 def is_curriculum(method: MethodRuns) -> bool:
-    ranking = method.settings.get("ranking")
+    ranking = method.settings.get("ranking", {})
     return bool(ranking) and ".baselines." not in ranking.get("_target_", "") and not method.settings["hard_first"]
 
 
@@ -108,7 +107,8 @@ class Summary:
             self.curricula, key=lambda m: (rows["verdict"][m.name] != "helps", rows["verdict"][m.name] == "no verdict")
         )
         row = rows.loc[best.name]
-        size = f"{row.delta:+.2f} points against {self.baseline.name} (95% interval {row.delta_low:+.2f} to {row.delta_high:+.2f})"
+        interval = f"95% interval {row.delta_low:+.2f} to {row.delta_high:+.2f}"
+        size = f"{row.delta:+.2f} points against {self.baseline.name} ({interval})"
         opening = {
             "helps": f"A curriculum helps. The best, {best.name}, gives {size}.",
             "hurts": f"No curriculum helps, and even the best hurts: {best.name} gives {size}.",

@@ -34,7 +34,6 @@ class Cohort(LightningModule):
             self._try_layout(torch.channels_last)  # Faster, by 1.4 times on a CPU
         except RuntimeError:  # The common `x.view(len(x), -1)` refuses it.
             self._try_layout(torch.contiguous_format)
-        self.train()
         self._graph: CohortGraph | None = None
         self._capturable = recipe.graph and recipe.device.type == "cuda"
 
@@ -65,7 +64,7 @@ class Cohort(LightningModule):
                 self._backward(member, inputs[member], targets[member])
         optimizer.step()
         if scheduler := self.lr_schedulers():
-            scheduler.step()  # type: ignore[union-attr, call-arg]
+            scheduler.step()  # type: ignore[union-attr]
 
     @torch.no_grad()
     def logits(self, rows: np.ndarray, member: int) -> Tensor:
@@ -77,6 +76,9 @@ class Cohort(LightningModule):
     def weights(self, member: int) -> dict[str, np.ndarray]:
         state = self.members[member].state_dict()
         return {name: np.array(value.cpu().numpy(), order="C") for name, value in state.items()}
+
+    def load_weights(self, member: int, weights: dict[str, np.ndarray]) -> None:
+        self.members[member].load_state_dict({name: torch.from_numpy(value) for name, value in weights.items()})
 
     def _try_layout(self, layout: torch.memory_format) -> None:
         """Run each member once, which also gives lazy layers their sizes, and check what comes out."""

@@ -64,6 +64,6 @@ def fit(
         enable_model_summary=False,
         enable_progress_bar=False,
     )
-    trainer.fit(cohort, datamodule=data)
+    trainer.fit(cohort.train(), datamodule=data)
     cohort.to(recipe.device)  # Lightning moves it to the CPU when it is done.
     return Cost(trainer.global_step, (time.perf_counter() - started) / len(samplers))

@@ -32,4 +32,5 @@ class UpdateBar(Callback):
         if console.is_terminal:
             self.bar.stop()
 
-    on_exception = on_train_end
+    def on_exception(self, *_: Any) -> None:
+        self.on_train_end()

@@ -1,0 +1,8 @@
+# @package _global_
+# Your own votes.
+crowd:
+  name: table
+  _target_: easyfirst.crowd.sets.table
+  path: ${data.path}
+  split: train   # the split of the source that the votes are for; train for a single file
+  columns: null  # the columns that each hold one vote

@@ -1,0 +1,1 @@
+"""Item Response Theory, and crowds of people who label."""

@@ -1,0 +1,120 @@
+"""Crowds joined to a data set, and divided into rows to fine-tune on and rows to evaluate."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from easyfirst.crowd import irt
+from easyfirst.crowd.lalor import DROPPED, read_release
+from easyfirst.crowd.votes import read_votes
+from easyfirst.data.dataset import SPLITS, Data
+from easyfirst.data.files import local_copy
+from easyfirst.data.pairs import CLASSES
+from easyfirst.data.splits import carve
+from easyfirst.data.tables import read_table, strings
+from easyfirst.messages import InputError
+
+SETTING = "crowd.path"
+
+
+@dataclass(frozen=True)
+class Crowd:
+    """Rows count in the corpus, and counts are [row, class]."""
+
+    tuned: np.ndarray
+    tuned_counts: np.ndarray
+    evaluated: np.ndarray
+    evaluated_counts: np.ndarray
+    withheld: np.ndarray  # From base training, besides the evaluated rows
+    items: np.ndarray = field(default_factory=lambda: np.empty((2, 0)))  # If the evaluated rows are an IRT scale: a, b
+
+
+def cifar10h(data: Data, path: str, scratch: Path) -> Crowd:
+    """Peterson et al.'s votes on CIFAR-10's test set: their .npy file, or Parquet with `label_counts`."""
+    file = local_copy(path, scratch, setting=SETTING)
+    try:
+        counts = np.load(file) if file.suffix == ".npy" else np.stack(pd.read_parquet(file)["label_counts"].tolist())
+    except (ValueError, KeyError) as error:
+        raise InputError(f"{path} is not cifar10h-counts.npy, nor Parquet with label_counts ({error}).") from error
+    if counts.shape != (len(data.test), len(data.corpus.classes)):
+        raise InputError(
+            f"The votes' shape is {counts.shape}, but the test set has {len(data.test):,} rows. Use all of CIFAR-10."
+        )
+    if (agreement := np.mean(counts.argmax(1) == data.labels[data.test])) < 0.95:
+        raise InputError(
+            f"The crowd's majority is the label on {agreement:.1%} of the test rows, where 99.2% is expected. "
+            "Give data.path= a copy of CIFAR-10 whose test set is in the official order."
+        )
+    return _halved(data, data.test, counts)
+
+
+def chaosnli(data: Data, path: str, scratch: Path) -> Crowd:
+    """Nie et al.'s 100 votes on each of 1,514 pairs of SNLI's dev set."""
+    member = "chaosNLI_snli.jsonl"
+    file = local_copy(path, scratch, member, SETTING)
+    table = read_table(next(file.rglob(f"{member}*"), file / member) if file.is_dir() else file)
+    if not {"uid", "label_count"} <= set(table.column_names):
+        raise InputError(f"{path} has no uid and label_count. Give {SETTING}= ChaosNLI's {member}.")
+    counts = strings(table["label_count"]).str.findall(r"\d+").tolist()  # In the order of CLASSES
+    return _halved(data, _by_id(data, strings(table["uid"]), "ChaosNLI", "dev"), np.array(counts, float))
+
+
+def lalor(data: Data, path: str, held_out: str, scratch: Path) -> Crowd:
+    """One of the five scales is evaluated, and the other four are fine-tuned on."""
+    if held_out not in DROPPED:
+        raise InputError(f"There is no scale {held_out}. Choose crowd.held_out= from {', '.join(DROPPED)}.")
+    release = read_release(local_copy(path, scratch, setting=SETTING))
+    rows = pd.Series(_by_id(data, release.counts.index, "Lalor's crowd", "training"), release.counts.index)
+    tuned = [pair for scale, answers in release.scales.items() if scale != held_out for pair in answers]
+    evaluated, scale = list(release.scales[held_out]), irt.fit(release.scales[held_out])
+    return Crowd(
+        rows[tuned].to_numpy(),
+        release.counts.loc[tuned].to_numpy(),
+        rows[evaluated].to_numpy(),
+        release.counts.loc[evaluated].to_numpy(),
+        withheld=rows.to_numpy(),
+        items=np.stack([scale.discrimination, scale.difficulty]),
+    )
+
+
+def table(data: Data, path: str, scratch: Path, split: str = "train", columns: list[str] | None = None) -> Crowd:
+    """A user's votes on the rows of their file, or of one of their source's splits.
+
+    Votes on both training and test rows keep those roles. Otherwise, half of the voted rows take each role.
+    """
+    source = np.flatnonzero(np.array([*SPLITS])[data.corpus.column("split")] == split)
+    if not len(source):
+        raise InputError(f"The data's source has no split {split!r}. For a single file, use crowd.split=train.")
+    index = data.corpus.column("index")[source]
+    voted, counts = read_votes(
+        local_copy(path, scratch, setting=SETTING), data.corpus.classes, index.max() + 1, columns
+    )
+    rows, counts = source[np.isin(index, voted)], counts[np.isin(voted, index)]
+    tuned, evaluated = np.isin(rows, data.train), np.isin(rows, data.test)
+    if min(tuned.sum(), evaluated.sum()) < 2:
+        return _halved(data, rows, counts)
+    return Crowd(rows[tuned], counts[tuned], rows[evaluated], counts[evaluated], withheld=rows[:0])
+
+
+def _halved(data: Data, rows: np.ndarray, counts: np.ndarray) -> Crowd:
+    evaluated = carve(data.labels[rows], data.corpus.column("hash")[rows], 0.5) if len(rows) else np.zeros(0, bool)
+    if min(evaluated.sum(), (~evaluated).sum()) < 2:
+        raise InputError(f"Only {len(rows)} rows have votes: too few to fine-tune on some and evaluate on others.")
+    return Crowd(rows[~evaluated], counts[~evaluated], rows[evaluated], counts[evaluated], withheld=rows)
+
+
+def _by_id(data: Data, ids: pd.Series | pd.Index, crowd: str, split: str) -> np.ndarray:
+    corpus = data.corpus
+    own: np.ndarray | list = (
+        corpus.column("id") if "id" in corpus.table.column_names and corpus.classes == CLASSES else []
+    )
+    rows = pd.Series(range(len(own)), own).groupby(level=0).first().reindex(ids)
+    if rows.isna().any():
+        raise InputError(
+            f"The data lacks {rows.isna().sum():,} of the {len(ids):,} pairs of {crowd}, such as "
+            f"{rows.index[rows.isna()][0]}. They are in SNLI's full {split} file. "
+            "Use data=snli with the official release, which has a pairID for each pair."
+        )
+    return rows.to_numpy(np.int64)

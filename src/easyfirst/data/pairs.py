@@ -1,0 +1,65 @@
+"""Readers for sentence pairs: SNLI and SICK, with their labels in one order."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from easyfirst.data.dataset import SPLITS, Corpus
+from easyfirst.data.files import local_copy
+from easyfirst.data.sources import SPLIT_NAMES, files_by_split, read_splits
+from easyfirst.data.tables import find_column, matching_columns, read_table, strings
+from easyfirst.data.texts import text_corpus
+from easyfirst.messages import InputError
+
+CLASSES = ["entailment", "neutral", "contradiction"]
+SICK_COLUMNS = ["pair_ID", "sentence_A", "sentence_B", "relatedness_score", "entailment_judgment"]
+
+
+def snli(path: str, scratch: Path) -> Corpus:
+    """The official JSON Lines, or the Hub's copy, which has no pair ids. Pairs with no gold label are dropped."""
+    splits = read_splits(
+        path, scratch, members="*.jsonl*" if path.endswith(".zip") or any(Path(path).rglob("*.jsonl*")) else "*"
+    )
+    if matching_columns(splits["train"], "premise"):
+        columns, label = {"text": "premise", "second": "hypothesis"}, "label"
+    else:
+        columns, label = {"text": "sentence1", "second": "sentence2", "id": "pairID"}, "gold_label"
+    labels = {
+        split: strings(table[find_column(table, label, "This is not SNLI's layout.")])
+        for split, table in splits.items()
+    }
+    kept = {split: np.flatnonzero(~values.isin(["-", "-1"])) for split, values in labels.items()}
+    corpus = _pairs({split: splits[split].take(rows) for split, rows in kept.items()}, columns, label)
+    index = pa.array(np.concatenate(list(kept.values())))  # Dropping a pair moves no other pair's index.
+    return replace(corpus, table=corpus.table.set_column(corpus.table.column_names.index("index"), "index", index))
+
+
+def sick(path: str, scratch: Path, setting: str = "data.path") -> Corpus:
+    """SemEval's three files, with or without headers, or the one file of the full release."""
+    local = local_copy(path, scratch, "SICK*.txt", setting)
+    splits: dict[str, pa.Table] = {}
+    for split, (file, *_) in (files_by_split(local, "SICK*") if local.is_dir() else {"train": [local]}).items():
+        table = read_table(file, quotes=False)
+        if not matching_columns(table, "sentence_A"):
+            table = read_table(file, quotes=False, names=SICK_COLUMNS)
+        label = next(iter(matching_columns(table, "entailment_label")), SICK_COLUMNS[-1])
+        table = table.append_column(
+            "label", pc.utf8_lower(table[find_column(table, label, "This is not SICK's layout.")])
+        )
+        if named := matching_columns(table, "SemEval_set"):
+            own = strings(table[named[0]]).str.lower().map(SPLIT_NAMES)
+            splits |= {name: table.take(np.flatnonzero(own == name)) for name in own.dropna().unique()}
+        else:
+            splits[split] = table
+    columns = {"text": "sentence_A", "second": "sentence_B", "id": "pair_ID"}
+    return _pairs({split: splits[split] for split in SPLITS if split in splits}, columns, "label")
+
+
+def _pairs(splits: dict[str, pa.Table], columns: dict[str, str], label: str) -> Corpus:
+    corpus = text_corpus(splits, columns, label, CLASSES)
+    if corpus.classes != CLASSES:
+        raise InputError(f"A pair has the label {corpus.classes[-1]!r}. The labels must be {', '.join(CLASSES)}.")
+    return corpus

@@ -1,0 +1,30 @@
+"""Rankings by a crowd: how often it errs, or how much it disagrees."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from easyfirst.crowd import irt
+from easyfirst.crowd.responses import read_responses
+from easyfirst.crowd.votes import disagreement, read_votes
+from easyfirst.data.dataset import Data
+from easyfirst.data.tables import numbers
+from easyfirst.ranking.file import source_rows, training_lines
+from easyfirst.ranking.scorer import Scorer
+
+
+def irt_difficulty(scorer: Scorer, data: Data, path: str | None, members: int, parameters: int) -> np.ndarray:
+    """IRT's b. The subjects are people, whose items in `path` are row indices, or each scorer after each epoch."""
+    if path is None:
+        return irt.fit(scorer.answers(range(members)), parameters, prior=True).difficulty
+    file = Path(path).expanduser()
+    answers = read_responses(file)
+    lines = training_lines(numbers(pa.table({"item": answers.columns}), "item", file, whole=True), data, file)
+    return irt.fit(answers, parameters, prior=True).difficulty[lines]
+
+
+def vote_entropy(data: Data, path: str, columns: list[str] | None) -> np.ndarray:
+    file = Path(path).expanduser()
+    index, counts = read_votes(file, data.corpus.classes, source_rows(data), columns)
+    return disagreement(counts)[training_lines(index, data, file)]

@@ -1,0 +1,50 @@
+"""An IRT fit as tables and plots."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from easyfirst.crowd.irt import Fit
+from easyfirst.report.style import GREY, INK, PALETTE, canvas
+
+ABILITY = np.linspace(-4, 4, 161)
+MAX_CURVES = 60
+
+
+def item_table(fit: Fit, answers: pd.DataFrame) -> pd.DataFrame:
+    columns = ("discrimination", "difficulty", "discrimination_error", "difficulty_error")
+    fitted = {name: getattr(fit, name) for name in columns}
+    seen = {"answers": answers.count().to_numpy(), "share_correct": answers.mean().to_numpy(), "prior": fit.has_prior}
+    return pd.DataFrame({"item": answers.columns, **fitted, **seen})
+
+
+def subject_table(fit: Fit, answers: pd.DataFrame) -> pd.DataFrame:
+    fitted = {"ability": fit.subjects.mean, "ability_error": fit.subjects.error, "percentile": fit.subjects.percentile}
+    seen = {"answers": answers.count(axis=1).to_numpy(), "share_correct": answers.mean(axis=1).to_numpy()}
+    return pd.DataFrame({"subject": answers.index, **fitted, **seen})
+
+
+def item_curves(fit: Fit, names: Sequence[str]) -> Figure:
+    """Items spread from the easiest to the hardest. A few of them are named."""
+    figure, axes = canvas(8.5, 3.8, xlabel="ability", ylabel="chance of a right answer")
+    order, curves = np.argsort(fit.difficulty), fit.probability(ABILITY)
+    some, named = (
+        order[np.unique(np.linspace(0, len(order) - 1, n).round().astype(int))] for n in (MAX_CURVES, len(PALETTE))
+    )
+    axes.plot(ABILITY, curves[:, some], color="#d5d9de", linewidth=0.8)
+    lines = [axes.plot(ABILITY, curves[:, item], color=colour)[0] for item, colour in zip(named, PALETTE, strict=False)]
+    figure.legend(lines, [str(names[item])[:30] for item in named], title="item", loc="outside right upper")
+    return figure
+
+
+def information_figure(fit: Fit) -> Figure:
+    """Where the test measures well, above where the subjects are."""
+    figure, axes = canvas(8.5, 3.2, xlabel="ability", ylabel="information, 1 / variance")
+    axes.plot(ABILITY, fit.information(ABILITY).sum(1), color=INK, label="the whole test")
+    subjects = np.unique(fit.subjects.mean.round(2))
+    axes.plot(subjects, np.zeros(len(subjects)), "|", color=GREY, markersize=14, label="subjects")
+    axes.set_ylim(bottom=0)
+    figure.legend(loc="outside right upper")
+    return figure
