@@ -1,5 +1,5 @@
 name: crowd
 _target_: easyfirst.ranking.crowd.vote_entropy
-path: ${data.path}
+path: ${oc.select:data.path,null}
 columns: null  # the columns that each hold one vote
 by_rank: true

@@ -8,12 +8,14 @@ import torch
 from scipy.special import expit, softmax
 from torchmetrics.functional.classification import binary_calibration_error
 
+from easyfirst.crowd.irt import Scale
 from easyfirst.crowd.losses import LOSSES
 from easyfirst.data import pairs
 from easyfirst.data.dataset import Corpus
 from easyfirst.jobs.cift import CrowdStudy
 from easyfirst.models.nse import NSE
-from easyfirst.report.crowds import BINS, calibration_terms
+from easyfirst.report.crowds import BINS, ability_terms, calibration_terms
+from easyfirst.report.statistics import Estimate
 from easyfirst.store import Store
 from easyfirst.training import fit, phases, runs
 
@@ -66,6 +68,14 @@ def test_calibration_terms_average_to_torchmetrics_error():
     confidence, right = rng.random(500), rng.random(500) < 0.6
     expected = binary_calibration_error(torch.tensor(confidence), torch.tensor(right).long(), n_bins=BINS)
     assert calibration_terms(confidence, right).mean() == pytest.approx(expected.item())
+
+
+def test_one_more_item_right_is_no_certain_gain_in_ability():
+    scale, before = Scale(np.ones(28), np.linspace(-2, 1, 28)), np.arange(28) % 3 > 0
+    terms = [ability_terms(scale, right) for right in (before | (np.arange(28) == 0), before)]
+    assert terms[1].mean() == pytest.approx(scale.abilities(before).mean[0])
+    change = Estimate.of(np.tile(terms[0] - terms[1], (5, 1)))
+    assert change.interval[0] < 0 < change.mean
 
 
 def test_snli_and_sick_share_one_order_of_labels(snli, sick, tmp_path):

@@ -13,9 +13,9 @@ LSAT = [3, 6, 2, 11, 1, 1, 3, 4, 1, 8, 0, 16, 0, 3, 2, 15]
 LSAT += [10, 29, 14, 81, 3, 28, 15, 80, 16, 56, 21, 173, 11, 61, 28, 298]
 
 
-def simulate(subjects, items, missing=0.0, spread=0.3):
+def simulate(subjects, items, missing=0.0, slope=1.2):
     rng = np.random.default_rng(0)
-    ability, a, b = rng.normal(size=subjects), rng.lognormal(0.2, spread, items), rng.normal(size=items)
+    ability, a, b = rng.normal(size=subjects), slope * rng.lognormal(0, 0.3, items), rng.normal(size=items)
     answers = (rng.random((subjects, items)) < expit(a * (ability[:, None] - b))).astype(float)
     return np.where(rng.random(answers.shape) < missing, np.nan, answers), ability, a, b
 
@@ -71,6 +71,15 @@ def test_few_subjects_on_many_items(parameters):
     fit = irt.fit(answers, parameters)
     assert fit.converged and (fit.discrimination > 0).all() and stats.spearmanr(fit.difficulty, b)[0] > 0.95
     assert len(set(fit.subjects.mean.round(5))) > 90 and np.corrcoef(fit.subjects.mean, ability)[0, 1] > 0.995
+
+
+@pytest.mark.parametrize("parameters", [1, 2])
+@pytest.mark.parametrize(("subjects", "items", "slope"), [(30, 300, 2.5), (100, 1500, 0.3), (150, 30, 2)])
+def test_the_prior_does_not_pin_the_scale(subjects, items, slope, parameters):
+    answers, ability, a, _ = simulate(subjects, items, slope=slope)
+    fit = irt.fit(answers, parameters)
+    assert fit.converged and np.median(fit.discrimination) == pytest.approx(np.median(a) * ability.std(), rel=0.2)
+    assert fit.subjects.mean.std() == pytest.approx(1, abs=0.15) and fit.discrimination.max() < irt.MAX_SLOPE
 
 
 def test_ability_is_the_posterior_mean_and_depends_on_which_items_were_right():

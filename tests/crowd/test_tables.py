@@ -26,6 +26,7 @@ def long(answers):
         long(ANSWERS).to_csv(index=False),
         long(ANSWERS).astype({"correct": bool}).rename(columns=str.title).to_csv(index=False, sep=";"),
         ANSWERS.to_csv(),
+        ANSWERS.to_csv(lineterminator=",\n"),
         ANSWERS.to_csv(sep="\t", index_label="person", na_rep="NA"),
     ],
 )
@@ -115,3 +116,21 @@ def test_the_irt_ranking_from_people_and_from_models(difficulty):
     found = difficulty("ranking=irt", "ranking.members=2")
     rights = [entry.array("answers") for entry in Store("store").entries("scorers")]
     assert [each.shape for each in rights] == [(4, 70)] * 4 and found.nunique() > 2
+
+
+def test_votes_in_the_datas_own_file_stay_with_their_rows(difficulty, reviews):
+    rows = (
+        pd.read_csv(reviews).assign(a="good", b=lambda rows: rows["label"], note="café").sample(frac=1, random_state=0)
+    )
+    rows.reset_index().to_csv(reviews, index=False, encoding="cp1252")
+    found = difficulty("ranking=crowd", "ranking.columns=[a,b]", "data.encoding=cp1252")
+    assert ((found > 0) == (rows["label"].to_numpy()[found.index] == "bad")).all()
+
+
+def test_a_mis_keyed_item_is_flagged_despite_the_prior(easyfirst):
+    rng = np.random.default_rng(0)
+    answers = rng.logistic(size=(150, 20)) < 1.5 * rng.normal(size=(150, 1))
+    answers[:, 3] ^= True
+    pd.DataFrame(answers).rename(columns=str).rename(index="s{}".format).to_parquet("answers.parquet")
+    assert "1 items look mis-keyed" in easyfirst("irt", "responses=answers.parquet")
+    assert pd.read_csv("irt/items.csv")["suspect"].idxmax() == 3

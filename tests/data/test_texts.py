@@ -24,6 +24,7 @@ SAVED = {
     "floats.csv": FRAME.astype({"label": float}).to_csv().encode(),
     "packed.csv.gz": gzip.compress(CLEAN.encode()),
     "lines.jsonl": FRAME.to_json(orient="records", lines=True).replace("\n", "\n\n").encode(),
+    "list.json": FRAME.to_json(orient="records", indent=1).encode(),
     "columns.parquet": FRAME.to_parquet(),
 }
 
@@ -50,6 +51,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, name):
         (CLEAN.encode("cp1252"), "encoding"),
         (b"body,label\na,1\nb,2\n", "'body', 'label'.*data.text_column"),
         (b"text,label\na,1\nb,\nc,2\n", "no 'label': row 1"),
+        (b"text,label\na,1\nb,2\nc,#N/A\n", "no 'label': row 2"),
         (b"text,label\na,b,1\nc,2\n", "needs quotes"),
         (b"text,label\na,1\nb,1\n", "1 distinct"),
         (b"", "empty"),

@@ -63,14 +63,14 @@ def test_the_verdict_and_the_controls(record, decay, sentence):
         "published",
     ]
     assert rows.loc["ecvst_pcl", figures].tolist() == pytest.approx([80, 81, 10, 10, 107, 8, 73.24])
-    assert summary.sentences[0].startswith("A curriculum helps") and sentence in summary.sentences[1]
+    assert summary.sentences[0].startswith("A curriculum helps") and sentence in summary.sentences[2]
     assert paper_table([summary]).set_index("method").iloc[:2, 0].tolist() == ["71.00 / 71.76", "not run / 69.59"]
 
 
 def test_an_inconclusive_result_says_what_could_have_been_seen(record):
     record("vanilla", 70)
     assert "one seed" in record("ecvst_pcl", 70, seeds=[0])[0].sentences[0]
-    assert "could have confirmed a gain of about" in record("ecvst_pcl", 70)[0].sentences[0]
+    assert "could have confirmed a gain of about" in record("ecvst_pcl", 70)[0].sentences[1]
 
 
 def test_other_settings_and_diverged_seeds_are_never_averaged_in(record):

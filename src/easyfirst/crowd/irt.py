@@ -18,7 +18,7 @@ LOG_PRIOR = -(GRID**2) / 2 - logsumexp(-(GRID**2) / 2)
 SHARP = 0.1  # A posterior narrower than the grid's step cannot be read off the grid.
 MAX_SLOPE = 10.0  # An item that separates the subjects perfectly has no finite estimate.
 FEW_ANSWERS, FEW_OF_A_KIND = 200, 5  # Below these, an item gets the prior.
-SLOPE_PRIOR, INTERCEPT_VARIANCE = 8.0, 9.0  # a ~ Gamma(9, 8), which peaks at 1; intercept ~ N(0, 9)
+SLOPE_PRIOR, INTERCEPT_VARIANCE = 8.0, 9.0  # a ~ a Gamma of shape 9 that peaks at the typical a; intercept ~ N(0, 9)
 MAX_JOINT_ITEMS = 500  # With more, standard errors take the abilities as known.
 
 
@@ -84,6 +84,10 @@ def fit(answers: ArrayLike, parameters: int = 2, prior: bool | None = None, max_
     if parameters not in (1, 2) or right.shape[0] < 2 or right.shape[1] <= parameters:
         raise InputError("IRT needs parameters=1 or 2, at least two subjects, and more items than parameters.")
     shared, rights, counts = parameters == 1, right.sum(0), asked.sum(0)
+    if prior not in (None, True, False):
+        raise InputError(f"prior={prior} must be true, false or null.")
+    if not counts.all():
+        raise InputError(f"Nobody answered item {counts.argmin()} (counting from 0), so it has no estimate. Remove it.")
     kinds = np.minimum(rights, counts - rights)
     thin = (counts < FEW_ANSWERS) | (kinds < FEW_OF_A_KIND)
     weight = (thin if prior is None else prior | (kinds == 0)).astype(float)
@@ -102,7 +106,9 @@ def fit(answers: ArrayLike, parameters: int = 2, prior: bool | None = None, max_
             centre, second = mass @ GRID, mass @ GRID**2
         # At the optimum the posteriors together have mean 0 and variance 1. Putting them there at each step
         # (parameter expansion) saves EM the hundreds of steps that it would spend drifting there.
-        spread = np.sqrt(second - centre**2)
+        # The imaginary item of `_typical` pulls on the scale too, like so many more subjects.
+        pull = SLOPE_PRIOR * (1 / _typical(slope, weight) - 1) / len(right)
+        spread = np.sqrt((second - centre**2 + max(pull, 0)) / (1 + max(-pull, 0)))
         standard, before = (nodes - centre) / spread, np.stack([slope, intercept])
         slope, intercept = slope * spread, intercept + slope * centre
         slope, intercept, curvature = _newton(*at_nodes, standard, slope, intercept, weight, shared)
@@ -173,6 +179,11 @@ def _abilities(right: np.ndarray, asked: np.ndarray, slope: np.ndarray, intercep
     return Abilities(mean, np.sqrt(variance))
 
 
+def _typical(slope: np.ndarray, weight: np.ndarray) -> float:
+    """The prior's peak: the mean slope, with one imaginary item at 1. A fixed peak would pin the whole scale."""
+    return (weight @ slope + 1) / (weight.sum() + 1)
+
+
 def _derivatives(
     right: np.ndarray,
     asked: np.ndarray,
@@ -185,7 +196,7 @@ def _derivatives(
     p, powers = expit(nodes[:, None] * slope + intercept), nodes ** np.arange(3)[:, None]
     expected = asked * p
     gradient, information = powers[:2] @ (right - expected), powers @ (expected * (1 - p))
-    gradient += weight * [-intercept / INTERCEPT_VARIANCE, SLOPE_PRIOR * (1 / slope - 1)]
+    gradient += weight * [-intercept / INTERCEPT_VARIANCE, SLOPE_PRIOR * (1 / slope - 1 / _typical(slope, weight))]
     information[0] += weight / INTERCEPT_VARIANCE
     information[2] += weight * SLOPE_PRIOR / slope**2
     return gradient, information
@@ -229,6 +240,9 @@ def _joint_variances(
     items = len(slope)
     _, known = _derivatives(posterior.T @ right, posterior.T @ asked, GRID, slope, intercept, weight)
     information = np.block([[np.diag(known[0]), np.diag(known[1])], [np.diag(known[1]), np.diag(known[2])]])
+    information[items:, items:] -= (
+        SLOPE_PRIOR * np.outer(weight, weight) / (weight.sum() + 1) / _typical(slope, weight) ** 2
+    )
     mean_scores = np.zeros((len(right), 2 * items))
     for node, mass in zip(GRID, posterior.T, strict=True):
         near = np.flatnonzero(mass > 1e-10)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from easyfirst.data.tables import find_column, matching_columns, read_table, strings
+from easyfirst.data.tables import TEXT, find_column, matching_columns, read_table, strings
 from easyfirst.messages import InputError
 
 MAX_CELLS = 100_000_000
@@ -15,6 +15,7 @@ MARKS = {
     **dict.fromkeys(["0", "0.0", "0,0", "0.00", "false", "no"], 0.0),
     **dict.fromkeys(["", "na", "n/a", "nan", "null"], np.nan),
 }
+SUBJECT_COLUMNS = ("subject", "id", "", "__index_level_0__")  # The last two are what pandas calls its index.
 LONG = ("subject", "item", "correct")
 LAYOUTS = (
     "A long table has the columns subject, item and correct; a wide one has a subject, then a column for each item."
@@ -45,14 +46,18 @@ def _long(table: pa.Table, file: Path) -> pd.DataFrame:
 
 
 def _wide(table: pa.Table, file: Path) -> pd.DataFrame:
-    names, first = [name.strip() for name in table.column_names], strings(table.column(0))
-    named = names[0].casefold() in ("", "subject", "id") or (
-        first.is_unique and not first.str.lower().isin(MARKS).all()
-    )
-    subjects, items = pd.Index(first if named else range(len(table))), pd.Index(names[named:])
+    names = [name.strip() for name in table.column_names]
+    places = [place for place, name in enumerate(names) if name.casefold() in SUBJECT_COLUMNS]
+    if not places and (first := strings(table.column(0))).is_unique and not first.str.lower().isin(MARKS).all():
+        places = [0]
+    subjects = pd.Index(strings(table.column(places[0])) if places else range(len(table)))
+    if places:
+        table = table.remove_column(places[0])
+        del names[places[0]]
+    items = pd.Index(names)
     if not len(items) or not subjects.is_unique or not items.is_unique:
         raise InputError(f"{file} must name each subject and each item once, below no title. {LAYOUTS}")
-    cells = [chunk.cast(pa.large_string()) for column in table.columns[named:] for chunk in column.chunks]
+    cells = [chunk if chunk.type == TEXT else chunk.cast(TEXT) for column in table.columns for chunk in column.chunks]
     return pd.DataFrame(_marks(strings(pa.chunked_array(cells)), list(items), file).T, subjects, items)
 
 

@@ -1,6 +1,6 @@
 """Crowds joined to a data set, and divided into rows to fine-tune on and rows to evaluate."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -79,22 +79,20 @@ def lalor(data: Data, path: str, held_out: str, scratch: Path) -> Crowd:
     )
 
 
-def table(data: Data, path: str, scratch: Path, split: str = "train", columns: list[str] | None = None) -> Crowd:
+def table(data: Data, source: dict, path: str, split: str = "train", columns: list[str] | None = None) -> Crowd:
     """A user's votes on the rows of their file, or of one of their source's splits.
 
     Votes on both training and test rows keep those roles. Otherwise, half of the voted rows take each role.
     """
-    source = np.flatnonzero(np.array([*SPLITS])[data.corpus.column("split")] == split)
-    if not len(source):
+    rows = np.flatnonzero(np.array(SPLITS)[data.corpus.column("split")] == split)
+    if not len(rows):
         raise InputError(f"The data's source has no split {split!r}. For a single file, use crowd.split=train.")
-    index = data.corpus.column("index")[source]
-    voted, counts = read_votes(
-        local_copy(path, scratch, setting=SETTING), data.corpus.classes, index.max() + 1, columns
-    )
-    rows, counts = source[np.isin(index, voted)], counts[np.isin(voted, index)]
+    index = data.corpus.column("index")[rows]
+    voted, counts = read_votes(Path(str(path)).expanduser(), data.corpus.classes, index.max() + 1, columns, source)
+    rows, counts = rows[np.isin(index, voted)], counts[np.isin(voted, index)]
     tuned, evaluated = np.isin(rows, data.train), np.isin(rows, data.test)
     if min(tuned.sum(), evaluated.sum()) < 2:
-        return _halved(data, rows, counts)
+        return replace(_halved(data, rows, counts), withheld=rows[:0])
     return Crowd(rows[tuned], counts[tuned], rows[evaluated], counts[evaluated], withheld=rows[:0])
 
 

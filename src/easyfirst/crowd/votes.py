@@ -1,7 +1,8 @@
 """People's votes, as counts for each class."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,18 +25,31 @@ def disagreement(counts: np.ndarray) -> np.ndarray:
 
 
 def read_votes(
-    file: Path, classes: Sequence[str], rows: int, columns: Sequence[str] | None = None
+    file: Path,
+    classes: Sequence[str],
+    rows: int,
+    columns: Sequence[str] | None = None,
+    source: Mapping[str, Any] | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The positions, among a split's `rows`, of those that have votes; and their [row, class] counts.
 
     The table has a `vote` column, or `columns` of votes, or a column of counts named for each class. Lines that share
-    an `index` add up. Without that column, there is a line for each row.
+    an `index` add up. Without that column, there is a line for each row. `source` is the data reader's settings: if
+    the votes are in the data's own table, it is read the same way, and a column of its own called index means nothing.
     """
-    table = read_table(file)
-    if named := matching_columns(table, "index"):
-        index = numbers(table, named[0], file, whole=True)
-    else:
-        index = np.arange(len(table))
+    if not file.is_file():
+        raise InputError(
+            f"The votes must be in one table, and {file} is none. Name it with crowd.path= or ranking.path=."
+        )
+    source = source or {}
+    own = Path(str(source.get("path"))).expanduser().resolve() in (file.resolve(), *file.resolve().parents)
+    table = read_table(file, **{name: source[name] for name in ("encoding", "quotes") if own and name in source})
+    own = own and any(
+        matching_columns(table, source[name]) for name in ("text_column", "image_column") if name in source
+    )
+    named = [] if own else matching_columns(table, "index")
+    index = numbers(table, named[0], file, whole=True) if named else np.arange(len(table))
+    columns = [columns] if isinstance(columns, str) else columns
     if index.max(initial=0) >= rows or (not named and len(table) != rows):
         raise InputError(
             f"{file} needs a line for each of the {rows:,} rows, or an index column from 0 to {rows - 1:,}."

@@ -26,7 +26,7 @@ def label_rows(
         labels = label_names(table[column])
         if declared := _declared_classes(table, column):
             labels = labels.map({str(number): name for number, name in enumerate(declared)}).fillna("")
-        if len(missing := np.flatnonzero(labels == "")):
+        if len(missing := np.flatnonzero(_missing(labels))):
             raise InputError(
                 f"{len(missing):,} of the {len(table):,} {split} rows have no {column!r}: row "
                 f"{', '.join(map(str, missing[:5]))}, counting from 0 below the header. Label them or remove them."
@@ -37,12 +37,22 @@ def label_rows(
     names = _classes(set(rows["label"].unique()), classes, label_column)
     if unseen := sorted(set(rows["label"].unique()) - set(parts[0]["label"].unique())):
         say(f"No training row has the label {', '.join(map(repr, unseen[:5]))}, so no model will get it right.")
+    if lone := list(rows["label"].drop_duplicates(keep=False)):
+        say(f"{len(lone):,} labels have only one row, such as {', '.join(map(repr, lone[:5]))}. Are they typos?")
     rows["label"] = pd.Index(names).get_indexer(rows["label"])
     return pa.Table.from_pandas(rows, preserve_index=False), names
 
 
 def label_names(column: pa.ChunkedArray) -> pd.Series:
     return strings(column).str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)  # A spreadsheet's 3.0 is 3.
+
+
+def _missing(labels: pd.Series) -> pd.Series:
+    """Empty labels; and, among numbers, what programs write for a missing number. Among words, NA is a word."""
+    found = pd.Series(labels.unique())
+    markers = found.str.fullmatch(r"(?i)|na|n/a|nan|null|none|-?inf(inity)?|#.+[!?]|#n/a")
+    numeric = found[~markers].str.fullmatch(r"-?\d+(\.\d+)?").all()
+    return labels.isin(found[markers] if numeric else [""])
 
 
 def _declared_classes(table: pa.Table, column: str) -> list[str]:

@@ -9,11 +9,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from easyfirst.messages import InputError
 
 JSON_SUFFIXES = {".jsonl", ".ndjson", ".json"}
 SUFFIXES = {".csv", ".tsv", ".txt", ".parquet", *JSON_SUFFIXES}
+TEXT = pa.large_string()
 
 csv.field_size_limit(2**31 - 1)  # The default, 131,072 characters, is shorter than some documents.
 
@@ -25,14 +28,17 @@ def table_suffix(file: Path) -> str:
 def read_table(
     file: Path, encoding: str = "utf-8-sig", quotes: bool = True, names: list[str] | None = None
 ) -> pa.Table:
-    """CSV, TSV, JSON Lines or Parquet. Cells of text files stay text, and wholly empty rows are skipped.
+    """CSV, TSV, JSON Lines or Parquet. Cells of text files stay text, and wholly empty rows and columns are skipped.
 
     `names` are the columns of a file without a header.
     """
     if not file.is_file():
         raise InputError(f"There is no file {file}. Check the path.")
     if table_suffix(file) == ".parquet":
-        return pa.Table.from_pandas(pd.read_parquet(file))
+        try:
+            return pq.read_table(file)
+        except pa.ArrowException as error:
+            raise InputError(f"Cannot read {file} as Parquet: {error}") from error
     try:
         text = pa.input_stream(str(file)).read().decode(encoding)
     except (UnicodeError, LookupError, OSError) as error:
@@ -42,51 +48,60 @@ def read_table(
         ) from error
     if not text.strip():
         raise InputError(f"{file} is empty.")
-    frame = _json_lines(file, text) if table_suffix(file) in JSON_SUFFIXES else _delimited(file, text, quotes, names)
-    return pa.Table.from_arrays([pa.array(column) for _, column in frame.items()], names=list(frame.columns))
+    return _json(file, text) if table_suffix(file) in JSON_SUFFIXES else _delimited(file, text, quotes, names)
 
 
-def _delimited(file: Path, text: str, quotes: bool, names: list[str] | None) -> pd.DataFrame:
-    text = re.sub(r"\A\s*\n", "", text)
-    one_column = not re.search(r"[,;\t|]", text.partition("\n")[0])  # pandas would split that at a letter.
+def _delimited(file: Path, text: str, quotes: bool, names: list[str] | None) -> pa.Table:
+    lines = io.StringIO(re.sub(r"\A\s*\n", "", text), newline=None)
+    header = lines.readline()
+    lines.seek(0)
     try:
-        # With the header read as a row, a row with too many cells is an error, not the start of an index.
         frame = pd.read_csv(
-            io.StringIO(text, newline=None),
-            sep="\t" if one_column else None,
-            engine="python",
-            header=None,
-            dtype=str,
+            lines,
+            sep=csv.Sniffer().sniff(header, ",;\t|").delimiter if re.search(r"[,;\t|]", header) else "\t",
+            # The C engine is ten times as fast, but would let a stray quotation mark swallow the rows after it.
+            engine="python" if '"' in text else "c",
+            header=None,  # So that a row with too many cells is an error, and not the start of an index
+            dtype=object,
             keep_default_na=False,
             quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE,
-        ).fillna("")
+        )
     except (pd.errors.ParserError, csv.Error) as error:
         raise InputError(
             f"Cannot read {file}: {str(error).strip()}. The header must be its first line, with no title above it, "
             "and a cell that holds the separator needs quotes. If quotation marks in text data are only text, set "
             "data.quotes=false."
         ) from error
-    frame = frame[frame.apply(lambda column: column.str.strip() != "").any(axis=1)]
-    if frame.empty:
+    cells = pa.array(frame.to_numpy().T.ravel(), TEXT, from_pandas=True).fill_null("")  # Column after column
+    filled = np.asarray(pc.not_equal(pc.utf8_trim_whitespace(cells), "")).reshape(frame.shape[::-1])
+    if not filled.any():
         raise InputError(f"{file} is empty.")
-    if names and len(names) != frame.shape[1]:
-        raise InputError(f"{file} has {frame.shape[1]} columns, where these are expected: {', '.join(names)}.")
-    return frame.set_axis(names, axis=1) if names else frame[1:].set_axis(list(frame.iloc[0]), axis=1)
+    cells, rows = cells.filter(np.outer(filled.any(1), filled.any(0)).ravel()), int(filled.any(0).sum())
+    columns = [cells[start : start + rows] for start in range(0, len(cells), rows)]
+    if not names:
+        return pa.table([column[1:] for column in columns], names=[column[0].as_py() for column in columns])
+    if len(names) != len(columns):
+        raise InputError(f"{file} has {len(columns)} columns, where these are expected: {', '.join(names)}.")
+    return pa.table(columns, names=names)
 
 
-def _json_lines(file: Path, text: str) -> pd.DataFrame:
+def _json(file: Path, text: str) -> pa.Table:
+    """One object a line, or one list of objects."""
+    parse = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None).decode
     rows = []
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+    for number, piece in enumerate([text] if text.lstrip().startswith("[") else io.StringIO(text, newline=None), 1):
         try:
-            row = (
-                json.loads(line, parse_int=str, parse_float=str, parse_constant=lambda _: None) if line.strip() else {}
-            )
-            rows.append({name: _cell(value) for name, value in row.items()})
+            found = parse(piece) if piece.strip() else []
+            rows += [
+                {name: _cell(value) for name, value in row.items()}
+                for row in (found if isinstance(found, list) else [found])
+            ]
         except (json.JSONDecodeError, AttributeError) as error:
+            line = number + getattr(error, "lineno", 1) - 1
             raise InputError(
-                f"Line {number} of {file} is no JSON object. Save the file with one object a line."
+                f"Line {line} of {file} is no JSON object. Save the file with one object a line."
             ) from error
-    return pd.DataFrame([row for row in rows if any(row.values())], dtype="string")
+    return pa.Table.from_pandas(pd.DataFrame([row for row in rows if any(row.values())], dtype="string"))
 
 
 def _cell(value: object) -> str | None:
@@ -113,7 +128,7 @@ def find_column(table: pa.Table, name: str, fix: str) -> str:
 
 def strings(column: pa.ChunkedArray) -> pd.Series:
     """Cells as stripped text, and missing ones as empty text."""
-    return column.cast(pa.large_string()).to_pandas().astype("string").fillna("").str.strip()
+    return column.cast(TEXT).to_pandas().astype("string").fillna("").str.strip()
 
 
 def numbers(table: pa.Table, column: str, file: Path, whole: bool = False, blank: int | None = None) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from omegaconf import DictConfig
+from omegaconf import DictConfig, ListConfig
 
 from easyfirst.crowd.losses import LOSSES
 from easyfirst.crowd.sets import Crowd
@@ -42,7 +42,8 @@ class CrowdStudy(Study):
 
         def join(_: object) -> Iterator[Contents]:
             with self.store.scratch(key) as scratch:
-                yield {}, asdict(bind(self.cfg.crowd, data=lambda: self.whole, scratch=lambda: scratch)())
+                offers = {"data": lambda: self.whole, "source": lambda: dict(self.cfg.data), "scratch": lambda: scratch}
+                yield {}, asdict(bind(self.cfg.crowd, **offers)())
 
         entry = self.store.ensure("crowds", {key: key}, join)[key]
         return Crowd(**{name: entry.array(name) for name in Crowd.__dataclass_fields__})
@@ -62,6 +63,10 @@ class CrowdStudy(Study):
         data = Data(
             corpus, whole.other_than(whole.train, banned), whole.other_than(whole.validation, banned), whole.test
         )
+        if len(data.train) < 4:
+            raise InputError(
+                "Every base row is in the crowd, or is a copy of an evaluated one. Add other training rows."
+            )
         return data.limited(self.splits["subset"])
 
     @cached_property
@@ -100,7 +105,9 @@ class CrowdStudy(Study):
 
 
 def main(cfg: DictConfig) -> None:
-    if isinstance(cfg.losses, str) or set(cfg.losses) - set(LOSSES):
+    if not isinstance(cfg.tune.lr_scale, int | float) or cfg.tune.lr_scale <= 0:
+        raise InputError(f"tune.lr_scale={cfg.tune.lr_scale} must be a number above 0.")
+    if not isinstance(cfg.losses, ListConfig) or set(cfg.losses) - set(LOSSES):
         raise InputError(f"losses={cfg.losses} must list some of {', '.join(LOSSES)}, such as losses=[mse].")
     study = CrowdStudy(cfg)
     phases, data, crowd, method = study.phases(), study.data, study.crowd, Method(study, cfg)
@@ -114,7 +121,7 @@ def main(cfg: DictConfig) -> None:
         "crowd": describe(cfg.crowd),
         "tune": describe(cfg.tune),
         "base": method.settings,
-        **bases[0].meta["settings"],
+        **study.settings("model", cfg.epochs),  # As given, so that the sizes of a sweep with epochs=auto plot together
     }
     trial = digest(study_key(bases[0]), design, *map(data.key_of, study.evaluated.values()), *truth.values())
     name = f"{cfg.crowd.name} {cfg.crowd.get('held_out', '')}".strip()

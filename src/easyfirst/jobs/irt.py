@@ -9,6 +9,7 @@ from omegaconf import DictConfig
 from easyfirst.crowd import irt, lalor
 from easyfirst.crowd.responses import read_responses
 from easyfirst.data.files import local_copy
+from easyfirst.data.sources import files_by_split
 from easyfirst.data.tables import refuse_to_overwrite, write_csv
 from easyfirst.messages import say
 from easyfirst.report.items import information_figure, item_curves, item_table, subject_table
@@ -21,7 +22,10 @@ def main(cfg: DictConfig) -> None:
     refuse_to_overwrite(out / "subjects.csv", "subject,ability")
     with TemporaryDirectory() as scratch:
         local = local_copy(lalor.URL if source == "lalor" else source, Path(scratch), setting="responses")
-        scales = lalor.read_release(local).scales if local.is_dir() else {"": read_responses(local)}
+        if local.is_dir() and any(local.glob("irt_file_*.csv")):
+            scales = lalor.read_release(local).scales
+        else:
+            scales = {"": read_responses(files_by_split(local)["train"][0] if local.is_dir() else local)}
     items, subjects = [], []
     for name, answers in scales.items():
         fit, scale = irt.fit(answers, cfg.parameters, cfg.prior), {"scale": name} if name else {}
@@ -36,9 +40,13 @@ def main(cfg: DictConfig) -> None:
             f"difficulty {fit.difficulty.min():.3f} to {fit.difficulty.max():.3f}".lstrip()
         )
         if fit.has_prior.any():
-            say(f"{fit.has_prior.sum():,} items were fitted with a weak prior: see `prior` in items.csv.")
+            say(f"{fit.has_prior.sum():,} items were fitted with a prior: see `prior` in items.csv.")
+        if suspects := items[-1]["suspect"].sum():
+            say(f"{suspects:,} items look mis-keyed or duplicated: see `suspect` in items.csv.")
         if not fit.converged:
-            say("The fit did not settle, so these answers leave some item undetermined. Try prior=true.")
+            say(
+                "The fit did not settle, so these answers leave some item undetermined. Add subjects, or use parameters=1."
+            )
     write_csv(pd.concat(items), out / "items.csv")
     write_csv(pd.concat(subjects), out / "subjects.csv")
     say(f"Wrote items.csv, subjects.csv and the plots to {out}")

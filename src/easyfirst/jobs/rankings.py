@@ -23,7 +23,8 @@ class Ranking:
         self.parts = [Ranking(study, part) for part in node.get("parts", {}).values()]
         self.by_rank: bool = node.get("by_rank", False)
         self.seeded: bool = any(part.seeded for part in self.parts) if self.parts else takes(node, "seeds")
-        if "network" in node and not study.cfg.get(node.network):
+        self.network: str = "" if node.get("path") else node.get("network", "")  # Answers from a file need no scorer.
+        if self.network and not study.cfg.get(self.network):
             raise InputError(
                 f"ranking={self.name} needs a teacher, and {data_name(study.cfg)} has none. "
                 "Choose one with teacher=NAME, or use a self-taught ranking: st, est, cvst or ecvst."
@@ -40,8 +41,9 @@ class Ranking:
         if self.parts:
             return {"parts": sorted((part.settings for part in self.parts), key=digest)}
         settings = describe(self.node)
-        if "network" in settings:
-            settings["scorer"] = self.study.settings(settings.pop("network"), self._scorer_epochs())
+        settings.pop("network", None)
+        if self.network:
+            settings["scorer"] = self.study.settings(self.network, self._scorer_epochs())
         return settings
 
     def difficulties(self, seeds: list[int]) -> list[Entry]:
@@ -73,13 +75,14 @@ class Ranking:
     def _call(self, seeds: list[Any]) -> Iterator[Contents]:
         """Call the ranking's function with whichever of these its parameters name."""
         study, data = self.study, self.study.data
-        scorer = self._scorer() if "network" in self.node else None
+        scorer = self._scorer() if self.network else None
         result = bind(
             self.node,
             labels=lambda: data.labels[data.train],
             images=self._images,
             words=study.inputs.training_words,
             data=lambda: data,
+            source=lambda: dict(study.cfg.data),
             seeds=lambda: seeds,
             scorer=lambda: scorer,
         )()
@@ -96,7 +99,7 @@ class Ranking:
         return data.corpus.images[data.train]
 
     def _scorer(self) -> Scorer:
-        study, network, epochs = self.study, self.node.network, self._scorer_epochs()
+        study, network, epochs = self.study, self.network, self._scorer_epochs()
         settings = study.settings(network, epochs)
         return Scorer(study.store, study.data, lambda: study.recipe(network), epochs, settings, study.cohort_size)
 

@@ -24,7 +24,7 @@ def irt_difficulty(scorer: Scorer, data: Data, path: str | None, members: int, p
     return irt.fit(answers, parameters, prior=True).difficulty[lines]
 
 
-def vote_entropy(data: Data, path: str, columns: list[str] | None) -> np.ndarray:
-    file = Path(path).expanduser()
-    index, counts = read_votes(file, data.corpus.classes, source_rows(data), columns)
+def vote_entropy(data: Data, source: dict, path: str, columns: list[str] | None) -> np.ndarray:
+    file = Path(str(path)).expanduser()
+    index, counts = read_votes(file, data.corpus.classes, source_rows(data), columns, source)
     return disagreement(counts)[training_lines(index, data, file)]

@@ -1,7 +1,6 @@
 """Rankings from the words alone. They take `easyfirst.data.words.tokenize(texts)`."""
 
 import numpy as np
-import pandas as pd
 
 from easyfirst.data.words import Words
 
@@ -18,10 +17,28 @@ def entropy(words: Words, n: int) -> np.ndarray:
     A row too short to have one gets the smallest positive entropy found.
     """
     rows = words.rows
-    starts = np.flatnonzero(rows[: max(len(rows) - n + 1, 0)] == rows[n - 1 :])  # No n-gram spans two rows.
-    grams = words.ids[starts]
-    for step in range(1, n):  # Numbering them afresh at each step keeps the codes within 64 bits.
-        grams, _ = pd.factorize(grams.astype(np.int64) * len(words.vocabulary) + words.ids[starts + step])
-    share = np.bincount(grams)[grams] / max(len(grams), 1)
-    total = np.bincount(rows[starts], -share * np.log(share), minlength=len(words.lengths))
+    counts = _occurrences(words.ids, rows, n)
+    found = counts > 0
+    share = np.arange(1, counts.max(initial=0) + 1) / max(found.sum(), 1)  # For each possible count
+    total = np.bincount(rows, np.append(0, -share * np.log(share))[counts], minlength=len(words.lengths))
     return np.where(total > 0, total, total[total > 0].min() if total.any() else 1.0)
+
+
+def _occurrences(ids: np.ndarray, rows: np.ndarray, n: int) -> np.ndarray:
+    """For each word, how often the n-gram that starts there occurs; 0 where it would run past its row."""
+    if n == 1:
+        return np.bincount(ids)[ids]
+    starts = np.flatnonzero(rows[: max(len(rows) - n + 1, 0)] == rows[n - 1 :]).astype(np.uint32)
+    # Equal n-grams are brought together by a stable sort on each word. Sorting a word and its place as one number
+    # is several times faster than argsort or a hash table, whose time also grows faster than the data.
+    for step in range(n):
+        packed = ids[step:][starts].astype(np.int64) << 32 | np.arange(len(starts))
+        packed.sort()
+        starts = starts[packed & 0xFFFFFFFF]
+    changes = np.diff(packed >> 32, prepend=-1) != 0
+    for step in range(n - 1):
+        changes |= np.diff(ids[step:][starts], prepend=-1) != 0
+    runs = np.diff(np.flatnonzero(changes), append=len(starts))
+    counts = np.zeros(len(ids), np.int32)
+    counts[starts] = np.repeat(runs, runs)
+    return counts

@@ -31,6 +31,13 @@ def calibration_terms(confidence: np.ndarray, right: np.ndarray) -> np.ndarray:
     return np.sign(np.bincount(bins, confidence - right))[bins] * (confidence - right)
 
 
+def ability_terms(scale: Scale, right: np.ndarray) -> np.ndarray:
+    """A number an item, whose mean is the ability: each item's pull on it, so that intervals count the items' luck."""
+    found = scale.abilities(right)
+    pulls = found.error**2 * scale.discrimination * (right - scale.probability(found.mean)[0])
+    return found.mean + len(right) * (pulls - pulls.mean())
+
+
 def measurements(arm: Entry) -> dict[str, np.ndarray]:
     """For each metric, the terms that it is the mean of."""
     right = {name: arm.array(name).argmax(1) == arm.array(f"{name}_labels") for name in ("crowd", "test", "train")}
@@ -43,7 +50,7 @@ def measurements(arm: Entry) -> dict[str, np.ndarray]:
     }
     if not np.array_equal(arm.array("test_labels"), arm.array("crowd_labels")):  # Else they are the same rows.
         terms["test_accuracy"] = 100.0 * right["test"]
-    return terms | ({"ability": Scale(*items).abilities(right["crowd"]).mean} if items.size else {})
+    return terms | ({"ability": ability_terms(Scale(*items), right["crowd"])} if items.size else {})
 
 
 @dataclass

@@ -38,6 +38,7 @@ def reopen(store: Store, study: StudyRuns) -> Data | None:
 def extremes(data: Data, difficulty: np.ndarray) -> list[dict]:
     """For each class, its easiest and its hardest rows, as the page shows them."""
     rows, images = ranked_rows(data, difficulty).sort_values("difficulty", kind="stable"), data.corpus.images
+    rows["rank"] = np.arange(len(rows)) + 1
     classes = []
     for _, members in list(rows.groupby(data.labels[rows.index]))[:MAX_CLASSES]:
         count = min(3 if images is None else 6, max(1, len(members) // 2))
@@ -59,7 +60,7 @@ def data_uri(kind: str, content: bytes) -> str:
 
 def _example(row: pd.Series, images: np.ndarray | None) -> dict[str, str]:
     file = row.get("file")
-    note = f"{file if isinstance(file, str) else 'row ' + str(row['index'])}, difficulty {row['difficulty']:.3g}"
+    note = f"{file if isinstance(file, str) else 'row ' + str(row['index'])}, rank {row['rank']:,}"
     if images is None:
         text = " | ".join(row[name] for name in ("text", "second") if name in row)
         return {"note": note, "text": text[:MAX_CHARACTERS] + "…" * (len(text) > MAX_CHARACTERS)}

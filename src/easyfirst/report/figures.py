@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from easyfirst.report.style import GREY, INK, PALETTE, VERDICT_COLOURS, canvas, intervals_figure
+from easyfirst.report.style import GREY, INK, PALETTE, VERDICT_COLOURS, WIDTH, canvas, intervals_figure
 from easyfirst.report.summary import Summary
 
 
@@ -23,14 +23,16 @@ def forest(summary: Summary) -> Figure | None:
 
 def accuracies(summary: Summary) -> Figure:
     rows = summary.table
-    values = rows[["accuracy", "accuracy_low", "accuracy_high"]].to_numpy(float)
+    spreads = [np.std(method.accuracies, ddof=1) if len(method.runs) > 1 else np.nan for method in summary.methods]
+    values = rows[["accuracy"]].to_numpy(float) + np.outer(spreads, [0, -1, 1])
+    values[:, 0] = rows["accuracy"]
     colours = [INK if verdict == "baseline" else PALETTE[0] for verdict in rows["verdict"]]
     return intervals_figure(list(rows["method"]), values, colours, "test accuracy, %", values[0, 0])
 
 
 def curves(summary: Summary) -> Figure:
     """The first methods in colour, and any others in grey."""
-    figure, axes = canvas(8.5, 3.8, xlabel="updates", ylabel="test accuracy, %")
+    figure, axes = canvas(WIDTH, 3.8, xlabel="updates", ylabel="test accuracy, %")
     colours, later = [INK, *PALETTE], []
     for place, method in enumerate(summary.methods):
         updates, accuracy = method.curves("updates")[0], method.curves("test_accuracy")
@@ -49,7 +51,7 @@ def curves(summary: Summary) -> Figure:
 
 
 def pacing(summary: Summary) -> Figure:
-    figure, axes = canvas(8.5, 2.3, xlabel="updates", ylabel="rows in the epoch")
+    figure, axes = canvas(WIDTH, 2.3, xlabel="updates", ylabel="rows in the epoch")
     drawn = set()
     for method in summary.methods:
         rows = method.curves("rows")[0]

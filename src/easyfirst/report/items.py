@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from easyfirst.crowd.irt import Fit
-from easyfirst.report.style import GREY, INK, PALETTE, canvas
+from easyfirst.crowd.irt import MAX_SLOPE, Fit
+from easyfirst.report.style import GREY, INK, PALETTE, WIDTH, canvas
 
 ABILITY = np.linspace(-4, 4, 161)
 MAX_CURVES = 60
@@ -17,7 +17,15 @@ def item_table(fit: Fit, answers: pd.DataFrame) -> pd.DataFrame:
     columns = ("discrimination", "difficulty", "discrimination_error", "difficulty_error")
     fitted = {name: getattr(fit, name) for name in columns}
     seen = {"answers": answers.count().to_numpy(), "share_correct": answers.mean().to_numpy(), "prior": fit.has_prior}
-    return pd.DataFrame({"item": answers.columns, **fitted, **seen})
+    return pd.DataFrame({"item": answers.columns, **fitted, **seen, "suspect": _suspect(fit, answers.to_numpy())})
+
+
+def _suspect(fit: Fit, answers: np.ndarray) -> np.ndarray:
+    """Items at the cap on discrimination, and those that abler subjects get wrong, which a prior would hide."""
+    residuals = np.nan_to_num(answers - np.nanmean(answers, axis=0))
+    ability = fit.subjects.mean - fit.subjects.mean.mean()
+    reversed_ = ability @ residuals < -3 * np.sqrt(ability**2 @ residuals**2)  # By three standard errors
+    return reversed_ | (abs(fit.discrimination) >= MAX_SLOPE)
 
 
 def subject_table(fit: Fit, answers: pd.DataFrame) -> pd.DataFrame:
@@ -28,7 +36,7 @@ def subject_table(fit: Fit, answers: pd.DataFrame) -> pd.DataFrame:
 
 def item_curves(fit: Fit, names: Sequence[str]) -> Figure:
     """Items spread from the easiest to the hardest. A few of them are named."""
-    figure, axes = canvas(8.5, 3.8, xlabel="ability", ylabel="chance of a right answer")
+    figure, axes = canvas(WIDTH, 3.8, xlabel="ability", ylabel="chance of a right answer")
     order, curves = np.argsort(fit.difficulty), fit.probability(ABILITY)
     some, named = (
         order[np.unique(np.linspace(0, len(order) - 1, n).round().astype(int))] for n in (MAX_CURVES, len(PALETTE))
@@ -41,7 +49,7 @@ def item_curves(fit: Fit, names: Sequence[str]) -> Figure:
 
 def information_figure(fit: Fit) -> Figure:
     """Where the test measures well, above where the subjects are."""
-    figure, axes = canvas(8.5, 3.2, xlabel="ability", ylabel="information, 1 / variance")
+    figure, axes = canvas(WIDTH, 3.2, xlabel="ability", ylabel="information, 1 / variance")
     axes.plot(ABILITY, fit.information(ABILITY).sum(1), color=INK, label="the whole test")
     subjects = np.unique(fit.subjects.mean.round(2))
     axes.plot(subjects, np.zeros(len(subjects)), "|", color=GREY, markersize=14, label="subjects")

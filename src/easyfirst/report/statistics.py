@@ -23,10 +23,8 @@ class Estimate:
         """From a [seed, test row] table, by its two-way analysis of variance and Satterthwaite's freedom."""
         table = np.asarray(table, np.float64)
         (seeds, rows), mean = table.shape, float(table.mean())
-        if seeds < 2:
+        if seeds < 2 or rows < 2:
             return cls(mean, np.nan, np.nan)
-        if rows == 1:  # One figure a seed
-            return cls(mean, float(table.std(ddof=1) / np.sqrt(seeds)), seeds - 1)
         by_seed, by_row = table.mean(1, keepdims=True), table.mean(0, keepdims=True)
         freedoms = np.array([seeds - 1, rows - 1, (seeds - 1) * (rows - 1)])
         effects = by_seed - mean, by_row - mean, table - by_seed - by_row + mean

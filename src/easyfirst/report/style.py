@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+WIDTH = 10.5  # Inches: the page's column
 INK, GREY = "#1f2933", "#8792a0"
 PALETTE = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a5cc6"]  # Safe for colour blindness
 VERDICT_COLOURS = {"helps": "#0b7a53", "hurts": "#c0392b"}
@@ -43,7 +44,7 @@ def intervals_figure(
     names: Sequence[str], values: np.ndarray, colours: Sequence[str], label: str, line: float
 ) -> Figure:
     """A row for each name, from `values` of [mean, low, high], with a reference line."""
-    figure, axes = canvas(8.5, 0.8 + 0.3 * len(names), xlabel=label)
+    figure, axes = canvas(WIDTH, 0.8 + 0.3 * len(names), xlabel=label)
     places = np.arange(len(names))
     axes.axvline(line, color=INK, linewidth=0.8)
     axes.hlines(places, values[:, 1], values[:, 2], colors=colours, linewidth=2)

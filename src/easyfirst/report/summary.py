@@ -103,19 +103,21 @@ class Summary:
         if (rows["verdict"] == "no verdict").all():
             return ["No verdict: one seed cannot tell a gain from luck. Use more, such as seeds=[0,1,2,3,4].", *lost]
         # A confirmed gain comes before a larger one that is not.
-        best = min(
-            self.curricula, key=lambda m: (rows["verdict"][m.name] != "helps", rows["verdict"][m.name] == "no verdict")
-        )
+        order = ["helps", "inconclusive", "hurts", "no verdict"]
+        best = min(self.curricula, key=lambda method: order.index(rows["verdict"][method.name]))
         row = rows.loc[best.name]
         interval = f"95% interval {row.delta_low:+.2f} to {row.delta_high:+.2f}"
         size = f"{row.delta:+.2f} points against {self.baseline.name} ({interval})"
         opening = {
-            "helps": f"A curriculum helps. The best, {best.name}, gives {size}.",
-            "hurts": f"No curriculum helps, and even the best hurts: {best.name} gives {size}.",
-            "inconclusive": f"Inconclusive. The best curriculum, {best.name}, gives {size}. "
-            f"These seeds and test rows could have confirmed a gain of about {row.detectable:.1f} points or more.",
+            "helps": ["A curriculum helps.", f"The best, {best.name}, gives {size}."],
+            "hurts": ["The curricula hurt.", f"Even the best, {best.name}, gives {size}."],
+            "inconclusive": [
+                "Inconclusive: no curriculum is shown to help.",
+                f"The best, {best.name}, gives {size}. "
+                f"These seeds and test rows could have confirmed a gain of about {row.detectable:.1f} points or more.",
+            ],
         }
-        return [opening[row.verdict], self._against_controls(best), *lost]
+        return [*opening[row.verdict], self._against_controls(best), *lost]
 
     def _against_controls(self, best: MethodRuns) -> str:
         # The best was picked by these same test rows, so every curriculum's comparisons count in the correction.
