@@ -19,6 +19,7 @@ from easyfirst.messages import InputError, say
 
 FORMAT = 1
 MANIFEST = "entry.json"
+MARKER = ".easyfirst-store"  # So that a store inside a data folder is not taken for data
 
 Name = TypeVar("Name", bound=Hashable)
 Part: TypeAlias = np.ndarray | pa.Table | dict[str, np.ndarray]
@@ -53,6 +54,7 @@ def visible_files(folder: Path) -> list[Path]:
     files: list[Path] = []
     for parent, folders, names in os.walk(folder, followlinks=True):
         folders[:] = [name for name in folders if not name.startswith(".") and name != "__MACOSX"]
+        folders[:] = [name for name in folders if not Path(parent, name, MARKER).exists()]
         files += [Path(parent, name) for name in names if not name.startswith(".")]
     return sorted(files)
 
@@ -138,6 +140,8 @@ class Store:
 
     @contextmanager
     def _lock(self, kind: str, key: str) -> Iterator[None]:
+        self.root.mkdir(parents=True, exist_ok=True)
+        (self.root / MARKER).touch()
         lock = FileLock(self.root / "locks" / f"{kind}-{key}")  # The system releases it when its holder dies.
         try:
             lock.acquire(timeout=0)

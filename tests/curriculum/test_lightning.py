@@ -30,7 +30,10 @@ class Recorder(LightningModule):
 
 
 def run(rows=48, algorithm="pcl", workers=0, batch_norm=False, callbacks=(), paired=True, resume=None):
-    model, sampler = Recorder(batch_norm), CurriculumSampler(np.arange(1.0, rows + 1), algorithm=algorithm)
+    model, sampler = (
+        Recorder(batch_norm),
+        CurriculumSampler(np.arange(1.0, rows + 1), algorithm=algorithm),
+    )
     trainer = Trainer(
         max_epochs=6,
         callbacks=[*callbacks, *[CurriculumCallback(sampler)] * paired],

@@ -71,18 +71,20 @@ def test_a_messy_folder_gives_the_pictures_that_a_viewer_shows(pictures, tmp_pat
     odd.mkdir()
     Image.new("L", (30, 20), 77).save(odd / "a.JPG")
     Image.new("RGBA", (3, 9), (0, 0, 0, 0)).save(odd / "b.PNG")
-    Image.fromarray(np.full((8, 8), 257 * 50, np.uint16)).save(odd / "c.png")
+    Image.fromarray(np.tile([1606, 4095], (8, 4)).astype(np.uint16)).save(odd / "c.png")
     for stray in ".DS_Store", "train/Thumbs.db", "train/._a.JPG", "notes.txt":
         (pictures / stray).write_bytes(b"junk")
     corpus = images(str(pictures), tmp_path)
     assert corpus.classes == ["dark", "light", "train"] and corpus.images.shape == (63, 8, 8, 3)
-    assert [np.unique(image).tolist() for image in corpus.images[-3:]] == [[77], [255], [50]]
+    assert [np.unique(image).tolist() for image in corpus.images[-3:]] == [[77], [255], [100, 255]]
 
 
-def test_split_folders_are_kept(pictures, tmp_path):
-    for split in ("Train", "val", "test"):
+@pytest.mark.parametrize("names", [("Train", "val", "test"), ("training_set/training_set", "seg_valid", "test_set")])
+def test_split_folders_are_kept(pictures, tmp_path, names):
+    for split in names:
         shutil.copytree(pictures, tmp_path / "set" / split)
-    corpus = images(str(tmp_path / "set"), tmp_path, size=[4, 6])
+    corpus = images(shutil.make_archive(tmp_path / "set", "zip", tmp_path / "set"), tmp_path, size=[4, 6])
+    assert corpus.classes == ["dark", "light"] and "120 of its validation and test rows repeat" in corpus.overview()
     assert np.bincount(corpus.column("split")).tolist() == [60] * 3 and corpus.images.shape[1:] == (4, 6, 3)
 
 

@@ -17,6 +17,7 @@ SAVED = {
     "clean.csv": CLEAN.encode(),
     "semicolons.csv": FRAME.to_csv(sep=";", index=False).encode(),
     "tabs.TSV": FRAME.to_csv(sep="\t", index=False).encode(),
+    "priced.csv": FRAME.assign(**{"price, USD": 1}).to_csv(sep=";", index=False).encode(),
     "mark.csv": CLEAN.encode("utf-8-sig"),
     "windows.csv": CLEAN.replace("\n", "\r\n").encode(),
     "header.csv": CLEAN.replace("text,label", " TEXT , Label").encode(),
@@ -54,6 +55,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, name):
         (b"text,label\na,1\nb,2\nc,#N/A\n", "no 'label': row 2"),
         (b"text,label\na,b,1\nc,2\n", "needs quotes"),
         (b"text,label\na,1\nb,1\n", "1 distinct"),
+        (b'text\tlabel\n"a\t1\nb\t2\n5"\t1\nc\t2\n', "swallows the next 2 rows"),
         (b"", "empty"),
     ],
 )
@@ -68,6 +70,14 @@ def test_the_fixes_that_errors_name_work(tmp_path):
         '"a',
         'b" c',
     ]
+
+
+def test_folds_are_not_taken_for_shards(tmp_path):
+    for name in "fold0/train.csv", "fold1/train.csv":
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_text(CLEAN)
+    with pytest.raises(InputError, match="several files for train"):
+        texts(str(tmp_path), tmp_path)
 
 
 def test_news20_drops_headers_and_nothing_else(tmp_path):

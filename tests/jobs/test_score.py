@@ -33,6 +33,9 @@ def test_an_export_never_overwrites_other_files(score, reviews):
     before = reviews.read_bytes()
     assert "no earlier export" in score("ranking=ug", f"out={reviews}", fails=True)
     assert reviews.read_bytes() == before
+    score("ranking=ug", "out=notes.csv")
+    pd.read_csv("notes.csv").assign(my_fix="bad").to_csv("notes.csv", index=False)
+    assert "columns of yours" in score("ranking=ug", "out=notes.csv", fails=True)
 
 
 def test_a_file_of_difficulties_in_any_of_its_forms(score):
@@ -54,6 +57,7 @@ def test_a_file_of_difficulties_in_any_of_its_forms(score):
         (lambda rows: rows[1:], "lacks 1 of the 140"),
         (lambda rows: rows.assign(difficulty=rows["difficulty"].mask(rows.index == 5)), "row 5"),
         (lambda rows: rows.assign(difficulty="0,5"), "decimal point"),
+        (lambda rows: rows[::-1].rename(columns={"index": ""}), "unnamed column"),
         (lambda rows: rows.assign(index=0), "once at most"),
         (lambda rows: rows.assign(label="good"), "other rows"),
     ],

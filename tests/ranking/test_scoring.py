@@ -8,6 +8,7 @@ from sklearn.metrics import log_loss
 
 from easyfirst.jobs.rankings import Ranking
 from easyfirst.jobs.study import Study
+from easyfirst.jobs.targets import describe
 from easyfirst.ranking.scorer import row_losses
 from easyfirst.store import Store
 from easyfirst.training.cohort import Cohort
@@ -91,3 +92,23 @@ def test_one_changed_label_misses_the_cache(config, reviews, tmp_path):
     before = key()
     (folder / "train.csv").write_text(reviews.read_text().replace(",good\n", ",bad\n", 1))
     assert key() != before
+
+
+def test_a_table_of_paths_is_read_again_when_a_picture_changes(score, pictures):
+    files = sorted(pictures.rglob("*.png"))
+    (pictures / "list.csv").write_text(
+        "image,label\n" + "".join(f"{file.parent.name}/{file.name},{file.parent.name}\n" for file in files)
+    )
+    table = f"data.path={pictures / 'list.csv'}", "ranking=uniform"
+    assert score(*table)[1].data.corpus.images[0].any()
+    Image.new("RGB", (8, 8)).save(files[0])
+    assert not score(*table)[1].data.corpus.images[0].any()
+
+
+def test_only_a_nodes_own_name_is_left_out_of_its_key():
+    assert describe({"name": "mine", "backbone": {"name": "big"}}) == {"backbone": {"name": "big"}}
+
+
+def test_a_store_inside_the_data_folder_is_not_data(score, pictures):
+    keys = {score(f"store={pictures / 'store'}", "ranking=uniform")[1].source.key for _ in range(2)}
+    assert len(keys) == 1

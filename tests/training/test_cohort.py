@@ -110,7 +110,7 @@ def test_the_graphed_cohort_equals_the_eager_one(monkeypatch):
     graphed, eager = (
         trained([0, 1], lambda: Student((3, 4, 4), 2), device="cuda", graph=graph)[0] for graph in (True, False)
     )
-    assert graphed._graph is not None
+    assert graphed._capturable
     torch.testing.assert_close(graphed.state_dict(), eager.state_dict())
 
 
@@ -121,5 +121,5 @@ def test_a_model_that_cannot_be_captured_still_trains():
             return super().forward(x.flatten(1) / x.max().item())
 
     fallen, eager = (trained([0], lambda: Waiting(48, 2), device="cuda", graph=graph)[0] for graph in (True, False))
-    assert fallen._graph is None
+    assert not fallen._capturable
     torch.testing.assert_close(fallen.state_dict(), eager.state_dict())

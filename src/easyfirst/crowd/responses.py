@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from easyfirst.data.tables import TEXT, find_column, matching_columns, read_table, strings
+from easyfirst.data.tables import TEXT, UNNAMED, find_column, matching_columns, read_table, strings
 from easyfirst.messages import InputError
 
 MAX_CELLS = 100_000_000
@@ -15,7 +15,6 @@ MARKS = {
     **dict.fromkeys(["0", "0.0", "0,0", "0.00", "false", "no"], 0.0),
     **dict.fromkeys(["", "na", "n/a", "nan", "null"], np.nan),
 }
-SUBJECT_COLUMNS = ("subject", "id", "", "__index_level_0__")  # The last two are what pandas calls its index.
 LONG = ("subject", "item", "correct")
 LAYOUTS = (
     "A long table has the columns subject, item and correct; a wide one has a subject, then a column for each item."
@@ -47,7 +46,7 @@ def _long(table: pa.Table, file: Path) -> pd.DataFrame:
 
 def _wide(table: pa.Table, file: Path) -> pd.DataFrame:
     names = [name.strip() for name in table.column_names]
-    places = [place for place, name in enumerate(names) if name.casefold() in SUBJECT_COLUMNS]
+    places = [place for place, name in enumerate(names) if name.casefold() in ("subject", "id") or name in UNNAMED]
     if not places and (first := strings(table.column(0))).is_unique and not first.str.lower().isin(MARKS).all():
         places = [0]
     subjects = pd.Index(strings(table.column(places[0])) if places else range(len(table)))

@@ -10,7 +10,7 @@ import pyarrow as pa
 from scipy.special import entr
 
 from easyfirst.data.labels import label_names
-from easyfirst.data.tables import find_column, matching_columns, numbers, read_table
+from easyfirst.data.tables import find_column, index_column, matching_columns, numbers, read_table
 from easyfirst.messages import InputError
 
 
@@ -47,10 +47,10 @@ def read_votes(
     own = own and any(
         matching_columns(table, source[name]) for name in ("text_column", "image_column") if name in source
     )
-    named = [] if own else matching_columns(table, "index")
-    index = numbers(table, named[0], file, whole=True) if named else np.arange(len(table))
+    given = None if own else index_column(table, file)
+    index = np.arange(len(table)) if given is None else given
     columns = [columns] if isinstance(columns, str) else columns
-    if index.max(initial=0) >= rows or (not named and len(table) != rows):
+    if index.max(initial=0) >= rows or (given is None and len(table) != rows):
         raise InputError(
             f"{file} needs a line for each of the {rows:,} rows, or an index column from 0 to {rows - 1:,}."
         )

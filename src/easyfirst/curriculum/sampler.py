@@ -28,7 +28,7 @@ class CurriculumSampler(DistributedSampler):
         seed: Fixes ties, draws and order.
         hard_first: Reverses the curriculum.
         by_rank: Weighs rows by rank, not by 1 / difficulty. Always so when a difficulty is zero or negative.
-        epochs: The length of training. The callback sets it.
+        epochs: The length of training, for a loop without Lightning. Under Lightning, leave it to the callback.
         batch_size: Repeats a row when the last batch would hold only one, which batch norm refuses.
             The callback sets it for a model with batch norm.
     """

@@ -32,9 +32,19 @@ class Corpus:
     table: pa.Table
     classes: list[str]
     images: np.ndarray | None = None  # uint8 [row, height, width, channel]
+    linked: bool = False  # The source is a table whose `file`s lie outside it
 
     def column(self, name: str) -> np.ndarray:
         return self.table[name].to_numpy()
+
+    def overview(self) -> str:
+        """What was read, so that a misreading shows at once."""
+        split, hashes = self.column("split"), self.column("hash")
+        sizes = ", ".join(f"{count:,} {name}" for name, count in zip(SPLITS, np.bincount(split), strict=False) if count)
+        names = ", ".join(map(repr, self.classes[:10])) + ", ..." * (len(self.classes) > 10)
+        repeats = np.isin(hashes[split > 0], hashes[split == 0]).sum()
+        warning = f" {repeats:,} of its validation and test rows repeat a training row." * bool(repeats)
+        return f"Its rows are {sizes}, in {len(self.classes):,} classes: {names}.{warning}"
 
     def contents(self) -> Contents:
         return {"classes": self.classes}, {"rows": self.table} | (

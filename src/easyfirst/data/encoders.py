@@ -71,6 +71,8 @@ def pretrained(texts: list[pa.ChunkedArray], path: str, length: int) -> Encoded:
 
 def _commonest(words: Words, train: np.ndarray, size: int) -> np.ndarray:
     """The training rows' `size - 2` commonest words. Ties go by the alphabet, not by any other row's words."""
+    if size < 3:
+        raise InputError(f"model.encoder.size={size} leaves room for no word. Use 3 or more.")
     counts = np.bincount(words.take(train).ids, minlength=len(words.vocabulary))
     if not counts.any():
         raise InputError("The training rows hold no words. Check that data.text_column names the texts.")

@@ -3,6 +3,7 @@
 import io
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,8 +12,9 @@ import pyarrow as pa
 from PIL import Image, ImageOps
 
 from easyfirst.data.dataset import SPLITS, Corpus, content_hashes
+from easyfirst.data.files import local_copy
 from easyfirst.data.labels import label_rows
-from easyfirst.data.sources import SPLIT_NAMES, read_splits
+from easyfirst.data.sources import is_hub_id, read_splits, split_of
 from easyfirst.data.tables import find_column
 from easyfirst.messages import InputError, say
 from easyfirst.store import visible_files
@@ -42,24 +44,25 @@ def images(
     size: int | list[int] | None = None,
 ) -> Corpus:
     """`size` is a side or [height, width]. By default it is the median image's, shrunk to 64 pixels at most."""
-    root = Path(path).expanduser()
-    splits = _class_folders(root)
-    if splits:
+    root = Path(path) if is_hub_id(path) else local_copy(path, scratch)
+    if splits := _class_folders(root):
         image_column, label_column = "image", "label"
-    splits = splits or read_splits(path, scratch)
+    splits = splits or read_splits(str(root), scratch)
     table, classes = label_rows(splits, label_column)
     fix = "Choose one with data.image_column=NAME."
     columns = {split: rows[find_column(rows, image_column, fix)] for split, rows in splits.items()}
-    root = root.parent if root.is_file() else root
+    is_table, root = root.is_file(), root.parent if root.is_file() else root
 
     names, headers = zip(*_each(columns, root, _header), strict=True)
     height, width = _size(size, np.array(headers)[:, :2])
-    mode = "RGB" if any(colour for *_, colour in headers) else "L"
+    _, _, colour, brightest = np.max(headers, axis=0).tolist()
+    mode, white = "RGB" if colour else "L", 2 ** max(8, brightest.bit_length()) - 1  # 12 bits are often stored in 16.
     shape = (len(table), height, width, len(mode))
     pixels = np.lib.format.open_memmap(scratch / "images.npy", "w+", np.uint8, shape)  # So that any number fit
-    for row, (_, array) in enumerate(_each(columns, root, lambda image: _decode(image, mode, height, width))):
+    for row, (_, array) in enumerate(_each(columns, root, lambda image: _decode(image, mode, white, height, width))):
         pixels[row] = array.reshape(shape[1:])
-    return _corpus(table.append_column("file", pa.array(names, pa.string())), classes, pixels)
+    corpus = _corpus(table.append_column("file", pa.array(names, pa.string())), classes, pixels)
+    return replace(corpus, linked=is_table and any(names))
 
 
 def _corpus(table: pa.Table, classes: list[str], pixels: np.ndarray) -> Corpus:
@@ -76,19 +79,26 @@ def _class_folders(root: Path) -> dict[str, pa.Table]:
     if strays := sorted(set(files) - set(pictures)):
         say(f"Skipping {len(strays):,} files that are not images in class folders, such as {strays[0]}.")
     # "train" may also be a class, beside "car" and "bus". It is a split when it has folders of its own.
-    divided = any(SPLIT_NAMES.get(file.parts[0].lower()) == "train" and len(file.parts) > 2 for file in pictures)
-    tops = {file.parts[0] for file in pictures}
-    if not divided and (len(tops) == 1 or all(top.lower() in SPLIT_NAMES for top in tops)):
+    divided = any(split_of(file.parts[0]) == "train" and len(file.parts) > 2 for file in pictures)
+    tops = sorted({file.parts[0] for file in pictures})
+    if not divided and (len(tops) == 1 or all(map(split_of, tops))):
         raise InputError(
-            f"{root} has images only in {', '.join(sorted(tops))}. Give data.path= the folder that holds one folder "
+            f"{root} has images only in {', '.join(tops)}. Give data.path= the folder that holds one folder "
             "for each class, or one that holds train/CLASS/ and test/CLASS/."
         )
+    splits = {top: split_of(top) if divided else "train" for top in tops}
+    if unused := [top for top in tops if not splits[top]]:
+        say(f"Not read, since their names mention no split: {', '.join(unused[:5])}.")
     rows = defaultdict(list)
     for file in pictures:
-        split = SPLIT_NAMES.get(file.parts[0].lower()) if divided else "train"
-        if split is None or len(file.parts) < 2 + divided:
-            raise InputError(f"{root / file} is not in a split's class folder. Move it to train/CLASS/, or elsewhere.")
-        rows[split].append({"image": file.as_posix(), "label": file.parts[divided]})
+        split, folders = splits[file.parts[0]], file.parts[divided:-1]
+        folders = folders[1:] if len(folders) > 1 and folders[0] == file.parts[0] else folders  # Unzipped twice over
+        if split and not folders:
+            raise InputError(
+                f"{root / file} is not in a class's folder. Move it to {file.parts[0]}/CLASS/, or elsewhere."
+            )
+        if split:
+            rows[split].append({"image": file.as_posix(), "label": folders[0]})
     return {split: pa.Table.from_pylist(rows[split]) for split in SPLITS if split in rows}
 
 
@@ -110,8 +120,10 @@ def _each(
                 ) from error
 
 
-def _header(image: Image.Image) -> tuple[int, int, bool]:
-    return image.height, image.width, Image.getmodebase(image.mode) != "L"
+def _header(image: Image.Image) -> tuple[int, int, bool, int]:
+    """Height, width, whether it has colour, and its brightest pixel if that may be over 255."""
+    brightest = int(np.max(np.asarray(image))) if image.mode.startswith("I") else 0
+    return image.height, image.width, Image.getmodebase(image.mode) != "L", brightest
 
 
 def _size(size: int | list[int] | None, found: np.ndarray) -> tuple[int, int]:
@@ -126,11 +138,11 @@ def _size(size: int | list[int] | None, found: np.ndarray) -> tuple[int, int]:
     return sides[0], sides[1]
 
 
-def _decode(image: Image.Image, mode: str, height: int, width: int) -> np.ndarray:
+def _decode(image: Image.Image, mode: str, white: int, height: int, width: int) -> np.ndarray:
     image.draft(None, (2 * max(height, width),) * 2)  # A JPEG decodes much faster at a fraction of its size.
     image = ImageOps.exif_transpose(image)
     if image.mode.startswith("I"):  # Converting would clip 16 bits to 8, and leave the picture white.
-        image = Image.fromarray((np.asarray(image) / 257).round().clip(0, 255).astype(np.uint8))
+        image = Image.fromarray((np.asarray(image) / white * 255).round().clip(0, 255).astype(np.uint8))
     if image.mode == "F":
         raise ValueError("its pixels are floats, whose range is unknown; save it with 8 or 16 bits")
     if image.has_transparency_data:

@@ -21,8 +21,6 @@ def label_rows(
     parts = []
     for split, table in splits.items():
         column = find_column(table, label_column, "Choose one with data.label_column=NAME.")
-        if pa.types.is_nested(table[column].type):
-            raise InputError(f"{column!r} holds {table[column].type}. Each row needs one label, as text or a number.")
         labels = label_names(table[column])
         if declared := _declared_classes(table, column):
             labels = labels.map({str(number): name for number, name in enumerate(declared)}).fillna("")

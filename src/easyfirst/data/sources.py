@@ -21,9 +21,14 @@ SPLIT_NAMES = {
 }
 
 
+def split_of(name: str) -> str | None:
+    """The last split that a file's or a folder's name mentions, as in seg_train or snli_1.0_dev.jsonl."""
+    return next((SPLIT_NAMES[word] for word in re.findall("[a-z]+", name.lower())[::-1] if word in SPLIT_NAMES), None)
+
+
 def read_splits(path: str, scratch: Path, members: str = "*", **options: Any) -> dict[str, pa.Table]:
     """A table file, a folder of them named for their splits, or a Hub id. `options` are `read_table`'s."""
-    if _is_hub_id(path):
+    if is_hub_id(path):
         splits = _read_hub(path)
     else:
         local = local_copy(path, scratch, members)
@@ -38,18 +43,21 @@ def files_by_split(folder: Path, members: str = "*") -> dict[str, list[Path]]:
     splits: dict[str, list[Path]] = defaultdict(list)
     unused: list[Path] = []
     for file in tables:
-        words = re.findall("[a-z]+", file.relative_to(folder).as_posix().lower())
-        named = [SPLIT_NAMES[word] for word in words if word in SPLIT_NAMES]
-        (splits[named[-1]] if named else unused).append(file)
+        split = split_of(file.relative_to(folder).as_posix())
+        (splits[split] if split else unused).append(file)
     if "train" not in splits:
         if len(tables) == 1:
             return {"train": tables}
         found = ", ".join(file.name for file in tables[:5]) or "no table and no class folders of images"
         raise InputError(f"Cannot find the training rows in {folder}, which holds {found}. Name a file, or one train.*")
     for split, files in splits.items():  # Shards differ only in their numbers. Other files may be copies.
-        if len({re.sub(r"-[0-9a-f]{16}|\d+", "", file.name) for file in files}) > 1:
-            names = ", ".join(file.name for file in files[:5])
-            raise InputError(f"{folder} holds several files for {split}: {names}. Keep one, or name a file.")
+        names = ", ".join(str(file.relative_to(folder)) for file in files[:5])
+        if len({(file.parent, re.sub(r"-[0-9a-f]{16}|\d", "#", file.name)) for file in files}) > 1:
+            raise InputError(
+                f"{folder} holds several files for {split}: {names}. Keep one, or name a file or a subfolder."
+            )
+        if len(files) > 1:
+            say(f"Joining {len(files)} files as the {split} rows: {names}.")
     if unused:
         say(f"Not read, since their names mention no split: {', '.join(file.name for file in unused[:5])}.")
     return splits
@@ -71,7 +79,7 @@ def _read_files(files: list[Path], scratch: Path, options: dict[str, Any]) -> pa
         raise InputError(f"Cannot read {files[0]} as Parquet: {error.__cause__ or error}") from error
 
 
-def _is_hub_id(path: str) -> bool:
+def is_hub_id(path: str) -> bool:
     """owner/name, unless it looks like a mistyped local path, which must not be sent anywhere."""
     local = Path(path)
     named = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", path) and not is_url(path)

@@ -16,6 +16,7 @@ from easyfirst.messages import InputError
 
 JSON_SUFFIXES = {".jsonl", ".ndjson", ".json"}
 SUFFIXES = {".csv", ".tsv", ".txt", ".parquet", *JSON_SUFFIXES}
+UNNAMED = ("", "Unnamed: 0", "__index_level_0__")  # What pandas calls its index in a file
 TEXT = pa.large_string()
 
 csv.field_size_limit(2**31 - 1)  # The default, 131,072 characters, is shorter than some documents.
@@ -40,11 +41,11 @@ def read_table(
         except pa.ArrowException as error:
             raise InputError(f"Cannot read {file} as Parquet: {error}") from error
     try:
-        text = pa.input_stream(str(file)).read().decode(encoding)
+        text = pa.input_stream(str(file)).read().decode(str(encoding))
     except (UnicodeError, LookupError, OSError) as error:
         raise InputError(
-            f"Cannot read {file} as text in the encoding {encoding.removesuffix('-sig')} ({error}). Save it as CSV in "
-            "UTF-8; for text data, you can instead name its encoding, such as data.encoding=cp1252 or utf-16."
+            f"Cannot read {file} as text in the encoding {str(encoding).removesuffix('-sig')} ({error}). Save it as "
+            "CSV in UTF-8; for text data, you can instead name its encoding, such as data.encoding=cp1252 or utf-16."
         ) from error
     if not text.strip():
         raise InputError(f"{file} is empty.")
@@ -53,12 +54,14 @@ def read_table(
 
 def _delimited(file: Path, text: str, quotes: bool, names: list[str] | None) -> pa.Table:
     lines = io.StringIO(re.sub(r"\A\s*\n", "", text), newline=None)
-    header = lines.readline()
+    header, sniffer = lines.readline(), csv.Sniffer()
+    sniffer.preferred = ["\t", ";", ","]  # A column's name is likelier to hold a comma than a tab.
     lines.seek(0)
     try:
+        separator = sniffer.sniff(header, ",;\t|").delimiter if re.search(r"[,;\t|]", header) else "\t"
         frame = pd.read_csv(
             lines,
-            sep=csv.Sniffer().sniff(header, ",;\t|").delimiter if re.search(r"[,;\t|]", header) else "\t",
+            sep=separator,
             # The C engine is ten times as fast, but would let a stray quotation mark swallow the rows after it.
             engine="python" if '"' in text else "c",
             header=None,  # So that a row with too many cells is an error, and not the start of an index
@@ -73,6 +76,8 @@ def _delimited(file: Path, text: str, quotes: bool, names: list[str] | None) -> 
             "data.quotes=false."
         ) from error
     cells = pa.array(frame.to_numpy().T.ravel(), TEXT, from_pandas=True).fill_null("")  # Column after column
+    if quotes and '"' in text:
+        _refuse_swallowed_rows(file, cells, separator, frame.shape[1])
     filled = np.asarray(pc.not_equal(pc.utf8_trim_whitespace(cells), "")).reshape(frame.shape[::-1])
     if not filled.any():
         raise InputError(f"{file} is empty.")
@@ -83,6 +88,17 @@ def _delimited(file: Path, text: str, quotes: bool, names: list[str] | None) -> 
     if len(names) != len(columns):
         raise InputError(f"{file} has {len(columns)} columns, where these are expected: {', '.join(names)}.")
     return pa.table(columns, names=names)
+
+
+def _refuse_swallowed_rows(file: Path, cells: pa.Array, separator: str, columns: int) -> None:
+    """Two stray quotation marks make one cell of all the rows between them. Such a cell has their separators."""
+    breaks, separators, indents = (np.asarray(pc.count_substring(cells, mark)) for mark in ("\n", separator, "\n\t"))
+    like_rows = (separators == breaks * (columns - 1)) & (separators > 0) & (indents == 0)
+    if len(found := np.flatnonzero(like_rows & (breaks >= (1 if separator == "\t" else 20)))):  # Verse has commas.
+        raise InputError(
+            f"In {file}, the quotation mark before {cells[found[0]].as_py()[:40]!r} swallows the next "
+            f"{breaks[found[0]]} rows. If quotation marks in text data are only text, set data.quotes=false."
+        )
 
 
 def _json(file: Path, text: str) -> pa.Table:
@@ -105,7 +121,9 @@ def _json(file: Path, text: str) -> pa.Table:
 
 
 def _cell(value: object) -> str | None:
-    return value if value is None or isinstance(value, str) else json.dumps(value)
+    if isinstance(value, str):
+        return value.encode(errors="replace").decode()  # Half an emoji, as in a cut tweet, is no character.
+    return None if value is None else json.dumps(value)
 
 
 def matching_columns(table: pa.Table, name: str) -> list[str]:
@@ -128,6 +146,8 @@ def find_column(table: pa.Table, name: str, fix: str) -> str:
 
 def strings(column: pa.ChunkedArray) -> pd.Series:
     """Cells as stripped text, and missing ones as empty text."""
+    if pa.types.is_nested(column.type):
+        raise InputError(f"A column that should have one value a row holds {column.type}. Check the columns' names.")
     return column.cast(TEXT).to_pandas().astype("string").fillna("").str.strip()
 
 
@@ -141,6 +161,19 @@ def numbers(table: pa.Table, column: str, file: Path, whole: bool = False, blank
     return values.astype(np.int64) if whole else cells.to_numpy(object).astype(np.float64)
 
 
+def index_column(table: pa.Table, file: Path) -> np.ndarray | None:
+    """The rows that the lines are for, if the table says."""
+    if named := matching_columns(table, "index"):
+        return numbers(table, named[0], file, whole=True)
+    for name in set(UNNAMED) & set(table.column_names):
+        if not pd.to_numeric(strings(table[name]), errors="coerce").dropna().is_monotonic_increasing:
+            raise InputError(
+                f"{file} has an unnamed column of row numbers, out of order. If they are positions in the data's "
+                "file, call the column index. If the lines are in the data's order already, remove it."
+            )
+    return None
+
+
 def defused(cells: pd.Series) -> pd.Series:
     """An apostrophe before each text that a spreadsheet would run as a formula."""
     text = cells.astype("string")
@@ -149,13 +182,15 @@ def defused(cells: pd.Series) -> pd.Series:
 
 
 def refuse_to_overwrite(file: Path, header: str) -> None:
-    """Only an empty file, or an earlier export that starts with `header`, may be written over."""
+    """Only an empty file, or an earlier export, may be written over: one whose first line matches `header`."""
     if file.is_file():
         with file.open("rb") as existing:
-            if existing.read(len(header)) in (b"", header.encode()):
+            if re.fullmatch(f"({header}\\s*)?".encode(), existing.readline(10_000)):
                 return
     if file.exists():
-        raise InputError(f"{file} exists, and is no earlier export. Choose another out=, or remove it.")
+        raise InputError(
+            f"{file} exists, and is no earlier export, or has columns of yours. Choose another out=, or remove it."
+        )
 
 
 def write_csv(frame: pd.DataFrame, file: Path) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import socket
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from easyfirst.data.dataset import Corpus, content_hashes
-from easyfirst.data.files import is_url, local_copy, unreachable
+from easyfirst.data.files import TIMEOUT, is_url, local_copy, unreachable
 from easyfirst.data.labels import label_rows
 from easyfirst.data.sources import read_splits
 from easyfirst.data.tables import find_column, strings
@@ -64,10 +65,14 @@ def news20(path: str | None, scratch: Path) -> Corpus:
 def _fetch_news20(scratch: Path) -> dict[str, pa.Table]:
     from sklearn.datasets import fetch_20newsgroups
 
+    patience = socket.getdefaulttimeout()
+    socket.setdefaulttimeout(TIMEOUT)  # scikit-learn sets none.
     try:
         sets = {split: fetch_20newsgroups(data_home=scratch, subset=split, n_retries=1) for split in ("train", "test")}
     except OSError as error:
         raise unreachable("20 Newsgroups through scikit-learn", error) from error
+    finally:
+        socket.setdefaulttimeout(patience)
     return {
         split: pa.table({"text": posts.data, "label": np.array(posts.target_names)[posts.target]})
         for split, posts in sets.items()

@@ -3,6 +3,7 @@
 import difflib
 import logging
 import os
+import signal
 import sys
 import traceback
 import warnings
@@ -57,6 +58,9 @@ def run(job: str) -> None:
         except Exception as error:  # Hydra carries a sweep on after a failure, but would show only the first.
             print(explain(error), file=sys.stderr)
             raise JobFailed from None
+        except SystemExit as stop:  # Lightning answers SIGTERM with status 0, as if the job had finished.
+            print("Stopped. Finished work is in the store, and the same command goes on from there.", file=sys.stderr)
+            raise SystemExit(stop.code or 128 + signal.SIGTERM) from None
 
     register()
     sys.argv[1:] = sorted(sys.argv[1:], key=lambda word: word not in ("-m", "--multirun"))  # Hydra wants it first.

@@ -1,9 +1,11 @@
 """The comparison job: curricula and their controls on paired seeds, then the verdict."""
 
 from hydra import compose
+from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from easyfirst.jobs.methods import Method
+from easyfirst.jobs.rankings import Ranking
 from easyfirst.jobs.report import publish
 from easyfirst.jobs.study import Study
 from easyfirst.jobs.targets import name_of
@@ -19,8 +21,12 @@ def main(cfg: DictConfig) -> None:
     study = Study(cfg)
     names = [cfg.baseline, *([cfg.methods] if isinstance(cfg.methods, str) else cfg.methods)]
     methods = [Method(study, _with_method(cfg, str(name))) for name in dict.fromkeys(names)]  # Typos fail first.
-    if methods[-1].ranking and "path" in cfg.ranking:
-        methods[-1].ranking.difficulties([0])  # A bad file is refused before anything trains.
+    given = {override.partition("=")[0] for override in HydraConfig.get().overrides.task}
+    for setting in given & {"algorithm", "pacing", "hard_first"}:
+        if setting == "hard_first" or all(method.cfg[setting] != cfg[setting] for method in methods):
+            raise InputError(f"compare takes {setting} from each method's name. List yours: methods=[RANKING_gcl,...].")
+    if cfg.ranking.get("path"):
+        Ranking(study, cfg.ranking).difficulties([0])  # A bad file is refused before anything trains.
     for method in methods:
         with tracked(method.cfg) as tracker:
             runs = train(method, tracker)

@@ -18,8 +18,8 @@ from easyfirst.report.style import save, styled
 
 def main(cfg: DictConfig) -> None:
     out, source = Path(str(cfg.out)).expanduser(), str(cfg.responses)
-    refuse_to_overwrite(out / "items.csv", "item,discrimination,difficulty")
-    refuse_to_overwrite(out / "subjects.csv", "subject,ability")
+    refuse_to_overwrite(out / "items.csv", "item,discrimination,difficulty,.*,suspect(,scale)?")
+    refuse_to_overwrite(out / "subjects.csv", "subject,ability,.*,share_correct(,scale)?")
     with TemporaryDirectory() as scratch:
         local = local_copy(lalor.URL if source == "lalor" else source, Path(scratch), setting="responses")
         if local.is_dir() and any(local.glob("irt_file_*.csv")):
@@ -45,7 +45,7 @@ def main(cfg: DictConfig) -> None:
             say(f"{suspects:,} items look mis-keyed or duplicated: see `suspect` in items.csv.")
         if not fit.converged:
             say(
-                "The fit did not settle, so these answers leave some item undetermined. Add subjects, or use parameters=1."
+                "The fit did not settle: these answers leave some item undetermined. Add subjects, or use parameters=1."
             )
     write_csv(pd.concat(items), out / "items.csv")
     write_csv(pd.concat(subjects), out / "subjects.csv")

@@ -17,7 +17,7 @@ def main(cfg: DictConfig) -> None:
         raise InputError("ranking=none scores nothing. Choose a ranking, such as ranking=ecvst.")
     out = cfg.out and Path(str(cfg.out)).expanduser()
     if out:
-        refuse_to_overwrite(out, "index,label,difficulty")
+        refuse_to_overwrite(out, r"index,label,difficulty(,(text|second|file|difficulty_seed_\d+))*")
     study, seeds = Study(cfg), seeds_of(cfg)
     ranking = Ranking(study, cfg.ranking)
     entries = ranking.difficulties(seeds)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from omegaconf import DictConfig
 
 from easyfirst.data.dataset import Corpus, Data
@@ -13,9 +14,9 @@ from easyfirst.data.module import Rows
 from easyfirst.jobs.inputs import Inputs
 from easyfirst.jobs.targets import bind, describe, positive
 from easyfirst.messages import InputError, say
-from easyfirst.store import Contents, Entry, Store, digest
+from easyfirst.store import Contents, Entry, Store, digest, digest_path
 from easyfirst.training.hardware import choose_device, tune_process, use_bfloat16
-from easyfirst.training.pilot import pilot
+from easyfirst.training.pilot import MAX_EPOCHS, pilot
 from easyfirst.training.recipe import Recipe
 
 SPLIT_SETTINGS = ("validation", "test", "subset")
@@ -29,12 +30,23 @@ def read_source(store: Store, node: DictConfig) -> Entry:
     """The corpus that a reader's config names, decoded only once for a store."""
     key = digest({name: value for name, value in describe(node).items() if name not in SPLIT_SETTINGS})
 
-    def decode(_: object) -> Iterator[Contents]:
-        say(f"Reading {node.get('path') or node.name} into the store.")
-        with store.scratch(key) as scratch:
-            yield bind(node, scratch=lambda: scratch)().contents()
+    def linked_files(corpus: Corpus) -> str:
+        files = (Path(node.path).expanduser().parent / (name or "") for name in corpus.column("file"))
+        return digest([file.is_file() and digest_path(file) for file in files])
 
-    return store.ensure("data", {key: key}, decode)[key]
+    def decode(keys: list[str]) -> Iterator[Contents]:
+        say(f"Reading {node.get('path') or node.name} into the store.")
+        with store.scratch(keys[0]) as scratch:
+            corpus = bind(node, scratch=lambda: scratch)()
+            say(corpus.overview())
+            meta, parts = corpus.contents()
+            yield meta | ({"linked": linked_files(corpus)} if corpus.linked else {}), parts
+
+    entry = store.ensure("data", {key: key}, decode)[key]
+    if "linked" in entry.meta and (now := linked_files(Corpus.open(entry))) != entry.meta["linked"]:
+        key = digest(key, now)  # The table is the same, but the pictures that it names are not.
+        entry = store.ensure("data", {key: key}, decode)[key]
+    return entry
 
 
 class Study:
@@ -68,7 +80,8 @@ class Study:
             raise InputError("epochs=auto needs validation rows. Set data.validation=0.1, or give epochs=N.")
         key = digest(data.train_key, data.key_of(data.validation), self.settings("model", None))
         peak = self.store.cached("pilots", key, lambda: ({"peak": pilot(self.recipe("model"), data)}, {})).meta["peak"]
-        say(f"epochs=auto: validation stops improving after epoch {peak}, so vanilla trains for {3 * peak}.")
+        found = "was still improving at the limit," if peak == MAX_EPOCHS else "stops improving after"
+        say(f"epochs=auto: validation {found} epoch {peak}, so vanilla trains for {3 * peak}.")
         return 3 * peak
 
     def settings(self, network: str, epochs: int | None) -> dict[str, Any]:
@@ -84,8 +97,12 @@ class Study:
         if cfg.augment and not images:
             raise InputError("Augmentation is for images, and this data is text. Use augment=none.")
         optimizer = bind(cfg.optimizer)
-        if "lr_scale" in node:
-            optimizer.keywords["lr"] *= node.lr_scale
+        try:
+            if "lr_scale" in node:
+                optimizer.keywords["lr"] *= node.lr_scale
+            optimizer([torch.zeros(1, 1, requires_grad=True)])
+        except (ValueError, TypeError, KeyError) as error:
+            raise InputError(f"The optimiser refuses the settings {optimizer.keywords}: {error}") from error
         return Recipe(
             build=lambda: bind(node, **offers)(),  # Bound anew each time, so that members share no nested module
             inputs=Rows(inputs, self.device),

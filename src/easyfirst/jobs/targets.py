@@ -37,27 +37,30 @@ def bind(node: DictConfig, **offers: Callable[[], Any]) -> partial:
     bound = instantiate(node, _partial_=True, _convert_="all", **{key: None for key in RESERVED if key in node})
     arguments = {key: value for key, value in bound.keywords.items() if key not in RESERVED}
     try:
-        inspect.signature(bound.func).bind_partial(*bound.args, **arguments)
+        (signature := inspect.signature(bound.func)).bind_partial(*bound.args, **arguments)
     except TypeError as error:
         raise InputError(f"{node._target_} {error}. Remove that setting, or check its spelling.") from error
+    for name, parameter in signature.parameters.items():
+        if name in arguments and parameter.annotation is int and node._target_.startswith("easyfirst."):
+            positive(arguments[name], node._get_full_key(name), or_zero=parameter.default is not parameter.empty)
     if "path" in arguments and arguments["path"] is not None:
         arguments["path"] = str(arguments["path"])  # A folder may be called 2024.
     # Offers bypass Hydra, which would read a "${" in users' text as an interpolation.
     return partial(bound.func, *bound.args, **arguments, **{name: offer() for name, offer in wanted.items()})
 
 
-def describe(node: Any) -> Any:
+def describe(node: Any, nested: bool = False) -> Any:
     """A node as plain values that change when its meaning does, and only then.
 
-    Names are left out, a local `path` becomes its content's digest, and a user's own code adds its file's digest.
+    Its own name is left out, a local `path` becomes its content's digest, and a user's own code adds its file's digest.
     """
     if OmegaConf.is_config(node):
         node = OmegaConf.to_container(node, resolve=True, throw_on_missing=True)
     if isinstance(node, list):
-        return [describe(item) for item in node]
+        return [describe(item, True) for item in node]
     if not isinstance(node, dict):
         return node
-    described = {key: describe(value) for key, value in node.items() if key != "name"}
+    described = {key: describe(value, True) for key, value in node.items() if nested or key != "name"}
     if node.get("path") and (path := Path(str(node["path"])).expanduser()).exists():
         described["path"] = digest_path(path)
     if (target := node.get("_target_")) and not target.startswith("easyfirst."):
@@ -71,9 +74,9 @@ def name_of(node: DictConfig) -> str:
     return str(node.get("name") or node._target_.rpartition(".")[2])
 
 
-def positive(value: Any, setting: str) -> int:
-    if isinstance(value, bool) or not isinstance(value, int) or value < 1:
-        raise InputError(f"{setting}={value} must be a whole number above 0.")
+def positive(value: Any, setting: str, or_zero: bool = False) -> int:
+    if type(value) is not int or value < 1 - or_zero:
+        raise InputError(f"{setting}={value} must be a whole number{', 0 or more' if or_zero else ' above 0'}.")
     return value
 
 

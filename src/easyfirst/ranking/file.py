@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from easyfirst.data.dataset import Data
 from easyfirst.data.labels import label_names
-from easyfirst.data.tables import defused, find_column, matching_columns, numbers, read_table
+from easyfirst.data.tables import defused, find_column, index_column, matching_columns, numbers, read_table
 from easyfirst.messages import InputError
 
 
@@ -18,18 +18,8 @@ def read(path: str, data: Data) -> np.ndarray:
     if table.num_columns == 1 and not matching_columns(table, "difficulty"):
         table = read_table(file, names=["difficulty"])
     values = numbers(table, find_column(table, "difficulty", "Rename the column of scores."), file)
-    if named := matching_columns(table, "index"):
-        index = numbers(table, named[0], file, whole=True)
-    elif len(table) == len(data.train):
-        index = data.corpus.column("index")[data.train]
-    elif len(table) == source_rows(data):
-        index = np.arange(len(table))
-    else:
-        whole = f", or each of the {source_rows(data):,} that they came from" * (source_rows(data) != len(data.train))
-        raise InputError(
-            f"{file} has {len(table):,} rows. It needs one for each of the {len(data.train):,} training rows{whole}."
-        )
-    lines = training_lines(index, data, file)
+    index = index_column(table, file)
+    lines = training_lines(_by_position(len(table), data, file) if index is None else index, data, file)
     for column in matching_columns(table, "label"):
         _check_labels(table[column].take(lines), data, file)
     return values[lines]
@@ -52,6 +42,17 @@ def training_lines(given: np.ndarray, data: Data, file: Path) -> np.ndarray:
             f"{file} lacks {len(absent):,} of the {len(wanted):,} training rows, such as index {absent[0]}. Add them."
         )
     return line[wanted]
+
+
+def _by_position(lines: int, data: Data, file: Path) -> np.ndarray:
+    if lines == len(data.train):
+        return data.corpus.column("index")[data.train]
+    if lines == source_rows(data):
+        return np.arange(lines)
+    whole = f", or each of the {source_rows(data):,} that they came from" * (source_rows(data) != len(data.train))
+    raise InputError(
+        f"{file} has {lines:,} rows. It needs one for each of the {len(data.train):,} training rows{whole}."
+    )
 
 
 def _array(file: Path) -> pa.Table:

@@ -67,8 +67,6 @@ class Scorer:
         return {entry.key: entry.meta["cost"] for plan, entry in self._used if member in (None, plan.member)}
 
     def _models(self, members: Sequence[int], cross_validated: bool, watched: bool = False) -> list[tuple[Plan, Entry]]:
-        if not members:
-            raise InputError("An ensemble needs a member. Set ranking.members=1 or more.")
         models: list[tuple[Plan, Entry]] = []
         for fold in (1, 2) if cross_validated else (0,):  # A cohort for each fold, since halves may differ by a row
             plans = {plan.seed: plan for plan in (self._plan(member, fold) for member in members)}

@@ -127,9 +127,8 @@ def _rows(metric: str, arms: list[str], seeds: dict[str, dict], against: dict[st
             "verdict": "control",
         }
         if arm != against[arm]:
-            changes[arm] = Estimate.paired(
-                *({seed: terms[metric] for seed, terms in side.items()} for side in (own, control))
-            )
+            ours, theirs = ({seed: terms[metric] for seed, terms in side.items()} for side in (own, control))
+            changes[arm] = Estimate.paired(ours, theirs, step=100 * metric.endswith("accuracy"))
     for (arm, change), verdict in zip(
         changes.items(), verdicts(list(changes.values()), METRICS[metric][1]), strict=True
     ):

@@ -40,10 +40,16 @@ class Estimate:
         return cls(mean, float(error), max(1.0, freedom))
 
     @classmethod
-    def paired(cls, method: Mapping[int, np.ndarray], baseline: Mapping[int, np.ndarray]) -> Self:
-        """The difference of two methods' figures for each test row, by seed, over the seeds that both have."""
-        shared = [method[seed] - baseline[seed] for seed in method if seed in baseline]
-        return cls.of(np.array(shared)) if shared else cls(np.nan, np.nan, np.nan)
+    def paired(cls, method: Mapping[int, np.ndarray], baseline: Mapping[int, np.ndarray], step: float = 0) -> Self:
+        """The difference of two methods' figures for each test row, by seed, over the seeds that both have.
+
+        `step` is what one row can differ by, for a figure that is all or nothing.
+        """
+        shared = np.array([method[seed] - baseline[seed] for seed in method if seed in baseline])
+        estimate = cls.of(shared) if len(shared) else cls(np.nan, np.nan, np.nan)
+        if estimate.error == 0 and step:  # N rows that never differ rule out only more than 3 in N.
+            return cls(estimate.mean, 1.5 * step / shared.shape[1], shared.shape[1] - 1)
+        return estimate
 
     @property
     def interval(self) -> tuple[float, float]:

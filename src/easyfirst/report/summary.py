@@ -25,7 +25,7 @@ def published() -> pd.DataFrame:
 
 def gain(method: MethodRuns, baseline: MethodRuns) -> Estimate:
     """In points of accuracy, over the seeds that both have."""
-    return Estimate.paired(method.correct, baseline.correct)
+    return Estimate.paired(method.correct, baseline.correct, step=100)
 
 
 def macro_f1(labels: np.ndarray, predictions: np.ndarray) -> float:
@@ -74,9 +74,9 @@ class Summary:
             for (name, estimate), verdict, p in zip(
                 gains.items(), verdicts(list(gains.values())), adjusted, strict=True
             ):
-                rows[name] |= dict(zip(("delta_low", "delta_high"), estimate.interval, strict=True))
+                rows[name] |= dict(zip(("delta_low", "delta_high"), np.clip(estimate.interval, -100, 100), strict=True))
                 rows[name] |= {"delta": estimate.mean, "verdict": verdict, "p_holm": p}
-                rows[name] |= {"detectable": estimate.detectable(len(gains))}
+                rows[name] |= {"detectable": np.minimum(estimate.detectable(len(gains)), 100)}
         table = pd.DataFrame(rows.values(), columns=COLUMNS)
         if (data := self.study.meta["names"]["data"]) in paper:
             table["published"] = table["method"].map(paper[data])
@@ -108,13 +108,16 @@ class Summary:
         row = rows.loc[best.name]
         interval = f"95% interval {row.delta_low:+.2f} to {row.delta_high:+.2f}"
         size = f"{row.delta:+.2f} points against {self.baseline.name} ({interval})"
+        reach = f"could have confirmed a gain of about {row.detectable:.1f} points or more"
+        if row.detectable > 100 - self.baseline.accuracies.mean():
+            reach = "are too few to confirm any gain that is still possible"
+        than = "" if self.baseline.name == "vanilla" else f", compared with {self.baseline.name}"
         opening = {
-            "helps": ["A curriculum helps.", f"The best, {best.name}, gives {size}."],
-            "hurts": ["The curricula hurt.", f"Even the best, {best.name}, gives {size}."],
+            "helps": [f"A curriculum helps{than}.", f"The best, {best.name}, gives {size}."],
+            "hurts": [f"The curricula hurt{than}.", f"Even the best, {best.name}, gives {size}."],
             "inconclusive": [
-                "Inconclusive: no curriculum is shown to help.",
-                f"The best, {best.name}, gives {size}. "
-                f"These seeds and test rows could have confirmed a gain of about {row.detectable:.1f} points or more.",
+                f"Inconclusive: no curriculum is shown to help{than}.",
+                f"The best, {best.name}, gives {size}. These seeds and test rows {reach}.",
             ],
         }
         return [*opening[row.verdict], self._against_controls(best), *lost]
@@ -141,7 +144,7 @@ class Summary:
     def _row(self, method: MethodRuns) -> dict[str, Any]:
         scorers = {key: cost for run in method.runs for key, cost in run.meta["scorers"].items()}
         costs = [*scorers.values(), *(run.meta["cost"] for run in method.runs)]
-        low, high = Estimate.of(np.array(list(method.correct.values()))).interval
+        low, high = np.clip(Estimate.of(np.array(list(method.correct.values()))).interval, 0, 100)
         target = self.baseline.accuracies.mean() if self.baseline else np.inf
         reached = method.curves("updates")[0][method.curves("test_accuracy").mean(0) >= target - 1e-4]
         return {

@@ -40,7 +40,8 @@ class Cohort(LightningModule):
     def configure_optimizers(self) -> Any:
         # Optimisers treat each tensor on its own, so one for the cohort equals one for each member.
         build, schedule = self.recipe.optimizer, self.recipe.schedule
-        fused = {"fused": True} if "fused" in inspect.signature(build).parameters else {}
+        unset = {name for name, option in inspect.signature(build).parameters.items() if option.default is None}
+        fused = {"fused": True} if {"fused", "foreach"} <= unset else {}
         optimizer = build([parameter for parameter in self.parameters() if parameter.requires_grad], **fused)
         if schedule is None:
             return optimizer
@@ -49,6 +50,10 @@ class Cohort(LightningModule):
     def on_train_epoch_start(self) -> None:
         self.train()
         self.loss_sum.zero_()
+
+    def on_train_end(self) -> None:
+        self._graph = None  # Lightning's reference cycles would keep its memory until some later collection.
+        self.zero_grad()
 
     def training_step(self, batch: tuple[Tensor, Tensor], batch_index: int) -> None:
         inputs, targets = batch

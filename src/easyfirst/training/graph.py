@@ -1,7 +1,10 @@
 """One CUDA graph for a whole cohort's forward and backward passes, each member on a stream of its own."""
 
+import gc
+import random
 from collections.abc import Callable
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -28,13 +31,17 @@ class CohortGraph:
             for stream in streams:
                 trunk.wait_stream(stream)
 
+        gc.collect()  # Earlier cohorts must not be freed in mid-capture.
         saved, mode = [buffer.clone() for buffer in cohort.buffers()], torch.cuda.get_sync_debug_mode()
         try:
             branches()  # Warm-up, for lazy initialisation.
             # A model that waits for the GPU cannot be captured. Finding that out in mid-capture would leave the
             # random generator and the allocator unusable, so a rehearsal finds out first.
             torch.cuda.set_sync_debug_mode("error")
+            before = _host_generators()
             branches()
+            if _host_generators() != before:
+                raise RuntimeError("it draws random numbers on the CPU, and a graph would replay one draw for ever")
         finally:
             torch.cuda.set_sync_debug_mode(mode)
             torch.cuda.synchronize()
@@ -51,3 +58,8 @@ class CohortGraph:
         self.graph.replay()
         for parameter, gradient in self.gradients:
             parameter.grad = gradient
+
+
+def _host_generators() -> tuple:
+    _, words, place, *_ = np.random.get_state()
+    return random.getstate(), np.asarray(words).tobytes(), place, torch.get_rng_state().numpy().tobytes()
