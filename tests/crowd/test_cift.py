@@ -10,11 +10,11 @@ from torchmetrics.functional.classification import binary_calibration_error
 
 from easyfirst.crowd.irt import Scale
 from easyfirst.crowd.losses import LOSSES
+from easyfirst.crowd.metrics import BINS, ability_terms, calibration_terms
 from easyfirst.data import pairs
 from easyfirst.data.dataset import Corpus
-from easyfirst.jobs.cift import CrowdStudy
+from easyfirst.jobs.crowds import CrowdStudy
 from easyfirst.models.nse import NSE
-from easyfirst.report.crowds import BINS, ability_terms, calibration_terms
 from easyfirst.report.statistics import Estimate
 from easyfirst.store import Store
 from easyfirst.training import fit, phases, runs

@@ -79,7 +79,7 @@ def test_the_prior_does_not_pin_the_scale(subjects, items, slope, parameters):
     answers, ability, a, _ = simulate(subjects, items, slope=slope)
     fit = irt.fit(answers, parameters)
     assert fit.converged and np.median(fit.discrimination) == pytest.approx(np.median(a) * ability.std(), rel=0.25)
-    assert fit.subjects.mean.std() == pytest.approx(1, abs=0.15) and fit.discrimination.max() < irt.MAX_SLOPE
+    assert fit.subjects.mean.std() == pytest.approx(1, abs=0.15) and fit.discrimination.max() < 5 * slope
 
 
 def test_ability_is_the_posterior_mean_and_depends_on_which_items_were_right():

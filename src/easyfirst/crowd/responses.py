@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from easyfirst.data.tables import TEXT, UNNAMED, find_column, matching_columns, read_table, strings
+from easyfirst.data.columns import TEXT, UNNAMED, find_column, matching_columns, strings
+from easyfirst.data.tables import read_table
 from easyfirst.messages import InputError
 
 MAX_CELLS = 100_000_000

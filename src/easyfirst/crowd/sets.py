@@ -9,11 +9,12 @@ import pandas as pd
 from easyfirst.crowd import irt
 from easyfirst.crowd.lalor import DROPPED, read_release
 from easyfirst.crowd.votes import read_votes
+from easyfirst.data.columns import strings
 from easyfirst.data.dataset import SPLITS, Data
 from easyfirst.data.files import local_copy
 from easyfirst.data.pairs import CLASSES
 from easyfirst.data.splits import carve
-from easyfirst.data.tables import read_table, strings
+from easyfirst.data.tables import read_table
 from easyfirst.messages import InputError
 
 SETTING = "crowd.path"

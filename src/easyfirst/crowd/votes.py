@@ -9,8 +9,9 @@ import pandas as pd
 import pyarrow as pa
 from scipy.special import entr
 
+from easyfirst.data.columns import find_column, index_column, matching_columns, numbers
 from easyfirst.data.labels import label_names
-from easyfirst.data.tables import find_column, index_column, matching_columns, numbers, read_table
+from easyfirst.data.tables import read_table
 from easyfirst.messages import InputError
 
 

@@ -33,7 +33,8 @@ def local_copy(path: str, scratch: Path, members: str = "*", setting: str = "dat
         raise InputError(f"Cannot unpack {path} ({error}). Give {setting}= a whole copy.") from error
     if not names:
         raise InputError(f"{path} holds no file named {members}. Give {setting}= the unpacked file.")
-    return folder
+    top, *others = (path for path in folder.iterdir() if path.name != "__MACOSX")
+    return top if top.is_dir() and not others else folder  # Zipping a folder usually keeps it as the top.
 
 
 def unreachable(source: str, error: Exception, setting: str = "data.path") -> InputError:

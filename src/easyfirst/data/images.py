@@ -11,11 +11,11 @@ import numpy as np
 import pyarrow as pa
 from PIL import Image, ImageOps
 
+from easyfirst.data.columns import find_column
 from easyfirst.data.dataset import SPLITS, Corpus, content_hashes
 from easyfirst.data.files import local_copy
 from easyfirst.data.labels import label_rows
 from easyfirst.data.sources import is_hub_id, read_splits, split_of
-from easyfirst.data.tables import find_column
 from easyfirst.messages import InputError, say
 from easyfirst.store import visible_files
 
@@ -84,7 +84,7 @@ def _class_folders(root: Path) -> dict[str, pa.Table]:
     if not divided and (len(tops) == 1 or all(map(split_of, tops))):
         raise InputError(
             f"{root} has images only in {', '.join(tops)}. Give data.path= the folder that holds one folder "
-            "for each class, or one that holds train/CLASS/ and test/CLASS/."
+            "for each class, or train/CLASS/ and test/CLASS/; or a table of image paths and labels."
         )
     splits = {top: split_of(top) if divided else "train" for top in tops}
     if unused := [top for top in tops if not splits[top]]:

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from easyfirst.data.columns import find_column, strings
 from easyfirst.data.dataset import SPLITS
-from easyfirst.data.tables import find_column, strings
 from easyfirst.messages import InputError, say
 
 MAX_CLASSES = 50_000

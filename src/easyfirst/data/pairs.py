@@ -7,10 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from easyfirst.data.columns import find_column, matching_columns, strings
 from easyfirst.data.dataset import SPLITS, Corpus
 from easyfirst.data.files import local_copy
 from easyfirst.data.sources import SPLIT_NAMES, files_by_split, read_splits
-from easyfirst.data.tables import find_column, matching_columns, read_table, strings
+from easyfirst.data.tables import read_table
 from easyfirst.data.texts import text_corpus
 from easyfirst.messages import InputError
 
@@ -20,9 +21,8 @@ SICK_COLUMNS = ["pair_ID", "sentence_A", "sentence_B", "relatedness_score", "ent
 
 def snli(path: str, scratch: Path) -> Corpus:
     """The official JSON Lines, or the Hub's copy, which has no pair ids. Pairs with no gold label are dropped."""
-    splits = read_splits(
-        path, scratch, members="*.jsonl*" if path.endswith(".zip") or any(Path(path).rglob("*.jsonl*")) else "*"
-    )
+    official = path.endswith(".zip") or any(Path(path).rglob("*.jsonl*"))  # It holds each split as .txt too.
+    splits = read_splits(path, scratch, members="*.jsonl*" if official else "*")
     if matching_columns(splits["train"], "premise"):
         columns, label = {"text": "premise", "second": "hypothesis"}, "label"
     else:

@@ -1,4 +1,4 @@
-"""Reading a table as people save it, finding its columns, and writing one that is safe to open."""
+"""Reading a table as people save it."""
 
 import csv
 import io
@@ -12,12 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from easyfirst.data.columns import TEXT
 from easyfirst.messages import InputError
 
 JSON_SUFFIXES = {".jsonl", ".ndjson", ".json"}
 SUFFIXES = {".csv", ".tsv", ".txt", ".parquet", *JSON_SUFFIXES}
-UNNAMED = ("", "Unnamed: 0", "__index_level_0__")  # What pandas calls its index in a file
-TEXT = pa.large_string()
 
 csv.field_size_limit(2**31 - 1)  # The default, 131,072 characters, is shorter than some documents.
 
@@ -124,76 +123,3 @@ def _cell(value: object) -> str | None:
     if isinstance(value, str):
         return value.encode(errors="replace").decode()  # Half an emoji, as in a cut tweet, is no character.
     return None if value is None else json.dumps(value)
-
-
-def matching_columns(table: pa.Table, name: str) -> list[str]:
-    """The columns called `name`, in any letter case and with stray spaces."""
-    columns = table.column_names
-    exact = [column for column in columns if column == name]
-    return exact or [column for column in columns if column.strip().casefold() == name.strip().casefold()]
-
-
-def find_column(table: pa.Table, name: str, fix: str) -> str:
-    found = matching_columns(table, str(name))
-    if len(found) != 1:
-        problem = "Several columns are" if found else "No column is"
-        raise InputError(
-            f"{problem} called {name!r}. The columns are {', '.join(map(repr, table.column_names[:30]))}. {fix} "
-            "If those are not your columns, remove any title above the header."
-        )
-    return found[0]
-
-
-def strings(column: pa.ChunkedArray) -> pd.Series:
-    """Cells as stripped text, and missing ones as empty text."""
-    if pa.types.is_nested(column.type):
-        raise InputError(f"A column that should have one value a row holds {column.type}. Check the columns' names.")
-    return column.cast(TEXT).to_pandas().astype("string").fillna("").str.strip()
-
-
-def numbers(table: pa.Table, column: str, file: Path, whole: bool = False, blank: int | None = None) -> np.ndarray:
-    """A column of finite numbers, or an error that names the first cell that is not one."""
-    cells = strings(table[column]).replace("", "" if blank is None else str(blank))
-    values = pd.to_numeric(cells, errors="coerce").to_numpy(np.float64, na_value=np.nan)
-    if len(bad := np.flatnonzero(~np.isfinite(values) | (whole & ((values < 0) | (values != values.round()))))):
-        kind = "a whole number, 0 or more" if whole else "a finite number, written with a decimal point"
-        raise InputError(f"In {file}, row {bad[0]} (from 0) has {cells[bad[0]]!r} for {column!r}. That must be {kind}.")
-    return values.astype(np.int64) if whole else cells.to_numpy(object).astype(np.float64)
-
-
-def index_column(table: pa.Table, file: Path) -> np.ndarray | None:
-    """The rows that the lines are for, if the table says."""
-    if named := matching_columns(table, "index"):
-        return numbers(table, named[0], file, whole=True)
-    for name in set(UNNAMED) & set(table.column_names):
-        if not pd.to_numeric(strings(table[name]), errors="coerce").dropna().is_monotonic_increasing:
-            raise InputError(
-                f"{file} has an unnamed column of row numbers, out of order. If they are positions in the data's "
-                "file, call the column index. If the lines are in the data's order already, remove it."
-            )
-    return None
-
-
-def defused(cells: pd.Series) -> pd.Series:
-    """An apostrophe before each text that a spreadsheet would run as a formula."""
-    text = cells.astype("string")
-    formula = text.str.match(r"\s*[=+\-@]") & ~text.str.fullmatch(r"[+-]?\d+(\.\d+)?")
-    return text.mask(formula.fillna(False), "'" + text)
-
-
-def refuse_to_overwrite(file: Path, header: str) -> None:
-    """Only an empty file, or an earlier export, may be written over: one whose first line matches `header`."""
-    if file.is_file():
-        with file.open("rb") as existing:
-            if re.fullmatch(f"({header}\\s*)?".encode(), existing.readline(10_000)):
-                return
-    if file.exists():
-        raise InputError(
-            f"{file} exists, and is no earlier export, or has columns of yours. Choose another out=, or remove it."
-        )
-
-
-def write_csv(frame: pd.DataFrame, file: Path) -> None:
-    text_columns = frame.select_dtypes(exclude=["number", "bool"])
-    file.parent.mkdir(parents=True, exist_ok=True)
-    frame.assign(**{str(name): defused(cells) for name, cells in text_columns.items()}).to_csv(file, index=False)

@@ -11,11 +11,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from easyfirst.data.columns import find_column, strings
 from easyfirst.data.dataset import Corpus, content_hashes
 from easyfirst.data.files import TIMEOUT, is_url, local_copy, unreachable
 from easyfirst.data.labels import label_rows
 from easyfirst.data.sources import read_splits
-from easyfirst.data.tables import find_column, strings
 from easyfirst.messages import InputError
 
 REUTERS_SHA256 = "d6586e694ee56d7a4e65172e12b3e987c03096cb01eab99753921ef915959916"

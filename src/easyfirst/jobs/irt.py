@@ -8,9 +8,9 @@ from omegaconf import DictConfig
 
 from easyfirst.crowd import irt, lalor
 from easyfirst.crowd.responses import read_responses
+from easyfirst.data.exports import refuse_to_overwrite, write_csv
 from easyfirst.data.files import local_copy
 from easyfirst.data.sources import files_by_split
-from easyfirst.data.tables import refuse_to_overwrite, write_csv
 from easyfirst.messages import say
 from easyfirst.report.items import information_figure, item_curves, item_table, subject_table
 from easyfirst.report.style import save, styled

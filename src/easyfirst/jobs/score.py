@@ -4,7 +4,7 @@ from pathlib import Path
 
 from omegaconf import DictConfig
 
-from easyfirst.data.tables import refuse_to_overwrite, write_csv
+from easyfirst.data.exports import refuse_to_overwrite, write_csv
 from easyfirst.jobs.rankings import Ranking
 from easyfirst.jobs.study import Study, data_name
 from easyfirst.jobs.targets import seeds_of

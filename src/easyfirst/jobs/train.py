@@ -42,9 +42,8 @@ def train(method: Method, tracker: Tracker) -> list[Entry]:
     def compute(missing: list[int]) -> Iterator[Contents]:
         recipe, samplers = study.recipe("model", cfg.schedule), method.samplers(missing)
         scores = dict(zip(missing, method.ranking.difficulties(missing), strict=True)) if method.ranking else {}
-        tracker.expect(
-            seeds, [run for seed in seeds if seed not in missing if (run := study.store.get("runs", keys[seed]))]
-        )
+        stored = [study.store.get("runs", keys[seed]) for seed in seeds if seed not in missing]
+        tracker.expect(seeds, [run for run in stored if run])
         for cohort in cohorts(samplers, study.cohort_size):
             for meta, parts in train_runs(recipe, data, cohort, title, method.max_updates, tracker.follow):
                 score = scores.get(meta["seed"])

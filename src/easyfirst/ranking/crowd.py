@@ -8,8 +8,8 @@ import pyarrow as pa
 from easyfirst.crowd import irt
 from easyfirst.crowd.responses import read_responses
 from easyfirst.crowd.votes import disagreement, read_votes
+from easyfirst.data.columns import numbers
 from easyfirst.data.dataset import Data
-from easyfirst.data.tables import numbers
 from easyfirst.ranking.file import source_rows, training_lines
 from easyfirst.ranking.scorer import Scorer
 

@@ -5,9 +5,11 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from easyfirst.data.columns import find_column, index_column, matching_columns, numbers
 from easyfirst.data.dataset import Data
+from easyfirst.data.exports import defused
 from easyfirst.data.labels import label_names
-from easyfirst.data.tables import defused, find_column, index_column, matching_columns, numbers, read_table
+from easyfirst.data.tables import read_table
 from easyfirst.messages import InputError
 
 

@@ -1,6 +1,6 @@
 """CIFT's results: each arm against its control, in a table and in the poster's plots."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,12 +9,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from easyfirst.crowd.irt import Scale
+from easyfirst.crowd.metrics import ability_terms, calibration_terms
 from easyfirst.report.results import distinct_names, grouped
-from easyfirst.report.statistics import Estimate, verdicts
+from easyfirst.report.statistics import Estimate, judged
 from easyfirst.report.tables import formatted, intervals
 from easyfirst.store import Entry, Store, digest
 
-BINS = 15
 METRICS = {  # name: (in words, +1 if more is better, format)
     "accuracy": ("accuracy on the crowd's held-out rows, %", 1, ".2f"),
     "cross_entropy": ("cross-entropy to the crowd, nats", -1, ".3f"),
@@ -23,19 +23,11 @@ METRICS = {  # name: (in words, +1 if more is better, format)
     "train_accuracy": ("training accuracy, %", 1, ".2f"),
     "ability": ("ability on the held-out scale", 1, ".2f"),
 }
-
-
-def calibration_terms(confidence: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """A number a row, whose mean is the expected calibration error over equal bins, so that it pairs like the rest."""
-    bins = np.minimum((confidence * BINS).astype(int), BINS - 1)
-    return np.sign(np.bincount(bins, confidence - right))[bins] * (confidence - right)
-
-
-def ability_terms(scale: Scale, right: np.ndarray) -> np.ndarray:
-    """A number an item, whose mean is the ability: each item's pull on it, so that intervals count the items' luck."""
-    found = scale.abilities(right)
-    pulls = found.error**2 * scale.discrimination * (right - scale.probability(found.mean)[0])
-    return found.mean + len(right) * (pulls - pulls.mean())
+PLOTTED = ("train_accuracy", "test_accuracy", "accuracy", "ability")
+COLUMNS = [
+    *("crowd", "base_rows", "metric", "arm", "seeds", "value"),
+    *("control", "delta", "delta_low", "delta_high", "verdict", "p_holm", "failed_seeds"),
+]
 
 
 def measurements(arm: Entry) -> dict[str, np.ndarray]:
@@ -53,6 +45,17 @@ def measurements(arm: Entry) -> dict[str, np.ndarray]:
     return terms | ({"ability": ability_terms(Scale(*items), right["crowd"])} if items.size else {})
 
 
+class Arm:
+    def __init__(self, name: str, entries: list[Entry]) -> None:
+        self.name, self.is_control = name, entries[0].meta["arm"].startswith("none")
+        self.again: int = entries[0].meta["phase"].get("again", 0)
+        self.seeds = {entry.meta["seed"]: measurements(entry) for entry in entries if not entry.meta["diverged"]}
+        self.failed = len(entries) - len(self.seeds)
+
+    def terms(self, metric: str) -> dict[int, np.ndarray]:
+        return {seed: measured[metric] for seed, measured in self.seeds.items()}
+
+
 @dataclass
 class Trial:
     """The arms that share a base model, a crowd and a way to fine-tune."""
@@ -65,35 +68,19 @@ class Trial:
         return self.entries[0].meta
 
     @cached_property
+    def arms(self) -> list[Arm]:
+        """Each control, followed by the arms that it is the control of."""
+        groups = grouped(self.entries, lambda entry: digest(entry.meta["arm"], entry.meta["phase"]))
+        labels, phases = ([group[0].meta[field] for group in groups] for field in ("arm", "phase"))
+        names = distinct_names(labels, phases, [group[0].key for group in groups])
+        return sorted(map(Arm, names, groups), key=lambda arm: (arm.again, not arm.is_control, arm.name))
+
+    @cached_property
     def table(self) -> pd.DataFrame:
-        """A row for each metric and arm. An arm that trains on the base rows again is held against none_again."""
-        groups = grouped(self.entries, lambda arm: digest(arm.meta["arm"], arm.meta["phase"]))
-        metas = [group[0].meta for group in groups]
-        names = distinct_names(
-            [m["arm"] for m in metas], [m["phase"] for m in metas], [group[0].key for group in groups]
-        )
-        controls = {
-            meta["phase"].get("again"): name
-            for name, meta in zip(names, metas, strict=True)
-            if meta["arm"].startswith("none")
-        }
-        seeds = {
-            name: {arm.meta["seed"]: measurements(arm) for arm in group if not arm.meta["diverged"]}
-            for name, group in zip(names, groups, strict=True)
-        }
-        against = {
-            name: controls.get(meta["phase"].get("again"), name) for name, meta in zip(names, metas, strict=True)
-        }
-        failed = {name: len(group) - len(seeds[name]) for name, group in zip(names, groups, strict=True)}
-        order = sorted(names, key=lambda name: (against[name], name != against[name], name))
-        found = {metric for arm in seeds.values() for terms in arm.values() for metric in terms}
-        rows = [row for metric in METRICS if metric in found for row in _rows(metric, order, seeds, against)]
-        table = pd.DataFrame(
-            rows, columns=["metric", "arm", "seeds", "value", "control", "delta", "delta_low", "delta_high", "verdict"]
-        )
-        table.insert(0, "crowd", self.name)
-        table.insert(1, "base_rows", self.meta["base_rows"])
-        return table.assign(failed_seeds=table["arm"].map(failed))
+        """A row for each metric and arm."""
+        measured = {metric for arm in self.arms for terms in arm.seeds.values() for metric in terms}
+        rows = [row for metric in METRICS if metric in measured for row in self._rows(metric)]
+        return pd.DataFrame(rows, columns=COLUMNS).assign(crowd=self.name, base_rows=self.meta["base_rows"])
 
     def readable(self) -> pd.DataFrame:
         parts = []
@@ -112,31 +99,19 @@ class Trial:
             parts.append(pd.DataFrame(cells))
         return pd.concat(parts) if parts else pd.DataFrame({"metric": ["Every seed diverged."]})
 
-
-def _rows(metric: str, arms: list[str], seeds: dict[str, dict], against: dict[str, str]) -> list[dict]:
-    rows, changes = {}, {}
-    for arm in arms:
-        own, control = seeds[arm], seeds[against[arm]]
-        value = np.mean([terms[metric].mean() for terms in own.values()] or np.nan)
-        rows[arm] = {
-            "metric": metric,
-            "arm": arm,
-            "seeds": len(own),
-            "value": value,
-            "control": against[arm],
-            "verdict": "control",
+    def _rows(self, metric: str) -> Iterator[dict]:
+        controls, step = {arm.again: arm for arm in self.arms if arm.is_control}, 100 * metric.endswith("accuracy")
+        changes = {
+            arm.name: Estimate.paired(arm.terms(metric), controls[arm.again].terms(metric), step)
+            for arm in self.arms
+            if not arm.is_control and arm.again in controls
         }
-        if arm != against[arm]:
-            ours, theirs = ({seed: terms[metric] for seed, terms in side.items()} for side in (own, control))
-            changes[arm] = Estimate.paired(ours, theirs, step=100 * metric.endswith("accuracy"))
-    for (arm, change), verdict in zip(
-        changes.items(), verdicts(list(changes.values()), METRICS[metric][1]), strict=True
-    ):
-        rows[arm] |= dict(zip(("delta_low", "delta_high"), change.interval, strict=True)) | {
-            "delta": change.mean,
-            "verdict": verdict,
-        }
-    return list(rows.values())
+        judgements = judged(changes, better=METRICS[metric][1])
+        for arm in self.arms:
+            value = np.mean([terms.mean() for terms in arm.terms(metric).values()] or np.nan)
+            row = {"metric": metric, "arm": arm.name, "seeds": len(arm.seeds), "failed_seeds": arm.failed}
+            row |= {"value": value, "control": controls.get(arm.again, arm).name}
+            yield row | judgements.get(arm.name, {"verdict": "control" if arm.is_control else "no verdict"})
 
 
 def load_trials(store: Store) -> list[Trial]:
@@ -162,9 +137,7 @@ def base_size_figure(trials: Sequence[Trial]) -> Figure | None:
     table = pd.concat([trial.table for trial in trials])
     if table["base_rows"].nunique() < 2:
         return None
-    metrics = [
-        name for name in ("train_accuracy", "test_accuracy", "accuracy", "ability") if name in set(table["metric"])
-    ]
+    metrics = [name for name in PLOTTED if name in set(table["metric"])]
     figure = Figure((9.5, 3 * -(-len(metrics) // 2)), layout="constrained")
     for place, metric in enumerate(metrics, 1):
         axes = figure.add_subplot(-(-len(metrics) // 2), 2, place, xscale="log", xlabel="base rows")
@@ -172,8 +145,7 @@ def base_size_figure(trials: Sequence[Trial]) -> Figure | None:
         axes.xaxis.set_major_formatter("{x:,.0f}")
         axes.xaxis.set_minor_formatter("")
         for arm, rows in table[table["metric"] == metric].groupby("arm"):
-            axes.plot(
-                rows["base_rows"], rows["value"], "o--" if "_again" in str(arm) else "o-", markersize=3, label=arm
-            )
+            line = "o--" if "_again" in str(arm) else "o-"
+            axes.plot(rows["base_rows"], rows["value"], line, markersize=3, label=arm)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside right upper")
     return figure

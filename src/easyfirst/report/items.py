@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from easyfirst.crowd.irt import MAX_SLOPE, Fit
+from easyfirst.crowd.irt import Fit
+from easyfirst.crowd.likelihood import MAX_SLOPE
 from easyfirst.report.style import GREY, INK, PALETTE, WIDTH, canvas
 
 ABILITY = np.linspace(-4, 4, 161)

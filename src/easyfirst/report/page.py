@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from easyfirst.data.tables import write_csv
+from easyfirst.data.exports import write_csv
 from easyfirst.report import figures, tables
 from easyfirst.report.crowds import Trial, base_size_figure, series
 from easyfirst.report.examples import data_uri, extremes, reopen

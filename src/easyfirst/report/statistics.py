@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import chdtri, stdtr, stdtrit
@@ -89,3 +89,20 @@ def verdicts(gains: Sequence[Estimate], better: int = 1) -> list[str]:
         else "hurts"
         for gain, p in zip(gains, holm([gain.p for gain in gains]), strict=True)
     ]
+
+
+def judged(gains: Mapping[str, Estimate], better: int = 1) -> dict[str, dict[str, Any]]:
+    """A family of comparisons, as a table's cells."""
+    estimates = list(gains.values())
+    family = zip(gains.items(), verdicts(estimates, better), holm([gain.p for gain in estimates]), strict=True)
+    return {
+        name: {
+            "delta": gain.mean,
+            "delta_low": gain.interval[0],
+            "delta_high": gain.interval[1],
+            "verdict": verdict,
+            "p_holm": p,
+            "detectable": gain.detectable(len(gains)),
+        }
+        for (name, gain), verdict, p in family
+    }

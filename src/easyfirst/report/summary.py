@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from easyfirst.report.results import MethodRuns, StudyRuns
-from easyfirst.report.statistics import Estimate, holm, verdicts
+from easyfirst.report.statistics import Estimate, judged, verdicts
 
 COLUMNS = [
     *("data", "method", "seeds", "updates", "accuracy", "max_test_accuracy", "delta", "delta_low", "delta_high"),
@@ -70,14 +70,9 @@ class Summary:
         if self.baseline:
             rows[self.baseline.name] |= {"verdict": "baseline", "delta": 0.0}
             gains = {method.name: gain(method, self.baseline) for method in self.methods[1:]}
-            adjusted = holm([estimate.p for estimate in gains.values()])
-            for (name, estimate), verdict, p in zip(
-                gains.items(), verdicts(list(gains.values())), adjusted, strict=True
-            ):
-                rows[name] |= dict(zip(("delta_low", "delta_high"), np.clip(estimate.interval, -100, 100), strict=True))
-                rows[name] |= {"delta": estimate.mean, "verdict": verdict, "p_holm": p}
-                rows[name] |= {"detectable": np.minimum(estimate.detectable(len(gains)), 100)}
-        table = pd.DataFrame(rows.values(), columns=COLUMNS)
+            rows |= {name: rows[name] | cells for name, cells in judged(gains).items()}
+        table, bounded = pd.DataFrame(rows.values(), columns=COLUMNS), ["delta_low", "delta_high", "detectable"]
+        table[bounded] = table[bounded].clip(-100, 100)  # Two seeds can give an interval wider than what is possible.
         if (data := self.study.meta["names"]["data"]) in paper:
             table["published"] = table["method"].map(paper[data])
         return table

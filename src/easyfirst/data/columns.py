@@ -1,0 +1,60 @@
+"""Finding a table's columns, and reading their cells."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from easyfirst.messages import InputError
+
+UNNAMED = ("", "Unnamed: 0", "__index_level_0__")  # What pandas calls its index in a file
+TEXT = pa.large_string()
+
+
+def matching_columns(table: pa.Table, name: str) -> list[str]:
+    """The columns called `name`, in any letter case and with stray spaces."""
+    columns = table.column_names
+    exact = [column for column in columns if column == name]
+    return exact or [column for column in columns if column.strip().casefold() == name.strip().casefold()]
+
+
+def find_column(table: pa.Table, name: str, fix: str) -> str:
+    found = matching_columns(table, str(name))
+    if len(found) != 1:
+        problem = "Several columns are" if found else "No column is"
+        raise InputError(
+            f"{problem} called {name!r}. The columns are {', '.join(map(repr, table.column_names[:30]))}. {fix} "
+            "If those are not your columns, remove any title above the header."
+        )
+    return found[0]
+
+
+def strings(column: pa.ChunkedArray) -> pd.Series:
+    """Cells as stripped text, and missing ones as empty text."""
+    if pa.types.is_nested(column.type):
+        raise InputError(f"A column that should have one value a row holds {column.type}. Check the columns' names.")
+    return column.cast(TEXT).to_pandas().astype("string").fillna("").str.strip()
+
+
+def numbers(table: pa.Table, column: str, file: Path, whole: bool = False, blank: int | None = None) -> np.ndarray:
+    """A column of finite numbers, or an error that names the first cell that is not one."""
+    cells = strings(table[column]).replace("", "" if blank is None else str(blank))
+    values = pd.to_numeric(cells, errors="coerce").to_numpy(np.float64, na_value=np.nan)
+    if len(bad := np.flatnonzero(~np.isfinite(values) | (whole & ((values < 0) | (values != values.round()))))):
+        kind = "a whole number, 0 or more" if whole else "a finite number, written with a decimal point"
+        raise InputError(f"In {file}, row {bad[0]} (from 0) has {cells[bad[0]]!r} for {column!r}. That must be {kind}.")
+    return values.astype(np.int64) if whole else cells.to_numpy(object).astype(np.float64)
+
+
+def index_column(table: pa.Table, file: Path) -> np.ndarray | None:
+    """The rows that the lines are for, if the table says."""
+    if named := matching_columns(table, "index"):
+        return numbers(table, named[0], file, whole=True)
+    for name in set(UNNAMED) & set(table.column_names):
+        if not pd.to_numeric(strings(table[name]), errors="coerce").dropna().is_monotonic_increasing:
+            raise InputError(
+                f"{file} has an unnamed column of row numbers, out of order. If they are positions in the data's "
+                "file, call the column index. If the lines are in the data's order already, remove it."
+            )
+    return None
