@@ -4,7 +4,6 @@ import torch
 from torch import nn
 
 from easyfirst.models.convnets import Student, Teacher
-from easyfirst.models.gru import bidirectional_gru
 from easyfirst.models.keras import BatchNorm
 from easyfirst.models.text import BagOfWords, BiGRU, BiLSTM, GloveConv
 
@@ -59,10 +58,12 @@ def test_the_compact_bag_equals_a_dense_layer_on_the_binary_bag():
     )
 
 
-@pytest.mark.parametrize("steps", [1, 7])
-def test_the_fast_gru_has_pytorchs_outputs_and_gradients(steps):
-    gru = nn.GRU(3, 5, bidirectional=True, batch_first=True).double()
-    x, weights = torch.randn(4, steps, 3, dtype=torch.double, requires_grad=True), torch.randn(4, 10).double()
-    ours, theirs = bidirectional_gru(gru, x), gru(x)[0].mean(1)
+@pytest.mark.parametrize("tokens", [[[3]], [[0, 0]], [[1, 2, 3], [4, 0, 0]], [[1, 0, 2, 0, 0, 0], [3, 0, 0, 0, 0, 0]]])
+def test_the_fast_gru_has_pytorchs_outputs_and_gradients(tokens):
+    model, tokens = BiGRU(5, 2).double().eval(), torch.tensor(tokens)
+    for parameter in model.parameters():
+        nn.init.normal_(parameter, std=0.3)
+    ours, theirs = model(tokens), model.layers(model.gru(model.embed(tokens))[0].mean(1))
     torch.testing.assert_close(ours, theirs)
-    torch.testing.assert_close(*(torch.autograd.grad(y, [x, *gru.parameters()], weights) for y in (ours, theirs)))
+    weights = torch.randn_like(ours)
+    torch.testing.assert_close(*(torch.autograd.grad(y, list(model.parameters()), weights) for y in (ours, theirs)))

@@ -82,7 +82,9 @@ class BiGRU(nn.Module):
         initialise(self)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        return self.layers(bidirectional_gru(self.gru, self.embed(tokens.flatten(1))))
+        tokens = tokens.flatten(1)
+        padding = 0 if tokens.is_cuda else int((tokens[:, 1:] == 0).all(0).flip(0).cumprod(0).sum())
+        return self.layers(bidirectional_gru(self.gru, self.embed(tokens), padding))
 
 
 class BiLSTM(nn.Module):
