@@ -41,7 +41,7 @@ def bidirectional_gru(gru: nn.GRU, x: Tensor, shared: int = 0) -> Tensor:
 
 
 class _Scan(torch.autograd.Function):
-    """From inputs [step, direction, feature, row] and a state [direction, hidden, row]: the states' sum, and the last."""
+    """From inputs [step, direction, feature, row] and a state [direction, hidden, row]: the summed and last states."""
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, start: Tensor) -> tuple[Tensor, Tensor]:
