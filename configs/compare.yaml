@@ -7,7 +7,7 @@ defaults:
 baseline: vanilla
 methods:  # RANKING stands for the ranking= setting
   - vanilla
-  - RANKING_pcl_cyclical             # the strongest method known here
+  - RANKING_pcl_cyclical             # the pacing of the authors' follow-up
   - RANKING_pcl                      # the paper's
   - vanilla_decay                    # control: is a decaying learning rate all that it takes?
   - uniform_pcl_cyclical             # controls: is it the pacing, whatever the ranking?
