@@ -64,6 +64,12 @@ def test_one_seed_gives_no_verdict_and_tied_seeds_no_certainty():
     assert verdicts([Estimate.of(table) for table in tables]) == ["no verdict", "inconclusive", "inconclusive"]
 
 
+def test_two_seeds_that_agree_by_luck_confirm_nothing():
+    table = np.zeros((2, 3000))
+    table[0, :110], table[0, 110:200], table[1, 200:311], table[1, 311:401], table[:, -6:] = 100, -100, 100, -100, 100
+    assert verdicts([Estimate.of(table)]) == ["inconclusive"]
+
+
 def test_holm():
     np.testing.assert_allclose(holm([0.04, np.nan, 0.01, 0.03, 0.6]), [0.09, np.nan, 0.04, 0.09, 0.6])
 

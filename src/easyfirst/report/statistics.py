@@ -34,8 +34,9 @@ class Estimate:
             return cls(mean, float(np.sqrt(squares[source] / table.size)), int(freedoms[source]))
         error = np.sqrt((squares[0] + squares[1] - squares[2]) / table.size)
         # Seeds that agree by luck would also claim more freedom: with five, up to 9% of null studies then make a
-        # claim. So the freedom is worked out with the seeds' mean square at its upper 90% bound.
-        squares[0] *= freedoms[0] / chdtri(freedoms[0], 0.9)
+        # claim. So the freedom is worked out with the seeds' mean square at its upper 90% bound, starting from the
+        # residual's if that is more: the seeds' expectation includes it.
+        squares[0] = max(squares[0], squares[2]) * freedoms[0] / chdtri(freedoms[0], 0.9)
         freedom = (squares[0] + squares[1] - squares[2]) ** 2 / (squares**2 / freedoms).sum()
         return cls(mean, float(error), max(1.0, freedom))
 
