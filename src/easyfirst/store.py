@@ -113,6 +113,15 @@ class Store:
     def cached(self, kind: str, key: str, compute: Callable[[], Contents]) -> Entry:
         return self.ensure(kind, {key: key}, lambda _: [compute()])[key]
 
+    def cached_with_scratch(self, kind: str, key: str, compute: Callable[[Path], Contents]) -> Entry:
+        """`cached`, for work that needs a temporary folder. The folder lasts until the entry is written."""
+
+        def within(_: object) -> Iterator[Contents]:
+            with self._scratch(key) as folder:
+                yield compute(folder)
+
+        return self.ensure(kind, {key: key}, within)[key]
+
     def ensure(
         self, kind: str, keys: Mapping[Name, str], compute: Callable[[list[Name]], Iterable[Contents]]
     ) -> dict[Name, Entry]:
@@ -128,7 +137,7 @@ class Store:
         return {name: found[name] for name in keys}
 
     @contextmanager
-    def scratch(self, key: str) -> Iterator[Path]:
+    def _scratch(self, key: str) -> Iterator[Path]:
         """An empty folder on the store's disk, for whoever holds the lock on `key`."""
         folder = self.root / "scratch" / key
         shutil.rmtree(folder, ignore_errors=True)
@@ -156,7 +165,7 @@ class Store:
     def _put(self, kind: str, key: str, contents: Contents) -> Entry:
         meta, parts = json.loads(json.dumps(contents[0])), contents[1]
         folder = self.root / kind / key
-        with self.scratch(f"{kind}-{key}") as draft:
+        with self._scratch(f"{kind}-{key}") as draft:
             for name, part in parts.items():
                 _write(draft / name, part)
             files = {file.name: digest_path(file) for file in sorted(draft.iterdir())}

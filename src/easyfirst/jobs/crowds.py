@@ -1,8 +1,8 @@
 """A study with a crowd: which rows each phase of CIFT may train on, and which it is evaluated on."""
 
-from collections.abc import Iterator
 from dataclasses import asdict, replace
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -33,12 +33,11 @@ class CrowdStudy(Study):
     def crowd(self) -> Crowd:
         key = digest(self.source.key, self.whole.key, describe(self.cfg.crowd))
 
-        def join(_: object) -> Iterator[Contents]:
-            with self.store.scratch(key) as scratch:
-                offers = {"data": lambda: self.whole, "source": lambda: dict(self.cfg.data), "scratch": lambda: scratch}
-                yield {}, asdict(bind(self.cfg.crowd, **offers)())
+        def join(scratch: Path) -> Contents:
+            offers = {"data": lambda: self.whole, "source": lambda: dict(self.cfg.data), "scratch": lambda: scratch}
+            return {}, asdict(bind(self.cfg.crowd, **offers)())
 
-        entry = self.store.ensure("crowds", {key: key}, join)[key]
+        entry = self.store.cached_with_scratch("crowds", key, join)
         return Crowd(**{name: entry.array(name) for name in Crowd.__dataclass_fields__})
 
     @cached_property

@@ -1,7 +1,8 @@
 """A data set in the form that a model or a ranking reads, cached in the store."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -64,19 +65,18 @@ class Inputs:
     def _encoded(self, encoder: DictConfig) -> Entry:
         key, rows = digest(self.corpus.column("hash"), self.data.train, describe(encoder)), len(self.corpus.table)
 
-        def compute(_: object) -> Iterator[Contents]:
-            with self.store.scratch(key) as scratch:
-                encoded = bind(
-                    encoder,
-                    words=lambda: self._words,
-                    texts=lambda: self.texts,
-                    train=lambda: self._sentences(self.data.train),
-                    scratch=lambda: scratch,
-                )()
+        def compute(scratch: Path) -> Contents:
+            encoded = bind(
+                encoder,
+                words=lambda: self._words,
+                texts=lambda: self.texts,
+                train=lambda: self._sentences(self.data.train),
+                scratch=lambda: scratch,
+            )()
             inputs = encoded.inputs
             if len(inputs) > rows:  # A pair's sentences, encoded apart: [row, sentence, token]
                 inputs = np.stack(np.split(inputs, len(self.texts)), 1)
             vectors = {} if encoded.vectors is None else {"vectors": encoded.vectors}
-            yield {"vocabulary": encoded.vocabulary}, {"inputs": inputs, **vectors}
+            return {"vocabulary": encoded.vocabulary}, {"inputs": inputs, **vectors}
 
-        return self.store.ensure("inputs", {key: key}, compute)[key]
+        return self.store.cached_with_scratch("inputs", key, compute)

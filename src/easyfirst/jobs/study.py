@@ -1,6 +1,5 @@
 """A study: one data set, one model and one way to train it, built from a config. Methods are compared within it."""
 
-from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -34,18 +33,17 @@ def read_source(store: Store, node: DictConfig) -> Entry:
         files = (Path(node.path).expanduser().parent / (name or "") for name in corpus.column("file"))
         return digest([file.is_file() and digest_path(file) for file in files])
 
-    def decode(keys: list[str]) -> Iterator[Contents]:
+    def decode(scratch: Path) -> Contents:
         say(f"Reading {node.get('path') or node.name} into the store.")
-        with store.scratch(keys[0]) as scratch:
-            corpus = bind(node, scratch=lambda: scratch)()
-            say(corpus.overview())
-            meta, parts = corpus.contents()
-            yield meta | ({"linked": linked_files(corpus)} if corpus.linked else {}), parts
+        corpus = bind(node, scratch=lambda: scratch)()
+        say(corpus.overview())
+        meta, parts = corpus.contents()
+        return meta | ({"linked": linked_files(corpus)} if corpus.linked else {}), parts
 
-    entry = store.ensure("data", {key: key}, decode)[key]
+    entry = store.cached_with_scratch("data", key, decode)
     if "linked" in entry.meta and (now := linked_files(Corpus.open(entry))) != entry.meta["linked"]:
-        key = digest(key, now)  # The table is the same, but the pictures that it names are not.
-        entry = store.ensure("data", {key: key}, decode)[key]
+        # The table is the same, but the pictures that it names are not.
+        entry = store.cached_with_scratch("data", digest(key, now), decode)
     return entry
 
 

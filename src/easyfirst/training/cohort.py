@@ -63,7 +63,7 @@ class Cohort(LightningModule):
         else:
             optimizer.zero_grad()
             for member, seed in enumerate(self.seeds):
-                # A member's dropout and augmentation depend on neither its companions nor an interruption.
+                # A member's dropout and augmentation do not depend on its companions.
                 state = np.random.SeedSequence([seed, self.global_step]).generate_state(1)
                 torch.default_generator.manual_seed(int(state[0]))
                 self._backward(member, inputs[member], targets[member])
