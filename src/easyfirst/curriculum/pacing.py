@@ -1,10 +1,12 @@
 """Pacing: the fraction of the rows that an epoch uses, as a function of (epoch, epochs). Epochs count from 0."""
 
+import math
 from collections.abc import Callable, Sequence
 
 Pacing = Callable[[int, int], float]
 
 CYCLE = (0.25, 0.5, 1.0, 0.5)
+START, UNTIL = 0.2, 0.8  # A growing pacing goes from this fraction to 1, by this point in training.
 
 
 def full(epoch: int, epochs: int) -> float:
@@ -27,4 +29,42 @@ def whole_cycles(epochs: int, fractions: Sequence[float] = CYCLE, share: float =
     return len(fractions) * max(1, round(epochs * share / sum(fractions))) + 1
 
 
-PACINGS: dict[str, Pacing] = {"full": full, "staircase": staircase, "cyclical": cyclical}
+# The six families of Wu et al. (2021).
+
+
+def linear(epoch: int, epochs: int, start: float = START, until: float = UNTIL) -> float:
+    return _grow(epoch, epochs, start, until, lambda t: t)
+
+
+def root(epoch: int, epochs: int, start: float = START, until: float = UNTIL) -> float:
+    return _grow(epoch, epochs, start, until, math.sqrt)
+
+
+def quadratic(epoch: int, epochs: int, start: float = START, until: float = UNTIL) -> float:
+    return _grow(epoch, epochs, start, until, lambda t: t**2)
+
+
+def exponential(epoch: int, epochs: int, start: float = START, until: float = UNTIL) -> float:
+    return _grow(epoch, epochs, start, until, lambda t: math.expm1(10 * t) / math.expm1(10))
+
+
+def logarithmic(epoch: int, epochs: int, start: float = START, until: float = UNTIL) -> float:
+    return _grow(epoch, epochs, start, until, lambda t: 1 + math.log(t + math.exp(-10)) / 10)
+
+
+def step(epoch: int, epochs: int, start: float = START, until: float = UNTIL) -> float:
+    return _grow(epoch, epochs, start, until, math.floor)
+
+
+def _grow(epoch: int, epochs: int, start: float, until: float, shape: Callable[[float], float]) -> float:
+    """`shape` takes the share of the time to the share of the way. The last epoch sees every row."""
+    if not (0 < start <= 1 and 0 < until <= 1):
+        raise ValueError(f"start={start} and until={until} must each be a fraction in (0, 1].")
+    end = round(until * (epochs - 1), 9)  # So that 0.7 x 10 is epoch 7
+    return 1.0 if epoch >= end else min(1.0, start + (1 - start) * shape(epoch / end))
+
+
+PACINGS: dict[str, Pacing] = {
+    pacing.__name__: pacing
+    for pacing in (full, staircase, cyclical, linear, root, quadratic, exponential, logarithmic, step)
+}

@@ -1,0 +1,3 @@
+_target_: easyfirst.curriculum.pacing.quadratic
+start: 0.2  # of the rows
+until: 0.8  # of the epochs
