@@ -29,7 +29,7 @@ class Recorder(LightningModule):
         return torch.optim.SGD(self.parameters(), lr=0.001)
 
 
-def run(rows=48, algorithm="pcl", workers=0, batch_norm=False, callbacks=(), paired=True, resume=None):
+def run(rows=48, algorithm="pcl", workers=0, batch_norm=False, callbacks=(), paired=True, resume=None, **flags):
     model, sampler = (
         Recorder(batch_norm),
         CurriculumSampler(np.arange(1.0, rows + 1), algorithm=algorithm),
@@ -42,6 +42,7 @@ def run(rows=48, algorithm="pcl", workers=0, batch_norm=False, callbacks=(), pai
         enable_checkpointing=bool(callbacks),
         enable_progress_bar=False,
         num_sanity_val_steps=0,
+        **flags,
     )
     trainer.fit(
         model, DataLoader(range(rows), 4, sampler=sampler, num_workers=workers), DataLoader([0]), ckpt_path=resume
@@ -55,14 +56,15 @@ def test_gcl_grows_the_subset_and_every_epoch_validates():
     assert model.validated == list(range(6))
 
 
-@pytest.mark.parametrize("workers", [0, 1])
-def test_a_resumed_run_sees_what_an_unbroken_one_does(tmp_path, workers):
-    whole, sampler = run(callbacks=[ModelCheckpoint(tmp_path, "{epoch}", save_top_k=-1)], workers=workers)
+@pytest.mark.parametrize("settings", [{}, {"workers": 1}, {"max_steps": 1000}])
+def test_a_resumed_run_sees_what_an_unbroken_one_does(tmp_path, settings):
+    whole, sampler = run(callbacks=[ModelCheckpoint(tmp_path, "{epoch}", save_top_k=-1)], **settings)
     assert whole.seen == {epoch: sampler.subset(epoch).tolist() for epoch in range(6)}
     assert set(whole.seen[0]) != set(whole.seen[1])
     for saved in (0, 1, 3):
-        resumed, _ = run(resume=tmp_path / f"epoch={saved}.ckpt", workers=workers)
+        resumed, _ = run(resume=tmp_path / f"epoch={saved}.ckpt", **settings)
         assert resumed.seen == {epoch: whole.seen[epoch] for epoch in range(saved + 1, 6)}
+        assert resumed.validated == list(resumed.seen)
 
 
 def test_a_checkpoint_from_the_middle_of_an_epoch_is_refused(tmp_path):

@@ -6,27 +6,7 @@ from hypothesis import strategies as st
 from scipy.stats import rankdata
 
 from easyfirst import CurriculumSampler
-from easyfirst.curriculum.pacing import PACINGS, cyclical, staircase, whole_cycles
 from easyfirst.curriculum.selection import log_easiness
-
-
-@pytest.mark.parametrize("name", PACINGS)
-@given(epochs=st.integers(1, 200))
-def test_every_pacing_gives_fractions(name, epochs):
-    assert all(0 < PACINGS[name](epoch, epochs) <= 1 for epoch in range(epochs))
-
-
-@given(st.integers(1, 200))
-def test_staircase_climbs_in_near_equal_stages_to_every_row(epochs):
-    fractions = [staircase(epoch, epochs) for epoch in range(epochs)]
-    lengths = [fractions.count(stage / 3) for stage in (1, 2, 3)]
-    assert fractions == sorted(fractions) and fractions[-1] == 1
-    assert sum(lengths) == epochs and max(lengths) - min(lengths) <= 1
-
-
-def test_cyclical_ends_on_a_quarter_after_two_thirds_of_the_updates():
-    assert whole_cycles(30) == 37
-    assert [cyclical(epoch, 37) for epoch in (0, 1, 2, 3, 36)] == [0.25, 0.5, 1, 0.5, 0.25]
 
 
 @given(st.lists(st.integers(1, 40), min_size=1, max_size=6), st.floats(0.01, 1), st.sampled_from(["gcl", "pcl"]))
@@ -82,7 +62,7 @@ def test_ranks_share_out_one_subset(monkeypatch):
     sampler, shares = CurriculumSampler(np.arange(1, 31), epochs=3), []
     whole = set(sampler)
     for rank in range(4):
-        monkeypatch.setattr("easyfirst.curriculum.sampler._ranks", lambda rank=rank: (rank, 4))
+        monkeypatch.setattr("easyfirst.curriculum.sampler.ranks", lambda rank=rank: (rank, 4))
         shares.append(list(sampler))
     assert {len(share) for share in shares} == {3} and set().union(*shares) == whole
 

@@ -12,7 +12,7 @@ class CurriculumCallback(Callback):
     """Tells its samplers the epoch, and makes Lightning measure each epoch's length afresh."""
 
     def __init__(self, *samplers: CurriculumSampler) -> None:
-        self.samplers = samplers
+        self.samplers, self._first_epoch = samplers, 0
 
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
         if stage != "fit":
@@ -22,7 +22,10 @@ class CurriculumCallback(Callback):
         trainer.reload_dataloaders_every_n_epochs = 1  # type: ignore[attr-defined]
         for sampler in self.samplers:
             sampler.epochs = trainer.max_epochs
-        self._move_to(trainer.current_epoch)
+        self._start_at(trainer.current_epoch)
+
+    def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._move_to(self._first_epoch, pl_module)  # Only now is the model restored, and on its device.
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         loader: Any = trainer.train_dataloader
@@ -33,20 +36,40 @@ class CurriculumCallback(Callback):
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         # Lightning fixes an epoch's length before on_train_epoch_start, so that hook would be too late.
-        self._move_to(trainer.current_epoch + 1)
+        self._move_to(trainer.current_epoch + 1, pl_module)
+
+    def on_save_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
+        checkpoint["curriculum"] = [sampler.state_dict() for sampler in self.samplers]
 
     def on_load_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
         if trainer.state.fn != "fit":
             return
-        # State of our own would be stale whenever another callback saved before our hook ran.
-        epochs = checkpoint["loops"]["fit_loop"]["epoch_progress"]["current"]
+        # The samplers' own epoch is one behind whenever another callback saved before our hook ran.
+        loop = checkpoint["loops"]["fit_loop"]
+        epochs, batches = loop["epoch_progress"]["current"], loop["epoch_loop.batch_progress"]
         if epochs["started"] > epochs["processed"]:
             raise ValueError(
                 "This checkpoint was saved before its epoch ended, and Lightning cannot resume a curriculum from "
                 "there. Resume from one saved at an epoch's end: ModelCheckpoint(save_on_train_epoch_end=True)."
             )
-        self._move_to(epochs["processed"])
+        # Under max_steps, Lightning would take the finished epoch up again, and then skip the next.
+        for progress in loop["epoch_progress"].values():
+            progress["completed"] = progress["processed"]
+        batches |= {"current": dict.fromkeys(batches["current"], 0), "is_last_batch": False}
+        for sampler, state in zip(self.samplers, checkpoint.get("curriculum", ()), strict=False):
+            sampler.load_state_dict(state)
+        self._start_at(epochs["processed"])
 
-    def _move_to(self, epoch: int) -> None:
+    def _start_at(self, epoch: int) -> None:
+        self._first_epoch = epoch
+        for sampler in self.samplers:
+            sampler.epoch = epoch
+
+    def _move_to(self, epoch: int, model: LightningModule) -> None:
+        modes = {layer: layer.training for layer in model.modules()}
+        if any(sampler.dynamic for sampler in self.samplers):  # It runs the model.
+            model.eval()
         for sampler in self.samplers:
             sampler.set_epoch(epoch)
+        for layer, training in modes.items():
+            layer.training = training

@@ -1,18 +1,20 @@
 """The sampler that puts a pacing and an algorithm behind a DataLoader."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import torch
-import torch.distributed as dist
 from numpy.typing import ArrayLike
 from torch.utils.data import DistributedSampler
 
+from easyfirst.curriculum.dynamic import RULES, Marks, Rule, Standing, marks
 from easyfirst.curriculum.pacing import PACINGS, Pacing
+from easyfirst.curriculum.ranks import gathered, ranks
 from easyfirst.curriculum.selection import ALGORITHMS, Algorithm, log_easiness, quotas, select, shuffled_classes
 
-_TIES, _ORDER, _DRAW = range(3)  # Separate random streams, so that the order does not depend on the algorithm.
+_TIES, _ORDER, _DRAW, _RULE = range(4)  # Separate random streams, so that the order does not depend on the algorithm.
 
 
 class CurriculumSampler(DistributedSampler):
@@ -24,13 +26,15 @@ class CurriculumSampler(DistributedSampler):
         difficulty: One finite number a row. Higher is harder.
         labels: Each row's class. Every subset keeps their proportions.
         algorithm: "gcl" takes the easiest rows; "pcl" draws rows in proportion to their easiness.
-        pacing: "staircase", "cyclical", "full", or a function (epoch, epochs) -> fraction of the rows.
+        pacing: A name in `PACINGS`, such as "staircase" or "cyclical", or a function (epoch, epochs) -> fraction.
         seed: Fixes ties, draws and order.
         hard_first: Reverses the curriculum.
         by_rank: Weighs rows by rank, not by 1 / difficulty. Always so when a difficulty is zero or negative.
         epochs: The length of training, for a loop without Lightning. Under Lightning, leave it to the callback.
         batch_size: Repeats a row when the last batch would hold only one, which batch norm refuses.
             The callback sets it for a model with batch norm.
+        dynamic: Revises the difficulties before each epoch: "self_paced", "dihcl", "ddaclae", or a `Rule`.
+        predict: For `dynamic`: given some rows' indices, returns the model's logits for them.
     """
 
     # DistributedSampler is the base only so that Lightning does not wrap and reshuffle us. Its __init__ needs a
@@ -47,46 +51,80 @@ class CurriculumSampler(DistributedSampler):
         by_rank: bool = False,
         epochs: int | None = None,
         batch_size: int | None = None,
+        dynamic: str | Rule | None = None,
+        predict: Callable[[np.ndarray], torch.Tensor] | None = None,
     ) -> None:
-        scores = _array(difficulty).astype(np.float64)
-        if scores.ndim != 1 or not len(scores):
-            raise ValueError(f"difficulty needs one number a row, but its shape is {scores.shape}.")
-        if not np.isfinite(scores).all():
-            row = np.flatnonzero(~np.isfinite(scores))[0]
-            raise ValueError(f"The difficulty of row {row} is {scores[row]}. Give every row a finite number.")
-        classes = np.zeros(len(scores), int) if labels is None else _array(labels)
-        if classes.shape != scores.shape:
-            raise ValueError(f"There are {len(scores)} difficulties, but labels of shape {classes.shape}.")
         self.algorithm: Algorithm = _choose(algorithm, ALGORITHMS, "algorithm")
         self.pacing: Pacing = _choose(pacing, PACINGS, "pacing")
+        self.dynamic: Rule | None = None if dynamic is None else _choose(dynamic, RULES, "dynamic ranking")
         self.seed, self.epoch, self.epochs, self.batch_size = seed, 0, epochs, batch_size
-        self._log_easiness = log_easiness(scores, by_rank) * (-1 if hard_first else 1)
-        self._classes = shuffled_classes(classes, self._rng(_TIES, 0))
-        self._sizes = np.array([len(rows) for rows in self._classes])
+        self.hard_first, self.by_rank, self.predict = hard_first, by_rank, predict
         self._latest: tuple[tuple[int, float], np.ndarray] | None = None
+        self._rank_by(difficulty)
+        self._labels = np.zeros(len(self.difficulty), int) if labels is None else _array(labels)
+        if self._labels.shape != self.difficulty.shape:
+            raise ValueError(
+                f"There are {len(self.difficulty)} difficulties, but labels of shape {self._labels.shape}."
+            )
+        if self.dynamic and (labels is None or self._labels.dtype.kind not in "iuf"):
+            raise ValueError("A dynamic ranking marks the model's answers. Give labels=, as class numbers.")
+        self._classes = shuffled_classes(self._labels, self._rng(_TIES, 0))
+        self._sizes = np.array([len(rows) for rows in self._classes])
+        self._revised = -1  # The epoch that the dynamic ranking was last revised for
+
+    def set_epoch(self, epoch: int) -> None:
+        """Move to an epoch. A dynamic ranking is revised now, by the model as it stands."""
+        self.epoch = epoch
+        if self.dynamic and epoch != self._revised and epoch < self._length():
+            if epoch not in (0, self._revised + 1):
+                raise RuntimeError(
+                    f"A dynamic ranking cannot go to epoch {epoch} without the epochs before it. To resume, restore "
+                    "the sampler too: load_state_dict() takes what state_dict() gave."
+                )
+            trained = self.subset(epoch - 1) if epoch else np.arange(0)
+            self._rank_by(
+                *self.dynamic(Standing(epoch, self.difficulty, trained, self._assess, self._rng(_RULE, epoch)))
+            )
+            self._revised = epoch
 
     def subset(self, epoch: int) -> np.ndarray:
         """The epoch's rows in training order, before any sharing between ranks."""
+        if self.dynamic and epoch != self._revised:
+            raise RuntimeError(f"A dynamic ranking's rows for epoch {epoch} are known only after set_epoch({epoch}).")
         state = epoch, self._fraction(epoch)
         if self._latest is None or self._latest[0] != state:  # Lightning iterates twice when it starts workers.
-            rows = self._rng(_ORDER, epoch).permutation(len(self._log_easiness))
-            if state[1] < 1:
+            rows = self._rng(_ORDER, epoch).permutation(len(self.difficulty))
+            if self._chosen is not None:
+                rows = rows[self._chosen[rows]]
+            elif state[1] < 1:
                 priority = self.algorithm(self._log_easiness, self._rng(_DRAW, epoch))
                 rows = rows[select(priority, self._classes, quotas(self._sizes, state[1]))[rows]]
             self._latest = state, rows
         return self._latest[1]
 
     def size(self, epoch: int) -> int:
-        """How many rows `subset(epoch)` holds."""
-        return int(quotas(self._sizes, self._fraction(epoch)).sum())
+        """How many rows `subset(epoch)` holds. Where a rule chooses the rows, that is known only for this epoch."""
+        return int((quotas(self._sizes, self._fraction(epoch)) if self._chosen is None else self._chosen).sum())
 
     def indices(self) -> np.ndarray:
         """What iterating yields now, as an array: this rank's share of this epoch."""
-        rank, ranks = _ranks()
-        return np.resize(self.subset(self.epoch), len(self) * ranks)[rank::ranks]
+        rank, count = ranks()
+        return np.resize(self.subset(self.epoch), len(self) * count)[rank::count]
+
+    def state_dict(self) -> dict[str, Any]:
+        """What a dynamic ranking has learned. A fixed one needs nothing but `set_epoch` to resume."""
+        if not self.dynamic:
+            return {}
+        rows = None if self._chosen is None else torch.from_numpy(np.flatnonzero(self._chosen))
+        return {"revised": self._revised, "difficulty": torch.tensor(self.difficulty), "rows": rows}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        if self.dynamic and state:
+            self._rank_by(state["difficulty"], state["rows"])
+            self._revised = state["revised"]
 
     def __len__(self) -> int:
-        rows = -(-self.size(self.epoch) // _ranks()[1])
+        rows = -(-self.size(self.epoch) // ranks()[1])
         return rows + (self.batch_size is not None and rows % self.batch_size == 1)
 
     def __iter__(self) -> Iterator[int]:
@@ -95,23 +133,48 @@ class CurriculumSampler(DistributedSampler):
         # Lightning starts the first iterator before the callback can see the loader's batch size.
         yield from self.indices()[len(indices) :].tolist()
 
-    def _fraction(self, epoch: int) -> float:
+    def _rank_by(self, difficulty: ArrayLike, rows: Any = None) -> None:
+        scores = _array(difficulty).astype(np.float64)
+        if scores.ndim != 1 or not len(scores) or len(scores) != len(getattr(self, "difficulty", scores)):
+            raise ValueError(f"difficulty needs one number a row, but its shape is {scores.shape}.")
+        if not np.isfinite(scores).all():
+            row = np.flatnonzero(~np.isfinite(scores))[0]
+            raise ValueError(f"The difficulty of row {row} is {scores[row]}. Give every row a finite number.")
+        self.difficulty: np.ndarray = scores
+        self._log_easiness = log_easiness(scores, self.by_rank) * (-1 if self.hard_first else 1)
+        self._latest, self._chosen = None, None if rows is None else np.zeros(len(scores), bool)
+        if self._chosen is not None:
+            self._chosen[rows] = True
+            if not self._chosen.any():
+                raise ValueError("The dynamic ranking chose no rows. An epoch needs some.")
+
+    @torch.no_grad()
+    def _assess(self, rows: np.ndarray) -> Marks:
+        """Each rank marks a share of the rows, so that all of them go on with the same difficulties."""
+        if self.predict is None:
+            raise ValueError("A dynamic ranking asks the model. Give predict=, a function from row indices to logits.")
+        rank, count = ranks()
+        share = np.array_split(rows, count)[rank]
+        parts = [marks(self.predict(share), self._labels[share].astype(int))] if len(share) else []
+        loss, correct = map(np.concatenate, zip(*chain(*gathered(parts)), strict=True))
+        return Marks(np.nan_to_num(loss, nan=-np.log(1e-7)), correct)  # A diverged model must not stop its companions.
+
+    def _length(self) -> int:
         if self.epochs is None:
             raise RuntimeError(
                 "The sampler does not know how long training is. Add CurriculumCallback(sampler) to the Trainer's "
                 "callbacks; or, in a loop of your own, pass epochs= and call set_epoch()."
             )
-        fraction = self.pacing(min(epoch, self.epochs - 1), self.epochs)
+        return self.epochs
+
+    def _fraction(self, epoch: int) -> float:
+        fraction = self.pacing(min(epoch, self._length() - 1), self._length())
         if not 0 < fraction <= 1:
             raise ValueError(f"The pacing gave {fraction} for epoch {epoch}. It must give a fraction in (0, 1].")
         return fraction
 
     def _rng(self, stream: int, epoch: int) -> np.random.Generator:
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(stream, epoch)))
-
-
-def _ranks() -> tuple[int, int]:
-    return (dist.get_rank(), dist.get_world_size()) if dist.is_available() and dist.is_initialized() else (0, 1)
 
 
 def _array(values: ArrayLike) -> np.ndarray:
