@@ -18,17 +18,24 @@ batch_size: 128
 hard_first: false
 budget: epochs          # or updates: a curriculum trains for as many updates as vanilla
 scorer:
-  epochs: null          # null is `epochs`
+  epochs: null          # null is `epochs`, or the ranking's share of them
 data:
   name: null            # in reports; null is the path's last part
   validation: 0.1       # the shares to carve out, where the source has no such split
   test: 0.2
   subset: null          # train on only this many rows
+noise:                  # wrong labels, in the training rows alone
+  _target_: easyfirst.data.noise.noisy_labels
+  rate: 0               # the share that get another class, at random
+  seed: 0
+  path: null            # or a table of labels to train on
+  column: noisy_label
 glove:
   path: null            # local word vectors, in place of the Hub's
 
 store: store
 device: auto            # cpu, cuda
+devices: 1              # more share out each batch of one model, under DDP
 precision: auto         # float32, bfloat16
 cohort_size: 5          # how many models train side by side
 cuda_graph: true

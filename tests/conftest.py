@@ -1,4 +1,5 @@
 import os
+import subprocess
 import sys
 
 os.environ |= {"OMP_NUM_THREADS": "1", "WANDB_ERROR_REPORTING": "false", "WANDB_MODE": "offline", "HF_HUB_OFFLINE": "1"}
@@ -11,6 +12,7 @@ from hypothesis import settings
 from PIL import Image
 
 from easyfirst.jobs import cli, names
+from easyfirst.store import Store
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -18,7 +20,7 @@ settings.load_profile("quick")
 
 @pytest.fixture
 def easyfirst(tmp_path, monkeypatch, capsys):
-    """Runs the command in an empty folder, and returns what it printed. `fails` expects one clean error."""
+    """Runs the command in an empty folder, and returns what it printed. `fails` expects a clean error; None, either."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
 
@@ -30,7 +32,7 @@ def easyfirst(tmp_path, monkeypatch, capsys):
         except SystemExit as stop:
             status = stop.code or 0
         output = "".join(capsys.readouterr()) + (status if isinstance(status, str) else "")
-        assert bool(status) == fails and "Traceback" not in output, output
+        assert fails in (None, bool(status)) and "Traceback" not in output, output
         return output
 
     return run
@@ -69,3 +71,31 @@ def reviews(tmp_path):
     texts = [f"{label}ish, {words} n{row}" for row, (label, words) in enumerate(zip(labels, filler, strict=True))]
     pd.DataFrame({"text": texts, "label": labels}).to_csv(tmp_path / "reviews.csv", index=False)
     return tmp_path / "reviews.csv"
+
+
+@pytest.fixture
+def process(tmp_path):
+    """Starts Python, with these arguments, in the test's folder."""
+    started = []
+
+    def start(*arguments, **options):
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        started.append(subprocess.Popen([sys.executable, *map(str, arguments)], cwd=tmp_path, **streams, **options))
+        return started[-1]
+
+    yield start
+    for each in started:
+        each.kill()
+
+
+@pytest.fixture
+def outcomes(tmp_path):
+    """All that a store's jobs computed, but for how long they took: each file's checksum, and each history."""
+
+    def read(store):
+        kinds = "pilots", "scorers", "difficulties", "runs", "arms"
+        entries = [entry for kind in kinds for entry in Store(tmp_path / store).entries(kind)]
+        assert entries
+        return {entry.key: (entry.files, entry.meta.get("history"), entry.meta.get("peak")) for entry in entries}
+
+    return read

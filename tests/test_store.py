@@ -1,6 +1,5 @@
 import json
-import time
-from concurrent.futures import ThreadPoolExecutor
+import subprocess
 
 import numpy as np
 import pyarrow as pa
@@ -46,16 +45,45 @@ def test_a_failed_write_leaves_no_entry(tmp_path):
     assert not (tmp_path / "kind" / "key").exists()
 
 
-def test_jobs_that_race_compute_once(tmp_path):
-    calls = []
+RACER = """
+import os, sys, time
+from easyfirst.store import Store
 
-    def slowly():
-        calls.append(time.sleep(0.2))
-        return contents()
+def compute():
+    print("computing", flush=True)
+    sys.stdin.read()
+    return {"by": os.getpid()}, {}
 
-    with ThreadPoolExecutor(3) as pool:
-        entries = list(pool.map(lambda _: Store(tmp_path).cached("kind", "key", slowly), range(3)))
-    assert len(calls) == 1 and [entry.meta for entry in entries] == [{"n": 1}] * 3
+print(Store("store").cached("kind", "key", compute).meta["by"])
+"""
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_of_two_processes_one_computes_and_a_killed_one_holds_no_lock(process, killed):
+    first = process("-c", RACER, stdin=subprocess.PIPE)
+    assert first.stdout.readline() == "computing\n"
+    second = process("-c", RACER, stdin=subprocess.DEVNULL)
+    assert second.stdout.readline().startswith("Waiting for another job")
+    first.kill() if killed else first.stdin.close()
+    assert second.stdout.read().split() == (["computing", str(second.pid)] if killed else [str(first.pid)])
+
+
+def test_a_cohorts_entries_appear_together_and_its_checkpoints_outlive_a_failure(tmp_path):
+    store, keys = Store(tmp_path), {seed: f"key{seed}" for seed in range(4)}
+
+    def train(seeds, checkpoints):
+        resumed = bool(checkpoints.latest())
+        checkpoints.save(1, contents())
+        for seed in seeds:
+            if seed == 3 and not resumed:
+                raise KeyboardInterrupt
+            yield {"cohort": seeds, "resumed": resumed}, {}
+
+    with pytest.raises(KeyboardInterrupt):
+        store.trained("runs", keys, train, 2)
+    assert [entry.key for entry in store.entries("runs")] == ["key0", "key1"]
+    assert store.trained("runs", keys, train, 2)[2].meta == {"cohort": [2, 3], "resumed": True}
+    assert not store.entries("checkpoints")
 
 
 def test_keys_tell_shapes_and_boundaries_apart_but_not_key_order():

@@ -3,10 +3,11 @@
 import json
 import os
 import shutil
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -87,7 +88,7 @@ class Store:
     def __init__(self, root: str | Path) -> None:
         self.root = Path(root).expanduser()
 
-    def get(self, kind: str, key: str) -> Entry | None:
+    def get(self, kind: str, key: str, quiet: bool = False) -> Entry | None:
         """The entry, or None when it is missing or damaged."""
         folder = self.root / kind / key
         if not folder.exists():
@@ -101,10 +102,9 @@ class Store:
             )
         except (FileNotFoundError, json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
             intact = False
-        if not intact:
+        if not intact and not quiet:
             say(f"{folder} is damaged. The job that needs it computes it again.")
-            return None
-        return Entry(folder, manifest["meta"], manifest["files"])
+        return Entry(folder, manifest["meta"], manifest["files"]) if intact else None
 
     def entries(self, kind: str) -> list[Entry]:
         found = (self.get(kind, folder.name) for folder in sorted((self.root / kind).glob("[!.]*")))
@@ -117,7 +117,7 @@ class Store:
         """`cached`, for work that needs a temporary folder. The folder lasts until the entry is written."""
 
         def within(_: object) -> Iterator[Contents]:
-            with self._scratch(key) as folder:
+            with self._scratch(f"{kind}-{key}-work") as folder:
                 yield compute(folder)
 
         return self.ensure(kind, {key: key}, within)[key]
@@ -126,35 +126,62 @@ class Store:
         self, kind: str, keys: Mapping[Name, str], compute: Callable[[list[Name]], Iterable[Contents]]
     ) -> dict[Name, Entry]:
         """Every named entry. One call of `compute` makes the missing ones, while other jobs that need them wait."""
-        found = {name: entry for name, key in keys.items() if (entry := self.get(kind, key))}
-        with ExitStack() as locks:
-            for key in sorted({key for name, key in keys.items() if name not in found}):  # One order: no deadlock.
-                locks.enter_context(self._lock(kind, key))
-            found |= {name: entry for name in keys.keys() - found if (entry := self.get(kind, keys[name]))}
-            if missing := [name for name in keys if name not in found]:
-                for name, contents in zip(missing, compute(missing), strict=True):
-                    found[name] = self._put(kind, keys[name], contents)
+        with self._claim(kind, keys) as (found, missing):
+            for name, contents in zip(missing, compute(missing) if missing else [], strict=True):
+                (found[name],) = self.put(kind, [keys[name]], [contents])
+        return {name: found[name] for name in keys}
+
+    def trained(
+        self,
+        kind: str,
+        keys: Mapping[Name, str],
+        train: Callable[[list[Name], "Checkpoints"], Iterable[Contents]],
+        cohort_size: int,
+    ) -> dict[Name, Entry]:
+        """`ensure`, for models. They train in cohorts, whose checkpoints last until their entries are written."""
+        with self._claim(kind, keys) as (found, missing):
+            for start in range(0, len(missing), cohort_size):
+                names = missing[start : start + cohort_size]
+                checkpoints = Checkpoints(self, digest(kind, own := [keys[name] for name in names]))
+                with self.lock("checkpoints", checkpoints.key):
+                    found |= zip(names, self.put(kind, own, train(names, checkpoints)), strict=True)
+                    checkpoints.clear()
         return {name: found[name] for name in keys}
 
     @contextmanager
-    def _scratch(self, key: str) -> Iterator[Path]:
-        """An empty folder on the store's disk, for whoever holds the lock on `key`."""
-        folder = self.root / "scratch" / key
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir(parents=True)
-        try:
-            yield folder
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
+    def _claim(self, kind: str, keys: Mapping[Name, str]) -> Iterator[tuple[dict[Name, Entry], list[Name]]]:
+        """The entries that exist, and the names of the rest, locked."""
+        found = {name: entry for name, key in keys.items() if (entry := self.get(kind, key))}
+        with ExitStack() as locks:
+            for key in sorted({key for name, key in keys.items() if name not in found}):  # One order: no deadlock.
+                locks.enter_context(self.lock(kind, key))
+            found |= {name: entry for name in keys.keys() - found if (entry := self.get(kind, keys[name], quiet=True))}
+            yield found, [name for name in keys if name not in found]
+
+    def put(self, kind: str, keys: Sequence[str], contents: Iterable[Contents]) -> list[Entry]:
+        """Write entries whose locks the caller holds. None appears until all are on the disk."""
+        entries = []
+        with ExitStack() as stack:
+            for key, (meta, parts) in zip(keys, contents, strict=True):
+                draft = stack.enter_context(self._scratch(f"{kind}-{key}"))
+                entries.append((draft, Entry(self.root / kind / key, *_write_entry(draft, meta, parts))))
+            (self.root / kind).mkdir(exist_ok=True)
+            for draft, entry in entries:
+                shutil.rmtree(entry.folder, ignore_errors=True)  # Only a damaged entry can be here.
+                draft.rename(entry.folder)
+        return [entry for _, entry in entries]
 
     @contextmanager
-    def _lock(self, kind: str, key: str) -> Iterator[None]:
+    def lock(self, kind: str, key: str, wait: bool = True) -> Iterator[None]:
+        """The system releases it when its holder dies. Without `wait`, a held lock raises `filelock.Timeout`."""
         self.root.mkdir(parents=True, exist_ok=True)
         (self.root / MARKER).touch()
-        lock = FileLock(self.root / "locks" / f"{kind}-{key}")  # The system releases it when its holder dies.
+        lock = FileLock(self.root / "locks" / f"{kind}-{key}")
         try:
             lock.acquire(timeout=0)
         except Timeout:
+            if not wait:
+                raise
             say(f"Waiting for another job, which is computing {kind}/{key}.")
             lock.acquire()
         try:
@@ -162,26 +189,62 @@ class Store:
         finally:
             lock.release()
 
-    def _put(self, kind: str, key: str, contents: Contents) -> Entry:
-        meta, parts = json.loads(json.dumps(contents[0])), contents[1]
-        folder = self.root / kind / key
-        with self._scratch(f"{kind}-{key}") as draft:
-            for name, part in parts.items():
-                _write(draft / name, part)
-            files = {file.name: digest_path(file) for file in sorted(draft.iterdir())}
-            manifest = {"format": FORMAT, "meta": meta, "checksum": digest(meta), "files": files}
-            (draft / MANIFEST).write_text(json.dumps(manifest, indent=1))
-            shutil.rmtree(folder, ignore_errors=True)  # Only a damaged entry can be here.
-            folder.parent.mkdir(exist_ok=True)
-            draft.rename(folder)
-        return Entry(folder, meta, files)
+    @contextmanager
+    def _scratch(self, name: str) -> Iterator[Path]:
+        """An empty folder on the store's disk. Its name starts with that of the lock which guards it."""
+        folder = self.root / "scratch" / name
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+@dataclass(frozen=True)
+class Checkpoints:
+    """One cohort's. Each is an entry, and the older goes only when the newer is whole."""
+
+    store: Store
+    key: str
+
+    def latest(self) -> Entry | None:
+        entries = (self.store.get("checkpoints", folder.name) for folder in reversed(self._folders()))
+        return next(filter(None, entries), None)
+
+    def save(self, epochs: int, contents: Contents) -> None:
+        (entry,) = self.store.put("checkpoints", [f"{self.key}-{epochs:06}"], [contents])
+        self.clear(but=entry.folder)
+
+    def clear(self, but: Path | None = None) -> None:
+        for folder in self._folders():
+            if folder != but:
+                shutil.rmtree(folder)
+
+    def _folders(self) -> list[Path]:
+        return sorted((self.store.root / "checkpoints").glob(f"{self.key}-*"))
+
+
+def _write_entry(folder: Path, meta: dict[str, Any], parts: dict[str, Part]) -> tuple[dict[str, Any], dict[str, str]]:
+    """Returns the metadata as it will be read back, and each file's checksum."""
+    for name, part in parts.items():
+        _write(folder / name, part)
+    meta, files = json.loads(json.dumps(meta)), {file.name: digest_path(file) for file in sorted(folder.iterdir())}
+    (folder / MANIFEST).write_text(
+        json.dumps({"format": FORMAT, "meta": meta, "checksum": digest(meta), "files": files})
+    )
+    for path in folder.iterdir():  # A pre-empted machine loses what is only in its cache.
+        with path.open("r+b") as file:
+            os.fsync(file.fileno())
+    return meta, files
 
 
 def _write(stem: Path, part: Part) -> None:
     if isinstance(part, np.ndarray):
-        np.save(stem.with_suffix(".npy"), part, allow_pickle=False)
+        with stem.with_suffix(".npy").open("wb") as file:  # Given a real file, NumPy hides why a write failed.
+            np.save(SimpleNamespace(write=file.write), part, allow_pickle=False)
     elif isinstance(part, dict):
         stem.with_suffix(".safetensors").write_bytes(safetensors.numpy.save(part))
     else:
-        with pa.ipc.new_file(str(stem.with_suffix(".arrow")), part.schema) as file:
-            file.write_table(part)
+        with pa.ipc.new_file(str(stem.with_suffix(".arrow")), part.schema) as writer:
+            writer.write_table(part)

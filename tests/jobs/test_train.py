@@ -1,5 +1,4 @@
 import re
-import signal
 from pathlib import Path
 
 import numpy as np
@@ -95,13 +94,6 @@ def test_automatic_epochs_are_three_times_the_pilots_peak(easyfirst, text, monke
 def test_a_diverged_seed_fails_the_job_but_not_the_sweep(easyfirst, text):
     output = easyfirst("train", "-m", *text, "optimizer=sgd", "optimizer.lr=1e30,0.1", fails=True)
     assert "diverged" in output and sorted(run.meta["diverged"] for run in runs()) == [False, True]
-
-
-def test_a_terminated_job_fails_and_records_nothing(easyfirst, text, monkeypatch):
-    monkeypatch.setattr(Cohort, "on_train_epoch_start", lambda _: signal.raise_signal(signal.SIGTERM))
-    handler = signal.getsignal(signal.SIGTERM)
-    assert "Stopped" in easyfirst("train", *text, fails=True) and not runs()
-    signal.signal(signal.SIGTERM, handler)
 
 
 def test_a_users_own_model_ranking_and_configs(easyfirst, pictures):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from easyfirst.data.words import tokenize
 from easyfirst.ranking.ensemble import ensemble
-from easyfirst.ranking.text import entropy, length
+from easyfirst.ranking.text import entropy, length, rarity
 
 WORDS = tokenize(["the cat sat", "", "The", "кот спит, the cat sat", "猫だ"])
 
@@ -60,3 +60,8 @@ def test_words_of_any_script_survive(text, expected):
 def test_an_ensemble_is_the_mean_of_normalised_easiness():
     np.testing.assert_allclose(ensemble([np.array([1, 3]), np.array([10, 10])]), [1 / 0.625, 1 / 0.375])
     np.testing.assert_allclose(ensemble([np.array([1, 100])], by_rank=[True]), [3 / 2, 3])
+
+
+def test_rarity_sums_the_surprise_of_each_word():
+    expected = [2 * np.log(5 / 3) + np.log(5), np.log(5), np.log(5 / 3), np.log(5 / 3)]
+    np.testing.assert_allclose(rarity(tokenize(["a A b", "c", "a", "!"])), expected)

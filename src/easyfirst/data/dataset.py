@@ -37,6 +37,11 @@ class Corpus:
     def column(self, name: str) -> np.ndarray:
         return self.table[name].to_numpy()
 
+    @property
+    def texts(self) -> list[pa.ChunkedArray]:
+        """One column for text, two for sentence pairs, and none for images."""
+        return [self.table[name] for name in ("text", "second") if name in self.table.column_names]
+
     def overview(self) -> str:
         """What was read, so that a misreading shows at once."""
         split, hashes = self.column("split"), self.column("hash")
@@ -98,6 +103,13 @@ class Data:
         if not isinstance(subset, int) or not 4 <= subset <= len(self.train):
             raise InputError(f"data.subset={subset} must be a number of rows, from 4 to all {len(self.train):,}.")
         return replace(self, train=self.train[sample(self.labels[self.train], subset)])
+
+    def relabelled(self, labels: np.ndarray) -> Self:
+        """With these labels for the training rows."""
+        table, column = self.corpus.table, self.labels.copy()
+        column[self.train] = labels
+        table = table.set_column(table.column_names.index("label"), "label", pa.array(column))
+        return replace(self, corpus=replace(self.corpus, table=table))
 
     def other_than(self, rows: np.ndarray, banned: np.ndarray) -> np.ndarray:
         """`rows`, less those whose input is that of a banned row."""

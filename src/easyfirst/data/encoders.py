@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -12,6 +13,7 @@ from easyfirst.data.words import Words
 from easyfirst.messages import InputError
 
 PADDING, UNKNOWN = 0, 1
+MAX_LENGTH = 100_000
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,11 @@ def _renumbered(words: Words, known: np.ndarray) -> Words:
 
 
 def _padded(words: Words, length: int, left: bool = False) -> np.ndarray:
+    if length > MAX_LENGTH or 4 * length * len(words.lengths) > psutil.virtual_memory().total:
+        raise InputError(
+            f"{len(words.lengths):,} rows of {length:,} tokens are too many: a row may have {MAX_LENGTH:,}, and all "
+            "must fit in memory. Lower model.encoder.length (for a bag of words, model.encoder.size)."
+        )
     rows = words.rows
     place = np.arange(len(rows)) - words.offsets[rows]
     kept = place < length

@@ -1,6 +1,7 @@
 """Writing CSV files that are safe to open, and that overwrite nothing of the user's."""
 
 import re
+import tempfile
 from pathlib import Path
 
 import pandas as pd
@@ -30,4 +31,7 @@ def refuse_to_overwrite(file: Path, header: str) -> None:
 def write_csv(frame: pd.DataFrame, file: Path) -> None:
     text_columns = frame.select_dtypes(exclude=["number", "bool"])
     file.parent.mkdir(parents=True, exist_ok=True)
-    frame.assign(**{str(name): defused(cells) for name, cells in text_columns.items()}).to_csv(file, index=False)
+    safe = frame.assign(**{str(name): defused(cells) for name, cells in text_columns.items()})
+    with tempfile.TemporaryDirectory(prefix=".easyfirst-", dir=file.resolve().parent) as folder:
+        safe.to_csv(draft := Path(folder, file.name), index=False)
+        draft.replace(file.resolve())  # Half a table would pass for a whole one.

@@ -1,6 +1,8 @@
 """Readers for images: class folders, Parquet, the Hub, and scikit-learn's digits."""
 
 import io
+import math
+import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -10,6 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pyarrow as pa
 from PIL import Image, ImageOps
+from rich.filesize import decimal
 
 from easyfirst.data.columns import find_column
 from easyfirst.data.dataset import SPLITS, Corpus, content_hashes
@@ -58,6 +61,12 @@ def images(
     _, _, colour, brightest = np.max(headers, axis=0).tolist()
     mode, white = "RGB" if colour else "L", 2 ** max(8, brightest.bit_length()) - 1  # 12 bits are often stored in 16.
     shape = (len(table), height, width, len(mode))
+    # A mapped file that meets a full disk kills its process. The store's entry is a second copy.
+    if (needed := 2 * math.prod(shape)) > (free := shutil.disk_usage(scratch).free):
+        raise InputError(
+            f"Decoding {len(table):,} images of {height} x {width} takes {decimal(needed)} of the store's disk, which "
+            f"has {decimal(free)} free. Make room, choose another store=, or lower data.size."
+        )
     pixels = np.lib.format.open_memmap(scratch / "images.npy", "w+", np.uint8, shape)  # So that any number fit
     for row, (_, array) in enumerate(_each(columns, root, lambda image: _decode(image, mode, white, height, width))):
         pixels[row] = array.reshape(shape[1:])

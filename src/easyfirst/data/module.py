@@ -1,6 +1,8 @@
 """The DataModule: a cohort's batches, each made by one indexing operation."""
 
+import mmap
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,7 +17,7 @@ class Rows:
     """An array that gives up rows on a device. It lives there if it fits, and streams from its file if not."""
 
     def __init__(self, array: np.ndarray, device: torch.device) -> None:
-        self.device, self.values = device, torch.from_numpy(array)
+        self.device, self.values, self._array = device, torch.from_numpy(array), array
         if device.type == "cuda" and array.nbytes < torch.cuda.mem_get_info(device)[0] / 2:
             self.values = self.values.to(device)
 
@@ -23,6 +25,21 @@ class Rows:
         """`rows` is [row] or [member, row]."""
         for index in torch.from_numpy(rows).to(self.values.device).split(size, dim=-1):
             yield self.values.index_select(0, index.flatten()).unflatten(0, index.shape).to(self.device)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another rank maps the same file, and uses its own device."""
+        array: Any = self._array
+        return _reopen, (array.filename if isinstance(array.base, mmap.mmap) else array, self.device.type)
+
+
+def _reopen(source: Any, kind: str) -> Rows:
+    device = torch.device(kind, torch.cuda.current_device()) if kind == "cuda" else torch.device(kind)
+    return Rows(source if isinstance(source, np.ndarray) else np.load(source, mmap_mode="c"), device)
+
+
+def readable(inputs: Tensor) -> Tensor:
+    """Images become channels-last floats in [0, 1]. Tokens become int64."""
+    return inputs.permute(0, 3, 1, 2) / 255 if inputs.dtype == torch.uint8 else inputs.long()
 
 
 class CohortData(LightningDataModule):

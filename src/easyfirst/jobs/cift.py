@@ -16,8 +16,7 @@ from easyfirst.jobs.tracking import tracked
 from easyfirst.jobs.train import train
 from easyfirst.messages import InputError
 from easyfirst.report.results import study_key
-from easyfirst.store import Contents, Entry, digest
-from easyfirst.training.fit import cohorts
+from easyfirst.store import Checkpoints, Contents, Entry, digest
 from easyfirst.training.phases import Phase, train_phase
 
 
@@ -55,12 +54,12 @@ def main(cfg: DictConfig) -> None:
 def _arm(
     study: CrowdStudy, phase: Phase, parents: list[Entry], meta: dict[str, Any], truth: dict[str, np.ndarray]
 ) -> list[Entry]:
-    def compute(missing: list[int]) -> Iterator[Contents]:
-        for cohort in cohorts([parents[place] for place in missing], study.cohort_size):
-            for own, parts in train_phase(phase, cohort, study.evaluated, f"{meta['name']} {meta['arm']}"):
-                yield meta | own, parts | truth
+    def tune(places: list[int], checkpoints: Checkpoints) -> Iterator[Contents]:
+        cohort, title = [parents[place] for place in places], f"{meta['name']} {meta['arm']}"
+        for own, parts in train_phase(phase, cohort, study.evaluated, title, checkpoints):
+            yield meta | own, parts | truth
 
     keys = {
         place: digest(parent.key, meta["trial"], meta["arm"], phase.settings) for place, parent in enumerate(parents)
     }
-    return list(study.store.ensure("arms", keys, compute).values())
+    return list(study.store.trained("arms", keys, tune, study.cohort_size).values())

@@ -1,8 +1,10 @@
 """The `easyfirst` command: picks a job, runs it under Hydra, and turns mistakes into messages."""
 
 import difflib
+import errno
 import logging
 import os
+import re
 import signal
 import sys
 import traceback
@@ -24,6 +26,7 @@ JOBS = {
     "train": "Train one method for several seeds.",
     "score": "Compute a ranking's difficulties; out=F.csv exports them.",
     "report": "Tables, figures and a page for all that the store holds.",
+    "store": "List what the store holds; free=... makes room.",
     "cift": "Crowd-informed fine-tuning, beside its controls.",
     "irt": "Fit Item Response Theory to a table of right and wrong answers.",
     "dashboard": "Build the Weights & Biases workspace for runs logged with logger=wandb.",
@@ -31,7 +34,7 @@ JOBS = {
 
 
 class JobFailed(Exception):
-    """A job has failed, and has said why."""
+    """A job has failed. Its arguments are what it printed, and the process that printed it."""
 
 
 def main() -> None:
@@ -49,31 +52,44 @@ def main() -> None:
 
 def run(job: str) -> None:
     """Run a job with the command line's settings."""
-
-    def task(cfg: DictConfig) -> None:
-        try:
-            module = import_module(f"easyfirst.jobs.{job}")  # Only now, so that --help and typos are quick.
-            _quieten_lightning()
-            module.main(cfg)
-        except Exception as error:  # Hydra carries a sweep on after a failure, but would show only the first.
-            print(explain(error), file=sys.stderr)
-            raise JobFailed from None
-        except SystemExit as stop:  # Lightning answers SIGTERM with status 0, as if the job had finished.
-            print("Stopped. Finished work is in the store, and the same command goes on from there.", file=sys.stderr)
-            raise SystemExit(stop.code or 128 + signal.SIGTERM) from None
-
     register()
     sys.argv[1:] = sorted(sys.argv[1:], key=lambda word: word not in ("-m", "--multirun"))  # Hydra wants it first.
-    sys.path.append(str(Path.cwd()))  # For a `_target_` in the user's folder
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Errors come to us.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))  # So that locks and workers are let go
+
+    def task(cfg: DictConfig) -> None:
+        _perform(job, cfg)
+
     try:
         hydra.main("pkg://easyfirst.configs", job, version_base="1.3")(task)()
-    except JobFailed:
-        sys.exit(1)
-    except (HydraException, OmegaConfBaseException) as error:
+    except JobFailed as failure:
+        message, process = failure.args
+        sys.exit(
+            1 if process == os.getpid() else f"A job failed, and the others went on. The first to fail:\n{message}"
+        )
+    except Exception as error:
         sys.exit(explain(error))
     except KeyboardInterrupt:
-        sys.exit(130)
+        sys.exit(128 + signal.SIGINT)
+
+
+def _perform(job: str, cfg: DictConfig) -> None:
+    """One job of a sweep. Under a launcher, this is all that its process runs."""
+    try:
+        register()
+        if str(Path.cwd()) not in sys.path:
+            sys.path.append(str(Path.cwd()))  # For a `_target_` in the user's folder
+        module = import_module(f"easyfirst.jobs.{job}")  # Only now, so that --help and typos are quick.
+        _quieten_lightning()
+        module.main(cfg)
+    except Exception as error:  # Hydra carries a sweep on after a failure, but would show only the first.
+        print(message := explain(error), file=sys.stderr)
+        raise JobFailed(message, os.getpid()) from None
+    except (SystemExit, KeyboardInterrupt) as stop:
+        print("Stopped. The same command goes on from the last finished epoch.", file=sys.stderr)
+        # Lightning turns Ctrl-C into an exit with status 1.
+        interrupted = any(isinstance(each, KeyboardInterrupt) for each in (stop, stop.__context__))
+        raise SystemExit(128 + (signal.SIGINT if interrupted else signal.SIGTERM)) from None
 
 
 def explain(error: Exception) -> str:
@@ -81,6 +97,8 @@ def explain(error: Exception) -> str:
     cause = error.__cause__
     if isinstance(error, MissingConfigException):
         group, _, name = (error.missing_cfg_file or "").rpartition("/")
+        if group == "hydra/launcher":
+            return f'error: This launcher is an extra. In the clone, run: pip install ".[{name.partition("_")[0]}]"'
         choices = f"{_choices(name, error.options or [])} {grammar(group)}".strip()
         return f"error: There is no {group} called {name!r}. {choices}"
     if isinstance(error, MissingMandatoryValue):
@@ -90,6 +108,15 @@ def explain(error: Exception) -> str:
         return f"error: Cannot read {error.override}. Quote a value that has special characters: {example}."
     if isinstance(error, HydraException) and isinstance(cause, OmegaConfBaseException) and cause.parent_node:
         return f"error: There is no setting {cause.full_key}. {_choices(str(cause.key), cause.parent_node)}"
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return (
+            f"error: The disk is full, or a quota is reached ({os.strerror(error.errno)}). Nothing finished is "
+            "damaged. Make room (`easyfirst store` lists what can go), and the same command goes on."
+        )
+    if isinstance(error, MemoryError) or re.search("out of memory|can't allocate memory", str(error)):
+        return f"error: Out of memory. Lower cohort_size, batch_size or the inputs' size. ({error})"
+    if type(error).__module__.startswith(("submitit", "joblib")):  # The launcher lost a job, or could not start it.
+        return f"error: {str(error).strip()}\nFinished work is in the store, and the same command does the rest."
     if isinstance(error, InputError | HydraException | OmegaConfBaseException | OSError):
         return f"error: {error}"
     return "".join(traceback.format_exception(error))

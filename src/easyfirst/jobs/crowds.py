@@ -41,7 +41,7 @@ class CrowdStudy(Study):
         return Crowd(**{name: entry.array(name) for name in Crowd.__dataclass_fields__})
 
     @cached_property
-    def data(self) -> Data:
+    def clean(self) -> Data:
         whole = self.whole
         banned = np.concatenate([self.crowd.evaluated, self.crowd.withheld, whole.test])
         train, validation = whole.other_than(whole.train, banned), whole.other_than(whole.validation, banned)

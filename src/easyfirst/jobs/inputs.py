@@ -21,7 +21,7 @@ Offers = dict[str, Callable[[], Any]]
 class Inputs:
     def __init__(self, store: Store, data: Data) -> None:
         self.store, self.data, self.corpus = store, data, data.corpus
-        self.texts = [self.corpus.table[name] for name in ("text", "second") if name in self.corpus.table.column_names]
+        self.texts = self.corpus.texts
 
     def of(self, model: DictConfig) -> tuple[np.ndarray, Offers]:
         """Every row as the model reads it, and the facts that its constructor may ask for by name."""

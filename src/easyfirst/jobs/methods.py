@@ -1,6 +1,7 @@
 """A method: a ranking, an algorithm, a pacing and a schedule. It is a row of the report."""
 
-from functools import cached_property
+from collections.abc import Sequence
+from functools import cached_property, partial
 from typing import Any
 
 from omegaconf import DictConfig
@@ -10,13 +11,17 @@ from easyfirst.jobs.rankings import Ranking
 from easyfirst.jobs.study import Study
 from easyfirst.jobs.targets import bind, describe, name_of
 from easyfirst.messages import InputError
+from easyfirst.store import Entry
+from easyfirst.training.cohort import OPEN_ENDED
 from easyfirst.training.fit import count_updates, shuffler
 
 
 def method_name(cfg: DictConfig) -> str:
     """The name that `+method=` takes."""
     words = ["vanilla"]
-    if cfg.ranking:
+    if cfg.ranking and cfg.ranking.get("chooses_rows"):
+        words = [name_of(cfg.ranking)]
+    elif cfg.ranking:
         start, pacing = f"{name_of(cfg.ranking)}_{name_of(cfg.algorithm)}", name_of(cfg.pacing)
         words = ["rand_cl" if start == "random_gcl" else start, *[pacing] * (pacing != "staircase")]
         words += ["hard_first"] * bool(cfg.hard_first)
@@ -30,7 +35,12 @@ class Method:
             raise InputError(f"There is no budget={cfg.budget}. Choose epochs or updates.")
         if not isinstance(cfg.hard_first, bool):
             raise InputError(f"hard_first={cfg.hard_first} must be true or false.")
-        self.ranking = Ranking(study, cfg.ranking) if cfg.ranking else None
+        self.ranking = Ranking(study, cfg.ranking, in_training=True) if cfg.ranking else None
+        # Such a rule takes the place of the pacing and the algorithm, and gives each seed epochs of its own size.
+        self.open_ended = bool(cfg.ranking and cfg.ranking.get("chooses_rows"))
+        if self.open_ended and cfg.budget == "updates":
+            raise InputError(f"ranking={self.name} decides its own updates as it goes. Use budget=epochs.")
+        self.cohort_size = 1 if self.open_ended else study.cohort_size
 
     @cached_property
     def settings(self) -> dict[str, Any]:
@@ -38,33 +48,38 @@ class Method:
         settings = {"schedule": describe(self.cfg.schedule)}
         if self.ranking:
             settings["ranking"] = self.ranking.settings
+            settings |= {"dynamic": describe(self.cfg.ranking.dynamic)} if "dynamic" in self.cfg.ranking else {}
+        if self.ranking and not self.open_ended:
             settings |= {name: describe(self.cfg[name]) for name in ("algorithm", "pacing", "hard_first", "budget")}
         return settings
 
-    def samplers(self, seeds: list[int]) -> list[CurriculumSampler]:
+    def samplers(self, seeds: list[int]) -> tuple[list[CurriculumSampler], Sequence[Entry | None]]:
+        """A sampler for each seed, and the difficulties that it starts from."""
         cfg, data = self.cfg, self.study.data
         if not self.ranking:
-            return [shuffler(len(data.train), seed, self.study.epochs) for seed in seeds]
-        epochs = self._epochs()  # First, so that a bad pacing is refused before any scoring.
-        return [
-            CurriculumSampler(
-                entry.array("difficulty"),
-                data.labels[data.train],
-                bind(cfg.algorithm),
-                bind(cfg.pacing),
-                seed,
-                hard_first=cfg.hard_first,
-                by_rank=self.ranking.by_rank,
-                epochs=epochs,
-            )
-            for seed, entry in zip(seeds, self.ranking.difficulties(seeds), strict=True)
-        ]
+            return [shuffler(len(data.train), seed, self.study.epochs) for seed in seeds], [None] * len(seeds)
+        # First, so that a bad pacing is refused before any scoring.
+        epochs = self.study.epochs if self.open_ended else self._epochs()
+        entries = self.ranking.difficulties(seeds)
+        sampler = partial(
+            CurriculumSampler,
+            labels=data.labels[data.train],
+            algorithm=bind(cfg.algorithm),
+            pacing=bind(cfg.pacing),
+            hard_first=cfg.hard_first,
+            by_rank=self.ranking.by_rank,
+            epochs=epochs,
+            dynamic=bind(cfg.ranking.dynamic) if "dynamic" in cfg.ranking else None,
+        )
+        pairs = zip(seeds, entries, strict=True)
+        return [sampler(entry.array("difficulty"), seed=seed) for seed, entry in pairs], entries
 
     @property
     def max_updates(self) -> int | None:
         """Vanilla's updates, under `budget=updates`."""
-        study = self.study
-        return study.epochs * -(-len(study.data.train) // self.cfg.batch_size) if self.cfg.budget == "updates" else None
+        if self.cfg.budget == "updates":
+            return self.study.epochs * -(-len(self.study.data.train) // self.cfg.batch_size)
+        return OPEN_ENDED if self.open_ended else None
 
     def _epochs(self) -> int:
         pacing, labels = self.cfg.pacing, self.study.data.labels[self.study.data.train]

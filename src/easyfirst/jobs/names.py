@@ -13,7 +13,7 @@ from hydra.plugins.search_path_plugin import SearchPathPlugin
 from omegaconf import OmegaConf
 
 GROUPS = ("experiment", "method", "ranking", "teacher")
-ALIASES = {"vanilla": "none_pcl", "rand_cl": "random_gcl"}
+ALIASES = {"vanilla": "none_pcl", "rand_cl": "random_gcl", "dihcl": "dihcl_pcl", "ddaclae": "ddaclae_gcl"}
 
 
 @cache
@@ -35,7 +35,7 @@ def _ranking_parts(name: str) -> list[str]:
 
 def _method(name: str) -> dict[str, Any] | None:
     """<ranking>_<algorithm>[_<pacing>][_hard_first][_<schedule>], where the first two may be an alias."""
-    name = re.sub(f"^({'|'.join(ALIASES)})", lambda alias: ALIASES[alias[0]], name)
+    name = re.sub(f"^({'|'.join(ALIASES)})(?!_[gp]cl)", lambda alias: ALIASES[alias[0]], name)
     match = re.fullmatch(
         f"(?P<ranking>.+)_(?P<algorithm>{_any_of('algorithm')})(_(?P<pacing>{_any_of('pacing')}))?"
         f"(?P<hard_first>_hard_first)?(_(?P<schedule>{_any_of('schedule')}))?",
@@ -65,7 +65,10 @@ def generate(path: str) -> dict[str, Any] | None:
 
 def grammar(group: str) -> str:
     """How a group's generated names are made, for an error message."""
-    method = "METHOD is vanilla, rand_cl or RANKING_ALGORITHM, then optionally _PACING, _hard_first and _SCHEDULE."
+    method = (
+        "METHOD is vanilla, rand_cl, dihcl, ddaclae or RANKING_ALGORITHM, "
+        "then optionally _PACING, _hard_first and _SCHEDULE."
+    )
     lists = "".join(
         f"\n  {name.upper()}: {', '.join(options(name))}"
         for name in ("data", "ranking", "algorithm", "pacing", "schedule", "crowd")
@@ -108,8 +111,16 @@ class GeneratedConfigsLast(SearchPathPlugin):
         search_path.append("easyfirst", "generated://names")
 
 
-@cache
 def register() -> None:
-    """Make the generated names known to Hydra."""
+    """Make the generated names known to Hydra. A launcher's worker starts each job with Hydra's plugins reset."""
     for plugin in GeneratedConfigs, GeneratedConfigsLast:
         Plugins.instance().register(plugin)
+    OmegaConf.register_new_resolver("workers", _workers, replace=True)
+
+
+def _workers(device: str, devices: int) -> int:
+    """How many jobs this machine can run at once."""
+    import joblib
+    import torch
+
+    return max(1, ((device != "cpu" and torch.cuda.device_count()) or joblib.cpu_count()) // devices)

@@ -18,8 +18,13 @@ from easyfirst.store import Contents, Entry, Part, digest
 class Ranking:
     """One ranking of a study's training rows: a function with its settings, or an ensemble of `parts`."""
 
-    def __init__(self, study: Study, node: DictConfig) -> None:
+    def __init__(self, study: Study, node: DictConfig, in_training: bool = False) -> None:
         self.study, self.node, self.name = study, node, name_of(node)
+        if "dynamic" in node and not in_training:
+            raise InputError(
+                f"ranking={self.name} changes during training, so it has no difficulties to export or to join with "
+                "others. Train with it alone, or choose a fixed ranking."
+            )
         self.parts = [Ranking(study, part) for part in node.get("parts", {}).values()]
         self.by_rank: bool = node.get("by_rank", False)
         self.seeded: bool = any(part.seeded for part in self.parts) if self.parts else takes(node, "seeds")
@@ -41,7 +46,8 @@ class Ranking:
         if self.parts:
             return {"parts": sorted((part.settings for part in self.parts), key=digest)}
         settings = describe(self.node)
-        settings.pop("network", None)
+        for name in ("network", "scorer_share", "dynamic", "chooses_rows"):
+            settings.pop(name, None)
         if self.network:
             settings["scorer"] = self.study.settings(self.network, self._scorer_epochs())
         return settings
@@ -82,14 +88,15 @@ class Ranking:
             images=self._images,
             words=study.inputs.training_words,
             data=lambda: data,
+            device=lambda: study.device,
             source=lambda: dict(study.cfg.data),
             seeds=lambda: seeds,
             scorer=lambda: scorer,
+            dynamics=lambda: scorer and scorer.dynamics(range(positive(self.node.recorded, "ranking.recorded"))),
         )()
         for seed, difficulty in zip(seeds, result if self.seeded else [result], strict=True):
             parts: dict[str, Part] = {"difficulty": self._checked(difficulty)}
-            if scorer and not self.seeded and scorer.member_losses:
-                parts["members"] = np.array(list(scorer.member_losses.values()), np.float32)
+            parts |= scorer.exhibits if scorer and not self.seeded else {}
             yield {"scorers": scorer.costs(seed) if scorer else {}}, parts
 
     def _images(self) -> np.ndarray:
@@ -104,8 +111,12 @@ class Ranking:
         return Scorer(study.store, study.data, lambda: study.recipe(network), epochs, settings, study.cohort_size)
 
     def _scorer_epochs(self) -> int:
-        epochs = self.study.cfg.scorer.epochs
-        return self.study.epochs if epochs is None else positive(epochs, "scorer.epochs")
+        if (epochs := self.study.cfg.scorer.epochs) is not None:
+            return positive(epochs, "scorer.epochs")
+        share = self.node.get("scorer_share", 1)
+        if type(share) not in (int, float) or share <= 0:
+            raise InputError(f"ranking.scorer_share={share} must be a share of `epochs`, above 0.")
+        return max(1, round(share * self.study.epochs))
 
     def _checked(self, result: Any) -> np.ndarray:
         difficulty, rows = np.asarray(result, np.float64), len(self.study.data.train)

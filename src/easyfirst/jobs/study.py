@@ -13,7 +13,7 @@ from easyfirst.data.module import Rows
 from easyfirst.jobs.inputs import Inputs
 from easyfirst.jobs.targets import bind, describe, positive
 from easyfirst.messages import InputError, say
-from easyfirst.store import Contents, Entry, Store, digest, digest_path
+from easyfirst.store import Checkpoints, Contents, Entry, Store, digest, digest_path
 from easyfirst.training.hardware import choose_device, tune_process, use_bfloat16
 from easyfirst.training.pilot import MAX_EPOCHS, pilot
 from easyfirst.training.recipe import Recipe
@@ -49,10 +49,13 @@ def read_source(store: Store, node: DictConfig) -> Entry:
 
 class Study:
     def __init__(self, cfg: DictConfig) -> None:
-        self.cfg, self.store, self.device = cfg, Store(str(cfg.store)), choose_device(cfg.device)
+        self.cfg, self.store, self.ranks = cfg, Store(str(cfg.store)), positive(cfg.devices, "devices")
+        self.device = choose_device(cfg.device, self.ranks)
         if positive(cfg.batch_size, "batch_size") == 1:
             raise InputError("batch_size=1 leaves batch norm nothing to normalise. Use 2 or more.")
-        self.cohort_size = positive(cfg.cohort_size, "cohort_size")
+        if cfg.batch_size % self.ranks or cfg.batch_size == self.ranks:
+            raise InputError(f"devices={self.ranks} share out each batch. Make batch_size a larger multiple of that.")
+        self.cohort_size = positive(cfg.cohort_size, "cohort_size") if self.ranks == 1 else 1
         self.splits = {name: cfg.data[name] for name in SPLIT_SETTINGS}
         tune_process()
 
@@ -62,7 +65,28 @@ class Study:
 
     @cached_property
     def data(self) -> Data:
+        return self.clean.relabelled(self.noise.array("labels")) if self.noise else self.clean
+
+    @cached_property
+    def clean(self) -> Data:
+        """The rows with the labels that their source gives."""
         return Data.split(Corpus.open(self.source), **self.splits)
+
+    @cached_property
+    def noise(self) -> Entry | None:
+        """The training rows' labels, where the config makes some of them wrong."""
+        node = self.cfg.noise
+        if not node.rate and not node.path:
+            return None
+        key = digest(self.clean.train_key, self.clean.corpus.column("index")[self.clean.train], describe(node))
+
+        def corrupt() -> Contents:
+            labels = bind(node, data=lambda: self.clean)()
+            wrong = np.mean(labels != self.clean.labels[self.clean.train])
+            say(f"Noise makes {wrong:.1%} of the training labels wrong.")
+            return {"wrong": wrong}, {"labels": labels}
+
+        return self.store.cached("labels", key, corrupt)
 
     @cached_property
     def inputs(self) -> Inputs:
@@ -77,7 +101,11 @@ class Study:
         if not len(data.validation):
             raise InputError("epochs=auto needs validation rows. Set data.validation=0.1, or give epochs=N.")
         key = digest(data.train_key, data.key_of(data.validation), self.settings("model", None))
-        peak = self.store.cached("pilots", key, lambda: ({"peak": pilot(self.recipe("model"), data)}, {})).meta["peak"]
+
+        def train(_: object, checkpoints: Checkpoints) -> list[Contents]:
+            return [({"peak": pilot(self.recipe("model"), data, checkpoints)}, {})]
+
+        peak = self.store.trained("pilots", {key: key}, train, 1)[key].meta["peak"]
         found = "was still improving at the limit," if peak == MAX_EPOCHS else "stops improving after"
         say(f"epochs=auto: validation {found} epoch {peak}, so vanilla trains for {3 * peak}.")
         return 3 * peak
@@ -85,6 +113,7 @@ class Study:
     def settings(self, network: str, epochs: int | None) -> dict[str, Any]:
         """All that a recipe's results depend on, but for the data and the schedule."""
         shared = {name: describe(self.cfg[name]) for name in ("optimizer", "augment", "batch_size", "precision")}
+        shared |= {"devices": self.ranks} if self.ranks > 1 else {}  # Batch norm sees only its device's share.
         return {"model": describe(self.cfg[network]), "epochs": epochs, **shared}
 
     def recipe(self, network: str, schedule: DictConfig | None = None) -> Recipe:
@@ -112,4 +141,5 @@ class Study:
             augment=bind(cfg.augment) if cfg.augment else None,
             clip=node.get("clip"),
             graph=cfg.cuda_graph,
+            ranks=self.ranks,
         )

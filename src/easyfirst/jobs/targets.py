@@ -15,7 +15,10 @@ from easyfirst.ranking.scorer import FIRST_SCORER_SEED
 from easyfirst.store import digest_path
 
 # Keys that sit beside a target's arguments, and are meant for the job.
-RESERVED = ("name", "encoder", "clip", "lr_scale", "network", "by_rank", "passes", "validation", "test", "subset")
+RESERVED = (
+    *("name", "encoder", "clip", "lr_scale", "passes", "validation", "test", "subset"),
+    *("network", "by_rank", "scorer_share", "recorded", "dynamic", "chooses_rows"),
+)
 
 
 def locate(target: str) -> Any:

@@ -1,6 +1,7 @@
 """The training job: one method, several seeds."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from omegaconf import DictConfig, OmegaConf
@@ -11,8 +12,7 @@ from easyfirst.jobs.targets import name_of, seeds_of
 from easyfirst.jobs.tracking import Tracker, tracked
 from easyfirst.messages import InputError, say
 from easyfirst.report.results import MethodRuns
-from easyfirst.store import Contents, Entry, digest
-from easyfirst.training.fit import cohorts
+from easyfirst.store import Checkpoints, Contents, Entry, digest
 from easyfirst.training.runs import train_runs
 
 
@@ -31,26 +31,26 @@ def train(method: Method, tracker: Tracker) -> list[Entry]:
     data, settings, title = study.data, study.settings("model", study.epochs), f"{data_name(cfg)} {method.name}"
     keys = {seed: digest(data.key, settings, method.settings, seed) for seed in seeds}
     sizes = {"train": len(data.train), "validation": len(data.validation), "test": len(data.test)}
-    shared = {
+    shared: dict[str, Any] = {
         "names": {"data": data_name(cfg), "model": name_of(cfg.model), "method": method.name},
         "data": {"key": data.key, "source": study.source.key, "splits": study.splits, "rows": sizes},
         "settings": settings,
         "method": method.settings,
         "config": OmegaConf.to_container(cfg, resolve=True),
     }
+    if study.noise:
+        shared["data"] |= {"labels": study.noise.key, "wrong": study.noise.meta["wrong"]}
 
-    def compute(missing: list[int]) -> Iterator[Contents]:
-        recipe, samplers = study.recipe("model", cfg.schedule), method.samplers(missing)
-        scores = dict(zip(missing, method.ranking.difficulties(missing), strict=True)) if method.ranking else {}
-        stored = [study.store.get("runs", keys[seed]) for seed in seeds if seed not in missing]
+    def train_cohort(cohort: list[int], checkpoints: Checkpoints) -> Iterator[Contents]:
+        recipe, (samplers, scores) = study.recipe("model", cfg.schedule), method.samplers(cohort)
+        stored = [study.store.get("runs", keys[seed], quiet=True) for seed in seeds if seed not in cohort]
         tracker.expect(seeds, [run for run in stored if run])
-        for cohort in cohorts(samplers, study.cohort_size):
-            for meta, parts in train_runs(recipe, data, cohort, title, method.max_updates, tracker.follow):
-                score = scores.get(meta["seed"])
-                scoring = {"difficulty": score and score.key, "scorers": score.meta["scorers"] if score else {}}
-                yield shared | meta | scoring, parts
+        records = train_runs(recipe, data, samplers, title, checkpoints, method.max_updates, tracker.follow)
+        for score, (meta, parts) in zip(scores, records, strict=True):
+            scoring = {"difficulty": score and score.key, "scorers": score.meta["scorers"] if score else {}}
+            yield shared | meta | scoring, parts
 
-    runs = list(study.store.ensure("runs", keys, compute).values())
+    runs = list(study.store.trained("runs", keys, train_cohort, method.cohort_size).values())
     tracker.expect(seeds, runs)
     if finished := [run for run in runs if not run.meta["diverged"]]:
         results = MethodRuns(method.name, finished)

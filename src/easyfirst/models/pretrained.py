@@ -26,7 +26,7 @@ def load(kind: str, path: str, **options: Any) -> Any:
         return getattr(transformers, kind).from_pretrained(path, **options)
     except (OSError, ValueError) as error:
         raise InputError(
-            f"Cannot load {path}: {str(error).splitlines()[0]} Give model.path= a Hub id or a folder."
+            f"Cannot load {path}: {str(error).splitlines()[0]} Its path must be a Hub id or a folder."
         ) from error
 
 
@@ -63,9 +63,27 @@ class Transformer(nn.Module):
             self.network.config.pad_token_id = self.network.config.eos_token_id
 
     def forward(self, tokens: Tensor) -> Tensor:
-        if not tokens.is_cuda:  # A graph needs fixed shapes, but a CPU gains from dropping shared padding.
-            tokens = tokens[:, : max(1, int((tokens >= 0).sum(1).max()))]
+        tokens = _trimmed(tokens)
         present = tokens >= 0
         return self.network(
             tokens.where(present, self.network.config.pad_token_id), attention_mask=present.long()
         ).logits
+
+
+class MeanEmbedding(nn.Module):
+    """The mean of a transformers model's last layer, over a row's tokens. Padding is -1."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__()
+        self.network = load("AutoModel", path, dtype=torch.float32)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        tokens = _trimmed(tokens)
+        present = tokens >= 0
+        states = self.network(tokens.clamp(min=0), attention_mask=present.long()).last_hidden_state
+        return (states * present[..., None]).sum(1) / present.sum(1, keepdim=True).clamp(min=1)
+
+
+def _trimmed(tokens: Tensor) -> Tensor:
+    """A graph needs fixed shapes, but a CPU gains from dropping shared padding."""
+    return tokens if tokens.is_cuda else tokens[:, : max(1, int((tokens >= 0).sum(1).max()))]

@@ -6,24 +6,20 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import torch
-from pytorch_lightning import Callback, Trainer
 
+from easyfirst.curriculum.dynamic import marks
 from easyfirst.data.dataset import Data
 from easyfirst.data.splits import halves
 from easyfirst.messages import InputError
-from easyfirst.store import Contents, Entry, Store, digest
+from easyfirst.ranking.dynamics import Dynamics, map_coordinates
+from easyfirst.ranking.watchers import AnswerWatcher, DynamicsWatcher, Watcher
+from easyfirst.store import Checkpoints, Contents, Entry, Part, Store, digest
 from easyfirst.training.cohort import Cohort
-from easyfirst.training.fit import cohorts, fit, shuffler
+from easyfirst.training.fit import fit, shuffler
 from easyfirst.training.recipe import Recipe
 
 FIRST_SCORER_SEED = 2**31  # Runs' seeds lie below, so no scorer starts where a run that it ranks for does.
-
-
-def row_losses(logits: torch.Tensor, labels: np.ndarray) -> np.ndarray:
-    """Each row's cross-entropy, with the probability clipped as Keras clips it."""
-    probability = logits.double().softmax(1).cpu().numpy()[np.arange(len(labels)), labels]
-    return -np.log(probability.clip(1e-7, 1 - 1e-7))
+MARKS = {None: [], "answers": ["watched"], "dynamics": ["recorded"]}  # What a model that keeps notes adds to its key
 
 
 @dataclass(frozen=True)
@@ -44,7 +40,7 @@ class Scorer:
     epochs: int
     settings: dict[str, Any]  # All that the recipe and the epochs depend on
     cohort_size: int = 5
-    member_losses: dict[int, np.ndarray] = field(default_factory=dict)  # Of the members asked for so far
+    exhibits: dict[str, Part] = field(default_factory=dict)  # What the report can show of the latest request
     _used: list[tuple[Plan, Entry]] = field(default_factory=list)
 
     def losses(self, members: Sequence[int], cross_validated: bool) -> np.ndarray:
@@ -52,26 +48,35 @@ class Scorer:
         losses = {member: np.empty(len(self.data.train)) for member in members}
         for plan, entry in self._models(members, cross_validated):
             losses[plan.member][plan.scores] = entry.array("losses")
-        self.member_losses |= losses
+        self.exhibits["members"] = np.array(list(losses.values()), np.float32)
         return np.stack(list(losses.values()))
 
     def answers(self, members: Sequence[int]) -> np.ndarray:
         """[member and epoch, training row]: whether each cross-validated member had the row right after each epoch."""
         answers = {member: np.empty((self.epochs, len(self.data.train)), bool) for member in members}
-        for plan, entry in self._models(members, cross_validated=True, watched=True):
+        for plan, entry in self._models(members, cross_validated=True, notes="answers"):
             answers[plan.member][:, plan.scores] = entry.array("answers")
         return np.concatenate(list(answers.values()))
+
+    def dynamics(self, members: Sequence[int]) -> Dynamics:
+        """The record of members that train on every row."""
+        records = [entry.array("dynamics") for _, entry in self._models(members, False, notes="dynamics")]
+        dynamics = Dynamics(*np.moveaxis(np.stack(records), 2, 0))
+        self.exhibits["map"] = map_coordinates(dynamics).astype(np.float32)
+        return dynamics
 
     def costs(self, member: int | None = None) -> dict[str, dict[str, float]]:
         """What the models asked for so far took, or only one member's, by key."""
         return {entry.key: entry.meta["cost"] for plan, entry in self._used if member in (None, plan.member)}
 
-    def _models(self, members: Sequence[int], cross_validated: bool, watched: bool = False) -> list[tuple[Plan, Entry]]:
+    def _models(
+        self, members: Sequence[int], cross_validated: bool, notes: str | None = None
+    ) -> list[tuple[Plan, Entry]]:
         models: list[tuple[Plan, Entry]] = []
         for fold in (1, 2) if cross_validated else (0,):  # A cohort for each fold, since halves may differ by a row
             plans = {plan.seed: plan for plan in (self._plan(member, fold) for member in members)}
-            keys = {seed: digest(self.data.train_key, self.settings, seed, *["watched"] * watched) for seed in plans}
-            entries = self.store.ensure("scorers", keys, partial(self._train, plans, watched))
+            keys = {seed: digest(self.data.train_key, self.settings, seed, *MARKS[notes]) for seed in plans}
+            entries = self.store.trained("scorers", keys, partial(self._train, plans, notes), self.cohort_size)
             models += zip(plans.values(), entries.values(), strict=True)
         self._used += models
         return models
@@ -81,30 +86,20 @@ class Scorer:
         first, second = halves(labels, FIRST_SCORER_SEED + member) if fold else (np.arange(len(labels)),) * 2
         return Plan(member, FIRST_SCORER_SEED + 3 * member + fold, *((second, first) if fold == 2 else (first, second)))
 
-    def _train(self, by_seed: dict[int, Plan], watched: bool, missing: list[int]) -> Iterator[Contents]:
-        recipe, rows, labels = self.recipe(), self.data.train, self.data.labels
-        for seeds in cohorts(missing, self.cohort_size):
-            cohort, plans = Cohort(recipe, seeds), [by_seed[seed] for seed in seeds]
-            pools, scored = [rows[plan.trains_on] for plan in plans], [rows[plan.scores] for plan in plans]
-            samplers, watcher = [shuffler(len(pools[0]), seed, self.epochs) for seed in seeds], _Watcher(scored, labels)
-            cost = fit(
-                cohort, labels, pools, samplers, f"Scorers on {len(pools[0]):,} rows", callbacks=[watcher] * watched
-            )
-            for member, seed in enumerate(seeds):
-                losses = row_losses(cohort.logits(scored[member], member), labels[scored[member]])
-                if np.isnan(losses).any():
-                    raise InputError("A scorer diverged, so its losses rank nothing. Try a lower optimizer.lr.")
-                answers = {"answers": np.stack(watcher.answers[member])} if watched else {}
-                yield {"settings": self.settings, "seed": seed, "cost": asdict(cost)}, {"losses": losses, **answers}
-
-
-class _Watcher(Callback):
-    """Notes, after each epoch, which of its rows each member has right."""
-
-    def __init__(self, rows: list[np.ndarray], labels: np.ndarray) -> None:
-        self.rows, self.labels = rows, labels
-        self.answers: list[list[np.ndarray]] = [[] for _ in rows]
-
-    def on_train_epoch_end(self, trainer: Trainer, cohort: Any) -> None:
-        for member, rows in enumerate(self.rows):
-            self.answers[member].append(cohort.logits(rows, member).argmax(1).cpu().numpy() == self.labels[rows])
+    def _train(
+        self, plans: dict[int, Plan], notes: str | None, seeds: list[int], checkpoints: Checkpoints
+    ) -> Iterator[Contents]:
+        cohort, rows, labels = Cohort(self.recipe(), seeds), self.data.train, self.data.labels
+        pools, scored = [rows[plans[seed].trains_on] for seed in seeds], [rows[plans[seed].scores] for seed in seeds]
+        samplers, title = (
+            [shuffler(len(pools[0]), seed, self.epochs) for seed in seeds],
+            f"Scorers on {len(pools[0]):,} rows",
+        )
+        watcher: Watcher = AnswerWatcher(scored, labels) if notes == "answers" else DynamicsWatcher(samplers)
+        cost = fit(cohort, labels, pools, samplers, title, checkpoints, callbacks=[watcher] if notes else [])
+        for member, seed in enumerate(seeds):
+            losses = marks(cohort.logits(scored[member], member), labels[scored[member]]).loss
+            if np.isnan(losses).any():
+                raise InputError("A scorer diverged, so its losses rank nothing. Try a lower optimizer.lr.")
+            noted = {notes: watcher.notes(member)} if notes else {}
+            yield {"settings": self.settings, "seed": seed, "cost": asdict(cost)}, {"losses": losses, **noted}

@@ -21,6 +21,19 @@ def entropy(words: Words, n: int) -> np.ndarray:
     found = counts > 0
     share = np.arange(1, counts.max(initial=0) + 1) / max(found.sum(), 1)  # For each possible count
     total = np.bincount(rows, np.append(0, -share * np.log(share))[counts], minlength=len(words.lengths))
+    return _above_zero(total)
+
+
+def rarity(words: Words) -> np.ndarray:
+    """Platanios et al. (2019): -sum(ln p) over a row's words, where p is the word's share of all the rows' words.
+
+    A row with no words gets the smallest positive rarity found.
+    """
+    share = np.bincount(words.ids)[words.ids] / len(words.ids)
+    return _above_zero(np.bincount(words.rows, -np.log(share), minlength=len(words.lengths)))
+
+
+def _above_zero(total: np.ndarray) -> np.ndarray:
     return np.where(total > 0, total, total[total > 0].min() if total.any() else 1.0)
 
 

@@ -32,6 +32,9 @@ def reopen(store: Store, study: StudyRuns) -> Data | None:
     """The study's rows, if the store still holds them."""
     source = store.get("data", study.meta["data"]["source"])
     data = source and Data.split(Corpus.open(source), **study.meta["data"]["splits"])
+    if data and (noise := study.meta["data"].get("labels")):
+        labels = store.get("labels", noise)
+        data = labels and data.relabelled(labels.array("labels"))
     return data if data and data.key == study.meta["data"]["key"] else None
 
 

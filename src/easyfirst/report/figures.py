@@ -9,6 +9,8 @@ from matplotlib.figure import Figure
 from easyfirst.report.style import GREY, INK, PALETTE, VERDICT_COLOURS, WIDTH, canvas, intervals_figure
 from easyfirst.report.summary import Summary
 
+MAX_POINTS = 25_000
+
 
 def forest(summary: Summary) -> Figure | None:
     rows = summary.table[1:].dropna(subset="delta")
@@ -35,7 +37,7 @@ def curves(summary: Summary) -> Figure:
     figure, axes = canvas(WIDTH, 3.8, xlabel="updates", ylabel="test accuracy, %")
     colours, later = [INK, *PALETTE], []
     for place, method in enumerate(summary.methods):
-        updates, accuracy = method.curves("updates")[0], method.curves("test_accuracy")
+        updates, accuracy = method.curves("updates").mean(0), method.curves("test_accuracy")
         later.append(accuracy.mean(0)[len(updates) // 5 :].min())
         if place < len(colours):
             axes.plot(updates, accuracy.mean(0), color=colours[place], label=method.name, marker=".", markersize=3)
@@ -58,7 +60,8 @@ def pacing(summary: Summary) -> Figure:
         if tuple(rows) not in drawn:
             drawn.add(tuple(rows))
             target = method.settings.get("pacing", {}).get("_target_")
-            style = {"label": target.rpartition(".")[2]} if target else {"label": "vanilla", "color": INK}
+            style: dict = {"label": target.rpartition(".")[2] if target else method.name}
+            style |= {} if "ranking" in method.settings else {"label": "vanilla", "color": INK}
             axes.step([0, *method.curves("updates")[0]], [rows[0], *rows], where="pre", **style)
     axes.set_ylim(bottom=0)
     figure.legend(loc="outside right upper")
@@ -80,4 +83,18 @@ def agreement(difficulties: Mapping[str, np.ndarray]) -> Figure | None:
     axes.invert_yaxis()
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
+    return figure
+
+
+def data_map(coordinates: np.ndarray) -> Figure:
+    """From `dynamics.map_coordinates`. Of many rows, an even sample is drawn."""
+    confidence, variability, correctness = coordinates[:, :: -(-coordinates.shape[1] // MAX_POINTS)]
+    figure, axes = canvas(0.7 * WIDTH, 4.4, xlabel="variability", ylabel="confidence")
+    size = np.clip(20_000 / len(confidence), 2, 16)
+    points = axes.scatter(variability, confidence, size, correctness, vmin=0, vmax=1, linewidths=0, rasterized=True)
+    figure.colorbar(points, label="share of the epochs right").outline.set_visible(False)
+    for text, x, y in ("easy to learn", 0.02, 0.88), ("ambiguous", 0.84, 0.5), ("hard to learn", 0.02, 0.12):
+        axes.text(x, y, text, transform=axes.transAxes, bbox={"facecolor": "white", "edgecolor": GREY, "alpha": 0.85})
+    axes.set(xlim=(0, None), ylim=(0, 1))
+    figure.set_dpi(160)
     return figure

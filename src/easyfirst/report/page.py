@@ -51,6 +51,7 @@ def _section(store: Store, summary: Summary, folder: Path) -> dict[str, Any]:
         "curves": figures.curves(summary),
         "pacing": figures.pacing(summary),
         "agreement": figures.agreement(_to_correlate(rankings)),
+        "map": next((figures.data_map(entry.array("map")) for entry in rankings.values() if "map" in entry), None),
     }
     ranking, best = next(iter(rankings.items()), (None, None))
     data = reopen(store, study) if best else None

@@ -49,7 +49,8 @@ class MethodRuns:
 
     @property
     def updates(self) -> int:
-        return self.runs[0].meta["cost"]["updates"]
+        """Of one seed: the mean, where a dynamic ranking sizes the epochs."""
+        return round(np.mean([run.meta["cost"]["updates"] for run in self.runs]))
 
     def curves(self, metric: str) -> np.ndarray:
         """[seed, epoch]"""
@@ -84,7 +85,9 @@ def load_studies(store: Store) -> list[StudyRuns]:
     groups = grouped(store.entries("runs"), study_key)
     metas = [runs[0].meta for runs in groups]
     facts = [
-        {"rows": meta["data"]["rows"]["train"], "network": meta["names"]["model"], **meta["settings"]} for meta in metas
+        {"rows": meta["data"]["rows"]["train"], "noise": f"{meta['data'].get('wrong', 0):.1%}"}
+        | {"network": meta["names"]["model"], **meta["settings"]}
+        for meta in metas
     ]
     names = distinct_names([meta["names"]["data"] for meta in metas], facts, [study_key(runs[0]) for runs in groups])
     studies = (_study(name, runs) for name, runs in zip(names, groups, strict=True))

@@ -36,8 +36,14 @@ def macro_f1(labels: np.ndarray, predictions: np.ndarray) -> float:
 
 
 def is_curriculum(method: MethodRuns) -> bool:
-    ranking = method.settings.get("ranking", {})
-    return bool(ranking) and ".baselines." not in ranking.get("_target_", "") and not method.settings["hard_first"]
+    settings = method.settings
+    return "ranking" in settings and not _blind(settings) and not settings.get("hard_first")
+
+
+def _blind(settings: dict[str, Any]) -> str:
+    """The name of the method's ranking, if that knows nothing about the rows."""
+    module, _, name = settings["ranking"].get("_target_", "").rpartition(".")
+    return name if module.endswith(".baselines") and "dynamic" not in settings else ""
 
 
 def controls_for(curriculum: MethodRuns, methods: list[MethodRuns]) -> list[MethodRuns]:
@@ -47,10 +53,8 @@ def controls_for(curriculum: MethodRuns, methods: list[MethodRuns]) -> list[Meth
     def is_control(other: dict[str, Any]) -> bool:
         if "ranking" not in other:
             return bool(other["schedule"])
-        paced_alike = all(other[name] == own[name] for name in ("pacing", "schedule", "budget"))
-        return other == own | {"hard_first": True} or (
-            paced_alike and other["ranking"].get("_target_", "").endswith(".uniform")
-        )
+        paced_alike = all(other.get(name) == own.get(name) for name in ("pacing", "schedule", "budget"))
+        return other == own | {"hard_first": True} or (paced_alike and _blind(other) == "uniform")
 
     return [method for method in methods if is_control(method.settings)]
 
@@ -81,7 +85,8 @@ class Summary:
     def caption(self) -> str:
         meta = self.study.meta
         rows = ", ".join(f"{count:,} {split}" for split, count in meta["data"]["rows"].items() if count)
-        return f"{rows} rows; model {meta['names']['model']}; vanilla's length is {meta['settings']['epochs']} epochs"
+        rows += " rows" + (f"; {wrong:.1%} of training labels wrong" if (wrong := meta["data"].get("wrong")) else "")
+        return f"{rows}; model {meta['names']['model']}; vanilla's length is {meta['settings']['epochs']} epochs"
 
     @cached_property
     def sentences(self) -> list[str]:
@@ -141,7 +146,7 @@ class Summary:
         costs = [*scorers.values(), *(run.meta["cost"] for run in method.runs)]
         low, high = np.clip(Estimate.of(np.array(list(method.correct.values()))).interval, 0, 100)
         target = self.baseline.accuracies.mean() if self.baseline else np.inf
-        reached = method.curves("updates")[0][method.curves("test_accuracy").mean(0) >= target - 1e-4]
+        reached = method.curves("updates").mean(0).round()[method.curves("test_accuracy").mean(0) >= target - 1e-4]
         return {
             "data": self.study.name,
             "method": method.name,

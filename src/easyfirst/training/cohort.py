@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -9,15 +10,21 @@ import torch
 from pytorch_lightning import LightningModule
 from torch import Tensor, nn
 
+from easyfirst.curriculum.ranks import gathered, ranks
+from easyfirst.data.module import readable
 from easyfirst.messages import InputError, say
 from easyfirst.training.graph import CohortGraph
+from easyfirst.training.memory import check_memory
 from easyfirst.training.recipe import Recipe
+
+OPEN_ENDED = -1  # A number of updates that is not known beforehand, as Lightning writes it
 
 
 class Cohort(LightningModule):
     """One member for each seed. A batch is [member, row, ...]."""
 
-    loss_sum: Tensor
+    loss_sum: Tensor  # [member], over this epoch's rows
+    outputs: Tensor  # [member, row, class], of the latest step
 
     def __init__(self, recipe: Recipe, seeds: Sequence[int]) -> None:
         super().__init__()
@@ -27,25 +34,30 @@ class Cohort(LightningModule):
         self.members = nn.ModuleList()
         for seed in seeds:
             torch.manual_seed(seed)
-            self.members.append(recipe.build())
-        self.register_buffer("loss_sum", torch.zeros(len(seeds)), persistent=False)  # Over this epoch's rows
+            self.members.append(recipe.build().to(recipe.device))
+            if len(self.members) == 1:  # Before the others are built
+                torch.manual_seed(seed)
+                rows = readable(next(recipe.inputs.batches(np.arange(2), 2))).contiguous()
+                check_memory(self.members[0], rows, recipe, len(seeds))
+        self.register_buffer("loss_sum", torch.zeros(len(seeds)), persistent=False)
+        batch = min(recipe.batch_size, len(recipe.inputs.values) + 1)
+        self.register_buffer("outputs", torch.zeros(len(seeds), batch, recipe.classes), persistent=False)
         self.to(recipe.device)
         try:
-            self._try_layout(torch.channels_last)  # Faster, by 1.4 times on a CPU
+            self._try_layout("channels_last")  # Faster, by 1.4 times on a CPU
         except RuntimeError:  # The common `x.view(len(x), -1)` refuses it.
-            self._try_layout(torch.contiguous_format)
+            self._try_layout("contiguous_format")
         self._graph: CohortGraph | None = None
-        self._capturable = recipe.graph and recipe.device.type == "cuda"
+        self._capturable = recipe.graph and recipe.device.type == "cuda" and recipe.ranks == 1
 
     def configure_optimizers(self) -> Any:
         # Optimisers treat each tensor on its own, so one for the cohort equals one for each member.
-        build, schedule = self.recipe.optimizer, self.recipe.schedule
+        build = self.recipe.optimizer
         unset = {name for name, option in inspect.signature(build).parameters.items() if option.default is None}
         fused = {"fused": True} if {"fused", "foreach"} <= unset else {}
         optimizer = build([parameter for parameter in self.parameters() if parameter.requires_grad], **fused)
-        if schedule is None:
-            return optimizer
-        return [optimizer], [torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: schedule(step / self.updates))]
+        self._rate: Any = optimizer.param_groups[0].get("lr")
+        return optimizer
 
     def on_train_epoch_start(self) -> None:
         self.train()
@@ -58,25 +70,34 @@ class Cohort(LightningModule):
     def training_step(self, batch: tuple[Tensor, Tensor], batch_index: int) -> None:
         inputs, targets = batch
         optimizer: Any = self.optimizers()
+        if self.recipe.schedule:
+            optimizer.param_groups[0]["lr"] = self._rate * self.recipe.schedule(self._progress(batch_index))
         if inputs.shape[1] == self.recipe.batch_size and (graph := self._captured(inputs, targets)):
             graph.replay(inputs, targets)
         else:
             optimizer.zero_grad()
             for member, seed in enumerate(self.seeds):
-                # A member's dropout and augmentation do not depend on its companions.
-                state = np.random.SeedSequence([seed, self.global_step]).generate_state(1)
-                torch.default_generator.manual_seed(int(state[0]))
+                self._reseed(seed)
                 self._backward(member, inputs[member], targets[member])
         optimizer.step()
-        if scheduler := self.lr_schedulers():
-            scheduler.step()  # type: ignore[union-attr]
+
+    def logits(self, rows: np.ndarray, member: int) -> Tensor:
+        """A member's outputs for some rows of the corpus, in eval mode. Under DDP, each row goes to one rank."""
+        rank, count = ranks()
+        if count == 1:
+            return self.own_logits(rows, member)
+        for buffer in self.members[member].buffers():  # Batch norm's statistics differ by rank.
+            torch.distributed.broadcast(buffer, 0)
+        share = np.array_split(rows, count)[rank]
+        return torch.cat(list(chain(*gathered([self.own_logits(share, member).cpu()] if len(share) else []))))
 
     @torch.no_grad()
-    def logits(self, rows: np.ndarray, member: int) -> Tensor:
-        """A member's outputs for some rows of the corpus, in eval mode."""
+    def own_logits(self, rows: np.ndarray, member: int) -> Tensor:
+        """`logits`, with no help from other ranks."""
         model = self.members[member].eval()
         size = self.recipe.batch_size * (8 if self.device.type == "cuda" else 1)  # A CPU is fastest within its cache.
-        return torch.cat([self._forward(model, _readable(batch)) for batch in self.recipe.inputs.batches(rows, size)])
+        batches = self.recipe.inputs.batches(rows, size // self.recipe.ranks)
+        return torch.cat([self._forward(model, readable(batch)) for batch in batches])
 
     def weights(self, member: int) -> dict[str, np.ndarray]:
         state = self.members[member].state_dict()
@@ -85,9 +106,22 @@ class Cohort(LightningModule):
     def load_weights(self, member: int, weights: dict[str, np.ndarray]) -> None:
         self.members[member].load_state_dict({name: torch.from_numpy(value) for name, value in weights.items()})
 
-    def _try_layout(self, layout: torch.memory_format) -> None:
+    def _progress(self, batch_index: int) -> float:
+        """The share of the updates that are done; or of the epochs, where their sizes are yet to be decided."""
+        if self.updates != OPEN_ENDED:
+            return self.global_step / self.updates
+        return (self.current_epoch + batch_index / self.trainer.num_training_batches) / (self.trainer.max_epochs or 1)
+
+    def _reseed(self, seed: int) -> None:
+        """A member's dropout and augmentation depend neither on its companions nor on an interruption."""
+        state = int(np.random.SeedSequence([seed, self.global_step, self.global_rank]).generate_state(1)[0])
+        torch.default_generator.manual_seed(state)
+        if self.device.type == "cuda" and not self._capturable:  # A graph's draws go on from the last seed.
+            torch.cuda.manual_seed(state)
+
+    def _try_layout(self, layout: str) -> None:
         """Run each member once, which also gives lazy layers their sizes, and check what comes out."""
-        self._layout = layout
+        self._layout = layout  # By name, since a memory format does not pickle reliably for other ranks
         for member, seed in enumerate(self.seeds):
             torch.manual_seed(seed)
             shape = tuple(self.logits(np.arange(2), member).shape)
@@ -96,18 +130,23 @@ class Cohort(LightningModule):
                     f"The model gives shape {shape} for 2 rows, not one logit for each of the {self.recipe.classes} "
                     "classes. Give its constructor a `num_classes` parameter, which is filled in for it."
                 )
-        self.to(memory_format=layout)
+        self.to(memory_format=getattr(torch, layout))
         self.logits(np.arange(2), 0)
 
     def _forward(self, model: nn.Module, inputs: Tensor) -> Tensor:
-        inputs = inputs.contiguous(memory_format=self._layout) if inputs.ndim == 4 else inputs
+        inputs = inputs.contiguous(memory_format=getattr(torch, self._layout)) if inputs.ndim == 4 else inputs
         with torch.autocast(inputs.device.type, torch.bfloat16, enabled=self.recipe.bfloat16, cache_enabled=False):
             return model(inputs).float()
 
     def _backward(self, member: int, inputs: Tensor, targets: Tensor) -> None:
-        model, recipe, inputs = self.members[member], self.recipe, _readable(inputs)
-        loss = recipe.loss(self._forward(model, recipe.augment(inputs) if recipe.augment else inputs), targets)
-        loss.backward()
+        model, recipe, inputs = self.members[member], self.recipe, readable(inputs)
+        logits = self._forward(model, recipe.augment(inputs) if recipe.augment else inputs)
+        loss = recipe.loss(logits, targets)
+        if recipe.ranks > 1:
+            self.manual_backward(loss)  # Averages the ranks' gradients
+        else:
+            loss.backward()
+        self.outputs[member, : len(targets)] = logits.detach()
         if recipe.clip:
             nn.utils.clip_grad_norm_(model.parameters(), recipe.clip)
         self.loss_sum[member].add_(loss.detach(), alpha=len(targets))
@@ -120,8 +159,3 @@ class Cohort(LightningModule):
                 self._capturable = False
                 say(f"This model trains without a CUDA graph: {str(error).splitlines()[0]}")
         return self._graph
-
-
-def _readable(inputs: Tensor) -> Tensor:
-    """Images become channels-last floats in [0, 1]. Tokens become int64."""
-    return inputs.permute(0, 3, 1, 2) / 255 if inputs.dtype == torch.uint8 else inputs.long()

@@ -9,6 +9,7 @@ from pytorch_lightning import Callback, Trainer
 from torch.nn.functional import cross_entropy
 from torchmetrics.functional.classification import multiclass_accuracy
 
+from easyfirst.curriculum.ranks import gathered, ranks
 from easyfirst.data.dataset import Data
 from easyfirst.data.splits import halves
 from easyfirst.training.cohort import Cohort
@@ -48,14 +49,14 @@ class Evaluation(Callback):
     """Keeps, for each member, every epoch's metrics and test predictions, and its best weights on validation."""
 
     def __init__(self, data: Data, members: int, follow: Follower | None = None) -> None:
-        self.data, self.follow = data, follow
+        self.labels, self.splits, self.follow = data.labels, {"validation": data.validation, "test": data.test}, follow
         self.history: list[History] = [{} for _ in range(members)]
         self.predictions: list[list[np.ndarray]] = [[] for _ in range(members)]
         self.best_weights: dict[int, dict[str, np.ndarray]] = {}
         self._rows = 0
 
     def on_train_batch_end(self, trainer: Trainer, cohort: Any, outputs: Any, batch: Any, batch_idx: int) -> None:
-        self._rows += batch[1].shape[1]
+        self._rows += batch[1].shape[1] * ranks()[1]
 
     def on_train_epoch_end(self, trainer: Trainer, cohort: Any) -> None:
         shared = {"epoch": trainer.current_epoch + 1, "updates": trainer.global_step, "rows": self._rows}
@@ -67,11 +68,20 @@ class Evaluation(Callback):
             self.follow(dict(zip(cohort.seeds, self.history, strict=True)))
         self._rows = 0
 
+    def state_dict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("history", "predictions", "best_weights")}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"follow": None}  # Only rank 0 logs.
+
     def _evaluate(self, cohort: Cohort, member: int) -> dict[str, float]:
-        metrics = {"train_loss": cohort.loss_sum[member].item() / self._rows}
-        for split, rows in ("validation", self.data.validation), ("test", self.data.test):
+        metrics = {"train_loss": sum(gathered(cohort.loss_sum[member].item())) / self._rows}
+        for split, rows in self.splits.items():
             if len(rows):
-                loss, accuracy, predicted = measure(cohort.logits(rows, member), self.data.labels[rows])
+                loss, accuracy, predicted = measure(cohort.logits(rows, member), self.labels[rows])
                 metrics |= {f"{split}_loss": loss, f"{split}_accuracy": accuracy}
         self.predictions[member].append(predicted)
         if metrics.get("validation_accuracy", -1) > max(self.history[member].get("validation_accuracy", [-1])):

@@ -1,7 +1,9 @@
 """Choosing the device and the precision, and setting the process up for speed."""
 
 import ctypes
+import multiprocessing
 import platform
+import re
 
 import torch
 
@@ -10,12 +12,21 @@ from easyfirst.messages import InputError
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # malloc.h
 
 
-def choose_device(name: str) -> torch.device:
+def choose_device(name: str, count: int = 1) -> torch.device:
+    """The first of the `count` devices that a job uses. The workers of a parallel sweep take the GPUs in turn."""
     if name not in ("auto", "cpu", "cuda"):
         raise InputError(f"There is no device={name}. Choose auto, cpu or cuda (and a GPU by CUDA_VISIBLE_DEVICES).")
-    if name == "cuda" and not torch.cuda.is_available():
-        raise InputError("device=cuda, but torch sees no GPU. Use device=cpu, or install a CUDA build of torch.")
-    return torch.device("cuda", 0) if name != "cpu" and torch.cuda.is_available() else torch.device("cpu")
+    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
+        return torch.device("cpu")
+    if (gpus := torch.cuda.device_count()) < count:
+        raise InputError(
+            f"This job asks for {count} GPUs, and torch sees {gpus}. Lower devices=, use device=cpu, or install a CUDA "
+            "build of torch."
+        )
+    worker = re.search(r"\d+$", multiprocessing.current_process().name)  # Such as LokyProcess-3
+    device = torch.device("cuda", (int(worker[0]) - 1 if worker else 0) % (gpus // count) * count)
+    torch.cuda.set_device(device)
+    return device
 
 
 def use_bfloat16(precision: str, device: torch.device, images: bool) -> bool:

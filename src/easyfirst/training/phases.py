@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from easyfirst.store import Contents, Entry, Part
+from easyfirst.store import Checkpoints, Contents, Entry, Part
 from easyfirst.training.cohort import Cohort
 from easyfirst.training.fit import Cost, fit, shuffler
 from easyfirst.training.recipe import Recipe
@@ -22,7 +22,7 @@ class Phase:
 
 
 def train_phase(
-    phase: Phase, parents: Sequence[Entry], evaluated: Mapping[str, np.ndarray], title: str
+    phase: Phase, parents: Sequence[Entry], evaluated: Mapping[str, np.ndarray], title: str, checkpoints: Checkpoints
 ) -> Iterator[Contents]:
     """Go on from each parent with a new optimiser. Yield the last epoch's weights, and their log-probabilities."""
     seeds = [parent.meta["seed"] for parent in parents]
@@ -31,7 +31,7 @@ def train_phase(
         cohort.load_weights(member, parent.weights())
     if phase.epochs:
         samplers = [shuffler(len(phase.rows), seed, phase.epochs) for seed in seeds]
-        cost = fit(cohort, phase.targets, [phase.rows] * len(seeds), samplers, title)
+        cost = fit(cohort, phase.targets, [phase.rows] * len(seeds), samplers, title, checkpoints)
     for member, seed in enumerate(seeds):
         outputs = {name: cohort.logits(rows, member).log_softmax(1).cpu().numpy() for name, rows in evaluated.items()}
         diverged = any(np.isnan(values).any() for values in outputs.values())

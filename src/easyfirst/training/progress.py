@@ -12,11 +12,11 @@ LOG_EVERY = 60  # Seconds between lines, where the output is a file
 
 
 class UpdateBar(Callback):
-    def __init__(self, title: str, updates: int) -> None:
+    def __init__(self, title: str, updates: int | None) -> None:
         columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
         self.bar = Progress(*columns, "updates", TimeRemainingColumn(), console=console, transient=True)
         self.task = self.bar.add_task(title, total=updates)
-        self.title, self.updates, self.logged = title, updates, time.monotonic()
+        self.title, self.of, self.logged = title, f" of {updates:,}" if updates else "", time.monotonic()
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if console.is_terminal:
@@ -26,7 +26,7 @@ class UpdateBar(Callback):
         self.bar.update(self.task, completed=trainer.global_step)
         if not console.is_terminal and time.monotonic() - self.logged > LOG_EVERY:
             self.logged = time.monotonic()
-            say(f"{self.title}: {trainer.global_step:,} of {self.updates:,} updates")
+            say(f"{self.title}: {trainer.global_step:,}{self.of} updates")
 
     def on_train_end(self, *_: Any) -> None:
         if console.is_terminal:

@@ -4,15 +4,18 @@ import math
 import platform
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 import torch
 
+from easyfirst.curriculum.dynamic import SettingError
 from easyfirst.curriculum.sampler import CurriculumSampler
 from easyfirst.data.dataset import Data
-from easyfirst.store import Contents
+from easyfirst.messages import InputError
+from easyfirst.store import Checkpoints, Contents
 from easyfirst.training.cohort import Cohort
 from easyfirst.training.evaluation import Evaluation, Follower, headline_predictions
 from easyfirst.training.fit import fit
@@ -24,13 +27,21 @@ def train_runs(
     data: Data,
     samplers: Sequence[CurriculumSampler],
     title: str,
+    checkpoints: Checkpoints,
     max_updates: int | None = None,
     follow: Follower | None = None,
 ) -> Iterator[Contents]:
     """Train one member for each sampler, with that sampler's seed, and yield their records."""
     cohort, evaluation = Cohort(recipe, [sampler.seed for sampler in samplers]), Evaluation(data, len(samplers), follow)
     pools, labels = [data.train] * len(samplers), data.labels[data.test]
-    cost = fit(cohort, data.labels, pools, samplers, title, max_updates=max_updates, callbacks=[evaluation])
+    for member, sampler in enumerate(samplers):
+        sampler.predict = partial(_training_logits, cohort, member, data.train)
+    try:
+        cost = fit(
+            cohort, data.labels, pools, samplers, title, checkpoints, max_updates=max_updates, callbacks=[evaluation]
+        )
+    except SettingError as error:
+        raise InputError(str(error)) from error
     for member, history in enumerate(evaluation.history):
         predictions = np.stack(evaluation.predictions[member])
         meta = {
@@ -50,12 +61,17 @@ def train_runs(
         )
 
 
+def _training_logits(cohort: Cohort, member: int, pool: np.ndarray, rows: np.ndarray) -> torch.Tensor:
+    return cohort.own_logits(pool[rows], member)
+
+
 def environment(recipe: Recipe) -> dict[str, Any]:
     cuda = recipe.device.type == "cuda"
     return {
         "python": platform.python_version(),
         **{package: version(package) for package in ("easyfirst", "torch", "pytorch-lightning", "numpy")},
         "device": torch.cuda.get_device_name(recipe.device) if cuda else f"{platform.machine()} CPU",
+        "devices": recipe.ranks,
         "threads": torch.get_num_threads(),
         "precision": "bfloat16" if recipe.bfloat16 else "float32",
     }

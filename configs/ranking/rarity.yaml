@@ -1,0 +1,1 @@
+_target_: easyfirst.ranking.text.rarity

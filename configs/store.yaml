@@ -1,0 +1,4 @@
+defaults: [job, _self_]
+
+store: store
+free: []  # any of leftovers, checkpoints, caches, scorers

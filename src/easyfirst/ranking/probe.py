@@ -1,0 +1,53 @@
+"""The transfer probe of Hacohen & Weinshall (2019): a linear classifier on a pretrained network's features."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import normalize
+
+from easyfirst.curriculum.dynamic import marks
+from easyfirst.curriculum.selection import shuffled_classes
+from easyfirst.data.dataset import Data
+from easyfirst.data.encoders import pretrained
+from easyfirst.data.module import Rows, readable
+from easyfirst.data.splits import SEED
+from easyfirst.messages import InputError
+from easyfirst.models.pretrained import MeanEmbedding, Timm
+
+FOR_IMAGES, FOR_TEXT = "resnet18.a1_in1k", "sentence-transformers/all-MiniLM-L6-v2"
+BATCH = 64
+
+
+def probe(data: Data, device: torch.device, path: str | None, size: int, length: int, folds: int) -> np.ndarray:
+    """`path` is a timm model for images, and a transformers one for text: its name, or a folder."""
+    if folds < 2:
+        raise InputError(f"ranking.folds={folds} holds no rows out. Use 2 or more.")
+    network: torch.nn.Module
+    if (inputs := data.corpus.images) is not None:
+        name = f"local-dir:{path}" if path and Path(path).is_dir() else path or FOR_IMAGES
+        network, rows = Timm(name, num_classes=0, pretrained=True, size=size), data.train
+    else:
+        inputs = pretrained([column.take(data.train) for column in data.corpus.texts], path or FOR_TEXT, length).inputs
+        network, rows = MeanEmbedding(path or FOR_TEXT), np.arange(len(inputs))
+    network.eval().to(device)
+    with torch.no_grad():
+        features = [network(readable(batch)).cpu() for batch in Rows(inputs, device).batches(rows, BATCH)]
+    return held_out_loss(torch.cat(features).numpy(), data.labels[data.train], folds)
+
+
+def held_out_loss(features: np.ndarray, labels: np.ndarray, folds: int = 5) -> np.ndarray:
+    """Each row's cross-entropy under a logistic regression on unit-length features, fitted on the other folds."""
+    features, fold = normalize(features - features.mean(0)), np.empty(len(labels), int)
+    fold[np.concatenate(shuffled_classes(labels, np.random.default_rng(SEED)))] = np.arange(len(labels)) % folds
+    loss = np.empty(len(labels))
+    for held in (fold == number for number in np.unique(fold)):
+        logits = np.full((held.sum(), labels.max() + 1), -np.inf)  # A class of one row is unknown to its own fold.
+        if len(known := np.unique(labels[~held])) == 1:
+            logits[:, known] = 0
+        else:
+            model = LogisticRegression(C=10, max_iter=1000).fit(features[~held], labels[~held])
+            logits[:, known] = model.predict_log_proba(features[held])
+        loss[held] = marks(torch.from_numpy(logits), labels[held]).loss
+    return loss
