@@ -9,8 +9,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from easyfirst.data.dataset import Corpus
 from easyfirst.data.files import local_copy
 from easyfirst.data.images import images
+from easyfirst.jobs.study import Study
 from easyfirst.messages import InputError
 
 PIXELS = np.arange(4 * 6 * 5, dtype=np.uint8).reshape(4, 6, 5)
@@ -37,6 +39,19 @@ def test_parquet_keeps_pixels_order_and_class_names(tmp_path):
 def test_a_hub_id_goes_through_datasets(tmp_path, monkeypatch):
     monkeypatch.setattr(datasets, "load_dataset", {"some/set": {"train": hub_rows(), "extra": None}}.__getitem__)
     np.testing.assert_array_equal(images("some/set", tmp_path).images[..., 0], PIXELS)
+
+
+@pytest.mark.parametrize(
+    ("data", "columns"),
+    [("cifar10", "img label"), ("cifar100", "img fine_label"), ("fmnist", "image label"), ("kmnist", "image label")],
+)
+def test_a_default_source_is_read_as_data_files_with_no_loading_script(config, tmp_path, monkeypatch, data, columns):
+    rows, load = hub_rows(), datasets.load_dataset
+    for split in ("train", "test"):
+        renamed = rows.rename_columns(dict(zip(["Image", "label"], columns.split(), strict=True)))
+        renamed.to_parquet(tmp_path / f"repo/data/{split}-00000-of-00001.parquet")
+    monkeypatch.setattr(datasets, "load_dataset", lambda _: load(str(tmp_path / "repo"), cache_dir=tmp_path / "cache"))
+    assert len(Corpus.open(Study(config(f"data={data}")).source).images) == 2 * len(rows)
 
 
 def test_an_unreachable_hub_says_how_to_use_a_local_copy(tmp_path, monkeypatch):

@@ -57,5 +57,7 @@ def test_what_cannot_fit_is_refused_before_it_starts(easyfirst, pictures, review
     monkeypatch.setattr("psutil.virtual_memory", lambda: namedtuple("Memory", "total")(30e6))
     assert "5 seeds" in easyfirst("train", *images, "epochs=1")
     assert "Lower cohort_size" in easyfirst("train", *images, "epochs=1", "data.size=64", fails=True)
+    Path("large.csv").write_bytes(bytes(11_000_000))
+    assert "Save it as Parquet" in easyfirst("train", "data=text", "data.path=large.csv", fails=True)
     monkeypatch.setattr("shutil.disk_usage", lambda _: namedtuple("Disk", "free")(1_000_000))
     assert "1.0 MB free" in easyfirst("train", *images, "data.size=100", fails=True)

@@ -72,6 +72,22 @@ def test_a_seed_ends_the_same_alone_or_in_a_cohort():
     assert not np.array_equal(together.weights(0)["2.weight"], together.weights(1)["2.weight"])
 
 
+def test_0_is_a_seed():
+    first, again = (torch.rand(1) and trained([0])[0].weights(0) for _ in range(2))
+    np.testing.assert_equal(first, again)
+
+
+def test_a_diverged_member_spoils_no_other():
+    def build():
+        model = linear()
+        model[2].bias.data /= torch.initial_seed() != 7
+        return model
+
+    together = trained([7, 0], build, clip=1.0)[0]
+    assert np.isnan(together.weights(0)["2.weight"]).all()
+    np.testing.assert_equal(together.weights(1), trained([0], build, clip=1.0)[0].weights(0))
+
+
 def test_a_model_that_refuses_channels_last_still_trains():
     class Viewing(nn.Module):
         def __init__(self):

@@ -8,9 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from rich.filesize import decimal
 
 from easyfirst.data.columns import TEXT
 from easyfirst.messages import InputError
@@ -39,6 +41,11 @@ def read_table(
             return pq.read_table(file)
         except pa.ArrowException as error:
             raise InputError(f"Cannot read {file} as Parquet: {error}") from error
+    if (size := file.stat().st_size) > (limit := psutil.virtual_memory().total // 3):
+        raise InputError(
+            f"{file} has {decimal(size)}, and this machine can read a text file of {decimal(limit)}. Save it as "
+            "Parquet, or with fewer rows or columns."
+        )
     try:
         text = pa.input_stream(str(file)).read().decode(str(encoding))
     except (UnicodeError, LookupError, OSError) as error:

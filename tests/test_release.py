@@ -1,0 +1,97 @@
+"""What users are promised: the README's commands, the wheel, and stores that earlier releases wrote."""
+
+import json
+import re
+import runpy
+import shlex
+import shutil
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from pytorch_lightning import Trainer
+from pytorch_lightning.demos.boring_classes import BoringModel
+
+from easyfirst.jobs import cli
+from easyfirst.store import Store
+
+ROOT = Path(__file__).parents[1]
+README = (ROOT / "README.md").read_text()
+
+
+def blocks(language):
+    return "".join(re.findall(f"```{language}\n(.*?)```", README, re.DOTALL))
+
+
+def test_the_readmes_commands_run(easyfirst, pictures, reviews, monkeypatch):
+    """As written, but briefly, and with a small folder of images in CIFAR-10's place."""
+    pictures.rename("photos")
+    pd.read_csv(reviews).set_axis(["Review", "Rating"], axis=1).to_csv(reviews, index=False)
+    bootstrap = runpy.run_path(str(ROOT / "scripts/bootstrap.py"))["COMMANDS"]
+    commands = [shlex.split(line, comments=True) for line in blocks("bash").splitlines()]
+    commands.remove(["python", "scripts/bootstrap.py", "test"])  # This is it.
+    for program, job, *settings in commands:
+        if job == "scripts/bootstrap.py":
+            _, program, job, *settings = bootstrap[settings[0]]
+        elif program == "python":
+            with monkeypatch.context() as patch:
+                patch.setattr(cli, "run", (asked := []).append)
+                runpy.run_path(str(ROOT / job), run_name="__main__")
+            program, (job,) = "easyfirst", asked
+        settings += ["data.path=photos"] * any("cifar10" in setting for setting in settings)
+        settings += ["epochs=1", "seeds=[0]", "data.subset=20"] * (job not in ("report", "store"))
+        assert program == "easyfirst" and easyfirst(job, *settings)
+    assert set(pd.read_csv("store/report/summary.csv")["data"]) == {"digits", "reviews", "photos", "cifar10"}
+    assert len(pd.read_csv("difficulty.csv")) == 20
+
+
+def test_the_readmes_python_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    given = {"difficulty": np.arange(1, 385), "labels": np.arange(384) % 2, "rows": torch.rand(384, 32)}
+    given |= {"model": BoringModel(), "Trainer": Trainer, "DataLoader": torch.utils.data.DataLoader}
+    exec(blocks("python"), given)
+    assert given["model"].global_step == 10 * (1 + 2 + 3)
+
+
+def test_the_wheel_runs_outside_the_clone_with_a_users_configs(process, tmp_path):
+    for name in ("src", "configs"):
+        shutil.copytree(ROOT / name, tmp_path / "clone" / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, tmp_path / "clone")
+    wanted = [file for name in ("src", "configs") for file in (tmp_path / "clone" / name).rglob("*") if file.is_file()]
+    build = "import os; os.chdir('clone'); from setuptools.build_meta import build_wheel; build_wheel('..')"
+    output = process("-c", build).communicate()[0]
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"), None) or pytest.fail(output)) as wheel:
+        assert sum(name.startswith("easyfirst/") for name in wheel.namelist()) == len(wanted)
+        wheel.extractall(tmp_path)  # `python -m` looks here first.
+    (tmp_path / "easyfirst/configs/data/digits.yaml").rename(tmp_path / "easyfirst/configs/data/wheel.yaml")
+    (tmp_path / "conf/experiment").mkdir(parents=True)
+    (tmp_path / "conf/experiment/mine.yaml").write_text("# @package _global_\ndefaults: [wheel_ecvst_pcl]")
+    job = "train", "--config-dir=conf", "+experiment=mine", "epochs=1", "data.subset=20"
+    assert "digits ecvst_pcl: " in process("-m", "easyfirst", *job).communicate()[0]
+
+
+def test_the_keys_of_release_0_1_still_find_their_entries(easyfirst):
+    easyfirst("train", "+method=cvst_pcl_cyclical", "epochs=1", "seeds=[0]", "data.subset=20")
+    assert {kind: Store("store").entries(kind)[0].key for kind in ("data", "scorers", "difficulties", "runs")} == {
+        "data": "65c209566b721f7cbcff95a50314509f",
+        "scorers": "4d405d546fd9bf9f60667cb9d81b73c0",
+        "difficulties": "e7c603722e3c93e2839b83ca680942ab",
+        "runs": "b76c8b38a8be9f4cd6ad9cd3d2f11e06",
+    }
+
+
+def test_a_format_1_entry_opens(tmp_path):
+    (folder := tmp_path / "pilots/key").mkdir(parents=True)
+    (folder / "part.npy").write_bytes(
+        b"\x93NUMPY\x01\x00\x36\x00{'descr':'|u1','fortran_order':False,'shape':(2,)}   \n\x07\x09"
+    )
+    manifest = {"format": 1, "meta": {"peak": 3}, "checksum": "c341cbcc58eb5fe3b7d411506b9ff43a"}
+    (folder / "entry.json").write_text(
+        json.dumps(manifest | {"files": {"part.npy": "f92d895c6810f7b0e86e04808e382f32"}})
+    )
+    entry = Store(tmp_path).get("pilots", "key")
+    assert entry.meta == {"peak": 3} and entry.array("part").tolist() == [7, 9]
