@@ -131,6 +131,26 @@ def test_a_users_rule_may_choose_the_rows():
     assert [sorted(rows) for rows in model.seen.values()] == [list(range(5 * epoch)) for epoch in range(1, 7)]
 
 
+def test_ddaclae_breaks_ties_by_seed():
+    drawn = [set(ddaclae(standing(1, np.ones(200), correct=np.zeros(200), seed=seed)).rows) for seed in (0, 1)]
+    assert len(drawn[0]) == 10 and drawn[0] != drawn[1] and max(drawn[0]) > 100
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"labels": 2 * LABELS - 1}, "class numbers from 0"),
+        ({"dynamic": None}, "Name one too"),
+        ({"dynamic": lambda now: now.difficulty}, "must return Revision"),
+        ({"predict": lambda rows: np.zeros((len(rows), 1))}, "a logit for each class"),
+    ],
+)
+def test_misuse_is_named(settings, message):
+    sound = {"labels": LABELS, "epochs": 2, "dynamic": "self_paced", "predict": lambda rows: INPUTS[rows]}
+    with pytest.raises(ValueError, match=message):
+        CurriculumSampler(np.ones(40), **sound | settings).set_epoch(0)
+
+
 def test_skipping_epochs_without_the_state_is_refused():
     sampler = CurriculumSampler(np.ones(40), LABELS, epochs=5, dynamic="dihcl")
     with pytest.raises(RuntimeError, match="load_state_dict"):

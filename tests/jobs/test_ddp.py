@@ -78,3 +78,14 @@ def test_a_dynamic_ranking_with_batch_norm_resumes_exactly(easyfirst, outcomes, 
         patch.setattr(Checkpoints, "clear", lambda *_, **__: exit())
         easyfirst(*job, fails=True)
     assert "after epoch 1" in easyfirst(*job) and outcomes("store") == outcomes("whole")
+
+
+def test_another_ranks_failure_is_shown(easyfirst):
+    Path("faulty.py").write_text(
+        "import torch\n"
+        "def fail(images):\n"
+        "    assert not torch.distributed.get_rank(), 'CUDA out of memory'\n"
+        "    return images\n"
+    )
+    job = "train", "devices=2", "+augment._target_=faulty.fail", "data.subset=20", "epochs=1", "seeds=[0]"
+    assert "Lower cohort_size" in easyfirst(*job, fails=True)

@@ -11,15 +11,28 @@ def test_a_parallel_sweep_equals_the_serial_one_and_shows_a_failure(easyfirst, p
     assert outcomes("store") == outcomes("serial") and len(outcomes("store")) == 2 + 2 + 4
 
 
-def test_workers_take_the_gpus_in_turn(monkeypatch):
-    from easyfirst.training import hardware
+WORKERS = """
+import os, time, torch
+from pathlib import Path
+from joblib import Parallel, delayed
 
-    for name, value in {"is_available": lambda: True, "device_count": lambda: 4, "set_device": lambda _: None}.items():
-        monkeypatch.setattr(hardware.torch.cuda, name, value)
+def first_gpus():
+    from easyfirst.training.hardware import choose_device
+    torch.cuda.device_count, torch.cuda.set_device = lambda: 4, lambda _: None
+    found = choose_device("cuda", 1).index, choose_device("cuda", 2).index
+    Path(f"{os.getpid()}.started").touch()
+    while len(list(Path().glob("*.started"))) < 2:
+        time.sleep(0.05)
+    return found
 
-    def first_gpu(worker, count):
-        monkeypatch.setattr(hardware.multiprocessing.current_process(), "name", worker)
-        return hardware.choose_device("auto", count).index
+print(sorted(Parallel(2)(delayed(first_gpus)() for _ in range(2))))
+"""
 
-    assert [first_gpu(f"LokyProcess-{number}", 1) for number in range(1, 6)] == [0, 1, 2, 3, 0]
-    assert [first_gpu(worker, 2) for worker in ("MainProcess", "LokyProcess-1", "LokyProcess-2")] == [0, 0, 2]
+
+def test_workers_take_the_gpus_in_turn(process):
+    assert process("-c", WORKERS).communicate()[0] == "[(0, 0), (1, 2)]\n"
+
+
+def test_ddp_works_in_a_joblib_worker(process):
+    job = "train", "+launcher=joblib", "hydra.launcher.n_jobs=2", "devices=2", "data.subset=20", "epochs=1", "seeds=[0]"
+    assert "1 seed of 1 updates" in process("-m", "easyfirst", *job).communicate()[0]

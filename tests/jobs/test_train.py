@@ -121,3 +121,27 @@ def test_a_users_own_model_ranking_and_configs(easyfirst, pictures):
     Path("mine.py").write_text(Path("mine.py").read_text() + "EDITED = True\n")
     easyfirst(*job)
     assert len(runs()) == 2
+
+
+def test_a_users_pacing_rule_and_optimiser(easyfirst, text, monkeypatch):
+    Path("theirs.py").write_text(
+        "import torch\n"
+        "from easyfirst.curriculum.dynamic import Revision\n"
+        "def half(epoch, epochs): return 0.5\n"
+        "def first(now): return Revision(now.difficulty, now.rows[:10])\n"
+        "def grouped(parameters, lr, eps): return torch.optim.SGD([{'params': each} for each in parameters], lr)\n"
+    )
+    for name, content in {
+        "pacing/linear": "_target_: theirs.half",  # In the place of a shipped file
+        "ranking/first": "defaults: [uniform, _self_]\ndynamic: {_target_: theirs.first}",
+    }.items():
+        Path("conf", name).parent.mkdir(parents=True)
+        Path("conf", f"{name}.yaml").write_text(content)
+    rates, job = [], ("train", "--config-dir=conf", *text)
+    monkeypatch.setattr(Cohort, "on_train_end", lambda self: rates.extend(self.optimizers().param_groups))
+    easyfirst(*job, "+method=uniform_pcl_linear_decay", "optimizer._target_=theirs.grouped")
+    assert runs()[0].meta["history"]["rows"] == [70] * 3
+    assert [group["lr"] for group in rates] == pytest.approx([1e-3 / 3] * 6)
+    assert "chooses_rows: true" in easyfirst(*job, "ranking=first", fails=True)
+    easyfirst(*job, "ranking=first", "+ranking.chooses_rows=true", "store=other")
+    assert runs("other")[0].meta["history"]["rows"] == [10] * 3

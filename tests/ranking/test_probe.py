@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pytest
 import torch
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
@@ -22,6 +23,7 @@ def test_a_class_of_one_row_is_hardest():
 
 
 def test_a_local_transformer_probes_text_and_trains(easyfirst, reviews):
+    pytest.importorskip("transformers")
     from transformers import BertConfig, BertModel, BertTokenizer
 
     words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "goodish", "badish"]

@@ -13,7 +13,7 @@ from easyfirst.curriculum.selection import pcl
 
 
 class SettingError(ValueError):
-    """A rule's setting is out of its range."""
+    """A rule, or one of its settings, cannot work."""
 
 
 class Marks(NamedTuple):
@@ -70,14 +70,15 @@ def dihcl(now: Standing, weight: float = 0.5, warm_up: int = 3, shrink: float = 
     if now.epoch < max(1, warm_up):
         return Revision(hardness, now.rows)
     fraction = max(floor, shrink ** (now.epoch - warm_up + 1))
-    return Revision(hardness, _top(pcl(np.log(hardness), now.rng), fraction))
+    return Revision(hardness, _top(pcl(np.log(hardness), now.rng), fraction, now.rng))
 
 
 def ddaclae(now: Standing, floor: float = 0.05) -> Revision:
     """Lalor & Yu (2020): the rows whose Rasch difficulty is within the model's ability; `floor` of them at least."""
     _require_fractions(floor=floor)
     within = now.difficulty <= ability(now.difficulty, now.assess(now.rows).correct)
-    return Revision(now.difficulty, np.flatnonzero(within) if within.mean() > floor else _top(-now.difficulty, floor))
+    rows = np.flatnonzero(within) if within.mean() > floor else _top(-now.difficulty, floor, now.rng)
+    return Revision(now.difficulty, rows)
 
 
 def ability(difficulty: np.ndarray, correct: np.ndarray) -> float:
@@ -93,8 +94,9 @@ def _require_fractions(**settings: float) -> None:
             raise SettingError(f"The dynamic ranking's {name}={value} must be a fraction in (0, 1].")
 
 
-def _top(priority: np.ndarray, fraction: float) -> np.ndarray:
-    return np.argsort(-priority, kind="stable")[: max(2, round(fraction * len(priority)))]
+def _top(priority: np.ndarray, fraction: float, rng: np.random.Generator) -> np.ndarray:
+    order = rng.permutation(len(priority))  # So that the file's order never breaks a tie
+    return order[np.argsort(-priority[order], kind="stable")][: max(2, round(fraction * len(priority)))]
 
 
 RULES: dict[str, Rule] = {"self_paced": self_paced, "dihcl": dihcl, "ddaclae": ddaclae}

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch.utils.data import DistributedSampler
 
-from easyfirst.curriculum.dynamic import RULES, Marks, Rule, Standing, marks
+from easyfirst.curriculum.dynamic import RULES, Marks, Revision, Rule, SettingError, Standing, marks
 from easyfirst.curriculum.pacing import PACINGS, Pacing
 from easyfirst.curriculum.ranks import gathered, ranks
 from easyfirst.curriculum.selection import ALGORITHMS, Algorithm, log_easiness, quotas, select, shuffled_classes
@@ -66,8 +66,10 @@ class CurriculumSampler(DistributedSampler):
             raise ValueError(
                 f"There are {len(self.difficulty)} difficulties, but labels of shape {self._labels.shape}."
             )
-        if self.dynamic and (labels is None or self._labels.dtype.kind not in "iuf"):
-            raise ValueError("A dynamic ranking marks the model's answers. Give labels=, as class numbers.")
+        if self.dynamic and (labels is None or not _class_numbers(self._labels)):
+            raise ValueError("A dynamic ranking marks the model's answers. Give labels=, as class numbers from 0.")
+        if predict and not self.dynamic:
+            raise ValueError('predict= is for a ranking that changes. Name one too, such as dynamic="self_paced".')
         self._classes = shuffled_classes(self._labels, self._rng(_TIES, 0))
         self._sizes = np.array([len(rows) for rows in self._classes])
         self._revised = -1  # The epoch that the dynamic ranking was last revised for
@@ -82,9 +84,12 @@ class CurriculumSampler(DistributedSampler):
                     "the sampler too: load_state_dict() takes what state_dict() gave."
                 )
             trained = self.subset(epoch - 1) if epoch else np.arange(0)
-            self._rank_by(
-                *self.dynamic(Standing(epoch, self.difficulty, trained, self._assess, self._rng(_RULE, epoch)))
-            )
+            revision = self.dynamic(Standing(epoch, self.difficulty, trained, self._assess, self._rng(_RULE, epoch)))
+            if not isinstance(revision, Revision):
+                raise SettingError(
+                    f"A dynamic ranking must return Revision(difficulty), not {type(revision).__name__}."
+                )
+            self._rank_by(*revision)
             self._revised = epoch
 
     def subset(self, epoch: int) -> np.ndarray:
@@ -151,13 +156,21 @@ class CurriculumSampler(DistributedSampler):
     @torch.no_grad()
     def _assess(self, rows: np.ndarray) -> Marks:
         """Each rank marks a share of the rows, so that all of them go on with the same difficulties."""
-        if self.predict is None:
-            raise ValueError("A dynamic ranking asks the model. Give predict=, a function from row indices to logits.")
         rank, count = ranks()
         share = np.array_split(rows, count)[rank]
-        parts = [marks(self.predict(share), self._labels[share].astype(int))] if len(share) else []
+        parts = [marks(self._logits(share), self._labels[share].astype(int))] if len(share) else []
         loss, correct = map(np.concatenate, zip(*chain(*gathered(parts)), strict=True))
         return Marks(np.nan_to_num(loss, nan=-np.log(1e-7)), correct)  # A diverged model must not stop its companions.
+
+    def _logits(self, rows: np.ndarray) -> torch.Tensor:
+        if self.predict is None:
+            raise ValueError("A dynamic ranking asks the model. Give predict=, a function from row indices to logits.")
+        logits = torch.as_tensor(self.predict(rows))
+        if logits.ndim != 2 or len(logits) != len(rows) or logits.shape[1] <= max(1, self._labels.max()):
+            raise ValueError(
+                f"predict gave shape {tuple(logits.shape)} for {len(rows)} rows, not a logit for each class."
+            )
+        return logits
 
     def _length(self) -> int:
         if self.epochs is None:
@@ -175,6 +188,10 @@ class CurriculumSampler(DistributedSampler):
 
     def _rng(self, stream: int, epoch: int) -> np.random.Generator:
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(stream, epoch)))
+
+
+def _class_numbers(labels: np.ndarray) -> bool:
+    return labels.dtype.kind in "biuf" and labels.min() >= 0 and not (labels % 1).any()
 
 
 def _array(values: ArrayLike) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import difflib
 import errno
+import gc
 import logging
 import os
 import re
@@ -12,6 +13,7 @@ import warnings
 from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 import hydra
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
@@ -79,7 +81,7 @@ def _perform(job: str, cfg: DictConfig) -> None:
         register()
         if str(Path.cwd()) not in sys.path:
             sys.path.append(str(Path.cwd()))  # For a `_target_` in the user's folder
-        module = import_module(f"easyfirst.jobs.{job}")  # Only now, so that --help and typos are quick.
+        module = _load(f"easyfirst.jobs.{job}")  # Only now, so that --help and typos are quick.
         _quieten_lightning()
         module.main(cfg)
     except Exception as error:  # Hydra carries a sweep on after a failure, but would show only the first.
@@ -90,6 +92,18 @@ def _perform(job: str, cfg: DictConfig) -> None:
         # Lightning turns Ctrl-C into an exit with status 1.
         interrupted = any(isinstance(each, KeyboardInterrupt) for each in (stop, stop.__context__))
         raise SystemExit(128 + (signal.SIGINT if interrupted else signal.SIGTERM)) from None
+
+
+def _load(name: str) -> ModuleType:
+    """Importing torch makes a million objects that never die. The collector need not look at them, now or later."""
+    if name not in sys.modules:
+        gc.disable()
+        try:
+            import_module(name)
+        finally:
+            gc.freeze()
+            gc.enable()
+    return sys.modules[name]
 
 
 def explain(error: Exception) -> str:
@@ -113,8 +127,8 @@ def explain(error: Exception) -> str:
             f"error: The disk is full, or a quota is reached ({os.strerror(error.errno)}). Nothing finished is "
             "damaged. Make room (`easyfirst store` lists what can go), and the same command goes on."
         )
-    if isinstance(error, MemoryError) or re.search("out of memory|can't allocate memory", str(error)):
-        return f"error: Out of memory. Lower cohort_size, batch_size or the inputs' size. ({error})"
+    if found := re.search(".*(MemoryError|out of memory|can't allocate memory).*", f"{type(error).__name__}: {error}"):
+        return f"error: Out of memory. Lower cohort_size, batch_size or the inputs' size. ({found[0]})"
     if type(error).__module__.startswith(("submitit", "joblib")):  # The launcher lost a job, or could not start it.
         return f"error: {str(error).strip()}\nFinished work is in the store, and the same command does the rest."
     if isinstance(error, InputError | HydraException | OmegaConfBaseException | OSError):

@@ -26,7 +26,7 @@ def main(cfg: DictConfig) -> None:
         if setting == "hard_first" or all(method.cfg[setting] != cfg[setting] for method in methods):
             raise InputError(f"compare takes {setting} from each method's name. List yours: methods=[RANKING_gcl,...].")
     if cfg.ranking.get("path"):
-        Ranking(study, cfg.ranking).difficulties([0])  # A bad file is refused before anything trains.
+        Ranking(study, cfg.ranking, in_training=True).difficulties([0])  # A bad file is refused before anything trains.
     for method in methods:
         with tracked(method.cfg) as tracker:
             runs = train(method, tracker)

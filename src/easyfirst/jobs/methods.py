@@ -6,6 +6,7 @@ from typing import Any
 
 from omegaconf import DictConfig
 
+from easyfirst.curriculum.dynamic import Revision, Rule, SettingError, Standing
 from easyfirst.curriculum.sampler import CurriculumSampler
 from easyfirst.jobs.rankings import Ranking
 from easyfirst.jobs.study import Study
@@ -26,6 +27,14 @@ def method_name(cfg: DictConfig) -> str:
         words = ["rand_cl" if start == "random_gcl" else start, *[pacing] * (pacing != "staircase")]
         words += ["hard_first"] * bool(cfg.hard_first)
     return "_".join(words + ([name_of(cfg.schedule)] if cfg.schedule else []))
+
+
+def _revise(rule: Rule, chooses_rows: bool, now: Standing) -> Revision:
+    """The run's length and its key depend on whether the rule chooses the rows, so it must keep its YAML's word."""
+    revision = rule(now)
+    if isinstance(revision, Revision) and (revision.rows is not None) != chooses_rows:
+        raise SettingError("A dynamic ranking returns rows always, with `chooses_rows: true` in its YAML, or never.")
+    return revision
 
 
 class Method:
@@ -69,7 +78,7 @@ class Method:
             hard_first=cfg.hard_first,
             by_rank=self.ranking.by_rank,
             epochs=epochs,
-            dynamic=bind(cfg.ranking.dynamic) if "dynamic" in cfg.ranking else None,
+            dynamic=partial(_revise, bind(cfg.ranking.dynamic), self.open_ended) if "dynamic" in cfg.ranking else None,
         )
         pairs = zip(seeds, entries, strict=True)
         return [sampler(entry.array("difficulty"), seed=seed) for seed, entry in pairs], entries

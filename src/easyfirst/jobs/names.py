@@ -5,7 +5,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from hydra.core.config_search_path import ConfigSearchPath
+from hydra.core.config_search_path import ConfigSearchPath, SearchPathQuery
 from hydra.core.object_type import ObjectType
 from hydra.core.plugins import Plugins
 from hydra.plugins.config_source import ConfigLoadError, ConfigResult, ConfigSource
@@ -104,16 +104,16 @@ class GeneratedConfigs(ConfigSource):
         return options("model") if config_path == "teacher" and results_filter != ObjectType.GROUP else []
 
 
-class GeneratedConfigsLast(SearchPathPlugin):
+class UsersConfigsFirst(SearchPathPlugin):
     def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
-        # Hydra puts --config-dir just before the first "schema", so this one keeps users' files ahead of ours.
-        search_path.append("schema", "structured://")
+        # Hydra puts --config-dir just before the first "schema", so this one keeps users' files ahead of all ours.
+        search_path.prepend("schema", "structured://", SearchPathQuery("main"))
         search_path.append("easyfirst", "generated://names")
 
 
 def register() -> None:
     """Make the generated names known to Hydra. A launcher's worker starts each job with Hydra's plugins reset."""
-    for plugin in GeneratedConfigs, GeneratedConfigsLast:
+    for plugin in GeneratedConfigs, UsersConfigsFirst:
         Plugins.instance().register(plugin)
     OmegaConf.register_new_resolver("workers", _workers, replace=True)
 

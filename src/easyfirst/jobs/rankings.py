@@ -14,6 +14,8 @@ from easyfirst.ranking.ensemble import ensemble
 from easyfirst.ranking.scorer import Scorer
 from easyfirst.store import Contents, Entry, Part, digest
 
+FOR_THE_JOB = ("network", "scorer_share", "dynamic", "chooses_rows")  # Neither arguments, nor part of a key as they are
+
 
 class Ranking:
     """One ranking of a study's training rows: a function with its settings, or an ensemble of `parts`."""
@@ -46,7 +48,7 @@ class Ranking:
         if self.parts:
             return {"parts": sorted((part.settings for part in self.parts), key=digest)}
         settings = describe(self.node)
-        for name in ("network", "scorer_share", "dynamic", "chooses_rows"):
+        for name in FOR_THE_JOB:
             settings.pop(name, None)
         if self.network:
             settings["scorer"] = self.study.settings(self.network, self._scorer_epochs())
@@ -76,7 +78,8 @@ class Ranking:
                 [entry.array("difficulty") for entry in entries], [part.by_rank for part in self.parts]
             )
             costs = {key: cost for entry in entries for key, cost in entry.meta["scorers"].items()}
-            yield {"scorers": costs}, {"difficulty": difficulty}
+            maps = next(({"map": entry.array("map")} for entry in entries if "map" in entry), {})
+            yield {"scorers": costs}, {"difficulty": difficulty, **maps}
 
     def _call(self, seeds: list[Any]) -> Iterator[Contents]:
         """Call the ranking's function with whichever of these its parameters name."""
@@ -84,6 +87,8 @@ class Ranking:
         scorer = self._scorer() if self.network else None
         result = bind(
             self.node,
+            *FOR_THE_JOB,
+            "recorded",
             labels=lambda: data.labels[data.train],
             images=self._images,
             words=study.inputs.training_words,

@@ -38,12 +38,14 @@ def main(cfg: DictConfig) -> None:
 
 def _list(store: Store) -> None:
     runs = [
-        (study.name, method.name, ", ".join(map(str, method.correct)), str(method.failed or ""))
+        (study.name, method.name, ", ".join(map(str, method.correct)))
         for study in load_studies(store)
         for method in study.methods
     ]
     if runs:
-        print_table("Finished runs", pd.DataFrame(runs, columns=["data", "method", "seeds", "diverged"]))
+        print_table("Finished runs", pd.DataFrame(runs, columns=["data", "method", "seeds"]))
+    for meta in (run.meta for run in store.entries("runs") if run.meta["diverged"]):
+        say(f"Diverged: {meta['names']['data']} {meta['names']['method']}, seed {meta['seed']}")
     if rankings := Counter(entry.meta["name"] for entry in store.entries("difficulties")):
         say("Difficulties: " + ", ".join(f"{name} ({count})" for name, count in sorted(rankings.items())))
     sizes = {kind: [_size(folder) for folder in _folders(store, kind)] for kind in FREED_BY}

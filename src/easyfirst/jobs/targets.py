@@ -15,10 +15,7 @@ from easyfirst.ranking.scorer import FIRST_SCORER_SEED
 from easyfirst.store import digest_path
 
 # Keys that sit beside a target's arguments, and are meant for the job.
-RESERVED = (
-    *("name", "encoder", "clip", "lr_scale", "passes", "validation", "test", "subset"),
-    *("network", "by_rank", "scorer_share", "recorded", "dynamic", "chooses_rows"),
-)
+RESERVED = ("name", "encoder", "clip", "lr_scale", "network", "by_rank", "passes", "validation", "test", "subset")
 
 
 def locate(target: str) -> Any:
@@ -34,11 +31,15 @@ def takes(node: DictConfig, parameter: str) -> bool:
     return parameter in inspect.signature(locate(node._target_)).parameters
 
 
-def bind(node: DictConfig, **offers: Callable[[], Any]) -> partial:
-    """The node's target with the node's arguments, and with each offer that it has a parameter of that name for."""
+def bind(node: DictConfig, *own: str, **offers: Callable[[], Any]) -> partial:
+    """The node's target with the node's arguments, and with each offer that it has a parameter of that name for.
+
+    `own` are more keys to keep from it, like those in RESERVED.
+    """
+    reserved = RESERVED + own
     wanted = {name: offer for name, offer in offers.items() if takes(node, name) and name not in node}
-    bound = instantiate(node, _partial_=True, _convert_="all", **{key: None for key in RESERVED if key in node})
-    arguments = {key: value for key, value in bound.keywords.items() if key not in RESERVED}
+    bound = instantiate(node, _partial_=True, _convert_="all", **{key: None for key in reserved if key in node})
+    arguments = {key: value for key, value in bound.keywords.items() if key not in reserved}
     try:
         (signature := inspect.signature(bound.func)).bind_partial(*bound.args, **arguments)
     except TypeError as error:

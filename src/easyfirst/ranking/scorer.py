@@ -100,6 +100,7 @@ class Scorer:
         for member, seed in enumerate(seeds):
             losses = marks(cohort.logits(scored[member], member), labels[scored[member]]).loss
             if np.isnan(losses).any():
+                checkpoints.clear()
                 raise InputError("A scorer diverged, so its losses rank nothing. Try a lower optimizer.lr.")
             noted = {notes: watcher.notes(member)} if notes else {}
             yield {"settings": self.settings, "seed": seed, "cost": asdict(cost)}, {"losses": losses, **noted}

@@ -76,10 +76,10 @@ def _crowd_section(key: str, trials: list[Trial], folder: Path) -> dict[str, Any
 
 
 def _rankings(store: Store, summary: Summary) -> dict[str, Entry]:
-    """By name, the best curriculum's first. The uniform ranking orders nothing, and is left out."""
+    """By name, the best curriculum's first."""
     rankings: dict[str, Entry] = {}
     for method in [*summary.curricula, *summary.methods]:
-        if (entry := method.difficulty(store)) and np.ptp(entry.array("difficulty")):
+        if entry := method.difficulty(store):
             rankings.setdefault(entry.meta["name"], entry)
     return rankings
 

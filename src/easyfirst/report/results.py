@@ -57,9 +57,9 @@ class MethodRuns:
         return np.array([run.meta["history"][metric] for run in self.runs])
 
     def difficulty(self, store: Store) -> Entry | None:
-        """The first seed's."""
-        key = self.runs[0].meta["difficulty"]
-        return key and store.get("difficulties", key)
+        """The first seed's, unless they are all the same and so order nothing."""
+        entry = (key := self.runs[0].meta["difficulty"]) and store.get("difficulties", key)
+        return entry if entry and np.ptp(entry.array("difficulty")) else None
 
 
 @dataclass

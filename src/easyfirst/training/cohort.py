@@ -37,7 +37,7 @@ class Cohort(LightningModule):
             self.members.append(recipe.build().to(recipe.device))
             if len(self.members) == 1:  # Before the others are built
                 torch.manual_seed(seed)
-                rows = readable(next(recipe.inputs.batches(np.arange(2), 2))).contiguous()
+                rows = readable(next(recipe.inputs.batches(np.arange(4), 4))).contiguous()
                 check_memory(self.members[0], rows, recipe, len(seeds))
         self.register_buffer("loss_sum", torch.zeros(len(seeds)), persistent=False)
         batch = min(recipe.batch_size, len(recipe.inputs.values) + 1)
@@ -56,7 +56,7 @@ class Cohort(LightningModule):
         unset = {name for name, option in inspect.signature(build).parameters.items() if option.default is None}
         fused = {"fused": True} if {"fused", "foreach"} <= unset else {}
         optimizer = build([parameter for parameter in self.parameters() if parameter.requires_grad], **fused)
-        self._rate: Any = optimizer.param_groups[0].get("lr")
+        self._rates: list[Any] = [group.get("lr") for group in optimizer.param_groups]
         return optimizer
 
     def on_train_epoch_start(self) -> None:
@@ -71,7 +71,8 @@ class Cohort(LightningModule):
         inputs, targets = batch
         optimizer: Any = self.optimizers()
         if self.recipe.schedule:
-            optimizer.param_groups[0]["lr"] = self._rate * self.recipe.schedule(self._progress(batch_index))
+            for group, rate in zip(optimizer.param_groups, self._rates, strict=True):
+                group["lr"] = rate * self.recipe.schedule(self._progress(batch_index))
         if inputs.shape[1] == self.recipe.batch_size and (graph := self._captured(inputs, targets)):
             graph.replay(inputs, targets)
         else:

@@ -4,18 +4,21 @@ So only one process ever sees the command line, the store's locks and the logger
 """
 
 import logging
+import multiprocessing
 import pickle
 import tempfile
+import traceback
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 import torch.distributed as dist
 from pytorch_lightning.plugins.environments import LightningEnvironment
 
 from easyfirst.curriculum.ranks import ranks
+from easyfirst.messages import InputError
 from easyfirst.training.hardware import tune_process
 
 Result = TypeVar("Result")
@@ -40,17 +43,39 @@ def on_each(devices: list[torch.device], work: Callable[[], Result]) -> Result:
     threads = torch.get_num_threads()
     with tempfile.TemporaryDirectory(prefix="easyfirst-") as name:
         folder = Path(name)
-        (folder / "work").write_bytes(pickle.dumps(work))
-        others = torch.multiprocessing.spawn(_follow, (folder, devices, threads), len(devices) - 1, join=False)
+        others = _start_others(folder, devices, threads, work)
         try:
             while len(list(folder.glob("ready-*"))) < len(devices) - 1:
                 others.join(timeout=0.1)  # Raises the error of one that cannot start
-            return _as_rank(0, folder, devices, threads, work)
+            _join(0, folder, devices, threads)
+            return work()
+        except RuntimeError as error:  # Such as a closed connection, whose cause is elsewhere
+            if failed := next(folder.glob("error-*"), None):
+                raise RuntimeError(f"Another device's process failed.\n{failed.read_text()}") from error
+            raise
         finally:
             torch.set_num_threads(threads)
             for process in others.processes:
                 process.kill()
                 process.join()
+            if dist.is_initialized():
+                dist.destroy_process_group()
+
+
+def _start_others(folder: Path, devices: list[torch.device], threads: int, work: Callable[[], Any]) -> Any:
+    try:
+        (folder / "work").write_bytes(pickle.dumps(work))
+    except (pickle.PicklingError, AttributeError, TypeError) as error:
+        raise InputError(
+            f"devices={len(devices)} sends the model to other processes, and cannot: {error}. Define its classes and "
+            "functions at the top level of a module."
+        ) from error
+    method = multiprocessing.get_start_method(allow_none=True)
+    multiprocessing.set_start_method("spawn", force=True)  # A joblib worker's own method is unknown to its children.
+    try:
+        return torch.multiprocessing.spawn(_follow, (folder, devices, threads), len(devices) - 1, join=False)
+    finally:
+        multiprocessing.set_start_method(method, force=True)
 
 
 def _follow(index: int, folder: Path, devices: list[torch.device], threads: int) -> None:
@@ -61,14 +86,17 @@ def _follow(index: int, folder: Path, devices: list[torch.device], threads: int)
         torch.cuda.set_device(devices[index + 1])
     work = pickle.loads((folder / "work").read_bytes())
     (folder / f"ready-{index}").touch()
-    _as_rank(index + 1, folder, devices, threads, work)
+    _join(index + 1, folder, devices, threads)
+    try:
+        work()
+    except Exception:
+        (folder / f"error-{index}").write_text(traceback.format_exc())
+        if devices[0].type == "cuda":  # NCCL would tell rank 0 nothing until it timed out.
+            traceback.print_exc()
+        raise
 
 
-def _as_rank(rank: int, folder: Path, devices: list[torch.device], threads: int, work: Callable[[], Result]) -> Result:
+def _join(rank: int, folder: Path, devices: list[torch.device], threads: int) -> None:
     torch.set_num_threads(max(1, threads // len(devices)))
     backend = dist.get_default_backend_for_device(devices[rank])
     dist.init_process_group(backend, (folder / "meeting").as_uri(), rank=rank, world_size=len(devices))
-    try:
-        return work()
-    finally:
-        dist.destroy_process_group()

@@ -1,11 +1,17 @@
 """Choosing the device and the precision, and setting the process up for speed."""
 
 import ctypes
+import getpass
+import itertools
 import multiprocessing
 import platform
-import re
+import tempfile
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
 
 import torch
+from filelock import BaseFileLock, FileLock, Timeout
 
 from easyfirst.messages import InputError
 
@@ -23,10 +29,22 @@ def choose_device(name: str, count: int = 1) -> torch.device:
             f"This job asks for {count} GPUs, and torch sees {gpus}. Lower devices=, use device=cpu, or install a CUDA "
             "build of torch."
         )
-    worker = re.search(r"\d+$", multiprocessing.current_process().name)  # Such as LokyProcess-3
-    device = torch.device("cuda", (int(worker[0]) - 1 if worker else 0) % (gpus // count) * count)
+    device = torch.device("cuda", _seat()[0] % (gpus // count) * count)
     torch.cuda.set_device(device)
     return device
+
+
+@cache
+def _seat() -> tuple[int, BaseFileLock | None]:
+    """The lowest number that no living worker of this sweep holds, and the lock that holds it for this process."""
+    if (parent := multiprocessing.parent_process()) is None:
+        return 0, None
+    for number in itertools.count():
+        lock = FileLock(Path(tempfile.gettempdir(), f"easyfirst-{getpass.getuser()}-{parent.pid}-{number}.lock"))
+        with suppress(Timeout):
+            lock.acquire(timeout=0)
+            break
+    return number, lock
 
 
 def use_bfloat16(precision: str, device: torch.device, images: bool) -> bool:

@@ -10,9 +10,9 @@ from easyfirst.training.recipe import Recipe
 
 
 def check_memory(model: nn.Module, rows: Tensor, recipe: Recipe, members: int) -> None:
-    """`rows` are two of the model's inputs. The estimate is a lower bound, so nothing that fits is refused."""
+    """`rows` are four of the model's inputs. The estimate is a lower bound, so nothing that fits is refused."""
     cuda = recipe.device.type == "cuda"
-    row = (_kept_for_backward(model, rows) - _kept_for_backward(model, rows[:1])) // (1 + recipe.bfloat16)
+    row = (_kept_for_backward(model, rows) - _kept_for_backward(model, rows[:2])) // (4 if recipe.bfloat16 else 2)
     weights = sum(each.nbytes * (1 + 2 * each.requires_grad) for each in model.parameters())  # Gradient, momentum
     batch = min(recipe.batch_size, len(recipe.inputs.values)) // recipe.ranks
     needed = members * weights + batch * row

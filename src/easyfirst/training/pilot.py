@@ -29,6 +29,7 @@ def pilot(recipe: Recipe, data: Data, checkpoints: Checkpoints) -> int:
         callbacks=[stopper],
     )
     if not stopper.peak:
+        checkpoints.clear()
         raise InputError("The model diverged in its first epoch. Try a lower optimizer.lr.")
     return stopper.peak
 
