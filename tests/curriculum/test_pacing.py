@@ -26,7 +26,7 @@ def test_the_contract_of_every_pacing(name, epochs):
     fractions = [PACINGS[name](epoch, epochs) for epoch in range(epochs)]
     sampler = CurriculumSampler(np.arange(1, 201), pacing=name, epochs=epochs)
     assert all(0 < fraction <= 1 for fraction in fractions)
-    assert name == "cyclical" or (fractions == sorted(fractions) and fractions[-1] == 1)
+    assert name in ("cyclical", "sawtooth") or (fractions == sorted(fractions) and fractions[-1] == 1)
     for epoch, fraction in enumerate(fractions):
         sampler.set_epoch(epoch)
         assert len(sampler) == len(set(sampler)) == round(200 * fraction)
@@ -58,3 +58,9 @@ def test_staircase_climbs_in_near_equal_stages_to_every_row(epochs):
 def test_cyclical_ends_on_a_quarter_after_two_thirds_of_the_updates():
     assert whole_cycles(30) == 37
     assert [cyclical(epoch, 37) for epoch in (0, 1, 2, 3, 36)] == [0.25, 0.5, 1, 0.5, 0.25]
+
+
+def test_sawtooth_takes_under_70_percent_of_vanillas_updates(config):
+    passes = instantiate(config("pacing=sawtooth").pacing.passes, 30)
+    fractions = [PACINGS["sawtooth"](epoch, passes) for epoch in range(passes)]
+    assert fractions == [0.25] + 9 * [1, 0.5, 0.5, 0.25] and sum(fractions) / 30 < 0.7

@@ -15,20 +15,20 @@ def test_one_command_gives_a_verdict_a_table_and_a_page(easyfirst, pictures):
     table = pd.read_csv("store/report/summary.csv").set_index("method", drop=False)
     assert list(table)[:10] == REQUIRED
     assert set(table.index) == {
-        *("vanilla", "ecvst_pcl_cyclical", "ecvst_pcl"),
+        *("vanilla", "ecvst_pcl_cyclical", "ecvst_pcl", "data_map_gcl_sawtooth", "uniform_pcl_sawtooth"),
         *("vanilla_decay", "uniform_pcl_cyclical", "uniform_pcl", "ecvst_pcl_cyclical_hard_first"),
     }
     assert (table["delta"] - table["accuracy"] + table["accuracy"]["vanilla"]).abs().max() < 1e-5
     assert table["total_updates"]["ecvst_pcl"] == 2 + 4 and "its controls" in output
     page = Path("store/report/index.html").read_text()
-    assert page.count("data:image/svg") == 5 and page.count("data:image/png") == 2 * 12
+    assert page.count("data:image/svg") == 6 and page.count("data:image/png") == 2 * 12
     assert not re.search(r'(src|href)="(?!data:|#)', page)
     assert all(file.read_bytes().startswith(b"%PDF") for file in Path("store/report/figures").glob("*.pdf"))
 
     easyfirst("report", "baseline=ecvst_pcl")
     rebased = pd.read_csv("store/report/summary.csv").set_index("method")
     assert rebased["delta"]["vanilla"] == -table["delta"]["ecvst_pcl"] and rebased["verdict"]["ecvst_pcl"] == "baseline"
-    assert "Choose from: ecvst_pcl" in easyfirst("report", "baseline=nothing", fails=True)
+    assert "Choose from: data_map_gcl_sawtooth, ecvst_pcl" in easyfirst("report", "baseline=nothing", fails=True)
 
 
 def test_users_text_stays_text(easyfirst, reviews, monkeypatch):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 Pacing = Callable[[int, int], float]
 
 CYCLE = (0.25, 0.5, 1.0, 0.5)
+SAWTOOTH = (0.25, 1.0, 0.5, 0.5)
 START, UNTIL = 0.2, 0.8  # A growing pacing goes from this fraction to 1, by this point in training.
 
 
@@ -22,6 +23,11 @@ def staircase(epoch: int, epochs: int, stages: int = 3) -> float:
 def cyclical(epoch: int, epochs: int, fractions: Sequence[float] = CYCLE) -> float:
     """Repeat `fractions`. Accuracy peaks on the first of them, so train for whole cycles and one epoch more."""
     return fractions[epoch % len(fractions)]
+
+
+def sawtooth(epoch: int, epochs: int, fractions: Sequence[float] = SAWTOOTH) -> float:
+    """The same sizes in another order: the way down from a full epoch is what pays, so both halves are spent there."""
+    return cyclical(epoch, epochs, fractions)
 
 
 def whole_cycles(epochs: int, fractions: Sequence[float] = CYCLE, share: float = 2 / 3) -> int:
@@ -66,5 +72,5 @@ def _grow(epoch: int, epochs: int, start: float, until: float, shape: Callable[[
 
 PACINGS: dict[str, Pacing] = {
     pacing.__name__: pacing
-    for pacing in (full, staircase, cyclical, linear, root, quadratic, exponential, logarithmic, step)
+    for pacing in (full, staircase, cyclical, sawtooth, linear, root, quadratic, exponential, logarithmic, step)
 }

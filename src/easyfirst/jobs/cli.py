@@ -145,5 +145,11 @@ def _choices(wrong: str, valid: Iterable[str]) -> str:
 def _quieten_lightning() -> None:
     for package in ("pytorch_lightning", "lightning_fabric"):
         logging.getLogger(package).setLevel(logging.ERROR)
-    for message in (".*LeafSpec", "GPU available but not used", "Experiment logs directory", "The `srun` command"):
+    for message in (
+        ".*LeafSpec",
+        "GPU available but not used",
+        "Experiment logs directory",
+        "The `srun` command",
+        "You're resuming from",
+    ):
         warnings.filterwarnings("ignore", message)
