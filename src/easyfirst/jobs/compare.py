@@ -20,10 +20,12 @@ def main(cfg: DictConfig) -> None:
         raise InputError("ranking=none leaves nothing to compare. Choose a ranking, such as ranking=ecvst.")
     study = Study(cfg)
     names = [cfg.baseline, *([cfg.methods] if isinstance(cfg.methods, str) else cfg.methods)]
-    methods = [Method(study, _with_method(cfg, str(name))) for name in dict.fromkeys(names)]  # Typos fail first.
+    named = {str(name): Method(study, _with_method(cfg, str(name))) for name in names}  # Typos fail first.
+    methods = list(named.values())
     given = {override.partition("=")[0] for override in HydraConfig.get().overrides.task}
+    meant = [method for name, method in named.items() if name.startswith("RANKING_") or "methods" in given] or methods
     for setting in given & {"algorithm", "pacing", "hard_first"}:
-        if setting == "hard_first" or all(method.cfg[setting] != cfg[setting] for method in methods):
+        if setting == "hard_first" or all(method.cfg[setting] != cfg[setting] for method in meant):
             raise InputError(f"compare takes {setting} from each method's name. List yours: methods=[RANKING_gcl,...].")
     if cfg.ranking.get("path"):
         Ranking(study, cfg.ranking, in_training=True).difficulties([0])  # A bad file is refused before anything trains.
