@@ -27,6 +27,7 @@ def publish(store: Store, baseline: str, focus: str | None = None, baseline_sett
     if baseline != "vanilla" and not any(summary.baseline for summary in summaries):
         names = sorted({method.name for study in studies for method in study.methods})
         raise InputError(f"There is no method {baseline!r} to be the baseline. Choose from: {', '.join(names)}.")
+    page = write_report(store, summaries, trials)  # First, since `| head` ends the job at a print.
     for summary in summaries:
         if focus in (None, summary.study.key):
             terminal.print_summary(summary)
@@ -35,4 +36,4 @@ def publish(store: Store, baseline: str, focus: str | None = None, baseline_sett
             terminal.print_table(f"Crowd-informed fine-tuning: {trial.name}", trial.readable())
     if not focus:
         terminal.print_paper_table(summaries)
-    say(f"Wrote {write_report(store, summaries, trials)}, with the tables and figures beside it.")
+    say(f"Wrote {page}, with the tables and figures beside it.")
