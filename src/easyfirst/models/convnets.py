@@ -2,6 +2,7 @@
 
 from torch import nn
 
+from easyfirst.models.dropout import Dropout
 from easyfirst.models.keras import BatchNorm, initialise
 
 
@@ -40,7 +41,7 @@ def _block(channels: int, width: int, dropout: float) -> nn.Module:
     return nn.Sequential(
         *(nn.Conv2d(channels, width, 3, padding=1), nn.ReLU(inplace=True), BatchNorm(width)),
         *(nn.Conv2d(width, width, 3, padding=1), nn.ReLU(inplace=True), BatchNorm(width)),
-        *(nn.MaxPool2d(2), nn.Dropout(dropout)),
+        *(nn.MaxPool2d(2), Dropout(dropout)),
     )
 
 

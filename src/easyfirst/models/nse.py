@@ -5,10 +5,10 @@ import torch
 from torch import Tensor, nn
 
 from easyfirst.messages import InputError
+from easyfirst.models.dropout import Dropout
 from easyfirst.models.keras import keep_one_lstm_bias
+from easyfirst.models.lstm import lstm_outputs
 from easyfirst.models.text import FrozenEmbedding
-
-State = tuple[Tensor, Tensor]
 
 
 class NSE(nn.Module):
@@ -19,13 +19,11 @@ class NSE(nn.Module):
         if len(shape) != 2:
             raise InputError("The NSE compares two sentences, and this data has one text a row. Try model=gru.")
         width = vectors.shape[1]
-        self.embed, self.dropout = FrozenEmbedding(vectors), nn.Dropout(dropout)
+        self.embed, self.dropout = FrozenEmbedding(vectors), Dropout(dropout)
         self.read = nn.LSTM(width, width, batch_first=True)
         self.compose = nn.Linear(2 * width, 2 * width)
         self.write = nn.LSTMCell(2 * width, width)
-        self.head = nn.Sequential(
-            nn.Linear(4 * width, 1024), nn.ReLU(), nn.Dropout(dropout), nn.Linear(1024, num_classes)
-        )
+        self.head = nn.Sequential(nn.Linear(4 * width, 1024), nn.ReLU(), Dropout(dropout), nn.Linear(1024, num_classes))
         for parameter in self.parameters():
             nn.init.uniform_(parameter, -0.1, 0.1)
         keep_one_lstm_bias(self)
@@ -35,16 +33,21 @@ class NSE(nn.Module):
         return self.head(torch.cat([u, v, u - v, u * v], 1))
 
     def encode(self, tokens: Tensor) -> Tensor:
-        memory = self.embed(tokens)
-        keys, _ = self.read(self.dropout(memory))  # Reading never looks at the memory, so it is done in one call.
-        state = memory.new_zeros(len(memory), memory.shape[2]), memory.new_zeros(len(memory), memory.shape[2])
-        for key in keys.unbind(1):
-            memory, state = self.step(key, memory, state)
-        return state[0]
+        """Each step attends to the memory, and writes its output into the slots attended to.
 
-    def step(self, key: Tensor, memory: Tensor, state: State) -> tuple[Tensor, State]:
-        """Attend to the [row, slot, width] memory, and write into the slots attended to."""
-        attention = (key[:, None] @ memory.mT).softmax(2)
-        recalled = (attention @ memory)[:, 0]
-        state = self.write(self.dropout(self.compose(torch.cat([key, recalled], 1))), state)
-        return torch.addcmul(memory, attention.mT, state[0][:, None] - memory), state
+        The memory is never built. A slot is a share of its word plus shares of the outputs so far, and only those
+        shares are updated: a tenth as many numbers.
+        """
+        words = self.embed(tokens)
+        keys = lstm_outputs(self.read, self.dropout(words), ~words.any(2))  # Reading never looks at the memory.
+        rows, slots, width = words.shape
+        kept, shares = words.new_ones(rows, 1, slots), words.new_zeros(rows, 0, slots)
+        written, state = words.new_zeros(rows, 0, width), None
+        for key, matches in zip(keys.split(1, 1), (keys @ words.mT).split(1, 1), strict=True):
+            attention = torch.baddbmm(kept * matches, (written @ key.mT).mT, shares).softmax(2)
+            recalled = torch.baddbmm((attention * kept) @ words, attention @ shares.mT, written)
+            state = self.write(self.dropout(self.compose(torch.cat([key, recalled], 2)[:, 0])), state)
+            left = 1 - attention
+            kept, shares = kept * left, torch.cat([shares * left, attention], 1)
+            written = torch.cat([written, state[0][:, None]], 1)
+        return written[:, -1]

@@ -8,8 +8,11 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from easyfirst.messages import InputError
+from easyfirst.models.dropout import Dropout
 from easyfirst.models.gru import bidirectional_gru
 from easyfirst.models.keras import initialise
+from easyfirst.models.lstm import lstm_outputs
+from easyfirst.models.windows import as_image, convolved
 
 
 class FrozenEmbedding(nn.Module):
@@ -35,7 +38,6 @@ class GloveConv(nn.Module):
         if prod(shape) < self.SHORTEST:
             raise InputError(f"This model's pooling needs model.encoder.length={self.SHORTEST} or more.")
         self.embed = FrozenEmbedding(vectors)
-        # Convolutions of height 1: unlike Conv1d, they take the embedding's channels-last layout as it is.
         self.layers = nn.Sequential(
             *(nn.Conv2d(vectors.shape[1], 128, (1, 5)), nn.MaxPool2d((1, 5)), nn.ReLU()),
             *(nn.Conv2d(128, 128, (1, 5)), nn.MaxPool2d((1, 5)), nn.ReLU()),
@@ -46,7 +48,7 @@ class GloveConv(nn.Module):
         initialise(self)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        return self.layers(self.embed(tokens.flatten(1))[:, None].permute(0, 3, 1, 2))
+        return self.layers[1:](convolved(self.layers[0], self.embed, tokens.flatten(1)))
 
 
 class BagOfWords(nn.Module):
@@ -95,7 +97,7 @@ class BiLSTM(nn.Module):
         self.embed = nn.Embedding(vocabulary, 16)
         self.lstm = nn.LSTM(16, 76, bidirectional=True, batch_first=True)
         self.layers = nn.Sequential(
-            *(nn.Conv2d(152, 64, (1, 3)), nn.MaxPool2d((1, 2)), nn.Flatten(), nn.Dropout(0.5)),
+            *(nn.Conv2d(152, 64, (1, 3)), nn.MaxPool2d((1, 2)), nn.Flatten(), Dropout(0.5)),
             *(nn.Linear(64 * ((prod(shape) - 2) // 2), 128), nn.ReLU(), nn.Dropout(0.5)),
             *(nn.Linear(128, 64), nn.ReLU(), nn.Dropout(0.5)),
             nn.Linear(64, num_classes),
@@ -103,4 +105,5 @@ class BiLSTM(nn.Module):
         initialise(self)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        return self.layers(self.lstm(self.embed(tokens.flatten(1)))[0][:, None].permute(0, 3, 1, 2))
+        tokens = tokens.flatten(1)
+        return self.layers(as_image(lstm_outputs(self.lstm, self.embed(tokens), tokens == 0)))

@@ -1,0 +1,35 @@
+"""LSTMs that read shared padding once, on a CPU.
+
+Until an LSTM meets a row's first word, its state is the same as in every other row that is still in its padding.
+"""
+
+import torch
+from torch import Tensor, nn
+
+STRETCHES = 8  # More would waste less on padding, and more on calls.
+
+
+def lstm_outputs(lstm: nn.LSTM, x: Tensor, padding: Tensor) -> Tensor:
+    """Equals `lstm(x)[0]` for one batch-first layer. Where `padding` [row, step] is true, x holds one same vector."""
+    if x.is_cuda or torch.is_autocast_enabled("cpu"):  # A graph needs fixed shapes.
+        return lstm(x)[0]
+    steps, blank = x.transpose(0, 1), padding.T
+    outputs = _read(lstm.all_weights[0], steps, blank)
+    if lstm.bidirectional:
+        outputs = torch.cat([outputs, _read(lstm.all_weights[1], steps.flip(0), blank.flip(0)).flip(0)], 2)
+    return outputs.transpose(0, 1)
+
+
+def _read(weights: list[nn.Parameter], x: Tensor, padding: Tensor) -> Tensor:
+    """One direction of [step, row, feature]. In each stretch, one row stands for all that have not begun."""
+    starts = padding.cumprod(0).sum(0)
+    order = starts.argsort(stable=True)
+    places, rows = order.argsort(), len(order)
+    state, outputs, end = [x.new_zeros(1, 1, weights[1].shape[1])] * 2, [], 0
+    for stretch in x.index_select(1, order).chunk(STRETCHES):
+        end += len(stretch)
+        reading = min(int((starts < end).sum()) + 1, rows)
+        state = [part.index_select(1, torch.arange(reading).clamp(max=part.shape[1] - 1)) for part in state]
+        output, *state = torch.lstm(stretch[:, :reading], state, [*weights], True, 1, 0.0, True, False, False)
+        outputs.append(output.index_select(1, places.clamp(max=reading - 1)))
+    return torch.cat(outputs)
