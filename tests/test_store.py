@@ -5,8 +5,9 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from easyfirst.digests import digest
 from easyfirst.messages import InputError
-from easyfirst.store import Store, digest
+from easyfirst.store import Store
 
 
 def contents():

@@ -13,51 +13,17 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 import pyarrow as pa
 import safetensors.numpy
-import xxhash
 from filelock import FileLock, Timeout
 
+from easyfirst.digests import MARKER, digest, digest_path
 from easyfirst.messages import InputError, say
 
 FORMAT = 1
 MANIFEST = "entry.json"
-MARKER = ".easyfirst-store"  # So that a store inside a data folder is not taken for data
 
 Name = TypeVar("Name", bound=Hashable)
 Part: TypeAlias = np.ndarray | pa.Table | dict[str, np.ndarray]
 Contents = tuple[dict[str, Any], dict[str, Part]]  # JSON metadata, and named parts that get a file each
-
-
-def digest(*things: Any) -> str:
-    """A key for arrays and JSON values."""
-    state = xxhash.xxh3_128()
-    for thing in things:
-        if isinstance(thing, np.ndarray):
-            state.update(f"{thing.dtype}{thing.shape}".encode())
-            state.update(np.ascontiguousarray(thing).data)
-        else:
-            state.update(json.dumps(thing, sort_keys=True).encode() + b"\0")
-    return state.hexdigest()
-
-
-def digest_path(path: Path) -> str:
-    """A key for a file's bytes, or for the names and bytes of a folder's visible files."""
-    if path.is_dir():
-        return digest([(file.relative_to(path).as_posix(), digest_path(file)) for file in visible_files(path)])
-    state = xxhash.xxh3_128()
-    with path.open("rb") as file:
-        while block := file.read(1 << 18):
-            state.update(block)
-    return state.hexdigest()
-
-
-def visible_files(folder: Path) -> list[Path]:
-    """Every file below `folder`, sorted, but for those that operating systems and editors leave behind."""
-    files: list[Path] = []
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        folders[:] = [name for name in folders if not name.startswith(".") and name != "__MACOSX"]
-        folders[:] = [name for name in folders if not Path(parent, name, MARKER).exists()]
-        files += [Path(parent, name) for name in names if not name.startswith(".")]
-    return sorted(files)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from easyfirst.data.dataset import Data
-from easyfirst.data.splits import carve, halves, sample
+from easyfirst.data.splits import carve, folds, sample
 from easyfirst.data.texts import texts
 from easyfirst.messages import InputError
 
@@ -14,7 +14,7 @@ class_sizes = st.lists(st.integers(1, 60), min_size=1, max_size=8)
 @given(class_sizes, st.integers(0, 99))
 def test_halves_divide_every_class(sizes, seed):
     labels = np.repeat(np.arange(len(sizes)), sizes)
-    first, second = halves(labels, seed)
+    first, second = folds(labels, 2, seed)
     assert sorted([*first, *second]) == list(range(len(labels))) and len(first) - len(second) == len(labels) % 2
     assert (abs(2 * np.bincount(labels[first], minlength=len(sizes)) - sizes) <= 1).all()
 

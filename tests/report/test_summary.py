@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
+from easyfirst.digests import digest
 from easyfirst.report.results import load_studies
 from easyfirst.report.summary import Summary
 from easyfirst.report.tables import latex, markdown, paper_table, readable
-from easyfirst.store import Store, digest
+from easyfirst.store import Store
 
 CURRICULUM = {"schedule": {}, "ranking": {"_target_": "a.b"}, "pacing": {}, "hard_first": False, "budget": "epochs"}
 METHODS = {

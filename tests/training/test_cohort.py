@@ -7,7 +7,7 @@ from torch import nn
 
 from easyfirst import CurriculumSampler
 from easyfirst.data.module import Rows
-from easyfirst.data.splits import halves
+from easyfirst.data.splits import folds
 from easyfirst.models.convnets import Student
 from easyfirst.training.augment import crop_flip
 from easyfirst.training.cohort import Cohort
@@ -114,7 +114,7 @@ def test_crop_flip_gives_shifted_and_mirrored_copies():
 def test_no_test_row_helps_to_choose_its_own_epoch():
     labels = np.arange(20) % 2
     predictions = np.tile(1 - labels, (2, 1))
-    for epoch, half in enumerate(halves(labels)):  # Each epoch is right on one half alone.
+    for epoch, half in enumerate(folds(labels, 2)):  # Each epoch is right on one half alone.
         predictions[epoch, half] = labels[half]
     assert (headline_predictions(predictions, labels, None) != labels).all()
     assert (headline_predictions(predictions, labels, [50, 60]) == predictions[1]).all()

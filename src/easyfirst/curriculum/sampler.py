@@ -1,7 +1,6 @@
 """The sampler that puts a pacing and an algorithm behind a DataLoader."""
 
 from collections.abc import Callable, Iterator, Mapping
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from torch.utils.data import DistributedSampler
 
 from easyfirst.curriculum.dynamic import RULES, Marks, Revision, Rule, SettingError, Standing, marks
 from easyfirst.curriculum.pacing import PACINGS, Pacing
-from easyfirst.curriculum.ranks import gathered, ranks
+from easyfirst.curriculum.ranks import ranks, shared_out
 from easyfirst.curriculum.selection import ALGORITHMS, Algorithm, log_easiness, quotas, select, shuffled_classes
 
 _TIES, _ORDER, _DRAW, _RULE = range(4)  # Separate random streams, so that the order does not depend on the algorithm.
@@ -156,10 +155,8 @@ class CurriculumSampler(DistributedSampler):
     @torch.no_grad()
     def _assess(self, rows: np.ndarray) -> Marks:
         """Each rank marks a share of the rows, so that all of them go on with the same difficulties."""
-        rank, count = ranks()
-        share = np.array_split(rows, count)[rank]
-        parts = [marks(self._logits(share), self._labels[share].astype(int))] if len(share) else []
-        loss, correct = map(np.concatenate, zip(*chain(*gathered(parts)), strict=True))
+        parts = shared_out(lambda share: marks(self._logits(share), self._labels[share].astype(int)), rows)
+        loss, correct = map(np.concatenate, zip(*parts, strict=True))
         return Marks(np.nan_to_num(loss, nan=-np.log(1e-7)), correct)  # A diverged model must not stop its companions.
 
     def _logits(self, rows: np.ndarray) -> torch.Tensor:

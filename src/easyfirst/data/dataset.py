@@ -10,8 +10,9 @@ import pyarrow as pa
 import xxhash
 
 from easyfirst.data.splits import SEED, carve, sample
+from easyfirst.digests import digest
 from easyfirst.messages import InputError
-from easyfirst.store import Contents, Entry, digest
+from easyfirst.store import Contents, Entry
 
 SPLITS = ("train", "validation", "test")
 

@@ -3,6 +3,8 @@
 import shutil
 import urllib.request
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from fnmatch import fnmatch
 from http.client import HTTPException
 from pathlib import Path
@@ -40,6 +42,19 @@ def local_copy(path: str, scratch: Path, members: str = "*", setting: str = "dat
 def unreachable(source: str, error: Exception, setting: str = "data.path") -> InputError:
     reason = str(error).strip().partition("\n")[0] or type(error).__name__
     return InputError(f"Cannot get {source} ({reason}). Download it where you can, and give {setting}=LOCAL_COPY.")
+
+
+@contextmanager
+def from_hub(repository: str, kind: str, setting: str = "data.path") -> Iterator[None]:
+    """Around a download from the Hugging Face Hub, whose own client would retry for minutes where there is no Hub."""
+    import huggingface_hub
+
+    try:
+        if not huggingface_hub.constants.HF_HUB_OFFLINE:
+            huggingface_hub.repo_info(repository, repo_type=kind, timeout=TIMEOUT)
+        yield
+    except Exception as error:  # The client raises many kinds, and they change between its releases.
+        raise unreachable(f"{repository} from the Hugging Face Hub", error, setting) from error
 
 
 def _download(url: str, scratch: Path, setting: str) -> Path:

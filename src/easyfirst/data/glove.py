@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from easyfirst.data.files import TIMEOUT, local_copy, unreachable
+from easyfirst.data.files import from_hub, local_copy
 from easyfirst.messages import InputError, say
 
-SETTING = "glove.path"
+REPOSITORY, SETTING = "stanfordnlp/glove", "glove.path"
 
 
 def read_glove(path: str | None, release: str, wanted: pa.Array, scratch: Path) -> tuple[pa.Array, np.ndarray]:
@@ -43,9 +43,5 @@ def _download(release: str) -> str:
     import huggingface_hub
 
     archive = "glove.6B.zip" if release.startswith("6B") else f"glove.{release}.zip"
-    try:
-        if not huggingface_hub.constants.HF_HUB_OFFLINE:
-            huggingface_hub.model_info("stanfordnlp/glove", timeout=TIMEOUT)  # Downloading would retry for minutes.
-        return huggingface_hub.hf_hub_download("stanfordnlp/glove", archive)
-    except Exception as error:  # The Hub's client raises many kinds.
-        raise unreachable(f"{archive} from stanfordnlp/glove on the Hugging Face Hub", error, SETTING) from error
+    with from_hub(REPOSITORY, "model", SETTING):
+        return huggingface_hub.hf_hub_download(REPOSITORY, archive)

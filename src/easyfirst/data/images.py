@@ -2,10 +2,13 @@
 
 import io
 import math
+import os
 import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,11 +22,12 @@ from easyfirst.data.dataset import SPLITS, Corpus, content_hashes
 from easyfirst.data.files import local_copy
 from easyfirst.data.labels import label_rows
 from easyfirst.data.sources import is_hub_id, read_splits, split_of
+from easyfirst.digests import visible_names
 from easyfirst.messages import InputError, say
-from easyfirst.store import visible_files
 
 LONGEST_DEFAULT_SIDE = 64
 MAX_SIDE = 2048
+THREADED_PIXELS = 128 * 128  # Smaller images spend their time in Python, where threads only queue.
 # The last three need a Pillow plug-in. They are here so that such files are named as unreadable, not skipped.
 SUFFIXES = {".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif", ".jp2"}
 SUFFIXES |= {".ppm", ".pgm", ".pbm", ".pnm", ".tga", ".heic", ".heif", ".jxl"}
@@ -57,7 +61,8 @@ def images(
     is_table, root = root.is_file(), root.parent if root.is_file() else root
 
     names, headers = zip(*_each(columns, root, _header), strict=True)
-    height, width = _size(size, np.array(headers)[:, :2])
+    sizes = np.array(headers)[:, :2]
+    height, width = _size(size, sizes)
     _, _, colour, brightest = np.max(headers, axis=0).tolist()
     mode, white = "RGB" if colour else "L", 2 ** max(8, brightest.bit_length()) - 1  # 12 bits are often stored in 16.
     shape = (len(table), height, width, len(mode))
@@ -68,8 +73,11 @@ def images(
             f"has {decimal(free)} free. Make room, choose another store=, or lower data.size."
         )
     pixels = np.lib.format.open_memmap(scratch / "images.npy", "w+", np.uint8, shape)  # So that any number fit
-    for row, (_, array) in enumerate(_each(columns, root, lambda image: _decode(image, mode, white, height, width))):
-        pixels[row] = array.reshape(shape[1:])
+    decode = partial(_decode, mode=mode, white=white, height=height, width=width)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        mapper = pool.map if sizes.prod(1).mean() > THREADED_PIXELS else map
+        for row, (_, array) in enumerate(_each(columns, root, decode, mapper)):
+            pixels[row] = array.reshape(shape[1:])
     corpus = _corpus(table.append_column("file", pa.array(names, pa.string())), classes, pixels)
     return replace(corpus, linked=is_table and any(names))
 
@@ -81,7 +89,7 @@ def _corpus(table: pa.Table, classes: list[str], pixels: np.ndarray) -> Corpus:
 
 def _class_folders(root: Path) -> dict[str, pa.Table]:
     """root/class/image, or root/split/class/image. Empty when `root` is not laid out so."""
-    files = [file.relative_to(root) for file in visible_files(root)] if root.is_dir() else []
+    files = list(map(Path, visible_names(root))) if root.is_dir() else []
     pictures = [file for file in files if file.suffix.lower() in SUFFIXES and len(file.parts) > 1]
     if not pictures:
         return {}
@@ -112,21 +120,24 @@ def _class_folders(root: Path) -> dict[str, pa.Table]:
 
 
 def _each(
-    columns: dict[str, pa.ChunkedArray], root: Path, read: Callable[[Image.Image], Result]
+    columns: dict[str, pa.ChunkedArray], root: Path, read: Callable[[Image.Image], Result], mapper: Any = map
 ) -> Iterator[tuple[str | None, Result]]:
     """Each image's file name, and what `read` makes of it. A cell holds a path, bytes, or both."""
+
+    def one(split: str, row: int, cell: pa.Scalar) -> tuple[str | None, Result]:
+        value: Any = cell.as_py()
+        name, data = (value["path"], value["bytes"]) if isinstance(value, dict) else (value, value)
+        name = name if isinstance(name, str) else None
+        try:
+            with Image.open(io.BytesIO(data) if isinstance(data, bytes) else root / (name or "")) as image:
+                return name, read(image)
+        except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+            raise InputError(
+                f"Cannot read {name or 'the image'} ({split} row {row}): {error}. Replace it or remove it."
+            ) from error
+
     for split, column in columns.items():
-        for row, cell in enumerate(column):
-            value: Any = cell.as_py()
-            name, data = (value["path"], value["bytes"]) if isinstance(value, dict) else (value, value)
-            name = name if isinstance(name, str) else None
-            try:
-                with Image.open(io.BytesIO(data) if isinstance(data, bytes) else root / (name or "")) as image:
-                    yield name, read(image)
-            except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-                raise InputError(
-                    f"Cannot read {name or 'the image'} ({split} row {row}): {error}. Replace it or remove it."
-                ) from error
+        yield from mapper(partial(one, split), range(len(column)), column)
 
 
 def _header(image: Image.Image) -> tuple[int, int, bool, int]:

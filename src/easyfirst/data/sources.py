@@ -9,10 +9,10 @@ from typing import Any
 import pyarrow as pa
 
 from easyfirst.data.dataset import SPLITS
-from easyfirst.data.files import TIMEOUT, is_url, local_copy, unreachable
+from easyfirst.data.files import from_hub, is_url, local_copy
 from easyfirst.data.tables import SUFFIXES, read_table, table_suffix
+from easyfirst.digests import visible_names
 from easyfirst.messages import InputError, say
-from easyfirst.store import visible_files
 
 SPLIT_NAMES = {
     **dict.fromkeys(["train", "training"], "train"),
@@ -39,7 +39,8 @@ def read_splits(path: str, scratch: Path, members: str = "*", **options: Any) ->
 
 def files_by_split(folder: Path, members: str = "*") -> dict[str, list[Path]]:
     """Group a folder's tables by the split that their names, or their folders' names, mention."""
-    tables = [file for file in visible_files(folder) if table_suffix(file) in SUFFIXES and file.match(members)]
+    files = [folder / name for name in visible_names(folder)]
+    tables = [file for file in files if table_suffix(file) in SUFFIXES and file.match(members)]
     splits: dict[str, list[Path]] = defaultdict(list)
     unused: list[Path] = []
     for file in tables:
@@ -88,14 +89,9 @@ def is_hub_id(path: str) -> bool:
 
 def _read_hub(name: str) -> dict[str, pa.Table]:
     import datasets
-    import huggingface_hub
 
-    try:
-        if not huggingface_hub.constants.HF_HUB_OFFLINE:
-            huggingface_hub.dataset_info(name, timeout=TIMEOUT)  # `load_dataset` would retry for minutes.
+    with from_hub(name, "dataset"):
         loaded = datasets.load_dataset(name)
-    except Exception as error:  # The Hub's client raises many kinds, and they change between its releases.
-        raise unreachable(f"{name} from the Hugging Face Hub", error) from error
     splits = {SPLIT_NAMES[split]: rows.data.table for split, rows in loaded.items() if split in SPLIT_NAMES}
     if "train" not in splits:
         raise InputError(f"{name} has no train split, only {', '.join(loaded)}. Save one, and give data.path=FILE.")

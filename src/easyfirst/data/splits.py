@@ -8,10 +8,10 @@ from easyfirst.curriculum.selection import quotas, shuffled_classes
 SEED = 0  # Splits belong to the data set: no run's seed moves them.
 
 
-def halves(labels: np.ndarray, seed: int = SEED) -> tuple[np.ndarray, np.ndarray]:
-    """Two stratified halves, whose sizes do not depend on the seed."""
+def folds(labels: np.ndarray, count: int, seed: int = SEED) -> list[np.ndarray]:
+    """The rows of each stratified fold. Their sizes do not depend on the seed."""
     rows = np.concatenate(shuffled_classes(labels, np.random.default_rng(seed)))
-    return np.sort(rows[::2]), np.sort(rows[1::2])
+    return [np.sort(rows[fold::count]) for fold in range(count)]
 
 
 def sample(labels: np.ndarray, size: int) -> np.ndarray:

@@ -8,6 +8,7 @@ from omegaconf import DictConfig, ListConfig
 
 from easyfirst.crowd.losses import LOSSES
 from easyfirst.crowd.votes import shares
+from easyfirst.digests import digest
 from easyfirst.jobs.crowds import CrowdStudy
 from easyfirst.jobs.methods import Method
 from easyfirst.jobs.report import publish
@@ -16,7 +17,7 @@ from easyfirst.jobs.tracking import tracked
 from easyfirst.jobs.train import train
 from easyfirst.messages import InputError
 from easyfirst.report.results import study_key
-from easyfirst.store import Checkpoints, Contents, Entry, digest
+from easyfirst.store import Checkpoints, Contents, Entry
 from easyfirst.training.phases import Phase, train_phase
 
 

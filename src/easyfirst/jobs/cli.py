@@ -88,6 +88,8 @@ def _perform(job: str, cfg: DictConfig) -> None:
         print(message := explain(error), file=sys.stderr)
         raise JobFailed(message, os.getpid()) from None
     except (SystemExit, KeyboardInterrupt) as stop:
+        if isinstance(stop.__context__, BrokenPipeError):  # As after `| head`
+            raise
         print("Stopped. The same command goes on from the last finished epoch.", file=sys.stderr)
         # Lightning turns Ctrl-C into an exit with status 1.
         interrupted = any(isinstance(each, KeyboardInterrupt) for each in (stop, stop.__context__))
@@ -109,6 +111,8 @@ def _load(name: str) -> ModuleType:
 def explain(error: Exception) -> str:
     """One message for a mistake that the user can mend; the traceback for anything else."""
     cause = error.__cause__
+    if isinstance(error, InputError):
+        return f"error: {error}"
     if isinstance(error, MissingConfigException):
         group, _, name = (error.missing_cfg_file or "").rpartition("/")
         if group == "hydra/launcher":
@@ -131,7 +135,7 @@ def explain(error: Exception) -> str:
         return f"error: Out of memory. Lower cohort_size, batch_size or the inputs' size. ({found[0]})"
     if type(error).__module__.startswith(("submitit", "joblib")):  # The launcher lost a job, or could not start it.
         return f"error: {str(error).strip()}\nFinished work is in the store, and the same command does the rest."
-    if isinstance(error, InputError | HydraException | OmegaConfBaseException | OSError):
+    if isinstance(error, HydraException | OmegaConfBaseException | OSError):
         return f"error: {error}"
     return "".join(traceback.format_exception(error))
 

@@ -13,10 +13,11 @@ from easyfirst.crowd.sets import Crowd
 from easyfirst.crowd.votes import shares
 from easyfirst.data.dataset import Corpus, Data
 from easyfirst.data.splits import sample
+from easyfirst.digests import digest
 from easyfirst.jobs.study import Study, read_source
 from easyfirst.jobs.targets import bind, describe, positive
 from easyfirst.messages import InputError
-from easyfirst.store import Contents, digest
+from easyfirst.store import Contents
 from easyfirst.training.phases import Phase
 
 TRAINING_SAMPLE = 10_000  # Rows on which the training accuracy is measured

@@ -11,9 +11,10 @@ from omegaconf import DictConfig
 
 from easyfirst.data.dataset import Data
 from easyfirst.data.words import Words, tokenize
+from easyfirst.digests import digest
 from easyfirst.jobs.targets import bind, describe, name_of
 from easyfirst.messages import InputError
-from easyfirst.store import Contents, Entry, Store, digest
+from easyfirst.store import Contents, Entry, Store
 
 Offers = dict[str, Callable[[], Any]]
 
@@ -21,14 +22,13 @@ Offers = dict[str, Callable[[], Any]]
 class Inputs:
     def __init__(self, store: Store, data: Data) -> None:
         self.store, self.data, self.corpus = store, data, data.corpus
-        self.texts = self.corpus.texts
 
     def of(self, model: DictConfig) -> tuple[np.ndarray, Offers]:
         """Every row as the model reads it, and the facts that its constructor may ask for by name."""
         offers: Offers = {"num_classes": lambda: len(self.corpus.classes)}
-        if ("encoder" in model) != bool(self.texts):
-            reads, holds = ("images", "text") if self.texts else ("text", "images")
-            example = "bag" if self.texts else "student"
+        if ("encoder" in model) != bool(self.corpus.texts):
+            reads, holds = ("images", "text") if self.corpus.texts else ("text", "images")
+            example = "bag" if self.corpus.texts else "student"
             raise InputError(
                 f"{name_of(model)} reads {reads}, but this data is {holds}. Choose another, such as {example}."
             )
@@ -45,7 +45,7 @@ class Inputs:
 
     def training_words(self) -> Words:
         """Each training row's words, before any truncation. A pair's two sentences are one row."""
-        words, sentences = self._words.take(self._sentences(self.data.train)), len(self.texts)
+        words, sentences = self._words.take(self._sentences(self.data.train)), len(self.corpus.texts)
         return Words(words.ids, words.offsets[::sentences], words.vocabulary)
 
     @cached_property
@@ -53,14 +53,14 @@ class Inputs:
         """Sentence by sentence: all the rows' first ones, then any second ones."""
 
         def compute() -> Contents:
-            words = tokenize(pa.chunked_array([chunk for column in self.texts for chunk in column.chunks]))
+            words = tokenize(pa.chunked_array([chunk for column in self.corpus.texts for chunk in column.chunks]))
             return {}, {"ids": words.ids, "offsets": words.offsets, "vocabulary": pa.table({"word": words.vocabulary})}
 
         entry = self.store.cached("words", digest(self.corpus.column("hash")), compute)
         return Words(entry.array("ids"), entry.array("offsets"), entry.table("vocabulary")["word"].combine_chunks())
 
     def _sentences(self, rows: np.ndarray) -> np.ndarray:
-        return (rows[:, None] + len(self.corpus.table) * np.arange(len(self.texts))).ravel()
+        return (rows[:, None] + len(self.corpus.table) * np.arange(len(self.corpus.texts))).ravel()
 
     def _encoded(self, encoder: DictConfig) -> Entry:
         key, rows = digest(self.corpus.column("hash"), self.data.train, describe(encoder)), len(self.corpus.table)
@@ -69,13 +69,13 @@ class Inputs:
             encoded = bind(
                 encoder,
                 words=lambda: self._words,
-                texts=lambda: self.texts,
+                texts=lambda: self.corpus.texts,
                 train=lambda: self._sentences(self.data.train),
                 scratch=lambda: scratch,
             )()
             inputs = encoded.inputs
             if len(inputs) > rows:  # A pair's sentences, encoded apart: [row, sentence, token]
-                inputs = np.stack(np.split(inputs, len(self.texts)), 1)
+                inputs = np.stack(np.split(inputs, len(self.corpus.texts)), 1)
             vectors = {} if encoded.vectors is None else {"vectors": encoded.vectors}
             return {"vocabulary": encoded.vocabulary}, {"inputs": inputs, **vectors}
 

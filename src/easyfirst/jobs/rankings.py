@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from omegaconf import DictConfig
 
+from easyfirst.digests import digest
 from easyfirst.jobs.study import Study, data_name
 from easyfirst.jobs.targets import bind, describe, name_of, positive, takes
 from easyfirst.messages import InputError, say
 from easyfirst.ranking.ensemble import ensemble
 from easyfirst.ranking.scorer import Scorer
-from easyfirst.store import Contents, Entry, Part, digest
+from easyfirst.store import Contents, Entry, Part
 
 FOR_THE_JOB = ("network", "scorer_share", "dynamic", "chooses_rows")  # Neither arguments, nor part of a key as they are
 
@@ -36,7 +37,7 @@ class Ranking:
                 f"ranking={self.name} needs a teacher, and {data_name(study.cfg)} has none. "
                 "Choose one with teacher=NAME, or use a self-taught ranking: st, est, cvst or ecvst."
             )
-        if not self.parts and takes(node, "words") and not study.inputs.texts:
+        if not self.parts and takes(node, "words") and not study.data.corpus.texts:
             raise InputError(
                 f"ranking={self.name} counts words, and {data_name(study.cfg)} holds images. "
                 "Use a ranking by a model, such as ecvst."

@@ -11,10 +11,11 @@ from filelock import Timeout
 from omegaconf import DictConfig, ListConfig
 from rich.filesize import decimal
 
+from easyfirst.digests import MARKER
 from easyfirst.messages import InputError, say
 from easyfirst.report.results import load_studies
 from easyfirst.report.terminal import print_table
-from easyfirst.store import MARKER, Store
+from easyfirst.store import Store
 
 FREED_BY = {  # Each kind of entry, and the choice of `free` that removes it
     **dict.fromkeys(["runs", "arms", "difficulties", "pilots", "labels"], ""),

@@ -10,10 +10,11 @@ from omegaconf import DictConfig
 
 from easyfirst.data.dataset import Corpus, Data
 from easyfirst.data.module import Rows
+from easyfirst.digests import digest, digest_path
 from easyfirst.jobs.inputs import Inputs
 from easyfirst.jobs.targets import bind, describe, positive
 from easyfirst.messages import InputError, say
-from easyfirst.store import Checkpoints, Contents, Entry, Store, digest, digest_path
+from easyfirst.store import Checkpoints, Contents, Entry, Store
 from easyfirst.training.hardware import choose_device, tune_process, use_bfloat16
 from easyfirst.training.pilot import MAX_EPOCHS, pilot
 from easyfirst.training.recipe import Recipe

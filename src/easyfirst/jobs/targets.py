@@ -10,9 +10,9 @@ from typing import Any
 from hydra.utils import get_object, instantiate
 from omegaconf import DictConfig, ListConfig, OmegaConf
 
+from easyfirst.digests import digest_path
 from easyfirst.messages import InputError
 from easyfirst.ranking.scorer import FIRST_SCORER_SEED
-from easyfirst.store import digest_path
 
 # Keys that sit beside a target's arguments, and are meant for the job.
 RESERVED = ("name", "encoder", "clip", "lr_scale", "network", "by_rank", "passes", "validation", "test", "subset")

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 from omegaconf import DictConfig, OmegaConf
 
+from easyfirst.digests import digest
 from easyfirst.jobs.methods import Method, method_name
 from easyfirst.jobs.study import Study, data_name
 from easyfirst.jobs.targets import name_of, seeds_of
 from easyfirst.jobs.tracking import Tracker, tracked
 from easyfirst.messages import InputError, say
 from easyfirst.report.results import MethodRuns
-from easyfirst.store import Checkpoints, Contents, Entry, digest
+from easyfirst.store import Checkpoints, Contents, Entry
 from easyfirst.training.runs import train_runs
 
 

@@ -1,18 +1,19 @@
 """The transfer probe of Hacohen & Weinshall (2019): a linear classifier on a pretrained network's features."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import torch
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
+from threadpoolctl import threadpool_limits
 
 from easyfirst.curriculum.dynamic import marks
-from easyfirst.curriculum.selection import shuffled_classes
+from easyfirst.data import splits
 from easyfirst.data.dataset import Data
 from easyfirst.data.encoders import pretrained
 from easyfirst.data.module import Rows, readable
-from easyfirst.data.splits import SEED
 from easyfirst.messages import InputError
 from easyfirst.models.pretrained import MeanEmbedding, Timm
 
@@ -39,15 +40,19 @@ def probe(data: Data, device: torch.device, path: str | None, size: int, length:
 
 def held_out_loss(features: np.ndarray, labels: np.ndarray, folds: int = 5) -> np.ndarray:
     """Each row's cross-entropy under a logistic regression on unit-length features, fitted on the other folds."""
-    features, fold = normalize(features - features.mean(0)), np.empty(len(labels), int)
-    fold[np.concatenate(shuffled_classes(labels, np.random.default_rng(SEED)))] = np.arange(len(labels)) % folds
-    loss = np.empty(len(labels))
-    for held in (fold == number for number in np.unique(fold)):
-        logits = np.full((held.sum(), labels.max() + 1), -np.inf)  # A class of one row is unknown to its own fold.
-        if len(known := np.unique(labels[~held])) == 1:
+    features, loss = normalize(features - features.mean(0)), np.empty(len(labels))
+
+    def hold_out(held: np.ndarray) -> None:
+        rest = np.delete(np.arange(len(labels)), held)
+        logits = np.full((len(held), labels.max() + 1), -np.inf)  # A class of one row is unknown to its own fold.
+        if len(known := np.unique(labels[rest])) == 1:
             logits[:, known] = 0
         else:
-            model = LogisticRegression(C=10, max_iter=1000).fit(features[~held], labels[~held])
+            model = LogisticRegression(C=10, max_iter=1000).fit(features[rest], labels[rest])
             logits[:, known] = model.predict_log_proba(features[held])
         loss[held] = marks(torch.from_numpy(logits), labels[held]).loss
+
+    # A thread for each fold. Left with their own, NumPy's and SciPy's BLAS fight over the cores at every iteration.
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool, threadpool_limits(1, "blas"):
+        list(pool.map(hold_out, splits.folds(labels, min(folds, len(labels)))))
     return loss

@@ -9,11 +9,12 @@ import numpy as np
 
 from easyfirst.curriculum.dynamic import marks
 from easyfirst.data.dataset import Data
-from easyfirst.data.splits import halves
+from easyfirst.data.splits import folds
+from easyfirst.digests import digest
 from easyfirst.messages import InputError
 from easyfirst.ranking.dynamics import Dynamics, map_coordinates
 from easyfirst.ranking.watchers import AnswerWatcher, DynamicsWatcher, Watcher
-from easyfirst.store import Checkpoints, Contents, Entry, Part, Store, digest
+from easyfirst.store import Checkpoints, Contents, Entry, Part, Store
 from easyfirst.training.cohort import Cohort
 from easyfirst.training.fit import fit, shuffler
 from easyfirst.training.recipe import Recipe
@@ -83,7 +84,7 @@ class Scorer:
 
     def _plan(self, member: int, fold: int) -> Plan:
         labels = self.data.labels[self.data.train]
-        first, second = halves(labels, FIRST_SCORER_SEED + member) if fold else (np.arange(len(labels)),) * 2
+        first, second = folds(labels, 2, FIRST_SCORER_SEED + member) if fold else (np.arange(len(labels)),) * 2
         return Plan(member, FIRST_SCORER_SEED + 3 * member + fold, *((second, first) if fold == 2 else (first, second)))
 
     def _train(
@@ -91,10 +92,8 @@ class Scorer:
     ) -> Iterator[Contents]:
         cohort, rows, labels = Cohort(self.recipe(), seeds), self.data.train, self.data.labels
         pools, scored = [rows[plans[seed].trains_on] for seed in seeds], [rows[plans[seed].scores] for seed in seeds]
-        samplers, title = (
-            [shuffler(len(pools[0]), seed, self.epochs) for seed in seeds],
-            f"Scorers on {len(pools[0]):,} rows",
-        )
+        samplers = [shuffler(len(pools[0]), seed, self.epochs) for seed in seeds]
+        title = f"Scorers on {len(pools[0]):,} rows"
         watcher: Watcher = AnswerWatcher(scored, labels) if notes == "answers" else DynamicsWatcher(samplers)
         cost = fit(cohort, labels, pools, samplers, title, checkpoints, callbacks=[watcher] if notes else [])
         for member, seed in enumerate(seeds):

@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from pytorch_lightning import Callback, Trainer
 
-from easyfirst.curriculum.dynamic import marks
 from easyfirst.curriculum.ranks import gathered
 from easyfirst.curriculum.sampler import CurriculumSampler
 from easyfirst.ranking.dynamics import observe
@@ -36,8 +35,8 @@ class AnswerWatcher(Watcher):
         self.rows, self.labels = rows, labels
 
     def on_train_epoch_end(self, trainer: Trainer, cohort: Any) -> None:
-        marked = (marks(cohort.logits(rows, member), self.labels[rows]) for member, rows in enumerate(self.rows))
-        self.epochs.append([each.correct for each in marked])
+        answers = (cohort.logits(rows, member).argmax(1).cpu().numpy() for member, rows in enumerate(self.rows))
+        self.epochs.append([given == self.labels[rows] for given, rows in zip(answers, self.rows, strict=True)])
 
 
 class DynamicsWatcher(Watcher):

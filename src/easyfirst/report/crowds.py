@@ -10,10 +10,11 @@ from matplotlib.figure import Figure
 
 from easyfirst.crowd.irt import Scale
 from easyfirst.crowd.metrics import ability_terms, calibration_terms
+from easyfirst.digests import digest
 from easyfirst.report.results import distinct_names, grouped
 from easyfirst.report.statistics import Estimate, judged
 from easyfirst.report.tables import formatted, intervals
-from easyfirst.store import Entry, Store, digest
+from easyfirst.store import Entry, Store
 
 METRICS = {  # name: (in words, +1 if more is better, format)
     "accuracy": ("accuracy on the crowd's held-out rows, %", 1, ".2f"),

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from easyfirst.store import Entry, Store, digest
+from easyfirst.digests import digest
+from easyfirst.store import Entry, Store
 
 
 def slug(name: str) -> str:

@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Sequence
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import torch
 from pytorch_lightning import LightningModule
 from torch import Tensor, nn
 
-from easyfirst.curriculum.ranks import gathered, ranks
+from easyfirst.curriculum.ranks import ranks, shared_out
 from easyfirst.data.module import readable
 from easyfirst.messages import InputError, say
 from easyfirst.training.graph import CohortGraph
@@ -84,13 +83,11 @@ class Cohort(LightningModule):
 
     def logits(self, rows: np.ndarray, member: int) -> Tensor:
         """A member's outputs for some rows of the corpus, in eval mode. Under DDP, each row goes to one rank."""
-        rank, count = ranks()
-        if count == 1:
+        if ranks()[1] == 1:
             return self.own_logits(rows, member)
         for buffer in self.members[member].buffers():  # Batch norm's statistics differ by rank.
             torch.distributed.broadcast(buffer, 0)
-        share = np.array_split(rows, count)[rank]
-        return torch.cat(list(chain(*gathered([self.own_logits(share, member).cpu()] if len(share) else []))))
+        return torch.cat(shared_out(lambda share: self.own_logits(share, member).cpu(), rows))
 
     @torch.no_grad()
     def own_logits(self, rows: np.ndarray, member: int) -> Tensor:

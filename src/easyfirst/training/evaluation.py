@@ -11,7 +11,7 @@ from torchmetrics.functional.classification import multiclass_accuracy
 
 from easyfirst.curriculum.ranks import gathered, ranks
 from easyfirst.data.dataset import Data
-from easyfirst.data.splits import halves
+from easyfirst.data.splits import folds
 from easyfirst.training.cohort import Cohort
 
 History = dict[str, list[float]]  # Each metric, epoch by epoch
@@ -38,7 +38,7 @@ def headline_predictions(predictions: np.ndarray, labels: np.ndarray, validation
     if validation is not None:
         return predictions[np.argmax(validation)]
     chosen = np.empty_like(predictions[0])
-    first, second = halves(labels)
+    first, second = folds(labels, 2)
     for choosing, scored in (first, second), (second, first):
         best = (predictions[:, choosing] == labels[choosing]).sum(1).argmax()
         chosen[scored] = predictions[best, scored]
