@@ -39,3 +39,4 @@ devices: 1              # more share out each batch of one model, under DDP
 precision: auto         # float32, bfloat16
 cohort_size: 5          # how many models train side by side
 cuda_graph: true
+compile_rows: 25_000_000  # on CUDA, compile an image model whose cohort trains on this many rows; null never does

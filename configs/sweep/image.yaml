@@ -1,5 +1,6 @@
 # @package _global_
 # The paper's 18 pairs for images.
+compile_rows: 2_000_000  # The jobs share their compiled code, so shorter ones repay it.
 hydra:
   mode: MULTIRUN
   sweeper:

@@ -1,7 +1,6 @@
 from dataclasses import replace
 
 import numpy as np
-import pytest
 import torch
 from torch import nn
 
@@ -20,7 +19,6 @@ ROWS = 50
 IMAGES = np.random.default_rng(0).integers(256, size=(ROWS, 4, 4, 3), dtype=np.uint8)
 IMAGES[:, 0, 0, 0] = np.arange(ROWS)
 LABELS = np.arange(ROWS) % 2
-needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
 def linear(dropout=0.0):
@@ -118,24 +116,3 @@ def test_no_test_row_helps_to_choose_its_own_epoch():
         predictions[epoch, half] = labels[half]
     assert (headline_predictions(predictions, labels, None) != labels).all()
     assert (headline_predictions(predictions, labels, [50, 60]) == predictions[1]).all()
-
-
-@needs_cuda
-def test_the_graphed_cohort_equals_the_eager_one(monkeypatch):
-    monkeypatch.setattr(torch.backends.cudnn, "deterministic", True)
-    graphed, eager = (
-        trained([0, 1], lambda: Student((3, 4, 4), 2), device="cuda", graph=graph)[0] for graph in (True, False)
-    )
-    assert graphed._capturable
-    torch.testing.assert_close(graphed.state_dict(), eager.state_dict())
-
-
-@needs_cuda
-def test_a_model_that_cannot_be_captured_still_trains():
-    class Waiting(nn.Linear):
-        def forward(self, x):
-            return super().forward(x.flatten(1) / x.max().item())
-
-    fallen, eager = (trained([0], lambda: Waiting(48, 2), device="cuda", graph=graph)[0] for graph in (True, False))
-    assert not fallen._capturable
-    torch.testing.assert_close(fallen.state_dict(), eager.state_dict())

@@ -119,7 +119,7 @@ class Study:
 
     def recipe(self, network: str, schedule: DictConfig | None = None) -> Recipe:
         """How to train the config's `model` or its `teacher`."""
-        cfg, node = self.cfg, self.cfg[network]
+        cfg, node, compile_rows = self.cfg, self.cfg[network], self.cfg.get("compile_rows")
         inputs, offers = self.inputs.of(node)
         images = inputs.dtype == np.uint8
         if cfg.augment and not images:
@@ -142,5 +142,6 @@ class Study:
             augment=bind(cfg.augment) if cfg.augment else None,
             clip=node.get("clip"),
             graph=cfg.cuda_graph,
+            compile_rows=None if compile_rows is None else positive(compile_rows, "compile_rows", or_zero=True),
             ranks=self.ranks,
         )

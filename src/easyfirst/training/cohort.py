@@ -1,7 +1,8 @@
 """The LightningModule: independent models, trained side by side."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -72,13 +73,16 @@ class Cohort(LightningModule):
         if self.recipe.schedule:
             for group, rate in zip(optimizer.param_groups, self._rates, strict=True):
                 group["lr"] = rate * self.recipe.schedule(self._progress(batch_index))
-        if inputs.shape[1] == self.recipe.batch_size and (graph := self._captured(inputs, targets)):
-            graph.replay(inputs, targets)
+        full = inputs.shape[1] == self.recipe.batch_size
+        if full and self._capturable and self.global_step and not self._graph:  # The first step makes Adam's moments.
+            self._capture(inputs, targets, optimizer.optimizer)
+        if full and self._graph:
+            self._graph.replay(inputs, targets)
         else:
             optimizer.zero_grad()
             for member, seed in enumerate(self.seeds):
                 self._reseed(seed)
-                self._backward(member, inputs[member], targets[member])
+                self._backward(self._loss, member, inputs[member], targets[member])
         optimizer.step()
 
     def logits(self, rows: np.ndarray, member: int) -> Tensor:
@@ -136,10 +140,15 @@ class Cohort(LightningModule):
         with torch.autocast(inputs.device.type, torch.bfloat16, enabled=self.recipe.bfloat16, cache_enabled=False):
             return model(inputs).float()
 
-    def _backward(self, member: int, inputs: Tensor, targets: Tensor) -> None:
-        model, recipe, inputs = self.members[member], self.recipe, readable(inputs)
+    def _loss(self, model: nn.Module, inputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        """And the logits."""
+        recipe, inputs = self.recipe, readable(inputs)
         logits = self._forward(model, recipe.augment(inputs) if recipe.augment else inputs)
-        loss = recipe.loss(logits, targets)
+        return recipe.loss(logits, targets), logits
+
+    def _backward(self, loss_of: Callable, member: int, inputs: Tensor, targets: Tensor) -> None:
+        model, recipe = self.members[member], self.recipe
+        loss, logits = loss_of(model, inputs, targets)
         if recipe.ranks > 1:
             self.manual_backward(loss)  # Averages the ranks' gradients
         else:
@@ -149,11 +158,16 @@ class Cohort(LightningModule):
             nn.utils.clip_grad_norm_(model.parameters(), recipe.clip)
         self.loss_sum[member].add_(loss.detach(), alpha=len(targets))
 
-    def _captured(self, inputs: Tensor, targets: Tensor) -> CohortGraph | None:
-        if self._capturable and self._graph is None:
+    def _capture(self, inputs: Tensor, targets: Tensor, optimizer: torch.optim.Optimizer) -> None:
+        recipe, ways = self.recipe, {"a CUDA graph": self._loss}
+        rows = self.updates * recipe.batch_size * len(self.seeds)
+        if recipe.compile_rows is not None and rows >= recipe.compile_rows and inputs.dtype == torch.uint8:
+            ways = {"torch.compile": torch.compile(self._loss, dynamic=False, options={"deterministic": True})} | ways
+        steady = None if recipe.schedule else optimizer  # A graph would keep one learning rate.
+        for way, loss_of in ways.items():
             try:
-                self._graph = CohortGraph(self, self._backward, inputs, targets)
+                self._graph = CohortGraph(self, partial(self._backward, loss_of), inputs, targets, steady)
+                return
             except RuntimeError as error:
-                self._capturable = False
-                say(f"This model trains without a CUDA graph: {str(error).splitlines()[0]}")
-        return self._graph
+                say(f"This model trains without {way}: {str(error).strip().splitlines()[0]}")
+        self._capturable = False

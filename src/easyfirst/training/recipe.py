@@ -22,6 +22,7 @@ class Recipe:
     loss: Callable[[Tensor, Tensor], Tensor] = nn.functional.cross_entropy
     clip: float | None = None  # The largest gradient norm
     graph: bool = True  # On CUDA, try to capture the cohort in a graph
+    compile_rows: int | None = None  # Compile a graphed image model whose cohort trains on this many rows
     ranks: int = 1  # How many devices share each batch, under DDP
 
     @property

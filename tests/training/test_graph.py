@@ -1,0 +1,161 @@
+"""On a GPU, and on a CPU with a stand-in that replays recorded operations on the same memory, as a CUDA graph does."""
+
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from unittest.mock import Mock
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from easyfirst.data.module import Rows
+from easyfirst.models.convnets import Student
+from easyfirst.models.nse import NSE
+from easyfirst.models.text import BagOfWords, BiGRU, BiLSTM, GloveConv
+from easyfirst.training.cohort import Cohort
+from easyfirst.training.fit import fit, shuffler
+from easyfirst.training.graph import CohortGraph
+from easyfirst.training.recipe import Recipe
+from easyfirst.training.schedules import linear_decay
+
+ROWS = 30  # Three full batches, and a short one
+IMAGES = np.random.default_rng(0).integers(256, size=(ROWS, 4, 4, 3), dtype=np.uint8)
+TOKENS = np.random.default_rng(0).integers(9, size=(ROWS, 2, 75))
+VECTORS = np.random.default_rng(0).normal(size=(9, 4)).astype(np.float32)
+student = partial(Student, (3, 4, 4), 2)
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+class Recording(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.operations, self.before = [], {}
+
+    def __torch_dispatch__(self, operation, types, arguments=(), options=None):
+        for tensor in filter(torch.is_tensor, tree_leaves(arguments)):
+            storage = tensor.untyped_storage()
+            self.before.setdefault(storage.data_ptr(), (storage, storage.clone()))
+        result = operation(*arguments, **options or {})
+        if operation.namespace == "aten" and not operation.is_view:
+            self.operations.append((operation, arguments, options or {}, result))
+        return result
+
+    @contextmanager
+    def capturing(self):
+        with self:
+            yield
+        for storage, before in self.before.values():  # Capturing runs nothing.
+            storage.copy_(before)
+
+    @torch.no_grad()
+    def replay(self):
+        for operation, arguments, options, result in self.operations:
+            for old, new in zip(tree_leaves(result), tree_leaves(operation(*arguments, **options)), strict=True):
+                if torch.is_tensor(old) and old is not new:
+                    old.data.copy_(new)
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_cuda)])
+def device(request, monkeypatch):
+    monkeypatch.setattr(torch.backends.cudnn, "deterministic", True)
+    if request.param == "cpu":
+        stand_ins = {"CUDAGraph": Recording, "graph": Recording.capturing, "stream": nullcontext}
+        for name in "Stream", "current_stream", "synchronize", "get_sync_debug_mode", "set_sync_debug_mode":
+            stand_ins[name] = Mock()
+        monkeypatch.setattr("easyfirst.training.graph.cuda", Mock(**stand_ins))
+    return request.param
+
+
+@pytest.fixture
+def replays(monkeypatch):
+    """For each replay, whether the graph took the optimiser's step too."""
+    found, replay = [], CohortGraph.replay
+
+    def spy(graph, *batch):
+        found.append(all(gradient is None for _, gradient in graph.gradients))
+        replay(graph, *batch)
+
+    monkeypatch.setattr(CohortGraph, "replay", spy)
+    return found
+
+
+def trained(graph, build, device, inputs=IMAGES, optimizer=torch.optim.Adam, **settings):
+    cohort = Cohort(Recipe(build, Rows(inputs, torch.device(device)), 2, optimizer, 8, **settings), [0, 1])
+    cohort._capturable = graph
+    cost = fit(cohort, np.arange(ROWS) % 2, [np.arange(ROWS)] * 2, [shuffler(ROWS, seed, 2) for seed in (0, 1)], "")
+    assert cost.updates == 8
+    return cohort.state_dict() | {"loss": cohort.loss_sum, "outputs": cohort.outputs}
+
+
+@pytest.mark.parametrize(
+    ("settings", "steps_inside"),
+    [
+        ({}, True),
+        ({"clip": 0.1}, True),
+        ({"schedule": linear_decay}, False),
+        ({"optimizer": torch.optim.RMSprop}, False),
+    ],
+)
+def test_the_graphed_cohort_equals_the_eager_one(device, replays, settings, steps_inside):
+    torch.testing.assert_close(*(trained(graph, student, device, **settings) for graph in (True, False)))
+    assert replays == [steps_inside] * 5
+
+
+@needs_cuda
+@pytest.mark.parametrize(
+    "build",
+    [
+        partial(BagOfWords, 9, 2),
+        partial(BiGRU, 9, 2),
+        partial(BiLSTM, 9, (2, 75), 2),
+        partial(GloveConv, VECTORS, (2, 75), 2),
+        partial(NSE, VECTORS, (2, 75), 2),
+    ],
+)
+def test_graphed_text_models_equal_eager_ones(replays, build):
+    def without_dropout():
+        model = build()
+        for layer in model.modules():
+            if isinstance(layer, nn.Dropout):
+                layer.p = 0.0
+        return model
+
+    both = (trained(graph, without_dropout, "cuda", TOKENS, torch.optim.SGD) for graph in (True, False))
+    torch.testing.assert_close(*both, atol=1e-4, rtol=1e-3)
+    assert len(replays) == 5
+
+
+@needs_cuda
+def test_the_compiled_cohort_is_close_to_the_eager_one(replays, capsys):
+    both = (trained(graph, student, "cuda", optimizer=torch.optim.SGD, compile_rows=0) for graph in (True, False))
+    torch.testing.assert_close(*both, atol=0.02, rtol=0.02)  # TF32's precision
+    assert len(replays) == 5 and "without" not in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("rows", "tried"), [(2 * 8 * 8, True), (2 * 8 * 8 + 1, False), (None, False)])
+def test_only_long_jobs_are_compiled_and_a_failure_keeps_the_graph(device, replays, monkeypatch, capsys, rows, tried):
+    monkeypatch.setattr(torch, "compile", lambda *_, **__: Mock(side_effect=RuntimeError("no compiler")))
+    trained(True, student, device, compile_rows=rows)
+    assert ("without torch.compile: no compiler" in capsys.readouterr().out) == tried and len(replays) == 5
+
+
+def test_a_model_that_draws_on_the_host_is_not_captured(device, replays, capsys):
+    class Drawing(nn.Linear):
+        def forward(self, x):
+            return super().forward(x.flatten(1) * np.random.rand())
+
+    trained(True, partial(Drawing, 48, 2), device)
+    assert not replays and "without a CUDA graph: it draws random numbers" in capsys.readouterr().out
+
+
+@needs_cuda
+def test_a_model_that_waits_for_the_gpu_still_trains(replays):
+    class Waiting(nn.Linear):
+        def forward(self, x):
+            return super().forward(x.flatten(1) / x.max().item())
+
+    torch.testing.assert_close(*(trained(graph, partial(Waiting, 48, 2), "cuda") for graph in (True, False)))
+    assert not replays
