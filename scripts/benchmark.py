@@ -3,7 +3,7 @@
 python scripts/benchmark.py                        # everything
 python scripts/benchmark.py student gru library    # some models; `library`; `commands`
 python scripts/benchmark.py --profile lstm         # where a model's time goes
-python scripts/benchmark.py --gpu [setting=...]    # the CUDA tests, the benchmark, and the paper's CIFAR-10 column
+python scripts/benchmark.py --gpu [setting=...]    # the CUDA tests, the models, and the paper's CIFAR-10 column
 """
 
 import argparse
@@ -29,9 +29,9 @@ def benchmark(names):
 def on_a_gpu(settings):
     if not torch.cuda.is_available():
         sys.exit("--gpu needs a GPU, and torch sees none.")
-    tests = Path(__file__).parents[1] / "tests/training"
-    subprocess.run([sys.executable, "-m", "pytest", tests, "-k", "graphed or captured"], check=True)
-    benchmark([*models.MODELS, *SECTIONS])
+    if subprocess.call([sys.executable, "-m", "pytest", Path(__file__).parents[1] / "tests/training/test_graph.py"]):
+        sys.exit("The CUDA tests failed, so no speed was measured.")
+    benchmark(list(models.MODELS))
     store = f"store={tempfile.mkdtemp(prefix='store-cifar10-', dir='.')}"
     seconds = commands.timed("train", "+sweep=image", "data=cifar10", store, *settings, quiet=False)
     commands.timed("report", store, quiet=False)

@@ -6,6 +6,9 @@ from functools import partial
 import numpy as np
 from scipy.special import expit
 from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_predict
+from sklearn.preprocessing import normalize
 from torch.utils.data import WeightedRandomSampler
 
 from easyfirst import CurriculumSampler
@@ -52,9 +55,9 @@ def dynamics_rankings(rows):
 
 def probe_regression(rows):
     labels = RNG.integers(10, size=rows)
-    return partial(
-        held_out_loss, RNG.normal(size=(rows, 512)).astype(np.float32) + 2 * np.eye(512)[labels], labels
-    ), None
+    features = normalize(RNG.normal(size=(rows, 512)) + 2 * np.eye(512)[labels]).astype(np.float32)
+    plain = partial(cross_val_predict, LogisticRegression(C=10), features, labels, method="predict_log_proba")
+    return partial(held_out_loss, features, labels), plain
 
 
 def irt_fit(items):

@@ -5,7 +5,9 @@ import multiprocessing
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import partial
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +29,7 @@ DEVICE = choose_device("auto")
 BATCH, CLASSES, SEEDS, WORDS, EPOCHS = 128, 10, 5, 10_000, 3
 USUAL_ROWS, GPU_BATCHES = 50_000, 200
 VECTORS = np.random.default_rng(0).normal(0, 0.4, (WORDS, 300)).astype(np.float32)
+VECTORS[0] = 0  # Padding
 
 
 class Model(NamedTuple):
@@ -37,12 +40,12 @@ class Model(NamedTuple):
 
 
 MODELS = {
-    "student": Model(partial(Student, (3, 32, 32), CLASSES), (32, 32, 3), None, 10),
+    "student": Model(partial(Student, (3, 32, 32), CLASSES), (32, 32, 3), None, 8),
     "teacher": Model(partial(Teacher, (3, 32, 32), CLASSES), (32, 32, 3), None, 2),
     "bag": Model(partial(BagOfWords, WORDS, CLASSES), (600,), 60, 40),
-    "glove_conv": Model(partial(GloveConv, VECTORS[:, :100].copy(), (200,), CLASSES), (200,), 170, 5),
+    "glove_conv": Model(partial(GloveConv, VECTORS[:, :100].copy(), (200,), CLASSES), (200,), 170, 8),
     "gru": Model(partial(BiGRU, WORDS, CLASSES), (100,), 10, 10),
-    "lstm": Model(partial(BiLSTM, 49_536, (350,), CLASSES), (350,), 77, 2),
+    "lstm": Model(partial(BiLSTM, 49_536, (350,), CLASSES), (350,), 77, 1),
     "nse": Model(partial(NSE, VECTORS, (2, 32), CLASSES), (2, 32), 10, 1),
 }
 DIGITS = {  # For the whole sweep's comparison
@@ -61,11 +64,12 @@ class Sample(NamedTuple):
     validation: np.ndarray = np.arange(0)
 
 
-def sample(model, rows):
-    rng, trained = np.random.default_rng(0), BATCH * (GPU_BATCHES if DEVICE.type == "cuda" else model.batches)
+def sample(model, rows, times=1):
+    rng, trained = np.random.default_rng(0), BATCH * (GPU_BATCHES if DEVICE.type == "cuda" else times * model.batches)
     if model.words:
-        inputs = rng.integers(1, WORDS, (rows, *model.shape), dtype=np.int16)
+        inputs = (WORDS ** rng.random((rows, *model.shape), np.float32)).astype(np.int16)  # Zipf's law
         inputs *= np.arange(model.shape[-1]) < model.words * rng.lognormal(0, 0.5, (*inputs.shape[:-1], 1))
+        inputs = inputs[..., ::-1].copy() if len(model.shape) == 2 else inputs  # Pairs are padded on the left.
     else:
         inputs = rng.integers(256, size=(rows, *model.shape), dtype=np.uint8)
     chosen = rng.choice(rows, trained + trained // 5, replace=False)
@@ -73,39 +77,48 @@ def sample(model, rows):
 
 
 class Clock(Callback):
+    """When each epoch ended, and when Lightning began its validation."""
+
     def __init__(self):
-        self.times = []
+        self.ends, self.validations = [], []
+
+    def on_validation_start(self, *_):
+        self.validations.append(_now())
 
     def on_train_epoch_end(self, *_):
-        if DEVICE.type == "cuda":
-            torch.cuda.synchronize()
-        self.times.append(time.perf_counter())
+        self.ends.append(_now())
 
 
-def fit_ours(model, data, seeds, callbacks):
+def _now():
+    if DEVICE.type == "cuda":
+        torch.cuda.synchronize()
+    return time.perf_counter()
+
+
+def fit_ours(model, data, seeds, callbacks, compiled=False):
+    _quieten()
     tune_process()
     bfloat16 = use_bfloat16("auto", DEVICE, images=not model.words)
-    cohort = Cohort(Recipe(model.build, Rows(data.inputs, DEVICE), CLASSES, torch.optim.Adam, BATCH, bfloat16), seeds)
-    samplers = [shuffler(len(data.train), seed, EPOCHS) for seed in seeds]
-    fit(
-        cohort,
-        data.labels,
-        [data.train] * len(seeds),
-        samplers,
-        "",
-        callbacks=[Evaluation(data, len(seeds)), *callbacks],
-    )
+    recipe = Recipe(model.build, Rows(data.inputs, DEVICE), CLASSES, torch.optim.Adam, BATCH, bfloat16)
+    cohort = Cohort(replace(recipe, compile_rows=0 if compiled else None), seeds)
+    pools, samplers = [data.train] * len(seeds), [shuffler(len(data.train), seed, EPOCHS) for seed in seeds]
+    fit(cohort, data.labels, pools, samplers, "", callbacks=[Evaluation(data, len(seeds)), *callbacks])
 
 
-def rows_per_second(model, rows, ours):
+def our_rate(model, rows, compiled):
     """Summed over the seeds, and after the first epoch."""
-    _quieten()
     data, clock = sample(model, rows), Clock()
-    if ours:
-        fit_ours(model, data, range(SEEDS), [clock])
-    else:
-        stock.fit(model.build(), data, BATCH, EPOCHS, [clock])
-    return len(data.train) * (SEEDS if ours else 1) / np.diff(clock.times).mean()
+    fit_ours(model, data, range(SEEDS), [clock], compiled)
+    return len(data.train) * SEEDS / np.diff(clock.ends).mean()
+
+
+def stock_seconds(model, rows=USUAL_ROWS):
+    """To train on a row, and to predict one, after the first epoch. On a CPU it takes as many batches as our cohort."""
+    _quieten()
+    data, clock = sample(model, rows, times=SEEDS), Clock()
+    stock.fit(model.build(), data, BATCH, EPOCHS, [clock])
+    predicting = np.subtract(clock.ends, clock.validations)[1:].mean()
+    return (np.diff(clock.ends).mean() - predicting) / len(data.train), predicting / len(data.test)
 
 
 def fresh_process():
@@ -115,17 +128,16 @@ def fresh_process():
 
 def run(names):
     with fresh_process() as theirs, fresh_process() as ours:
-        for name in names:
-            for rows in USUAL_ROWS, 10 * USUAL_ROWS:
-                slow, fast = (
-                    pool.submit(rows_per_second, MODELS[name], rows, pool is ours).result() for pool in (theirs, ours)
-                )
-                rates = f"stock {slow:9,.0f} rows/s   easyfirst {fast:9,.0f} rows/s"
-                print(f"{name:10} {rows:7,} rows   {rates}   {fast / slow:4.1f}x", flush=True)
+        for name, rows in product(names, (USUAL_ROWS, 10 * USUAL_ROWS)):
+            model = MODELS[name]
+            slow = 1 / np.dot(theirs.submit(stock_seconds, model, rows).result(), [1, 1 / 5])
+            for compiled in [False, True] if DEVICE.type == "cuda" and not model.words else [False]:
+                fast = ours.submit(our_rate, model, rows, compiled).result()
+                rates = f"stock {slow:9,.0f} rows/s   easyfirst {fast:9,.0f} rows/s   {fast / slow:4.1f}x"
+                print(f"{name:10} {rows:7,} rows   {rates}{'   compiled' * compiled}", flush=True)
 
 
 def profile(names):
-    _quieten()
     for name in names:
         data = sample(MODELS[name], USUAL_ROWS)
         with torch.profiler.profile() as profiler:

@@ -8,41 +8,19 @@ from torch import nn
 from torch.utils.data import DataLoader, Dataset, Subset
 from torchmetrics import Accuracy
 
-from easyfirst.models.convnets import Student
-from easyfirst.models.text import BagOfWords, BiGRU, GloveConv
-
-
-class PlainGRU(nn.Module):
-    def __init__(self, ours):
-        super().__init__()
-        self.ours = ours
-
-    def forward(self, tokens):
-        return self.ours.layers(self.ours.gru(self.ours.embed(tokens))[0].mean(1))
-
-
-def plain(model):
-    """Our model, without the shortcuts that leave its outputs the same."""
-    if isinstance(model, BagOfWords):
-        return nn.Sequential(nn.Linear(*model.weight.shape), *model.layers)
-    if isinstance(model, Student | GloveConv):  # ReLU before pooling
-        layers = getattr(model, "layers", model)
-        for place in [place for place, layer in enumerate(layers) if isinstance(layer, nn.MaxPool2d)]:
-            layers[place], layers[place + 1] = layers[place + 1], layers[place]
-    return PlainGRU(model) if isinstance(model, BiGRU) else model
+from benchmarks.plain import Plain
 
 
 class Rows(Dataset):
-    def __init__(self, inputs, labels, bag_size=None):
-        self.inputs, self.labels, self.bag_size = torch.from_numpy(inputs), torch.from_numpy(labels), bag_size
+    def __init__(self, inputs, labels):
+        self.inputs, self.labels = torch.from_numpy(inputs), torch.from_numpy(labels)
 
     def __len__(self):
         return len(self.labels)
 
     def __getitem__(self, row):
         x = self.inputs[row]
-        x = x.permute(2, 0, 1).contiguous() / 255 if x.dtype == torch.uint8 else x.long()
-        return torch.zeros(self.bag_size).index_fill_(0, x, 1) if self.bag_size else x, self.labels[row]
+        return x.permute(2, 0, 1).contiguous() / 255 if x.dtype == torch.uint8 else x.long(), self.labels[row]
 
 
 class Classifier(LightningModule):
@@ -68,7 +46,7 @@ class Classifier(LightningModule):
 def fit(model, data, batch_size, epochs, callbacks):
     """`data` is a `models.Sample`."""
     torch.backends.cudnn.benchmark = True
-    rows = Rows(data.inputs, data.labels, len(model.weight) if isinstance(model, BagOfWords) else None)
+    rows = Rows(data.inputs, data.labels)
     workers = {"num_workers": min(8, os.cpu_count()), "persistent_workers": True, "pin_memory": True}
     loaders = [
         DataLoader(Subset(rows, split), batch_size, split is data.train, **workers if torch.cuda.is_available() else {})
@@ -76,4 +54,4 @@ def fit(model, data, batch_size, epochs, callbacks):
     ]
     quiet = dict.fromkeys(["logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"], False)
     trainer = Trainer(max_epochs=epochs, devices=1, callbacks=callbacks, num_sanity_val_steps=0, **quiet)
-    trainer.fit(Classifier(plain(model), int(data.labels.max()) + 1), *loaders)
+    trainer.fit(Classifier(Plain(model), int(data.labels.max()) + 1), *loaders)

@@ -59,7 +59,7 @@ def test_an_unreachable_hub_says_how_to_use_a_local_copy(tmp_path, monkeypatch):
         raise ConnectionError("no route")
 
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
-    monkeypatch.setattr(huggingface_hub, "dataset_info", refuse)
+    monkeypatch.setattr(huggingface_hub, "repo_info", refuse)
     with pytest.raises(InputError, match=r"no route.*data\.path=LOCAL_COPY"):
         images("some/set", tmp_path)
 
@@ -107,3 +107,13 @@ def test_an_unreadable_image_is_named(pictures, tmp_path):
     (pictures / "light/07.png").write_bytes((pictures / "light/07.png").read_bytes()[:90])
     with pytest.raises(InputError, match=r"light/07\.png"):
         images(str(pictures), tmp_path)
+
+
+def test_large_images_keep_their_order_and_a_broken_one_is_named(tmp_path):
+    for shade in range(40):
+        (folder := tmp_path / "photos" / str(shade // 20)).mkdir(parents=True, exist_ok=True)
+        Image.new("L", (150, 400 - 5 * shade), shade).save(folder / f"{shade:02}.png")
+    assert images(str(folder.parent), tmp_path).images.mean((1, 2, 3)).tolist() == list(range(40))
+    (folder / "30.png").write_bytes((folder / "30.png").read_bytes()[:60])
+    with pytest.raises(InputError, match=r"1/30\.png"):
+        images(str(folder.parent), tmp_path)

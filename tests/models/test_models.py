@@ -1,10 +1,15 @@
 import numpy as np
 import pytest
 import torch
+from benchmarks.plain import Plain
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from torch import nn
 
 from easyfirst.models.convnets import Student, Teacher
+from easyfirst.models.dropout import Dropout
 from easyfirst.models.keras import BatchNorm
+from easyfirst.models.nse import NSE
 from easyfirst.models.text import BagOfWords, BiGRU, BiLSTM, GloveConv
 
 IMAGES = torch.rand(2, 3, 32, 32)
@@ -50,20 +55,66 @@ def test_weights_start_as_in_keras():
     torch.testing.assert_close(recurrent.T @ recurrent, torch.eye(76))
 
 
-def test_the_compact_bag_equals_a_dense_layer_on_the_binary_bag():
-    model = BagOfWords(6, 3)
-    dense = torch.tensor([[0.0, 1, 0, 0, 1, 1], [0, 0, 0, 0, 0, 0]])
-    torch.testing.assert_close(
-        model(torch.tensor([[1, 4, 5], [0, 0, 0]])), model.layers(dense @ model.weight + model.bias)
-    )
+VECTORS = np.random.default_rng(0).normal(size=(6, 4)) * np.arange(6)[:, None]
+TEXT_MODELS = {
+    "bag": lambda _: BagOfWords(6, 3),
+    "gru": lambda _: BiGRU(6, 3),
+    "lstm": lambda shape: BiLSTM(6, shape, 3),
+    "glove_conv": lambda shape: GloveConv(VECTORS, shape, 3),
+    "nse": lambda shape: NSE(VECTORS, shape, 3),
+}
 
 
-@pytest.mark.parametrize("tokens", [[[3]], [[0, 0]], [[1, 2, 3], [4, 0, 0]], [[1, 0, 2, 0, 0, 0], [3, 0, 0, 0, 0, 0]]])
-def test_the_fast_gru_has_pytorchs_outputs_and_gradients(tokens):
-    model, tokens = BiGRU(5, 2).double().eval(), torch.tensor(tokens)
-    for parameter in model.parameters():
-        nn.init.normal_(parameter, std=0.3)
-    ours, theirs = model(tokens), model.layers(model.gru(model.embed(tokens))[0].mean(1))
+def assert_same_as_plain(model, inputs):
+    torch.manual_seed(0)
+    for parameter in (parameters := [each for each in model.double().eval().parameters() if each.requires_grad]):
+        nn.init.normal_(parameter, std=0.2)
+    ours, theirs = model(inputs), Plain(model).eval()(inputs)
     torch.testing.assert_close(ours, theirs)
     weights = torch.randn_like(ours)
-    torch.testing.assert_close(*(torch.autograd.grad(y, list(model.parameters()), weights) for y in (ours, theirs)))
+    torch.testing.assert_close(*(torch.autograd.grad(y, parameters, weights) for y in (ours, theirs)))
+
+
+@pytest.mark.parametrize("name", TEXT_MODELS)
+@settings(max_examples=12)
+@given(st.lists(st.tuples(*[st.integers(0, 20)] * 2), min_size=1, max_size=5), st.integers(4, 20))
+def test_text_models_have_the_plain_layers_outputs_and_gradients(name, spans, length):
+    """Each row has words within its span, and padding on either side."""
+    length += 150 * (name == "glove_conv")
+    tokens, places = np.random.default_rng(0).integers(6, size=(len(spans), length)), np.arange(length)
+    tokens *= np.array([(start <= places) & (places < length - end) for start, end in spans])
+    if name == "bag":
+        tokens = np.array([np.arange(6) * np.isin(np.arange(6), row) for row in tokens])
+    tokens = np.stack([tokens, tokens[::-1]], 1) if name == "nse" else tokens
+    assert_same_as_plain(TEXT_MODELS[name](tokens.shape[1:]), torch.from_numpy(tokens))
+
+
+@pytest.mark.parametrize("tokens", [[[3]], [[0, 0]]])
+def test_the_gru_takes_the_shortest_rows(tokens):
+    assert_same_as_plain(BiGRU(5, 2), torch.tensor(tokens))
+
+
+def test_the_student_equals_one_with_relu_before_pooling():
+    assert_same_as_plain(Student((3, 32, 32), 2), IMAGES.double())
+
+
+@pytest.mark.parametrize("p", [0.0, 0.3, 0.5, 1.0])
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
+def test_dropout_drops_its_share_independently_and_keeps_the_mean(p, layout):
+    torch.manual_seed(0)
+    ones = torch.ones(101, 7, 15, 15).contiguous(memory_format=layout)
+    kept, again = Dropout(p)(ones), Dropout(p)(ones)
+    assert (kept == 0).float().mean().item() == pytest.approx(p, abs=0.005) and kept.stride() == ones.stride()
+    assert kept.mean().item() == pytest.approx(float(p < 1), abs=0.01) and Dropout(p).eval()(ones).equal(ones)
+    for other in again, *(kept.roll(1, axis) for axis in range(4)):
+        assert (kept + other == 0).float().mean().item() == pytest.approx(p**2, abs=0.005)
+
+
+@pytest.mark.parametrize("name", TEXT_MODELS)
+def test_text_models_train_in_bfloat16(name):
+    tokens = torch.randint(6, (3, 2, 75), generator=torch.Generator().manual_seed(0))
+    model = TEXT_MODELS[name]((2, 75)).float()
+    with torch.autocast("cpu", torch.bfloat16):
+        coarse = model.eval()(tokens)
+    coarse.sum().backward()
+    torch.testing.assert_close(coarse.float(), model(tokens), atol=0.3, rtol=0.1)

@@ -3,20 +3,24 @@
 Until an LSTM meets a row's first word, its state is the same as in every other row that is still in its padding.
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
 STRETCHES = 8  # More would waste less on padding, and more on calls.
+_ONE_WAY: Any = {"has_biases": True, "num_layers": 1, "dropout": 0.0, "bidirectional": False, "batch_first": False}
 
 
 def lstm_outputs(lstm: nn.LSTM, x: Tensor, padding: Tensor) -> Tensor:
     """Equals `lstm(x)[0]` for one batch-first layer. Where `padding` [row, step] is true, x holds one same vector."""
-    if x.is_cuda or torch.is_autocast_enabled("cpu"):  # A graph needs fixed shapes.
+    if x.is_cuda:  # A graph needs fixed shapes.
         return lstm(x)[0]
     steps, blank = x.transpose(0, 1), padding.T
-    outputs = _read(lstm.all_weights[0], steps, blank)
-    if lstm.bidirectional:
-        outputs = torch.cat([outputs, _read(lstm.all_weights[1], steps.flip(0), blank.flip(0)).flip(0)], 2)
+    with torch.autocast("cpu", enabled=False):  # oneDNN has no bfloat16 LSTM for most processors.
+        outputs = _read(lstm.all_weights[0], steps, blank)
+        if lstm.bidirectional:
+            outputs = torch.cat([outputs, _read(lstm.all_weights[1], steps.flip(0), blank.flip(0)).flip(0)], 2)
     return outputs.transpose(0, 1)
 
 
@@ -30,6 +34,6 @@ def _read(weights: list[nn.Parameter], x: Tensor, padding: Tensor) -> Tensor:
         end += len(stretch)
         reading = min(int((starts < end).sum()) + 1, rows)
         state = [part.index_select(1, torch.arange(reading).clamp(max=part.shape[1] - 1)) for part in state]
-        output, *state = torch.lstm(stretch[:, :reading], state, [*weights], True, 1, 0.0, True, False, False)
+        output, *state = torch.lstm(stretch[:, :reading], state, [*weights], **_ONE_WAY, train=torch.is_grad_enabled())
         outputs.append(output.index_select(1, places.clamp(max=reading - 1)))
     return torch.cat(outputs)
