@@ -55,7 +55,7 @@ def test_a_default_source_is_read_as_data_files_with_no_loading_script(config, t
 
 
 def test_an_unreachable_hub_says_how_to_use_a_local_copy(tmp_path, monkeypatch):
-    def refuse(name, timeout):
+    def refuse(name, **_):
         raise ConnectionError("no route")
 
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
