@@ -29,7 +29,8 @@ def digest(*things: Any) -> str:
 def digest_path(path: Path) -> str:
     """A key for a file's bytes, or for the names and bytes of a folder's visible files."""
     if path.is_dir():
-        return digest([(name, _digest_file(f"{path}/{name}")) for name in visible_names(path)])
+        prefix = f"{path}/"
+        return digest([(name, _digest_file(prefix + name)) for name in visible_names(path)])
     return _digest_file(str(path))
 
 
@@ -44,7 +45,7 @@ def visible_names(folder: Path) -> list[str]:
         folders[:] = [name for name in folders if not Path(parent, name, MARKER).exists()]
         prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
         found += [prefix + name for name in names if not name.startswith(".")]
-    return sorted(found, key=lambda name: os.path.normcase(name).split(os.sep))
+    return sorted(found, key=lambda name: os.path.normcase(name).replace(os.sep, "\0"))  # As Paths sort
 
 
 def _digest_file(file: str) -> str:
