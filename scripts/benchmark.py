@@ -7,6 +7,7 @@ python scripts/benchmark.py --gpu [setting=...]    # the CUDA tests, the models,
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
@@ -33,7 +34,9 @@ def on_a_gpu(settings):
         sys.exit("The CUDA tests failed, so no speed was measured.")
     benchmark(list(models.MODELS))
     store = f"store={tempfile.mkdtemp(prefix='store-cifar10-', dir='.')}"
-    seconds = commands.timed("train", "+sweep=image", "data=cifar10", store, *settings, quiet=False)
+    with tempfile.TemporaryDirectory() as cache:  # Or the models above would have compiled its code for it.
+        os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache
+        seconds = commands.timed("train", "+sweep=image", "data=cifar10", store, *settings, quiet=False)
     commands.timed("report", store, quiet=False)
     print(f"18 pairs x 5 seeds on CIFAR-10, from an empty store: {seconds / 60:.1f} minutes")
 

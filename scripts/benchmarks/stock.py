@@ -27,17 +27,17 @@ class Classifier(LightningModule):
     def __init__(self, model, classes):
         super().__init__()
         self.model = model
-        self.accuracies = nn.ModuleList(Accuracy("multiclass", num_classes=classes) for _ in range(2))
+        self.accuracy = Accuracy("multiclass", num_classes=classes)
 
     def training_step(self, batch, _):
-        logits, accuracy = self.model(batch[0]), self.accuracies[self.training]
-        loss = nn.functional.cross_entropy(logits, batch[1])
-        accuracy(logits, batch[1])
-        stage = "train" if self.training else "test"
-        self.log_dict({f"{stage}_loss": loss, f"{stage}_accuracy": accuracy}, on_step=False, on_epoch=True)
+        loss = nn.functional.cross_entropy(self.model(batch[0]), batch[1])
+        self.log("train_loss", loss, on_step=False, on_epoch=True)
         return loss
 
-    validation_step = training_step
+    def validation_step(self, batch, _):
+        logits = self.model(batch[0])
+        self.accuracy.update(logits, batch[1])
+        self.log_dict({"test_loss": nn.functional.cross_entropy(logits, batch[1]), "test_accuracy": self.accuracy})
 
     def configure_optimizers(self):
         return torch.optim.Adam(self.parameters())
@@ -48,6 +48,7 @@ def fit(model, data, batch_size, epochs, callbacks):
     torch.backends.cudnn.benchmark = True
     rows = Rows(data.inputs, data.labels)
     workers = {"num_workers": min(8, os.cpu_count()), "persistent_workers": True, "pin_memory": True}
+    workers["multiprocessing_context"] = "fork"  # The usual one, which this spawned process would not choose
     loaders = [
         DataLoader(Subset(rows, split), batch_size, split is data.train, **workers if torch.cuda.is_available() else {})
         for split in (data.train, data.test)

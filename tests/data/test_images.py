@@ -109,11 +109,12 @@ def test_an_unreadable_image_is_named(pictures, tmp_path):
         images(str(pictures), tmp_path)
 
 
-def test_large_images_keep_their_order_and_a_broken_one_is_named(tmp_path):
+def test_large_images_keep_their_order_and_a_broken_one_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr("easyfirst.data.images.QUEUED", 16)
     for shade in range(40):
         (folder := tmp_path / "photos" / str(shade // 20)).mkdir(parents=True, exist_ok=True)
         Image.new("L", (150, 400 - 5 * shade), shade).save(folder / f"{shade:02}.png")
     assert images(str(folder.parent), tmp_path).images.mean((1, 2, 3)).tolist() == list(range(40))
     (folder / "30.png").write_bytes((folder / "30.png").read_bytes()[:60])
-    with pytest.raises(InputError, match=r"1/30\.png"):
+    with pytest.raises(InputError, match=r"1/30\.png \(train row 30\)"):
         images(str(folder.parent), tmp_path)

@@ -15,6 +15,7 @@ from easyfirst.data.module import Rows
 from easyfirst.models.convnets import Student
 from easyfirst.models.nse import NSE
 from easyfirst.models.text import BagOfWords, BiGRU, BiLSTM, GloveConv
+from easyfirst.training.augment import crop_flip
 from easyfirst.training.cohort import Cohort
 from easyfirst.training.fit import fit, shuffler
 from easyfirst.training.graph import CohortGraph
@@ -26,6 +27,7 @@ IMAGES = np.random.default_rng(0).integers(256, size=(ROWS, 4, 4, 3), dtype=np.u
 TOKENS = np.random.default_rng(0).integers(9, size=(ROWS, 2, 75))
 VECTORS = np.random.default_rng(0).normal(size=(9, 4)).astype(np.float32)
 student = partial(Student, (3, 4, 4), 2)
+sgd = partial(torch.optim.SGD, lr=0.05)  # Enough for a lost update to show
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
@@ -95,6 +97,7 @@ def trained(graph, build, device, inputs=IMAGES, optimizer=torch.optim.Adam, **s
     [
         ({}, True),
         ({"clip": 0.1}, True),
+        ({"bfloat16": True}, True),
         ({"schedule": linear_decay}, False),
         ({"optimizer": torch.optim.RMSprop}, False),
     ],
@@ -123,14 +126,14 @@ def test_graphed_text_models_equal_eager_ones(replays, build):
                 layer.p = 0.0
         return model
 
-    both = (trained(graph, without_dropout, "cuda", TOKENS, torch.optim.SGD) for graph in (True, False))
+    both = (trained(graph, without_dropout, "cuda", TOKENS, sgd) for graph in (True, False))
     torch.testing.assert_close(*both, atol=1e-4, rtol=1e-3)
     assert len(replays) == 5
 
 
 @needs_cuda
 def test_the_compiled_cohort_is_close_to_the_eager_one(replays, capsys):
-    both = (trained(graph, student, "cuda", optimizer=torch.optim.SGD, compile_rows=0) for graph in (True, False))
+    both = (trained(graph, student, "cuda", optimizer=sgd, compile_rows=0) for graph in (True, False))
     torch.testing.assert_close(*both, atol=0.02, rtol=0.02)  # TF32's precision
     assert len(replays) == 5 and "without" not in capsys.readouterr().out
 
@@ -159,3 +162,20 @@ def test_a_model_that_waits_for_the_gpu_still_trains(replays):
 
     torch.testing.assert_close(*(trained(graph, partial(Waiting, 48, 2), "cuda") for graph in (True, False)))
     assert not replays
+
+
+@needs_cuda
+def test_each_replay_draws_its_own_dropout_and_augmentation(monkeypatch):
+    outputs, replay = [], CohortGraph.replay
+
+    def on_the_first_batch(graph, *_):
+        replay(graph, graph.inputs, graph.targets)
+        outputs.append(str(cohort.outputs.tolist()))
+
+    monkeypatch.setattr(CohortGraph, "replay", on_the_first_batch)
+    for dropout, augment in (0.5, None), (0.0, crop_flip):
+        build = partial(lambda p: nn.Sequential(nn.Flatten(), nn.Dropout(p), nn.Linear(48, 2)), dropout)
+        recipe = Recipe(build, Rows(IMAGES, torch.device("cuda")), 2, partial(sgd, lr=0.0), 8, augment=augment)
+        cohort = Cohort(recipe, [0])
+        fit(cohort, np.arange(ROWS) % 2, [np.arange(ROWS)], [shuffler(ROWS, 0, 2)], "")
+    assert len(set(outputs)) == 10

@@ -1,8 +1,8 @@
 """Readers for images: class folders, Parquet, the Hub, and scikit-learn's digits."""
 
 import io
+import itertools
 import math
-import os
 import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -28,6 +28,7 @@ from easyfirst.messages import InputError, say
 LONGEST_DEFAULT_SIDE = 64
 MAX_SIDE = 2048
 THREADED_PIXELS = 128 * 128  # Smaller images spend their time in Python, where threads only queue.
+QUEUED = 256  # Images handed to the threads at a time, so that Ctrl-C waits for no more
 # The last three need a Pillow plug-in. They are here so that such files are named as unreadable, not skipped.
 SUFFIXES = {".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif", ".jp2"}
 SUFFIXES |= {".ppm", ".pgm", ".pbm", ".pnm", ".tga", ".heic", ".heif", ".jxl"}
@@ -74,7 +75,7 @@ def images(
         )
     pixels = np.lib.format.open_memmap(scratch / "images.npy", "w+", np.uint8, shape)  # So that any number fit
     decode = partial(_decode, mode=mode, white=white, height=height, width=width)
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
         mapper = pool.map if sizes.prod(1).mean() > THREADED_PIXELS else map
         for row, (_, array) in enumerate(_each(columns, root, decode, mapper)):
             pixels[row] = array.reshape(shape[1:])
@@ -137,7 +138,8 @@ def _each(
             ) from error
 
     for split, column in columns.items():
-        yield from mapper(partial(one, split), range(len(column)), column)
+        for start in range(0, len(column), QUEUED):
+            yield from mapper(partial(one, split), itertools.count(start), column[start : start + QUEUED])
 
 
 def _header(image: Image.Image) -> tuple[int, int, bool, int]:

@@ -153,6 +153,7 @@ def _quieten_lightning() -> None:
         ".*LeafSpec",
         "GPU available but not used",
         "Experiment logs directory",
+        "Synchronization debug mode",
         "The `srun` command",
         "You're resuming from",
     ):

@@ -21,10 +21,11 @@ class BatchNorm(nn.modules.batchnorm._BatchNorm):
         pass
 
     def forward(self, x: Tensor) -> Tensor:
-        if self.training or not self.num_batches_tracked:
+        updates = 0 if self.training else int(self.get_buffer("num_batches_tracked"))
+        if not updates:
             return super().forward(x)
         assert self.running_mean is not None and self.running_var is not None
-        start = (1 - self.MOMENTUM) ** int(self.num_batches_tracked)
+        start = (1 - self.MOMENTUM) ** updates
         mean = self.running_mean / (1 - start)
         variance = ((self.running_var - start) / (1 - start)).clamp(min=0)
         return F.batch_norm(x, mean, variance, self.weight, self.bias, eps=self.eps)

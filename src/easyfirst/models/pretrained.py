@@ -85,5 +85,5 @@ class MeanEmbedding(nn.Module):
 
 
 def _trimmed(tokens: Tensor) -> Tensor:
-    """A graph needs fixed shapes, but a CPU gains from dropping shared padding."""
-    return tokens if tokens.is_cuda else tokens[:, : max(1, int((tokens >= 0).sum(1).max()))]
+    """Without the padding that all the rows share. It rules out a CUDA graph, as transformers' own masks do."""
+    return tokens[:, : max(1, int((tokens >= 0).sum(1).max()))]

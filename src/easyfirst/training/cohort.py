@@ -115,7 +115,7 @@ class Cohort(LightningModule):
         return (self.current_epoch + batch_index / self.trainer.num_training_batches) / (self.trainer.max_epochs or 1)
 
     def _reseed(self, seed: int) -> None:
-        """A member's dropout and augmentation depend neither on its companions nor on an interruption."""
+        """Outside a graph, a member's random draws depend neither on its companions nor on an interruption."""
         state = int(np.random.SeedSequence([seed, self.global_step, self.global_rank]).generate_state(1)[0])
         torch.default_generator.manual_seed(state)
         if self.device.type == "cuda" and not self._capturable:  # A graph's draws go on from the last seed.
@@ -160,7 +160,7 @@ class Cohort(LightningModule):
 
     def _capture(self, inputs: Tensor, targets: Tensor, optimizer: torch.optim.Optimizer) -> None:
         recipe, ways = self.recipe, {"a CUDA graph": self._loss}
-        rows = self.updates * recipe.batch_size * len(self.seeds)
+        rows = max(self.updates, 0) * recipe.batch_size * len(self.seeds)
         if recipe.compile_rows is not None and rows >= recipe.compile_rows and inputs.dtype == torch.uint8:
             ways = {"torch.compile": torch.compile(self._loss, dynamic=False, options={"deterministic": True})} | ways
         steady = None if recipe.schedule else optimizer  # A graph would keep one learning rate.

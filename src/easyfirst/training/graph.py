@@ -28,12 +28,15 @@ class CohortGraph:
         def branches() -> None:
             cohort.zero_grad()
             trunk = cuda.current_stream()
-            for member, stream in enumerate(streams):
+            for stream in streams:  # All first: streams come from a pool, so one of them may be the trunk.
                 stream.wait_stream(trunk)
-                with cuda.stream(stream):
-                    step(member, self.inputs[member], self.targets[member])
-            for stream in streams:
-                trunk.wait_stream(stream)
+            try:
+                for member, stream in enumerate(streams):
+                    with cuda.stream(stream):
+                        step(member, self.inputs[member], self.targets[member])
+            finally:  # A capture that runs out of memory can end cleanly only if its branches are joined.
+                for stream in streams:
+                    trunk.wait_stream(stream)
 
         gc.collect()  # Earlier cohorts must not be freed in mid-capture.
         saved, mode = [buffer.clone() for buffer in cohort.buffers()], cuda.get_sync_debug_mode()
@@ -55,9 +58,11 @@ class CohortGraph:
         with cuda.graph(self.graph):
             branches()
             if optimizer and _capturable(optimizer):
-                optimizer.param_groups[0]["capturable"] = True  # Only now: eager steps would warn of it.
-                optimizer.step()
-                optimizer.param_groups[0]["capturable"] = False
+                optimizer.param_groups[0]["capturable"] = True  # Only for now: eager steps would warn of it.
+                try:
+                    optimizer.step()
+                finally:
+                    optimizer.param_groups[0]["capturable"] = False
                 cohort.zero_grad()
         self.gradients = [(parameter, parameter.grad) for parameter in cohort.parameters()]
 
