@@ -1,4 +1,4 @@
 defaults: [job, _self_]
 
 store: store
-baseline: vanilla
+baseline: vanilla  # the method that the others are compared with

@@ -12,10 +12,10 @@ defaults:
   - logger: csv
   - data: digits        # last, since each data set chooses its own model and length
 
-seeds: [0, 1, 2, 3, 4]
+seeds: [0, 1, 2, 3, 4]  # finished ones are read from the store
 epochs: auto            # vanilla's length; auto is three times the epoch at which validation peaks
 batch_size: 128
-hard_first: false
+hard_first: false       # true reverses the curriculum
 budget: epochs          # or updates: a curriculum trains for as many updates as vanilla
 scorer:
   epochs: null          # null is `epochs`, or the ranking's share of them
@@ -33,10 +33,10 @@ noise:                  # wrong labels, in the training rows alone
 glove:
   path: null            # local word vectors, in place of the Hub's
 
-store: store
+store: store            # the folder of caches and results
 device: auto            # cpu, cuda
 devices: 1              # more share out each batch of one model, under DDP
 precision: auto         # float32, bfloat16
 cohort_size: 5          # how many models train side by side
-cuda_graph: true
+cuda_graph: true        # capture the cohort's step in one graph
 compile_rows: 25_000_000  # on CUDA, compile an image model whose cohort trains on this many rows; null never does

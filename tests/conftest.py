@@ -42,10 +42,10 @@ def easyfirst(tmp_path, monkeypatch, capsys):
 def config(tmp_path):
     """Composes the real configs, with a store of its own."""
 
-    def build(*overrides, job="train"):
+    def build(*overrides, job="train", store=True):
         names.register()
         with initialize_config_module("easyfirst.configs", version_base="1.3"):
-            return compose(job, [f"store={tmp_path / 'store'}", *overrides])
+            return compose(job, [f"store={tmp_path / 'store'}"] * store + [*overrides])
 
     return build
 

@@ -1,13 +1,14 @@
 """The public pair in plain Lightning code. Each test reads what `training_step` really received."""
 
 from collections import defaultdict
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
 import torch
 from pytorch_lightning import LightningModule, Trainer
 from pytorch_lightning.callbacks import ModelCheckpoint
-from torch.utils.data import DataLoader
+from torch.utils.data import BatchSampler, DataLoader
 
 from easyfirst import CurriculumCallback, CurriculumSampler
 
@@ -83,3 +84,24 @@ def test_batch_norm_never_gets_a_lone_row(rows):
     model, sampler = run(rows, batch_norm=True)
     assert all(set(model.seen[epoch]) == set(sampler.subset(epoch)) for epoch in range(6))
     assert model.validated == list(range(6))
+
+
+@pytest.mark.parametrize(
+    ("loader", "message"),
+    [
+        (lambda sampler: DataLoader(range(48), 4, shuffle=True), "does not use the curriculum"),
+        (lambda sampler: DataLoader(range(60), 4, sampler=sampler), "48 difficulties, but the loader has 60"),
+        (lambda sampler: DataLoader(range(48), batch_sampler=BatchSampler(sampler, 4, False)), None),
+    ],
+)
+def test_only_a_miswired_loader_is_refused(loader, message):
+    model, sampler = Recorder(), CurriculumSampler(np.arange(1.0, 49))
+    trainer = Trainer(max_epochs=3, callbacks=[CurriculumCallback(sampler)], accelerator="cpu", barebones=True)
+    with pytest.raises(ValueError, match=message) if message else nullcontext():
+        trainer.fit(model, loader(sampler))
+    assert list(map(len, model.seen.values())) == ([] if message else [16, 32, 48])
+
+
+def test_swapped_difficulties_and_labels_are_refused():
+    with pytest.raises(ValueError, match="come first"):
+        CurriculumSampler(np.arange(48) % 2, np.linspace(0.1, 3, 48))

@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 
@@ -6,6 +7,7 @@ from omegaconf import OmegaConf
 
 from easyfirst.jobs.methods import method_name
 from easyfirst.jobs.names import options
+from easyfirst.jobs.usage import JOBS
 
 TRAINED = ["st", "est", "cvst", "ecvst", "tl", "etl", "cvtl", "ecvtl"]
 
@@ -75,6 +77,13 @@ def test_every_data_set_composes_and_yields_to_the_command_line(config, data):
         ("train noise.rate=40", "from 0 to 1"),
         ("train devices=3", "multiple"),
         ("train data.size=4 +launcher=nope", "slurm"),
+        ("train pacing=cyclical", "without a ranking"),
+        ("train ranking=ecsvt", "Did you mean ecvst?"),
+        ("train lr=0.1", "Did you mean optimizer.lr?"),
+        ("train --epochs=3", "no dashes"),
+        ("compare reviews.csv", "data=text or data=image"),
+        ("compare data=reviews.csv", "data=text or data=image"),
+        ("compare data.path=reviews.csv", "data=text or data=image"),
         ("store", "is no store"),
         ("report", "no finished runs"),
         ("trian", "no job"),
@@ -91,3 +100,19 @@ def test_the_library_loads_no_job_machinery_and_help_loads_no_torch():
         check.format("import easyfirst.jobs.cli", {"torch", "pandas"}),
     ):
         subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_help_names_a_jobs_settings_and_its_example_composes(easyfirst, config, job):
+    shown, cfg = easyfirst(job, "--help"), config(*JOBS[job].example.split(), job=job, store=False)
+    assert [name for name in cfg if f"{name}:" not in shown] == []
+    assert ("ranking:" in shown) == ("ranking" in cfg)
+
+
+def test_a_sweep_over_data_sets_takes_their_settings_and_flags_go_anywhere(easyfirst, pictures, tmp_path):
+    for name in "cifar10", "kmnist":
+        shutil.copytree(pictures, tmp_path / name)
+    job = "train", "data=cifar10,kmnist", "--config-dir", ".", "data.path=${data.name}", "-m", "epochs=1", "seeds=[0]"
+    shown = easyfirst(*job)
+    assert "Reading cifar10 " in shown and "Reading kmnist " in shown
+    assert "'pth'" in easyfirst(*job, "data.pth=x", fails=True)

@@ -1,9 +1,11 @@
 """The callback that moves samplers through a Lightning run."""
 
+from collections.abc import Sized
 from typing import Any
 
 from pytorch_lightning import Callback, LightningModule, Trainer
 from torch.nn.modules.batchnorm import _BatchNorm
+from torch.utils.data import DataLoader, DistributedSampler, RandomSampler, SequentialSampler
 
 from easyfirst.curriculum.sampler import CurriculumSampler
 
@@ -29,10 +31,11 @@ class CurriculumCallback(Callback):
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         loader: Any = trainer.train_dataloader
-        if any(isinstance(layer, _BatchNorm) for layer in pl_module.modules()):
-            for sampler in self.samplers:
-                if getattr(loader, "sampler", None) is sampler and not loader.drop_last:
-                    sampler.batch_size = loader.batch_size
+        batch_norm = any(isinstance(layer, _BatchNorm) for layer in pl_module.modules())
+        for sampler in self.samplers if isinstance(loader, DataLoader) else ():
+            _check_wiring(loader, sampler)
+            if batch_norm and loader.sampler is sampler and not loader.drop_last:
+                sampler.batch_size = loader.batch_size
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         # Lightning fixes an epoch's length before on_train_epoch_start, so that hook would be too late.
@@ -73,3 +76,15 @@ class CurriculumCallback(Callback):
             sampler.set_epoch(epoch)
         for layer, training in modes.items():
             layer.training = training
+
+
+def _check_wiring(loader: DataLoader, sampler: CurriculumSampler) -> None:
+    """Only what is surely wrong: a user's own sampler or data set may consult ours."""
+    if not isinstance(loader.dataset, Sized):
+        return
+    rows, ranked = len(loader.dataset), len(sampler.difficulty)
+    if loader.sampler is sampler and rows != ranked:
+        raise ValueError(f"There are {ranked:,} difficulties, but the loader has {rows:,} rows. Give one for each row.")
+    stock = type(loader.sampler) in (RandomSampler, SequentialSampler, DistributedSampler) and loader.batch_size
+    if stock and rows == ranked > sampler.size(sampler.epoch):
+        raise ValueError("The loader does not use the curriculum. Give it sampler=sampler, in place of shuffle=True.")

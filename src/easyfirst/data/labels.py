@@ -35,7 +35,12 @@ def label_rows(
     names = _classes(set(rows["label"].unique()), classes, label_column)
     if unseen := sorted(set(rows["label"].unique()) - set(parts[0]["label"].unique())):
         say(f"No training row has the label {', '.join(map(repr, unseen[:5]))}, so no model will get it right.")
-    if lone := list(rows["label"].drop_duplicates(keep=False)):
+    if len(lone := list(rows["label"].drop_duplicates(keep=False))) > max(20, 0.9 * len(rows)):
+        raise InputError(
+            f"{len(lone):,} of the {len(rows):,} rows have a {label_column!r} that no other row has, such as "
+            f"{lone[0]!r}, so it holds no classes. Name the labels with data.label_column=NAME, or group these."
+        )
+    if lone:
         say(f"{len(lone):,} labels have only one row, such as {', '.join(map(repr, lone[:5]))}. Are they typos?")
     rows["label"] = pd.Index(names).get_indexer(rows["label"])
     return pa.Table.from_pandas(rows, preserve_index=False), names

@@ -16,7 +16,7 @@ from easyfirst.data.dataset import Corpus, content_hashes
 from easyfirst.data.files import TIMEOUT, is_url, local_copy, unreachable
 from easyfirst.data.labels import label_rows
 from easyfirst.data.sources import read_splits
-from easyfirst.messages import InputError
+from easyfirst.messages import InputError, say
 
 REUTERS_SHA256 = "d6586e694ee56d7a4e65172e12b3e987c03096cb01eab99753921ef915959916"
 
@@ -46,6 +46,8 @@ def text_corpus(
         ours: pd.concat([strings(rows[find_column(rows, theirs, fix)]) for rows in splits.values()], ignore_index=True)
         for ours, theirs in columns.items()
     }
+    if cells["text"].str.fullmatch(r"[\d.,-]*").all():
+        say(f"{columns['text']!r} holds only numbers. Does data.text_column name the texts?")
     inputs = cells["text"] + "\0" + cells["second"] if "second" in cells else cells["text"]
     for name, values in {**cells, "hash": content_hashes(text.encode() for text in inputs.tolist())}.items():
         table = table.append_column(name, pa.array(values))

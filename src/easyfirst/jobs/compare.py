@@ -1,14 +1,13 @@
 """The comparison job: curricula and their controls on paired seeds, then the verdict."""
 
 from hydra import compose
-from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from easyfirst.jobs.methods import Method
 from easyfirst.jobs.rankings import Ranking
 from easyfirst.jobs.report import publish
 from easyfirst.jobs.study import Study
-from easyfirst.jobs.targets import name_of
+from easyfirst.jobs.targets import given_settings, name_of
 from easyfirst.jobs.tracking import tracked
 from easyfirst.jobs.train import train
 from easyfirst.messages import InputError
@@ -22,7 +21,7 @@ def main(cfg: DictConfig) -> None:
     names = [cfg.baseline, *([cfg.methods] if isinstance(cfg.methods, str) else cfg.methods)]
     named = {str(name): Method(study, _with_method(cfg, str(name))) for name in names}  # Typos fail first.
     methods = list(named.values())
-    given = {override.partition("=")[0] for override in HydraConfig.get().overrides.task}
+    given = given_settings()
     meant = [method for name, method in named.items() if name.startswith("RANKING_") or "methods" in given] or methods
     for setting in given & {"algorithm", "pacing", "hard_first"}:
         if setting == "hard_first" or all(method.cfg[setting] != cfg[setting] for method in meant):

@@ -14,6 +14,10 @@ from omegaconf import OmegaConf
 
 GROUPS = ("experiment", "method", "ranking", "teacher")
 ALIASES = {"vanilla": "none_pcl", "rand_cl": "random_gcl", "dihcl": "dihcl_pcl", "ddaclae": "ddaclae_gcl"}
+METHOD_GRAMMAR = (
+    "METHOD is vanilla, rand_cl, dihcl, ddaclae or RANKING_ALGORITHM, "
+    "then optionally _PACING, _hard_first and _SCHEDULE."
+)
 
 
 @cache
@@ -65,17 +69,14 @@ def generate(path: str) -> dict[str, Any] | None:
 
 def grammar(group: str) -> str:
     """How a group's generated names are made, for an error message."""
-    method = (
-        "METHOD is vanilla, rand_cl, dihcl, ddaclae or RANKING_ALGORITHM, "
-        "then optionally _PACING, _hard_first and _SCHEDULE."
-    )
     lists = "".join(
         f"\n  {name.upper()}: {', '.join(options(name))}"
         for name in ("data", "ranking", "algorithm", "pacing", "schedule", "crowd")
     )
     return {
-        "experiment": f"An experiment is DATA_METHOD; for cift, CROWD_cce, CROWD_mse or CROWD_soft. {method}{lists}",
-        "method": method + lists,
+        "experiment": f"An experiment is DATA_METHOD; for cift, CROWD_cce, CROWD_mse or CROWD_soft. "
+        f"{METHOD_GRAMMAR}{lists}",
+        "method": METHOD_GRAMMAR + lists,
         "ranking": "Join names with _ for their ensemble, as in st_ug.",
     }.get(group, "")
 

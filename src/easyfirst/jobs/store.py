@@ -41,7 +41,7 @@ def _list(store: Store) -> None:
     runs = [
         (study.name, method.name, ", ".join(map(str, method.correct)))
         for study in load_studies(store)
-        for method in study.methods
+        for method in sorted(study.methods, key=lambda method: method.name)
     ]
     if runs:
         print_table("Finished runs", pd.DataFrame(runs, columns=["data", "method", "seeds"]))

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from hydra.core.hydra_config import HydraConfig
 from hydra.utils import get_object, instantiate
 from omegaconf import DictConfig, ListConfig, OmegaConf
 
@@ -72,6 +73,12 @@ def describe(node: Any, nested: bool = False) -> Any:
         if file and "site-packages" not in file and not file.startswith(sysconfig.get_path("stdlib")):
             described["code"] = digest_path(Path(file))
     return described
+
+
+def given_settings() -> set[str]:
+    """The names on the command line."""
+    overrides = HydraConfig.get().overrides.task if HydraConfig.initialized() else []
+    return {override.partition("=")[0] for override in overrides}
 
 
 def name_of(node: DictConfig) -> str:

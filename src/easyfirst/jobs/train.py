@@ -9,7 +9,7 @@ from omegaconf import DictConfig, OmegaConf
 from easyfirst.digests import digest
 from easyfirst.jobs.methods import Method, method_name
 from easyfirst.jobs.study import Study, data_name
-from easyfirst.jobs.targets import name_of, seeds_of
+from easyfirst.jobs.targets import given_settings, name_of, seeds_of
 from easyfirst.jobs.tracking import Tracker, tracked
 from easyfirst.messages import InputError, say
 from easyfirst.report.results import MethodRuns
@@ -18,6 +18,10 @@ from easyfirst.training.runs import train_runs
 
 
 def main(cfg: DictConfig) -> None:
+    given = given_settings()
+    unused = given & {"algorithm", "pacing", "hard_first"}
+    if unused and not cfg.ranking and not given & {"ranking", "+method", "+experiment"}:  # A sweep may hold vanilla.
+        raise InputError(f"{min(unused)}= does nothing without a ranking. Add one, such as ranking=ecvst.")
     with tracked(cfg) as tracker:
         runs = train(Method(Study(cfg), cfg), tracker)
     if failed := [run.meta["seed"] for run in runs if run.meta["diverged"]]:

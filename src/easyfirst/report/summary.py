@@ -110,7 +110,7 @@ class Summary:
         size = f"{row.delta:+.2f} points against {self.baseline.name} ({interval})"
         reach = f"could have confirmed a gain of about {row.detectable:.1f} points or more"
         if row.detectable > 100 - self.baseline.accuracies.mean():
-            reach = "are too few to confirm any gain that is still possible"
+            reach = "are too few to confirm any gain that is still possible; more seeds would narrow the interval"
         than = "" if self.baseline.name == "vanilla" else f", compared with {self.baseline.name}"
         opening = {
             "helps": [f"A curriculum helps{than}.", f"The best, {best.name}, gives {size}."],

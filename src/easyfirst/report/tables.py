@@ -53,7 +53,7 @@ def paper_table(summaries: Sequence[Summary]) -> pd.DataFrame:
     """The paper's Table 1, with a column for each study of one of its data sets."""
     paper, columns = published(), {}
     for summary in summaries:
-        if (data := summary.study.meta["names"]["data"]) in paper:
+        if (data := summary.study.meta["names"]["data"]) in paper and summary.table["method"].isin(paper.index).any():
             ours = formatted(summary.table.set_index("method")["max_test_accuracy"].reindex(paper.index), "{:.2f}")
             heading = f"{summary.study.name}, {summary.study.meta['data']['rows']['train']:,} rows"
             columns[heading] = ours.replace("", "not run") + " / " + formatted(paper[data], "{:.2f}")

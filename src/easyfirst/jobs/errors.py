@@ -1,0 +1,68 @@
+"""Turning a failure into a message that names its cause and the fix."""
+
+import difflib
+import errno
+import os
+import re
+import traceback
+from collections.abc import Iterable
+from typing import Any
+
+from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from omegaconf import DictConfig
+from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
+
+from easyfirst.jobs.names import grammar
+from easyfirst.messages import InputError
+
+OWN_DATA = "For data of your own, give data=text or data=image, with data.path=FILE_OR_FOLDER."
+
+
+def explain(error: Exception) -> str:
+    """One message for a mistake that the user can mend; the traceback for anything else."""
+    cause = error.__cause__
+    if isinstance(error, InputError):
+        return f"error: {error}"
+    if isinstance(error, MissingConfigException):
+        group, _, name = (error.missing_cfg_file or "").rpartition("/")
+        if group == "hydra/launcher":
+            return f'error: This launcher is an extra. In the clone, run: pip install ".[{name.partition("_")[0]}]"'
+        choices = f"{_choices(name, error.options or [])} {grammar(group)}".strip()
+        choices += f" {OWN_DATA}" if group == "data" else "\nFor a file of your own, name its folder with --config-dir."
+        return f"error: There is no {group} called {name!r}. {choices}"
+    if isinstance(error, MissingMandatoryValue):
+        return f"error: This job needs {error.full_key}=..."
+    if isinstance(error, OverrideParseException) and "=" not in error.override:
+        return f"error: Cannot read {error.override}. A setting is name=value, with no spaces. {OWN_DATA}"
+    if isinstance(error, OverrideParseException):
+        example = "\"data.path='a (1).csv'\""
+        return f"error: Cannot read {error.override}. Quote a value that has special characters: {example}."
+    if isinstance(error, HydraException) and isinstance(cause, OmegaConfBaseException) and cause.parent_node:
+        return f"error: There is no setting {cause.full_key}. {_nearest_setting(str(cause.key), cause.parent_node)}"
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return (
+            f"error: The disk is full, or a quota is reached ({os.strerror(error.errno)}). Nothing finished is "
+            "damaged. Make room (`easyfirst store` lists what can go), and the same command goes on."
+        )
+    if found := re.search(".*(MemoryError|out of memory|can't allocate memory).*", f"{type(error).__name__}: {error}"):
+        return f"error: Out of memory. Lower cohort_size, batch_size or the inputs' size. ({found[0]})"
+    if type(error).__module__.startswith(("submitit", "joblib")):  # The launcher lost a job, or could not start it.
+        return f"error: {str(error).strip()}\nFinished work is in the store, and the same command does the rest."
+    if isinstance(error, HydraException | OmegaConfBaseException | OSError):
+        return f"error: {error}"
+    return "".join(traceback.format_exception(error))
+
+
+def _nearest_setting(wrong: str, node: Any) -> str:
+    if node._key() == "data" and "path" not in node:
+        return f"{_choices(wrong, node)} {OWN_DATA}"
+    inner = [
+        f"{key}.{wrong}" for key, value in node.items_ex(False) if isinstance(value, DictConfig) and wrong in value
+    ]
+    return f"Did you mean {' or '.join(inner)}?" if inner else _choices(wrong, node)
+
+
+def _choices(wrong: str, valid: Iterable[str]) -> str:
+    names = sorted(valid)
+    near = [name for name in names if sorted(name) == sorted(wrong)] or difflib.get_close_matches(wrong, names, 1)
+    return (f"Did you mean {near[0]}? " if near else "") + (f"Choose from: {', '.join(names)}." if names else "")

@@ -1,0 +1,54 @@
+"""What `--help` prints. A job's settings are its YAML files, whose comments explain them."""
+
+import textwrap
+from importlib.resources import files
+from typing import NamedTuple
+
+from omegaconf import OmegaConf
+
+from easyfirst.jobs.names import METHOD_GRAMMAR, options
+
+
+class Job(NamedTuple):
+    purpose: str
+    example: str
+
+
+JOBS = {
+    "compare": Job(
+        "Does a curriculum help on this data? Trains curricula and controls, and gives a verdict.",
+        "data=text data.path=reviews.csv data.text_column=Review data.label_column=Rating",
+    ),
+    "train": Job("Train one method for several seeds.", "data=image data.path=photos +method=data_map_gcl_sawtooth"),
+    "score": Job("Compute a ranking's difficulties, and export them.", "data=cifar10 ranking=aum out=difficulty.csv"),
+    "report": Job("Tables, figures and a page for all that the store holds.", "store=store"),
+    "store": Job("List what the store holds, or make room in it.", "free=[leftovers,caches]"),
+    "cift": Job("Crowd-informed fine-tuning, beside its controls.", "+experiment=cifar10h_mse"),
+    "irt": Job("Fit Item Response Theory to a table of right and wrong answers.", "responses=answers.csv out=folder"),
+    "dashboard": Job("Build the Weights & Biases workspace for runs logged with logger=wandb.", "entity=my-team"),
+}
+
+
+def overview() -> str:
+    jobs = "\n".join(f"  {name:10} {job.purpose}" for name, job in JOBS.items())
+    return f"usage: easyfirst JOB [setting=value ...]; easyfirst JOB --help lists the settings\n\n{jobs}"
+
+
+def job_help(job: str) -> str:
+    texts = {name: files("easyfirst.configs").joinpath(f"{name}.yaml").read_text("utf-8") for name in (job, "train")}
+    trains = job == "train" or "train" in OmegaConf.create(texts[job]).defaults
+    # What follows a file's defaults list
+    settings = [text.partition("\n\n")[2].rstrip() for name, text in texts.items() if name == job or trains]
+    parts = [
+        f"{JOBS[job].purpose}\n\n  easyfirst {job} {JOBS[job].example}",
+        "Settings, given as name=value or as name.inner=value:",
+        *(textwrap.indent(text, "  ") for text in settings),
+    ]
+    if trains:
+        groups = ["data", "model", "ranking", "algorithm", "pacing", "schedule", "optimizer", "augment", "logger"]
+        lines = [f"{group}: {', '.join(options(group))}" for group in ["crowd"] * (job == "cift") + groups]
+        lines += [f"+{group}: {', '.join(options(group))}" for group in ("sweep", "launcher")]
+        lines += ["teacher: none, or any model", f"+method=METHOD, +experiment=DATA_METHOD: {METHOD_GRAMMAR}"]
+        listed = "\n".join(textwrap.fill(line, 120, initial_indent="  ", subsequent_indent="    ") for line in lines)
+        parts += ["Choices, such as ranking=aum. Each brings settings of its own, and may change those above:", listed]
+    return "\n\n".join([*parts, "--cfg job prints every value, after your settings. --hydra-help lists Hydra's flags."])
