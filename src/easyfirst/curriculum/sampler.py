@@ -70,11 +70,8 @@ class CurriculumSampler(DistributedSampler):
         if predict and not self.dynamic:
             raise ValueError('predict= is for a ranking that changes. Name one too, such as dynamic="self_paced".')
         self._classes = shuffled_classes(self._labels, self._rng(_TIES, 0))
-        if (
-            len(self._classes) > max(20, len(self._labels) / 2)
-            and self._labels.dtype.kind == "f"
-            and (self._labels % 1).any()
-        ):
+        fractional = self._labels.dtype.kind == "f" and (self._labels % 1).any()
+        if fractional and len(self._classes) > max(20, len(self._labels) / 2):
             raise ValueError("labels holds too many different numbers to be classes. The difficulties come first.")
         self._sizes = np.array([len(rows) for rows in self._classes])
         self._revised = -1  # The epoch that the dynamic ranking was last revised for

@@ -56,9 +56,8 @@ def explain(error: Exception) -> str:
 def _nearest_setting(wrong: str, node: Any) -> str:
     if node._key() == "data" and "path" not in node:
         return f"{_choices(wrong, node)} {OWN_DATA}"
-    inner = [
-        f"{key}.{wrong}" for key, value in node.items_ex(False) if isinstance(value, DictConfig) and wrong in value
-    ]
+    groups = {name: value for name, value in node.items_ex(resolve=False) if isinstance(value, DictConfig)}
+    inner = [f"{name}.{wrong}" for name, group in groups.items() if wrong in group]
     return f"Did you mean {' or '.join(inner)}?" if inner else _choices(wrong, node)
 
 
