@@ -18,6 +18,7 @@ from easyfirst.training.memory import check_memory
 from easyfirst.training.recipe import Recipe
 
 OPEN_ENDED = -1  # A number of updates that is not known beforehand, as Lightning writes it
+_COMPILE: Any = {"dynamic": False, "options": {"deterministic": True}}  # Timing its kernels would change the rounding.
 
 
 class Cohort(LightningModule):
@@ -141,7 +142,7 @@ class Cohort(LightningModule):
             return model(inputs).float()
 
     def _loss(self, model: nn.Module, inputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-        """And the logits."""
+        """A batch's loss, and its logits."""
         recipe, inputs = self.recipe, readable(inputs)
         logits = self._forward(model, recipe.augment(inputs) if recipe.augment else inputs)
         return recipe.loss(logits, targets), logits
@@ -159,15 +160,15 @@ class Cohort(LightningModule):
         self.loss_sum[member].add_(loss.detach(), alpha=len(targets))
 
     def _capture(self, inputs: Tensor, targets: Tensor, optimizer: torch.optim.Optimizer) -> None:
-        recipe, ways = self.recipe, {"a CUDA graph": self._loss}
-        rows = max(self.updates, 0) * recipe.batch_size * len(self.seeds)
-        if recipe.compile_rows is not None and rows >= recipe.compile_rows and inputs.dtype == torch.uint8:
-            ways = {"torch.compile": torch.compile(self._loss, dynamic=False, options={"deterministic": True})} | ways
+        recipe, rows = self.recipe, max(self.updates, 0) * self.recipe.batch_size * len(self.seeds)
+        repays = recipe.compile_rows is not None and rows >= recipe.compile_rows and inputs.dtype == torch.uint8
         steady = None if recipe.schedule else optimizer  # A graph would keep one learning rate.
-        for way, loss_of in ways.items():
+        for compiled in (True, False) if repays else (False,):
             try:
+                loss_of = torch.compile(self._loss, **_COMPILE) if compiled else self._loss
                 self._graph = CohortGraph(self, partial(self._backward, loss_of), inputs, targets, steady)
                 return
             except RuntimeError as error:
-                say(f"This model trains without {way}: {str(error).strip().splitlines()[0]}")
+                reason = str(error).strip().partition("\n")[0]
+                say(f"This model trains without {'torch.compile' if compiled else 'a CUDA graph'}: {reason}")
         self._capturable = False
