@@ -43,8 +43,8 @@ def test_each_ranking_follows_its_formula_and_averages_its_members(ranking, expe
 def test_the_record_holds_each_rows_own_step_and_every_ranking_shares_it(easyfirst, pictures, monkeypatch):
     margins, backward = {}, Cohort._backward
 
-    def spy(cohort, member, inputs, targets):
-        backward(cohort, member, inputs, targets)
+    def spy(cohort, loss_of, member, inputs, targets):
+        backward(cohort, loss_of, member, inputs, targets)
         for image, logits, label in zip(inputs, cohort.outputs[member], targets, strict=False):
             margins.setdefault(image.numpy().tobytes(), []).append((logits[label] - logits[1 - label]).item())
 

@@ -3,6 +3,7 @@
 Until an LSTM meets a row's first word, its state is the same as in every other row that is still in its padding.
 """
 
+from functools import partial
 from typing import Any
 
 import torch
@@ -18,22 +19,24 @@ def lstm_outputs(lstm: nn.LSTM, x: Tensor, padding: Tensor) -> Tensor:
         return lstm(x)[0]
     steps, blank = x.transpose(0, 1), padding.T
     with torch.autocast("cpu", enabled=False):  # oneDNN has no bfloat16 LSTM for most processors.
-        outputs = _read(lstm.all_weights[0], steps, blank)
+        outputs = [_read(lstm.all_weights[0], steps, blank)]
         if lstm.bidirectional:
-            outputs = torch.cat([outputs, _read(lstm.all_weights[1], steps.flip(0), blank.flip(0)).flip(0)], 2)
-    return outputs.transpose(0, 1)
+            outputs.append(_read(lstm.all_weights[1], steps.flip(0), blank.flip(0)).flip(0))
+    return torch.cat([output.transpose(0, 1) for output in outputs], 2)
 
 
 def _read(weights: list[nn.Parameter], x: Tensor, padding: Tensor) -> Tensor:
     """One direction of [step, row, feature]. In each stretch, one row stands for all that have not begun."""
-    starts = padding.cumprod(0).sum(0)
+    run = partial(torch.lstm, params=[*weights], train=torch.is_grad_enabled(), **_ONE_WAY)
+    starts, rows, hidden = padding.cumprod(0).sum(0), x.shape[1], weights[1].shape[1]
+    if not starts.any():
+        return run(x, [x.new_zeros(1, rows, hidden)] * 2)[0]
     order = starts.argsort(stable=True)
-    places, rows = order.argsort(), len(order)
-    state, outputs, end = [x.new_zeros(1, 1, weights[1].shape[1])] * 2, [], 0
+    places, state, outputs, end = order.argsort(), [x.new_zeros(1, 1, hidden)] * 2, [], 0
     for stretch in x.index_select(1, order).chunk(STRETCHES):
         end += len(stretch)
         reading = min(int((starts < end).sum()) + 1, rows)
         state = [part.index_select(1, torch.arange(reading).clamp(max=part.shape[1] - 1)) for part in state]
-        output, *state = torch.lstm(stretch[:, :reading], state, [*weights], **_ONE_WAY, train=torch.is_grad_enabled())
+        output, *state = run(stretch[:, :reading], state)
         outputs.append(output.index_select(1, places.clamp(max=reading - 1)))
     return torch.cat(outputs)
