@@ -5,7 +5,6 @@ import multiprocessing
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
 from functools import partial
 from itertools import product
 from typing import NamedTuple
@@ -99,8 +98,9 @@ def fit_ours(model, data, seeds, callbacks, compiled=False):
     _quieten()
     tune_process()
     bfloat16 = use_bfloat16("auto", DEVICE, images=not model.words)
-    recipe = Recipe(model.build, Rows(data.inputs, DEVICE), CLASSES, torch.optim.Adam, BATCH, bfloat16)
-    cohort = Cohort(replace(recipe, compile_rows=0 if compiled else None), seeds)
+    inputs, compile_rows = Rows(data.inputs, DEVICE), 0 if compiled else None
+    recipe = Recipe(model.build, inputs, CLASSES, torch.optim.Adam, BATCH, bfloat16, compile_rows=compile_rows)
+    cohort = Cohort(recipe, seeds)
     pools, samplers = [data.train] * len(seeds), [shuffler(len(data.train), seed, EPOCHS) for seed in seeds]
     fit(cohort, data.labels, pools, samplers, "", callbacks=[Evaluation(data, len(seeds)), *callbacks])
 

@@ -89,9 +89,27 @@ def test_text_models_have_the_plain_layers_outputs_and_gradients(name, spans, le
     assert_same_as_plain(TEXT_MODELS[name](tokens.shape[1:]), torch.from_numpy(tokens))
 
 
-@pytest.mark.parametrize("tokens", [[[3]], [[0, 0]]])
-def test_the_gru_takes_the_shortest_rows(tokens):
+@pytest.mark.parametrize("tokens", [[[3]], [[0, 0]], [[1, 2, 3], [4, 0, 0]], [[1, 0, 2, 0, 0, 0], [3, 0, 0, 0, 0, 0]]])
+def test_the_gru_takes_short_rows_and_holes(tokens):
     assert_same_as_plain(BiGRU(5, 2), torch.tensor(tokens))
+
+
+def test_the_compact_bag_equals_a_dense_layer_on_the_binary_bag():
+    model = BagOfWords(6, 3)
+    dense = torch.tensor([[0.0, 1, 0, 0, 1, 1], [0, 0, 0, 0, 0, 0]])
+    torch.testing.assert_close(
+        model(torch.tensor([[1, 4, 5], [0, 0, 0]])), model.layers(dense @ model.weight + model.bias)
+    )
+
+
+def test_the_lstm_has_pytorchs_gradients_in_float32_too():
+    """Only float32 goes through oneDNN."""
+    torch.manual_seed(0)
+    model = BiLSTM(6, (20,), 3).eval()
+    tokens = torch.randint(1, 6, (5, 20)) * (torch.arange(20) < torch.tensor([[0], [3], [9], [9], [20]]))
+    parameters = [each for each in model.parameters() if each.requires_grad]
+    outputs = model(tokens), Plain(model).eval()(tokens)
+    torch.testing.assert_close(*(torch.autograd.grad(y.sum(), parameters) for y in outputs))
 
 
 def test_the_student_equals_one_with_relu_before_pooling():

@@ -32,9 +32,9 @@ class CurriculumCallback(Callback):
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         loader: Any = trainer.train_dataloader
         batch_norm = any(isinstance(layer, _BatchNorm) for layer in pl_module.modules())
-        for sampler in self.samplers if isinstance(loader, DataLoader) else ():
+        for sampler in self.samplers:
             _check_wiring(loader, sampler)
-            if batch_norm and loader.sampler is sampler and not loader.drop_last:
+            if batch_norm and getattr(loader, "sampler", None) is sampler and not loader.drop_last:
                 sampler.batch_size = loader.batch_size
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
@@ -78,9 +78,9 @@ class CurriculumCallback(Callback):
             layer.training = training
 
 
-def _check_wiring(loader: DataLoader, sampler: CurriculumSampler) -> None:
+def _check_wiring(loader: Any, sampler: CurriculumSampler) -> None:
     """Only what is surely wrong: a user's own sampler or data set may consult ours."""
-    if not isinstance(loader.dataset, Sized):
+    if not (isinstance(loader, DataLoader) and isinstance(loader.dataset, Sized)):
         return
     rows, ranked = len(loader.dataset), len(sampler.difficulty)
     if loader.sampler is sampler and rows != ranked:

@@ -45,7 +45,7 @@ def unreachable(source: str, error: Exception, setting: str = "data.path") -> In
 
 
 @contextmanager
-def from_hub(repository: str, kind: str, setting: str = "data.path") -> Iterator[None]:
+def from_hub(repository: str, kind: str, setting: str = "data.path", file: str | None = None) -> Iterator[None]:
     """Around a download from the Hugging Face Hub, whose own client would retry for minutes where there is no Hub."""
     import huggingface_hub
 
@@ -54,7 +54,8 @@ def from_hub(repository: str, kind: str, setting: str = "data.path") -> Iterator
             huggingface_hub.repo_info(repository, repo_type=kind, timeout=TIMEOUT)
         yield
     except Exception as error:  # The client raises many kinds, and they change between its releases.
-        raise unreachable(f"{repository} from the Hugging Face Hub", error, setting) from error
+        source = f"{file} from {repository} on" if file else f"{repository} from"
+        raise unreachable(f"{source} the Hugging Face Hub", error, setting) from error
 
 
 def _download(url: str, scratch: Path, setting: str) -> Path:

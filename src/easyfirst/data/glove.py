@@ -43,5 +43,5 @@ def _download(release: str) -> str:
     import huggingface_hub
 
     archive = "glove.6B.zip" if release.startswith("6B") else f"glove.{release}.zip"
-    with from_hub(REPOSITORY, "model", SETTING):
+    with from_hub(REPOSITORY, "model", SETTING, archive):
         return huggingface_hub.hf_hub_download(REPOSITORY, archive)

@@ -3,7 +3,7 @@
 from hydra import compose
 from omegaconf import DictConfig
 
-from easyfirst.jobs.methods import Method
+from easyfirst.jobs.methods import CURRICULUM_SETTINGS, Method
 from easyfirst.jobs.rankings import Ranking
 from easyfirst.jobs.report import publish
 from easyfirst.jobs.study import Study
@@ -23,7 +23,7 @@ def main(cfg: DictConfig) -> None:
     methods = list(named.values())
     given = given_settings()
     meant = [method for name, method in named.items() if name.startswith("RANKING_") or "methods" in given] or methods
-    for setting in given & {"algorithm", "pacing", "hard_first"}:
+    for setting in given.intersection(CURRICULUM_SETTINGS):
         if setting == "hard_first" or all(method.cfg[setting] != cfg[setting] for method in meant):
             raise InputError(f"compare takes {setting} from each method's name. List yours: methods=[RANKING_gcl,...].")
     if cfg.ranking.get("path"):

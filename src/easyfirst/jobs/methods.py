@@ -16,6 +16,8 @@ from easyfirst.store import Entry
 from easyfirst.training.cohort import OPEN_ENDED
 from easyfirst.training.fit import count_updates, shuffler
 
+CURRICULUM_SETTINGS = ("algorithm", "pacing", "hard_first")  # What is done with a ranking
+
 
 def method_name(cfg: DictConfig) -> str:
     """The name that `+method=` takes."""
@@ -59,7 +61,7 @@ class Method:
             settings["ranking"] = self.ranking.settings
             settings |= {"dynamic": describe(self.cfg.ranking.dynamic)} if "dynamic" in self.cfg.ranking else {}
         if self.ranking and not self.open_ended:
-            settings |= {name: describe(self.cfg[name]) for name in ("algorithm", "pacing", "hard_first", "budget")}
+            settings |= {name: describe(self.cfg[name]) for name in (*CURRICULUM_SETTINGS, "budget")}
         return settings
 
     def samplers(self, seeds: list[int]) -> tuple[list[CurriculumSampler], Sequence[Entry | None]]:

@@ -7,7 +7,7 @@ import numpy as np
 from omegaconf import DictConfig, OmegaConf
 
 from easyfirst.digests import digest
-from easyfirst.jobs.methods import Method, method_name
+from easyfirst.jobs.methods import CURRICULUM_SETTINGS, Method, method_name
 from easyfirst.jobs.study import Study, data_name
 from easyfirst.jobs.targets import given_settings, name_of, seeds_of
 from easyfirst.jobs.tracking import Tracker, tracked
@@ -19,7 +19,7 @@ from easyfirst.training.runs import train_runs
 
 def main(cfg: DictConfig) -> None:
     given = given_settings()
-    unused = given & {"algorithm", "pacing", "hard_first"}
+    unused = given.intersection(CURRICULUM_SETTINGS)
     if unused and not cfg.ranking and not given & {"ranking", "+method", "+experiment"}:  # A sweep may hold vanilla.
         raise InputError(f"{min(unused)}= does nothing without a ranking. Add one, such as ranking=ecvst.")
     with tracked(cfg) as tracker:
