@@ -1,6 +1,6 @@
 """The same as `easyfirst train`. Run it with --help for the settings."""
 
-from easyfirst.jobs.cli import run
+from easyfirst.cli.main import run
 
 if __name__ == "__main__":
     run("train")

@@ -11,7 +11,7 @@ from hydra import compose, initialize_config_module
 from hypothesis import settings
 from PIL import Image
 
-from easyfirst.jobs import cli, names
+from easyfirst.cli import main, names
 from easyfirst.store import Store
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
@@ -28,7 +28,7 @@ def easyfirst(tmp_path, monkeypatch, capsys):
         monkeypatch.setattr(sys, "argv", ["easyfirst", *map(str, arguments)])
         status = 0
         try:
-            cli.main()
+            main.main()
         except SystemExit as stop:
             status = stop.code or 0
         output = "".join(capsys.readouterr()) + (status if isinstance(status, str) else "")

@@ -15,7 +15,6 @@ import torch
 from pytorch_lightning import Trainer
 from pytorch_lightning.demos.boring_classes import BoringModel
 
-from easyfirst.jobs import cli
 from easyfirst.store import Store
 
 ROOT = Path(__file__).parents[1]

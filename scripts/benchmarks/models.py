@@ -18,8 +18,8 @@ from easyfirst.data.module import Rows
 from easyfirst.models.convnets import Student, Teacher
 from easyfirst.models.nse import NSE
 from easyfirst.models.text import BagOfWords, BiGRU, BiLSTM, GloveConv
-from easyfirst.training.cohort import Cohort
 from easyfirst.training.evaluation import Evaluation
+from easyfirst.training.fast.cohort import Cohort
 from easyfirst.training.fit import fit, shuffler
 from easyfirst.training.hardware import choose_device, tune_process, use_bfloat16
 from easyfirst.training.recipe import Recipe

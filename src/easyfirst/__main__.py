@@ -1,4 +1,4 @@
-from easyfirst.jobs.cli import main
+from easyfirst.cli.main import main
 
 if __name__ == "__main__":
     main()

@@ -8,12 +8,12 @@ import torch
 from scipy.special import expit, softmax
 from torchmetrics.functional.classification import binary_calibration_error
 
+from easyfirst.cli.crowds import CrowdStudy
 from easyfirst.crowd.irt import Scale
 from easyfirst.crowd.losses import LOSSES
 from easyfirst.crowd.metrics import BINS, ability_terms, calibration_terms
 from easyfirst.data import pairs
 from easyfirst.data.dataset import Corpus
-from easyfirst.jobs.crowds import CrowdStudy
 from easyfirst.models.nse import NSE
 from easyfirst.report.statistics import Estimate
 from easyfirst.store import Store

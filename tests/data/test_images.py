@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from easyfirst.cli.study import Study
 from easyfirst.data.dataset import Corpus
 from easyfirst.data.files import local_copy
 from easyfirst.data.images import images
-from easyfirst.jobs.study import Study
 from easyfirst.messages import InputError
 
 PIXELS = np.arange(4 * 6 * 5, dtype=np.uint8).reshape(4, 6, 5)

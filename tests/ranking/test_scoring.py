@@ -6,12 +6,12 @@ import torch
 from PIL import Image
 from sklearn.metrics import log_loss
 
+from easyfirst.cli.rankings import Ranking
+from easyfirst.cli.study import Study
+from easyfirst.cli.targets import describe
 from easyfirst.curriculum.dynamic import marks
-from easyfirst.jobs.rankings import Ranking
-from easyfirst.jobs.study import Study
-from easyfirst.jobs.targets import describe
 from easyfirst.store import Store
-from easyfirst.training.cohort import Cohort
+from easyfirst.training.fast.cohort import Cohort
 
 
 @pytest.fixture

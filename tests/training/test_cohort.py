@@ -9,8 +9,8 @@ from easyfirst.data.module import Rows
 from easyfirst.data.splits import folds
 from easyfirst.models.convnets import Student
 from easyfirst.training.augment import crop_flip
-from easyfirst.training.cohort import Cohort
 from easyfirst.training.evaluation import headline_predictions
+from easyfirst.training.fast.cohort import Cohort
 from easyfirst.training.fit import fit, shuffler
 from easyfirst.training.recipe import Recipe
 from easyfirst.training.schedules import linear_decay

@@ -16,9 +16,9 @@ from easyfirst.models.convnets import Student
 from easyfirst.models.nse import NSE
 from easyfirst.models.text import BagOfWords, BiGRU, BiLSTM, GloveConv
 from easyfirst.training.augment import crop_flip
-from easyfirst.training.cohort import Cohort
+from easyfirst.training.fast.cohort import Cohort
+from easyfirst.training.fast.graph import CohortGraph
 from easyfirst.training.fit import fit, shuffler
-from easyfirst.training.graph import CohortGraph
 from easyfirst.training.recipe import Recipe
 from easyfirst.training.schedules import linear_decay
 
@@ -67,7 +67,7 @@ def device(request, monkeypatch):
         stand_ins = {"CUDAGraph": Recording, "graph": Recording.capturing, "stream": nullcontext}
         for name in "Stream", "current_stream", "synchronize", "get_sync_debug_mode", "set_sync_debug_mode":
             stand_ins[name] = Mock()
-        monkeypatch.setattr("easyfirst.training.graph.cuda", Mock(**stand_ins))
+        monkeypatch.setattr("easyfirst.training.fast.graph.cuda", Mock(**stand_ins))
     return request.param
 
 

@@ -15,7 +15,7 @@ from easyfirst.messages import InputError
 from easyfirst.ranking.dynamics import Dynamics, map_coordinates
 from easyfirst.ranking.watchers import AnswerWatcher, DynamicsWatcher, Watcher
 from easyfirst.store import Checkpoints, Contents, Entry, Part, Store
-from easyfirst.training.cohort import Cohort
+from easyfirst.training.fast.cohort import Cohort
 from easyfirst.training.fit import fit, shuffler
 from easyfirst.training.recipe import Recipe
 

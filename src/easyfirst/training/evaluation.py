@@ -12,7 +12,7 @@ from torchmetrics.functional.classification import multiclass_accuracy
 from easyfirst.curriculum.ranks import gathered, ranks
 from easyfirst.data.dataset import Data
 from easyfirst.data.splits import folds
-from easyfirst.training.cohort import Cohort
+from easyfirst.training.fast.cohort import Cohort
 
 History = dict[str, list[float]]  # Each metric, epoch by epoch
 Follower = Callable[[dict[int, History]], None]  # Is shown each seed's history after every epoch

@@ -14,8 +14,8 @@ from easyfirst.data.module import CohortData, Rows
 from easyfirst.messages import say
 from easyfirst.store import Checkpoints
 from easyfirst.training.checkpoints import KeepSignals, Saver, StoreIO
-from easyfirst.training.cohort import OPEN_ENDED, Cohort
-from easyfirst.training.distributed import OwnRanks, on_each
+from easyfirst.training.fast.cohort import OPEN_ENDED, Cohort
+from easyfirst.training.fast.distributed import OwnRanks, on_each
 from easyfirst.training.progress import UpdateBar
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from easyfirst.store import Checkpoints, Contents, Entry, Part
-from easyfirst.training.cohort import Cohort
+from easyfirst.training.fast.cohort import Cohort
 from easyfirst.training.fit import Cost, fit, shuffler
 from easyfirst.training.recipe import Recipe
 

@@ -7,8 +7,8 @@ from pytorch_lightning import Callback, Trainer
 from easyfirst.data.dataset import Data
 from easyfirst.messages import InputError
 from easyfirst.store import Checkpoints
-from easyfirst.training.cohort import Cohort
 from easyfirst.training.evaluation import measure
+from easyfirst.training.fast.cohort import Cohort
 from easyfirst.training.fit import fit, shuffler
 from easyfirst.training.recipe import Recipe
 

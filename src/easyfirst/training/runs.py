@@ -16,8 +16,8 @@ from easyfirst.curriculum.sampler import CurriculumSampler
 from easyfirst.data.dataset import Data
 from easyfirst.messages import InputError
 from easyfirst.store import Checkpoints, Contents
-from easyfirst.training.cohort import Cohort
 from easyfirst.training.evaluation import Evaluation, Follower, headline_predictions
+from easyfirst.training.fast.cohort import Cohort
 from easyfirst.training.fit import fit
 from easyfirst.training.recipe import Recipe
 

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from omegaconf import DictConfig, ListConfig
 
+from easyfirst.cli.crowds import CrowdStudy
+from easyfirst.cli.methods import Method
+from easyfirst.cli.report import publish
+from easyfirst.cli.targets import describe, positive
+from easyfirst.cli.tracking import tracked
+from easyfirst.cli.train import train
 from easyfirst.crowd.losses import LOSSES
 from easyfirst.crowd.votes import shares
 from easyfirst.digests import digest
-from easyfirst.jobs.crowds import CrowdStudy
-from easyfirst.jobs.methods import Method
-from easyfirst.jobs.report import publish
-from easyfirst.jobs.targets import describe, positive
-from easyfirst.jobs.tracking import tracked
-from easyfirst.jobs.train import train
 from easyfirst.messages import InputError
 from easyfirst.report.results import study_key
 from easyfirst.store import Checkpoints, Contents, Entry

@@ -5,9 +5,9 @@ import sys
 import pytest
 from omegaconf import OmegaConf
 
-from easyfirst.jobs.methods import method_name
-from easyfirst.jobs.names import options
-from easyfirst.jobs.usage import JOBS
+from easyfirst.cli.methods import method_name
+from easyfirst.cli.names import options
+from easyfirst.cli.usage import JOBS
 
 TRAINED = ["st", "est", "cvst", "ecvst", "tl", "etl", "cvtl", "ecvtl"]
 
@@ -97,7 +97,7 @@ def test_the_library_loads_no_job_machinery_and_help_loads_no_torch():
     check = "import sys; {}; assert not {} & sys.modules.keys()"
     for code in (
         check.format("from easyfirst import CurriculumSampler", {"hydra", "datasets", "wandb"}),
-        check.format("import easyfirst.jobs.cli", {"torch", "pandas"}),
+        check.format("import easyfirst.cli.main", {"torch", "pandas"}),
     ):
         subprocess.run([sys.executable, "-c", code], check=True)
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from omegaconf import DictConfig, OmegaConf
 
+from easyfirst.cli.methods import CURRICULUM_SETTINGS, Method, method_name
+from easyfirst.cli.study import Study, data_name
+from easyfirst.cli.targets import given_settings, name_of, seeds_of
+from easyfirst.cli.tracking import Tracker, tracked
 from easyfirst.digests import digest
-from easyfirst.jobs.methods import CURRICULUM_SETTINGS, Method, method_name
-from easyfirst.jobs.study import Study, data_name
-from easyfirst.jobs.targets import given_settings, name_of, seeds_of
-from easyfirst.jobs.tracking import Tracker, tracked
 from easyfirst.messages import InputError, say
 from easyfirst.report.results import MethodRuns
 from easyfirst.store import Checkpoints, Contents, Entry

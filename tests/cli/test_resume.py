@@ -60,7 +60,7 @@ def test_the_pilot_and_cift_go_on_too(easyfirst, stumble, outcomes, reviews, mon
     pd.DataFrame({"good": np.arange(200) % 3 + 1, "bad": 2}).to_csv("votes.csv", index=False)
     job = "cift", "data=text", f"data.path={reviews}", "crowd=table", "crowd.path=votes.csv", "seeds=[0]"
     job += "losses=[mse]", "tune.epochs=2", "logger=none"
-    monkeypatch.setattr("easyfirst.jobs.cift.publish", lambda *_, **__: None)
+    monkeypatch.setattr("easyfirst.cli.cift.publish", lambda *_, **__: None)
     easyfirst(*job, "store=whole")
     titles = set(re.findall("(.*): going on", "".join(stumble(*job))))
     assert len(titles) == 3 and outcomes("store") == outcomes("whole")
@@ -101,7 +101,7 @@ def test_saving_waits_until_its_cost_is_repaid(easyfirst, reviews, monkeypatch):
 
     monkeypatch.setattr(checkpoints, "time", type("Clock", (), {"perf_counter": lambda: clock[0]}))
     monkeypatch.setattr(Checkpoints, "save", lambda _, epochs, __: saved.append(epochs) or tick(1))
-    monkeypatch.setattr("easyfirst.training.cohort.Cohort.on_train_epoch_start", lambda _: tick(10))
+    monkeypatch.setattr("easyfirst.training.fast.cohort.Cohort.on_train_epoch_start", lambda _: tick(10))
     easyfirst("train", "data=text", f"data.path={reviews}", "epochs=8", "seeds=[0]")
     assert saved == [1, 4, 7]
 

@@ -16,9 +16,9 @@ from types import ModuleType
 import hydra
 from omegaconf import DictConfig
 
-from easyfirst.jobs.errors import explain
-from easyfirst.jobs.names import register
-from easyfirst.jobs.usage import JOBS, job_help, overview
+from easyfirst.cli.errors import explain
+from easyfirst.cli.names import register
+from easyfirst.cli.usage import JOBS, job_help, overview
 
 
 class JobFailed(Exception):
@@ -87,7 +87,7 @@ def _perform(job: str, cfg: DictConfig) -> None:
         register()
         if str(Path.cwd()) not in sys.path:
             sys.path.append(str(Path.cwd()))  # For a `_target_` in the user's folder
-        module = _load(f"easyfirst.jobs.{job}")  # Only now, so that --help and typos are quick.
+        module = _load(f"easyfirst.cli.{job}")  # Only now, so that --help and typos are quick.
         _quieten_lightning()
         module.main(cfg)
     except Exception as error:  # Hydra carries a sweep on after a failure, but would show only the first.

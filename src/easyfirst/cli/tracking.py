@@ -9,10 +9,10 @@ import numpy as np
 from omegaconf import DictConfig, OmegaConf
 from pytorch_lightning.loggers import Logger, WandbLogger
 
+from easyfirst.cli.methods import method_name
+from easyfirst.cli.study import Study, data_name
+from easyfirst.cli.targets import bind, locate
 from easyfirst.digests import digest
-from easyfirst.jobs.methods import method_name
-from easyfirst.jobs.study import Study, data_name
-from easyfirst.jobs.targets import bind, locate
 from easyfirst.report.examples import ranked_rows, thumbnail
 from easyfirst.report.results import MethodRuns, slug
 from easyfirst.store import Entry

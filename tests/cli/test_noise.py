@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import chisquare, mannwhitneyu
 
+from easyfirst.cli.study import Study
 from easyfirst.data.noise import flipped
-from easyfirst.jobs.study import Study
 
 
 @given(st.integers(2, 9), st.floats(0, 1), st.integers(0, 99))

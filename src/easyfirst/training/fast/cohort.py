@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from easyfirst.curriculum.ranks import ranks, shared_out
 from easyfirst.data.module import readable
 from easyfirst.messages import InputError, say
-from easyfirst.training.graph import CohortGraph
+from easyfirst.training.fast.graph import CohortGraph
 from easyfirst.training.memory import check_memory
 from easyfirst.training.recipe import Recipe
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from easyfirst.store import Store
-from easyfirst.training.cohort import Cohort
+from easyfirst.training.fast.cohort import Cohort
 
 
 def runs(store="store"):

@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from omegaconf import DictConfig
 
+from easyfirst.cli.inputs import Inputs
+from easyfirst.cli.targets import bind, describe, positive
 from easyfirst.data.dataset import Corpus, Data
 from easyfirst.data.module import Rows
 from easyfirst.digests import digest, digest_path
-from easyfirst.jobs.inputs import Inputs
-from easyfirst.jobs.targets import bind, describe, positive
 from easyfirst.messages import InputError, say
 from easyfirst.store import Checkpoints, Contents, Entry, Store
 from easyfirst.training.hardware import choose_device, tune_process, use_bfloat16

@@ -12,7 +12,7 @@ from hydra.errors import HydraException, MissingConfigException, OverrideParseEx
 from omegaconf import DictConfig
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
-from easyfirst.jobs.names import grammar
+from easyfirst.cli.names import grammar
 from easyfirst.messages import InputError
 
 OWN_DATA = "For data of your own, give data=text or data=image, with data.path=FILE_OR_FOLDER."

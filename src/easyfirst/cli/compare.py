@@ -3,13 +3,13 @@
 from hydra import compose
 from omegaconf import DictConfig
 
-from easyfirst.jobs.methods import CURRICULUM_SETTINGS, Method
-from easyfirst.jobs.rankings import Ranking
-from easyfirst.jobs.report import publish
-from easyfirst.jobs.study import Study
-from easyfirst.jobs.targets import given_settings, name_of
-from easyfirst.jobs.tracking import tracked
-from easyfirst.jobs.train import train
+from easyfirst.cli.methods import CURRICULUM_SETTINGS, Method
+from easyfirst.cli.rankings import Ranking
+from easyfirst.cli.report import publish
+from easyfirst.cli.study import Study
+from easyfirst.cli.targets import given_settings, name_of
+from easyfirst.cli.tracking import tracked
+from easyfirst.cli.train import train
 from easyfirst.messages import InputError
 from easyfirst.report.results import study_key
 

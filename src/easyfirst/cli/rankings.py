@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from omegaconf import DictConfig
 
+from easyfirst.cli.study import Study, data_name
+from easyfirst.cli.targets import bind, describe, name_of, positive, takes
 from easyfirst.digests import digest
-from easyfirst.jobs.study import Study, data_name
-from easyfirst.jobs.targets import bind, describe, name_of, positive, takes
 from easyfirst.messages import InputError, say
 from easyfirst.ranking.ensemble import ensemble
 from easyfirst.ranking.scorer import Scorer

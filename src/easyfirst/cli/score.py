@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 from omegaconf import DictConfig
 
+from easyfirst.cli.rankings import Ranking
+from easyfirst.cli.study import Study, data_name
+from easyfirst.cli.targets import seeds_of
 from easyfirst.data.exports import refuse_to_overwrite, write_csv
-from easyfirst.jobs.rankings import Ranking
-from easyfirst.jobs.study import Study, data_name
-from easyfirst.jobs.targets import seeds_of
 from easyfirst.messages import InputError, say
 from easyfirst.report.examples import ranked_rows
 

@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 from omegaconf import DictConfig
 
+from easyfirst.cli.targets import bind, describe, name_of
 from easyfirst.data.dataset import Data
 from easyfirst.data.words import Words, tokenize
 from easyfirst.digests import digest
-from easyfirst.jobs.targets import bind, describe, name_of
 from easyfirst.messages import InputError
 from easyfirst.store import Contents, Entry, Store
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from omegaconf import OmegaConf
 
-from easyfirst.jobs.names import METHOD_GRAMMAR, options
+from easyfirst.cli.names import METHOD_GRAMMAR, options
 
 
 class Job(NamedTuple):

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from easyfirst.cli.study import Study, read_source
+from easyfirst.cli.targets import bind, describe, positive
 from easyfirst.crowd.losses import LOSSES
 from easyfirst.crowd.sets import Crowd
 from easyfirst.crowd.votes import shares
 from easyfirst.data.dataset import Corpus, Data
 from easyfirst.data.splits import sample
 from easyfirst.digests import digest
-from easyfirst.jobs.study import Study, read_source
-from easyfirst.jobs.targets import bind, describe, positive
 from easyfirst.messages import InputError
 from easyfirst.store import Contents
 from easyfirst.training.phases import Phase

@@ -6,14 +6,14 @@ from typing import Any
 
 from omegaconf import DictConfig
 
+from easyfirst.cli.rankings import Ranking
+from easyfirst.cli.study import Study
+from easyfirst.cli.targets import bind, describe, name_of
 from easyfirst.curriculum.dynamic import Revision, Rule, SettingError, Standing
 from easyfirst.curriculum.sampler import CurriculumSampler
-from easyfirst.jobs.rankings import Ranking
-from easyfirst.jobs.study import Study
-from easyfirst.jobs.targets import bind, describe, name_of
 from easyfirst.messages import InputError
 from easyfirst.store import Entry
-from easyfirst.training.cohort import OPEN_ENDED
+from easyfirst.training.fast.cohort import OPEN_ENDED
 from easyfirst.training.fit import count_updates, shuffler
 
 CURRICULUM_SETTINGS = ("algorithm", "pacing", "hard_first")  # What is done with a ranking
