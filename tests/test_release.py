@@ -37,7 +37,7 @@ def test_the_readmes_commands_run(easyfirst, pictures, reviews, monkeypatch):
             _, program, job, *settings = bootstrap[settings[0]]
         elif program == "python":
             with monkeypatch.context() as patch:
-                patch.setattr(cli, "run", (asked := []).append)
+                patch.setattr(main, "run", (asked := []).append)
                 runpy.run_path(str(ROOT / job), run_name="__main__")
             program, (job,) = "easyfirst", asked
         settings += ["data.path=photos"] * any("cifar10" in setting for setting in settings)
