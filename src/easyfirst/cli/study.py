@@ -10,9 +10,10 @@ from omegaconf import DictConfig
 
 from easyfirst.cli.inputs import Inputs
 from easyfirst.cli.targets import bind, describe, positive
+from easyfirst.data import cache
 from easyfirst.data.dataset import Corpus, Data
 from easyfirst.data.module import Rows
-from easyfirst.digests import digest, digest_path
+from easyfirst.digests import digest
 from easyfirst.messages import InputError, say
 from easyfirst.store import Checkpoints, Contents, Entry, Store
 from easyfirst.training.hardware import choose_device, tune_process, use_bfloat16
@@ -29,23 +30,8 @@ def data_name(cfg: DictConfig) -> str:
 def read_source(store: Store, node: DictConfig) -> Entry:
     """The corpus that a reader's config names, decoded only once for a store."""
     key = digest({name: value for name, value in describe(node).items() if name not in SPLIT_SETTINGS})
-
-    def linked_files(corpus: Corpus) -> str:
-        files = (Path(node.path).expanduser().parent / (name or "") for name in corpus.column("file"))
-        return digest([file.is_file() and digest_path(file) for file in files])
-
-    def decode(scratch: Path) -> Contents:
-        say(f"Reading {node.get('path') or node.name} into the store.")
-        corpus = bind(node, scratch=lambda: scratch)()
-        say(corpus.overview())
-        meta, parts = corpus.contents()
-        return meta | ({"linked": linked_files(corpus)} if corpus.linked else {}), parts
-
-    entry = store.cached_with_scratch("data", key, decode)
-    if "linked" in entry.meta and (now := linked_files(Corpus.open(entry))) != entry.meta["linked"]:
-        # The table is the same, but the pictures that it names are not.
-        entry = store.cached_with_scratch("data", digest(key, now), decode)
-    return entry
+    title = str(node.get("path") or node.name)
+    return cache.read_source(store, key, title, lambda scratch: bind(node, scratch=lambda: scratch)())
 
 
 class Study:
