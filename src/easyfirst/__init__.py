@@ -13,6 +13,6 @@ def __getattr__(name: str) -> Any:
     # Importing torch takes seconds, which `easyfirst --help` should not pay.
     if name not in __all__:
         raise AttributeError(f"module 'easyfirst' has no attribute {name!r}")
-    from easyfirst.curriculum import callback
+    from easyfirst.curriculum import callback, sampler
 
-    return getattr(callback, name)
+    return getattr(callback if name == "CurriculumCallback" else sampler, name)

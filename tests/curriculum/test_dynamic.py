@@ -12,7 +12,7 @@ from scipy.stats import bernoulli, logistic
 from torch.utils.data import DataLoader
 
 from easyfirst import CurriculumCallback, CurriculumSampler
-from easyfirst.curriculum.dynamic import RULES, Marks, Revision, Standing, ability, ddaclae, dihcl
+from easyfirst.curriculum.dynamic import RULES, Assessment, Revision, Standing, ability, ddaclae, dihcl
 
 INPUTS = torch.randn(40, 3, generator=torch.Generator().manual_seed(0))
 LABELS = (INPUTS.sum(1) > 0).long()
@@ -20,7 +20,7 @@ LABELS = (INPUTS.sum(1) > 0).long()
 
 def standing(epoch, difficulty, trained=(), loss=None, correct=None, seed=0):
     def assess(rows):
-        return Marks(*(None if each is None else np.array(each)[rows] for each in (loss, correct)))
+        return Assessment(*(None if each is None else np.array(each)[rows] for each in (loss, correct)))
 
     return Standing(epoch, np.array(difficulty, float), np.array(trained, int), assess, np.random.default_rng(seed))
 

@@ -61,8 +61,9 @@ def test_a_seed_fixes_the_order_whatever_the_method():
 def test_ranks_share_out_one_subset(monkeypatch):
     sampler, shares = CurriculumSampler(np.arange(1, 31), epochs=3), []
     whole = set(sampler)
+    monkeypatch.setattr("easyfirst.curriculum.epochs.process_count", lambda: 4)
     for rank in range(4):
-        monkeypatch.setattr("easyfirst.curriculum.sampler.ranks", lambda rank=rank: (rank, 4))
+        monkeypatch.setattr("easyfirst.curriculum.epochs.process_rank", lambda rank=rank: rank)
         shares.append(list(sampler))
     assert {len(share) for share in shares} == {3} and set().union(*shares) == whole
 

@@ -9,7 +9,7 @@ from sklearn.metrics import log_loss
 from easyfirst.cli.rankings import Ranking
 from easyfirst.cli.study import Study
 from easyfirst.cli.targets import describe
-from easyfirst.curriculum.dynamic import marks
+from easyfirst.curriculum.dynamic import assess_logits
 from easyfirst.store import Store
 from easyfirst.training.fast.cohort import Cohort
 
@@ -26,7 +26,7 @@ def score(config, pictures):
 def test_losses_are_clipped_cross_entropies():
     logits, labels = torch.tensor([[0.3, -1, 2], [0, 50, 0], [0, 50, 0]]), np.array([0, 1, 2])
     expected = log_loss([0], logits[:1].double().softmax(1), labels=[0, 1, 2])
-    np.testing.assert_allclose(marks(logits, labels).loss, [expected, 1e-7, -np.log(1e-7)], rtol=1e-6)
+    np.testing.assert_allclose(assess_logits(logits, labels).loss, [expected, 1e-7, -np.log(1e-7)], rtol=1e-6)
 
 
 def test_no_row_is_scored_by_a_model_that_trained_on_it(score, monkeypatch):

@@ -7,13 +7,13 @@ from pytorch_lightning import Callback, LightningModule, Trainer
 from torch.nn.modules.batchnorm import _BatchNorm
 from torch.utils.data import DataLoader, DistributedSampler, RandomSampler, SequentialSampler
 
-from easyfirst.curriculum.sampler import CurriculumSampler
+from easyfirst.curriculum.epochs import EpochSampler
 
 
 class CurriculumCallback(Callback):
     """Tells its samplers the epoch, and makes Lightning measure each epoch's length afresh."""
 
-    def __init__(self, *samplers: CurriculumSampler) -> None:
+    def __init__(self, *samplers: EpochSampler) -> None:
         self.samplers, self._first_epoch = samplers, 0
 
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
@@ -70,7 +70,7 @@ class CurriculumCallback(Callback):
 
     def _move_to(self, epoch: int, model: LightningModule) -> None:
         modes = {layer: layer.training for layer in model.modules()}
-        if any(sampler.dynamic for sampler in self.samplers):  # It runs the model.
+        if any(sampler.asks_model for sampler in self.samplers):  # It runs the model.
             model.eval()
         for sampler in self.samplers:
             sampler.set_epoch(epoch)
@@ -78,11 +78,11 @@ class CurriculumCallback(Callback):
             layer.training = training
 
 
-def _check_wiring(loader: Any, sampler: CurriculumSampler) -> None:
+def _check_wiring(loader: Any, sampler: EpochSampler) -> None:
     """Only what is surely wrong: a user's own sampler or data set may consult ours."""
     if not (isinstance(loader, DataLoader) and isinstance(loader.dataset, Sized)):
         return
-    rows, ranked = len(loader.dataset), len(sampler.difficulty)
+    rows, ranked = len(loader.dataset), sampler.rows
     if loader.sampler is sampler and rows != ranked:
         raise ValueError(f"There are {ranked:,} difficulties, but the loader has {rows:,} rows. Give one for each row.")
     stock = type(loader.sampler) in (RandomSampler, SequentialSampler, DistributedSampler) and loader.batch_size

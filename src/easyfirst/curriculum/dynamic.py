@@ -16,17 +16,17 @@ class SettingError(ValueError):
     """A rule, or one of its settings, cannot work."""
 
 
-class Marks(NamedTuple):
+class Assessment(NamedTuple):
     """How a model does on some rows."""
 
     loss: np.ndarray
     correct: np.ndarray
 
 
-def marks(logits: torch.Tensor, labels: np.ndarray) -> Marks:
+def assess_logits(logits: torch.Tensor, labels: np.ndarray) -> Assessment:
     """The loss is the cross-entropy, with the probability clipped as Keras clips it."""
     probability = logits.double().softmax(1).cpu().numpy()[np.arange(len(labels)), labels]
-    return Marks(-np.log(probability.clip(1e-7, 1 - 1e-7)), logits.argmax(1).cpu().numpy() == labels)
+    return Assessment(-np.log(probability.clip(1e-7, 1 - 1e-7)), logits.argmax(1).cpu().numpy() == labels)
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Standing:
     epoch: int  # The one about to start
     difficulty: np.ndarray  # As last revised
     trained: np.ndarray  # The rows of the epoch before
-    assess: Callable[[np.ndarray], Marks]  # Runs the model, as it is now, on some rows
+    assess: Callable[[np.ndarray], Assessment]  # Runs the model, as it is now, on some rows
     rng: np.random.Generator
 
     @property

@@ -1,22 +1,21 @@
 """The sampler that puts a pacing and an algorithm behind a DataLoader."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
-from torch.utils.data import DistributedSampler
 
-from easyfirst.curriculum.dynamic import RULES, Marks, Revision, Rule, SettingError, Standing, marks
+from easyfirst.curriculum.dynamic import RULES, Assessment, Revision, Rule, SettingError, Standing, assess_logits
+from easyfirst.curriculum.epochs import DRAW, RULE, TIES, EpochSampler
 from easyfirst.curriculum.pacing import PACINGS, Pacing
-from easyfirst.curriculum.ranks import ranks, shared_out
-from easyfirst.curriculum.selection import ALGORITHMS, Algorithm, log_easiness, quotas, select, shuffled_classes
+from easyfirst.curriculum.processes import share_out
+from easyfirst.curriculum.selection import ALGORITHMS, Algorithm, log_easiness, select
+from easyfirst.curriculum.strata import quotas, shuffled_classes
 
-_TIES, _ORDER, _DRAW, _RULE = range(4)  # Separate random streams, so that the order does not depend on the algorithm.
 
-
-class CurriculumSampler(DistributedSampler):
+class CurriculumSampler(EpochSampler):
     """Yields each epoch's rows, shuffled. They are a pure function of (seed, epoch, difficulty).
 
     Under Lightning, pair it with a `CurriculumCallback`. In a plain loop, give `epochs` and call `set_epoch`.
@@ -34,10 +33,9 @@ class CurriculumSampler(DistributedSampler):
             The callback sets it for a model with batch norm.
         dynamic: Revises the difficulties before each epoch: "self_paced", "dihcl", "ddaclae", or a `Rule`.
         predict: For `dynamic`: given some rows' indices, returns the model's logits for them.
+        assess: In place of `predict`, for any labels: given some rows' indices, returns their `Assessment`.
     """
 
-    # DistributedSampler is the base only so that Lightning does not wrap and reshuffle us. Its __init__ needs a
-    # process group, which does not exist yet when users build their loaders.
     def __init__(
         self,
         difficulty: ArrayLike,
@@ -52,41 +50,50 @@ class CurriculumSampler(DistributedSampler):
         batch_size: int | None = None,
         dynamic: str | Rule | None = None,
         predict: Callable[[np.ndarray], torch.Tensor] | None = None,
+        assess: Callable[[np.ndarray], Assessment] | None = None,
     ) -> None:
         self.algorithm: Algorithm = _choose(algorithm, ALGORITHMS, "algorithm")
         self.pacing: Pacing = _choose(pacing, PACINGS, "pacing")
         self.dynamic: Rule | None = None if dynamic is None else _choose(dynamic, RULES, "dynamic ranking")
-        self.seed, self.epoch, self.epochs, self.batch_size = seed, 0, epochs, batch_size
+        self.assess = assess
         self.hard_first, self.by_rank, self.predict = hard_first, by_rank, predict
         self._latest: tuple[tuple[int, float], np.ndarray] | None = None
         self._rank_by(difficulty)
+        super().__init__(len(self.difficulty), seed, epochs=epochs, batch_size=batch_size)
         self._labels = np.zeros(len(self.difficulty), int) if labels is None else _array(labels)
         if self._labels.shape != self.difficulty.shape:
             raise ValueError(
                 f"There are {len(self.difficulty)} difficulties, but labels of shape {self._labels.shape}."
             )
-        if self.dynamic and (labels is None or not _class_numbers(self._labels)):
-            raise ValueError("A dynamic ranking marks the model's answers. Give labels=, as class numbers from 0.")
-        if predict and not self.dynamic:
-            raise ValueError('predict= is for a ranking that changes. Name one too, such as dynamic="self_paced".')
-        self._classes = shuffled_classes(self._labels, self._rng(_TIES, 0))
+        self._has_class_numbers = labels is not None and _class_numbers(self._labels)
+        if predict and assess:
+            raise ValueError("predict= and assess= are two ways to ask the model. Give only one of them.")
+        if predict and self.dynamic:
+            self._require_class_numbers()
+        if (predict or assess) and not self.dynamic:
+            raise ValueError('Only a dynamic ranking asks the model. Name one too, such as dynamic="self_paced".')
+        self._classes = shuffled_classes(self._labels, self._rng(TIES, 0))
         fractional = self._labels.dtype.kind == "f" and (self._labels % 1).any()
         if fractional and len(self._classes) > max(20, len(self._labels) / 2):
             raise ValueError("labels holds too many different numbers to be classes. The difficulties come first.")
         self._sizes = np.array([len(rows) for rows in self._classes])
         self._revised = -1  # The epoch that the dynamic ranking was last revised for
 
+    @property
+    def asks_model(self) -> bool:
+        return self.dynamic is not None
+
     def set_epoch(self, epoch: int) -> None:
         """Move to an epoch. A dynamic ranking is revised now, by the model as it stands."""
         self.epoch = epoch
-        if self.dynamic and epoch != self._revised and epoch < self._length():
+        if self.dynamic and epoch != self._revised and epoch < self._known_epochs():
             if epoch not in (0, self._revised + 1):
                 raise RuntimeError(
                     f"A dynamic ranking cannot go to epoch {epoch} without the epochs before it. To resume, restore "
                     "the sampler too: load_state_dict() takes what state_dict() gave."
                 )
             trained = self.subset(epoch - 1) if epoch else np.arange(0)
-            revision = self.dynamic(Standing(epoch, self.difficulty, trained, self._assess, self._rng(_RULE, epoch)))
+            revision = self.dynamic(Standing(epoch, self.difficulty, trained, self._assess, self._rng(RULE, epoch)))
             if not isinstance(revision, Revision):
                 raise SettingError(
                     f"A dynamic ranking must return Revision(difficulty), not {type(revision).__name__}."
@@ -100,11 +107,11 @@ class CurriculumSampler(DistributedSampler):
             raise RuntimeError(f"A dynamic ranking's rows for epoch {epoch} are known only after set_epoch({epoch}).")
         state = epoch, self._fraction(epoch)
         if self._latest is None or self._latest[0] != state:  # Lightning iterates twice when it starts workers.
-            rows = self._rng(_ORDER, epoch).permutation(len(self.difficulty))
+            rows = super().subset(epoch)
             if self._chosen is not None:
                 rows = rows[self._chosen[rows]]
             elif state[1] < 1:
-                priority = self.algorithm(self._log_easiness, self._rng(_DRAW, epoch))
+                priority = self.algorithm(self._log_easiness, self._rng(DRAW, epoch))
                 rows = rows[select(priority, self._classes, quotas(self._sizes, state[1]))[rows]]
             self._latest = state, rows
         return self._latest[1]
@@ -112,11 +119,6 @@ class CurriculumSampler(DistributedSampler):
     def size(self, epoch: int) -> int:
         """How many rows `subset(epoch)` holds. Where a rule chooses the rows, that is known only for this epoch."""
         return int((quotas(self._sizes, self._fraction(epoch)) if self._chosen is None else self._chosen).sum())
-
-    def indices(self) -> np.ndarray:
-        """What iterating yields now, as an array: this rank's share of this epoch."""
-        rank, count = ranks()
-        return np.resize(self.subset(self.epoch), len(self) * count)[rank::count]
 
     def state_dict(self) -> dict[str, Any]:
         """What a dynamic ranking has learned. A fixed one needs nothing but `set_epoch` to resume."""
@@ -129,16 +131,6 @@ class CurriculumSampler(DistributedSampler):
         if self.dynamic and state:
             self._rank_by(state["difficulty"], state["rows"])
             self._revised = state["revised"]
-
-    def __len__(self) -> int:
-        rows = -(-self.size(self.epoch) // ranks()[1])
-        return rows + (self.batch_size is not None and rows % self.batch_size == 1)
-
-    def __iter__(self) -> Iterator[int]:
-        indices = self.indices()
-        yield from indices.tolist()
-        # Lightning starts the first iterator before the callback can see the loader's batch size.
-        yield from self.indices()[len(indices) :].tolist()
 
     def _rank_by(self, difficulty: ArrayLike, rows: Any = None) -> None:
         scores = _array(difficulty).astype(np.float64)
@@ -156,38 +148,33 @@ class CurriculumSampler(DistributedSampler):
                 raise ValueError("The dynamic ranking chose no rows. An epoch needs some.")
 
     @torch.no_grad()
-    def _assess(self, rows: np.ndarray) -> Marks:
-        """Each rank marks a share of the rows, so that all of them go on with the same difficulties."""
-        parts = shared_out(lambda share: marks(self._logits(share), self._labels[share].astype(int)), rows)
+    def _assess(self, rows: np.ndarray) -> Assessment:
+        """Each process assesses a share of the rows, so that all of them go on with the same difficulties."""
+        parts = share_out(self.assess or self._assess_predictions, rows)
         loss, correct = map(np.concatenate, zip(*parts, strict=True))
-        return Marks(np.nan_to_num(loss, nan=-np.log(1e-7)), correct)  # A diverged model must not stop its companions.
+        # A diverged model must not stop its companions.
+        return Assessment(np.nan_to_num(loss, nan=-np.log(1e-7)), correct)
 
-    def _logits(self, rows: np.ndarray) -> torch.Tensor:
+    def _require_class_numbers(self) -> None:
+        if not self._has_class_numbers:
+            raise ValueError("predict= needs labels=, as class numbers from 0. For other labels, give assess=.")
+
+    def _assess_predictions(self, rows: np.ndarray) -> Assessment:
         if self.predict is None:
             raise ValueError("A dynamic ranking asks the model. Give predict=, a function from row indices to logits.")
+        self._require_class_numbers()
         logits = torch.as_tensor(self.predict(rows))
         if logits.ndim != 2 or len(logits) != len(rows) or logits.shape[1] <= max(1, self._labels.max()):
             raise ValueError(
                 f"predict gave shape {tuple(logits.shape)} for {len(rows)} rows, not a logit for each class."
             )
-        return logits
-
-    def _length(self) -> int:
-        if self.epochs is None:
-            raise RuntimeError(
-                "The sampler does not know how long training is. Add CurriculumCallback(sampler) to the Trainer's "
-                "callbacks; or, in a loop of your own, pass epochs= and call set_epoch()."
-            )
-        return self.epochs
+        return assess_logits(logits, self._labels[rows].astype(int))
 
     def _fraction(self, epoch: int) -> float:
-        fraction = self.pacing(min(epoch, self._length() - 1), self._length())
+        fraction = self.pacing(min(epoch, self._known_epochs() - 1), self._known_epochs())
         if not 0 < fraction <= 1:
             raise ValueError(f"The pacing gave {fraction} for epoch {epoch}. It must give a fraction in (0, 1].")
         return fraction
-
-    def _rng(self, stream: int, epoch: int) -> np.random.Generator:
-        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(stream, epoch)))
 
 
 def _class_numbers(labels: np.ndarray) -> bool:

@@ -29,23 +29,6 @@ def log_easiness(difficulty: np.ndarray, by_rank: bool = False) -> np.ndarray:
     return np.log(np.cumsum(ties) - (ties - 1) / 2)[level]
 
 
-def shuffled_classes(labels: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
-    """The rows of each class in a random order, so that the file's order never breaks a tie."""
-    order = rng.permutation(len(labels))
-    classes, sizes = np.unique(labels, return_counts=True)
-    codes = np.searchsorted(classes, labels).astype(np.min_scalar_type(len(classes)))  # Small codes sort by radix.
-    return np.split(order[np.argsort(codes[order], kind="stable")], np.cumsum(sizes)[:-1])
-
-
-def quotas(sizes: np.ndarray, fraction: float) -> np.ndarray:
-    """Each class's share of a subset, by largest remainder. No class is left out."""
-    exact = sizes * fraction
-    shares = np.maximum(np.floor(exact).astype(int), 1)
-    spare = max(0, round(exact.sum()) - shares.sum())
-    shares[np.argsort(shares - exact, kind="stable")[:spare]] += 1
-    return shares
-
-
 def select(priority: np.ndarray, classes: Sequence[np.ndarray], counts: np.ndarray) -> np.ndarray:
     """A mask of the `counts[c]` rows of highest priority in each class. Among ties, the earlier in its class wins."""
     chosen = np.zeros(len(priority), bool)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from easyfirst.curriculum.selection import quotas, shuffled_classes
+from easyfirst.curriculum.strata import quotas, shuffled_classes
 
 SEED = 0  # Splits belong to the data set: no run's seed moves them.
 

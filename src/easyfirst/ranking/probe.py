@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 
-from easyfirst.curriculum.dynamic import marks
+from easyfirst.curriculum.dynamic import assess_logits
 from easyfirst.data import splits
 from easyfirst.data.dataset import Data
 from easyfirst.data.encoders import pretrained
@@ -50,7 +50,7 @@ def held_out_loss(features: np.ndarray, labels: np.ndarray, folds: int = 5) -> n
         else:
             model = LogisticRegression(C=10, max_iter=1000).fit(features[rest], labels[rest])
             logits[:, known] = model.predict_log_proba(features[held])
-        loss[held] = marks(torch.from_numpy(logits), labels[held]).loss
+        loss[held] = assess_logits(torch.from_numpy(logits), labels[held]).loss
 
     # A thread for each fold. Left with their own, NumPy's and SciPy's BLAS fight over the cores at every iteration.
     with ThreadPoolExecutor(torch.get_num_threads()) as pool, threadpool_limits(1, "blas"):

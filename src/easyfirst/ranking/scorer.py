@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from easyfirst.curriculum.dynamic import marks
+from easyfirst.curriculum.dynamic import assess_logits
 from easyfirst.data.dataset import Data
 from easyfirst.data.splits import folds
 from easyfirst.digests import digest
@@ -97,7 +97,7 @@ class Scorer:
         watcher: Watcher = AnswerWatcher(scored, labels) if notes == "answers" else DynamicsWatcher(samplers)
         cost = fit(cohort, labels, pools, samplers, title, checkpoints, callbacks=[watcher] if notes else [])
         for member, seed in enumerate(seeds):
-            losses = marks(cohort.logits(scored[member], member), labels[scored[member]]).loss
+            losses = assess_logits(cohort.logits(scored[member], member), labels[scored[member]]).loss
             if np.isnan(losses).any():
                 checkpoints.clear()
                 raise InputError("A scorer diverged, so its losses rank nothing. Try a lower optimizer.lr.")

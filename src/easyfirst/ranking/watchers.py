@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from pytorch_lightning import Callback, Trainer
 
-from easyfirst.curriculum.ranks import gathered
+from easyfirst.curriculum.processes import gather
 from easyfirst.curriculum.sampler import CurriculumSampler
 from easyfirst.ranking.dynamics import observe
 
@@ -53,7 +53,7 @@ class DynamicsWatcher(Watcher):
     def on_train_epoch_end(self, trainer: Trainer, cohort: Any) -> None:
         seen, self._batches = torch.cat(self._batches, -1).cpu().numpy(), []
         notes = np.empty((len(self.samplers), len(seen), len(self.samplers[0].difficulty)), np.float32)
-        for indices, values in gathered(([sampler.indices() for sampler in self.samplers], seen)):
+        for indices, values in gather(([sampler.indices() for sampler in self.samplers], seen)):
             for member, rows in enumerate(indices):
                 notes[member][:, rows] = values[:, member]
         self.epochs.append(list(notes))

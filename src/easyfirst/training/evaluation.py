@@ -9,7 +9,7 @@ from pytorch_lightning import Callback, Trainer
 from torch.nn.functional import cross_entropy
 from torchmetrics.functional.classification import multiclass_accuracy
 
-from easyfirst.curriculum.ranks import gathered, ranks
+from easyfirst.curriculum.processes import gather, process_count
 from easyfirst.data.dataset import Data
 from easyfirst.data.splits import folds
 from easyfirst.training.fast.cohort import Cohort
@@ -56,7 +56,7 @@ class Evaluation(Callback):
         self._rows = 0
 
     def on_train_batch_end(self, trainer: Trainer, cohort: Any, outputs: Any, batch: Any, batch_idx: int) -> None:
-        self._rows += batch[1].shape[1] * ranks()[1]
+        self._rows += batch[1].shape[1] * process_count()
 
     def on_train_epoch_end(self, trainer: Trainer, cohort: Any) -> None:
         shared = {"epoch": trainer.current_epoch + 1, "updates": trainer.global_step, "rows": self._rows}
@@ -78,7 +78,7 @@ class Evaluation(Callback):
         return vars(self) | {"follow": None}  # Only rank 0 logs.
 
     def _evaluate(self, cohort: Cohort, member: int) -> dict[str, float]:
-        metrics = {"train_loss": sum(gathered(cohort.loss_sum[member].item())) / self._rows}
+        metrics = {"train_loss": sum(gather(cohort.loss_sum[member].item())) / self._rows}
         for split, rows in self.splits.items():
             if len(rows):
                 loss, accuracy, predicted = measure(cohort.logits(rows, member), self.labels[rows])

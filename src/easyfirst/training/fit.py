@@ -8,7 +8,7 @@ import numpy as np
 from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.strategies import DDPStrategy
 
-from easyfirst.curriculum.ranks import ranks
+from easyfirst.curriculum.processes import process_rank
 from easyfirst.curriculum.sampler import CurriculumSampler
 from easyfirst.data.module import CohortData, Rows
 from easyfirst.messages import say
@@ -83,7 +83,7 @@ def _fit(
         strategy=DDPStrategy(find_unused_parameters=True, broadcast_buffers=False) if recipe.ranks > 1 else "auto",
         max_epochs=samplers[0].epochs,
         max_steps=cohort.updates,
-        callbacks=[*callbacks, data.callback, saver, KeepSignals(), *([bar] if ranks()[0] == 0 else [])],
+        callbacks=[*callbacks, data.callback, saver, KeepSignals(), *([bar] if process_rank() == 0 else [])],
         logger=False,
         plugins=[OwnRanks(), *([storage] if storage else [])],
         enable_checkpointing=False,

@@ -10,7 +10,7 @@ import torch
 from pytorch_lightning import LightningModule
 from torch import Tensor, nn
 
-from easyfirst.curriculum.ranks import ranks, shared_out
+from easyfirst.curriculum.processes import process_count, share_out
 from easyfirst.data.module import readable
 from easyfirst.messages import InputError, say
 from easyfirst.training.fast.graph import CohortGraph
@@ -88,11 +88,11 @@ class Cohort(LightningModule):
 
     def logits(self, rows: np.ndarray, member: int) -> Tensor:
         """A member's outputs for some rows of the corpus, in eval mode. Under DDP, each row goes to one rank."""
-        if ranks()[1] == 1:
+        if process_count() == 1:
             return self.own_logits(rows, member)
         for buffer in self.members[member].buffers():  # Batch norm's statistics differ by rank.
             torch.distributed.broadcast(buffer, 0)
-        return torch.cat(shared_out(lambda share: self.own_logits(share, member).cpu(), rows))
+        return torch.cat(share_out(lambda share: self.own_logits(share, member).cpu(), rows))
 
     @torch.no_grad()
     def own_logits(self, rows: np.ndarray, member: int) -> Tensor:

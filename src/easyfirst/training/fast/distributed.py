@@ -17,7 +17,7 @@ import torch
 import torch.distributed as dist
 from pytorch_lightning.plugins.environments import LightningEnvironment
 
-from easyfirst.curriculum.ranks import ranks
+from easyfirst.curriculum.processes import process_rank
 from easyfirst.messages import InputError
 from easyfirst.training.hardware import tune_process
 
@@ -32,7 +32,7 @@ class OwnRanks(LightningEnvironment):
         return True
 
     def local_rank(self) -> int:
-        return ranks()[0]
+        return process_rank()
 
     def node_rank(self) -> int:
         return 0
