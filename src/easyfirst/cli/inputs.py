@@ -11,7 +11,8 @@ from omegaconf import DictConfig
 
 from easyfirst.cli.targets import bind, describe, name_of
 from easyfirst.data.dataset import Data
-from easyfirst.data.words import Words, tokenize
+from easyfirst.data.encoders import Encoded
+from easyfirst.data.words import Words, tokenize_columns
 from easyfirst.digests import digest
 from easyfirst.messages import InputError
 from easyfirst.store import Contents, Entry, Store
@@ -38,10 +39,10 @@ class Inputs:
                 "shape": lambda: (channels, height, width),
                 "channels": lambda: channels,
             }
-        encoded = self._encoded(model.encoder)
-        inputs = encoded.array("inputs")
-        offers |= {"shape": lambda: inputs.shape[1:], "vocabulary": lambda: encoded.meta["vocabulary"]}
-        return inputs, offers | ({"vectors": lambda: encoded.array("vectors")} if "vectors" in encoded else {})
+        encoded = Encoded.open(self._encoded(model.encoder))
+        inputs = encoded.inputs if isinstance(encoded.inputs, np.ndarray) else encoded.inputs[:]
+        offers |= {"shape": lambda: inputs.shape[1:], "vocabulary": lambda: encoded.vocabulary}
+        return inputs, offers | ({} if encoded.vectors is None else {"vectors": lambda: encoded.vectors})
 
     def training_words(self) -> Words:
         """Each training row's words, before any truncation. A pair's two sentences are one row."""
@@ -53,7 +54,7 @@ class Inputs:
         """Sentence by sentence: all the rows' first ones, then any second ones."""
 
         def compute() -> Contents:
-            words = tokenize(pa.chunked_array([chunk for column in self.corpus.texts for chunk in column.chunks]))
+            words = tokenize_columns(self.corpus.texts)
             return {}, {"ids": words.ids, "offsets": words.offsets, "vocabulary": pa.table({"word": words.vocabulary})}
 
         entry = self.store.cached("words", digest(self.corpus.column("hash")), compute)
@@ -73,10 +74,9 @@ class Inputs:
                 train=lambda: self._sentences(self.data.train),
                 scratch=lambda: scratch,
             )()
-            inputs = encoded.inputs
-            if len(inputs) > rows:  # A pair's sentences, encoded apart: [row, sentence, token]
-                inputs = np.stack(np.split(inputs, len(self.corpus.texts)), 1)
-            vectors = {} if encoded.vectors is None else {"vectors": encoded.vectors}
-            return {"vocabulary": encoded.vocabulary}, {"inputs": inputs, **vectors}
+            encoded = encoded.by_row(rows)
+            if not encoder._target_.startswith("easyfirst."):
+                encoded = encoded.verified(self.corpus.texts)
+            return encoded.contents()
 
         return self.store.cached_with_scratch("inputs", key, compute)

@@ -1,40 +1,135 @@
-"""Encoders turn every row's text into the numbers that a model reads. Only training rows choose the vocabulary."""
+"""Encoders turn every row's text into the numbers that a model reads. Only training rows choose the vocabulary.
 
-from dataclasses import dataclass
+A model's config names one of the functions here. Each fits an encoder of `fitted.py`, and encodes the rows with it.
+"""
+
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
-import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from easyfirst.data.fitted import (
+    FIRST_WORD,
+    BagEncoder,
+    Encoder,
+    PretrainedEncoder,
+    SequenceEncoder,
+    group_sentences,
+    open_encoder,
+)
 from easyfirst.data.glove import read_glove
+from easyfirst.data.ragged import Ragged
 from easyfirst.data.words import Words
 from easyfirst.messages import InputError
+from easyfirst.store import Contents, Entry, Part
 
-PADDING, UNKNOWN = 0, 1
-MAX_LENGTH = 100_000
+__all__ = ["Encoded", "Encoder", "bag", "glove", "open_encoder", "pretrained", "sequence"]
 
 
 @dataclass(frozen=True)
 class Encoded:
-    inputs: np.ndarray  # [row, token]
-    vocabulary: int
-    vectors: np.ndarray | None = None  # [vocabulary, width]
+    """What an encoder function returns.
+
+    Args:
+        inputs: Every row's numbers, shaped [row, token]. Floats stay floats.
+        vocabulary: How many different word numbers there can be.
+        vectors: A fixed vector for each word number, if the encoder has them.
+        encoder: The fitted encoder, which gives the same numbers for new texts. Without it, a run cannot predict.
+    """
+
+    inputs: np.ndarray | Ragged
+    vocabulary: int = 0
+    vectors: np.ndarray | None = None
+    encoder: Encoder | None = None
+
+    def by_row(self, rows: int) -> Self:
+        """With a pair's sentences, if they were encoded apart, brought together as [row, sentence, token]."""
+        sentences, left_over = divmod(len(self.inputs), rows)
+        if left_over or not sentences:
+            raise InputError(
+                f"model.encoder gave {len(self.inputs):,} rows for {rows:,} rows of data. "
+                "It must encode every row, not only the training rows."
+            )
+        return replace(self, inputs=group_sentences(self.inputs, sentences))
+
+    def verified(self, texts: list[pa.ChunkedArray]) -> Self:
+        """Without its encoder, unless that turns `texts` into `inputs`. Call it after `by_row`.
+
+        A user's function may clean the texts and then call one of ours, whose encoder knows nothing of the cleaning.
+        """
+        if self.encoder is None:
+            return self
+        again = _input_parts(self.encoder.encode(texts))
+        given = _input_parts(self.inputs)
+        same = again.keys() == given.keys() and all(_close(again[name], given[name]) for name in given)
+        return self if same else replace(self, encoder=None)
+
+    def contents(self) -> Contents:
+        """What `Encoded.open` reads. `open_encoder` can read the encoder alone from the same entry."""
+        meta: dict[str, Any] = {"vocabulary": int(self.vocabulary)}
+        parts: dict[str, Part] = dict(_input_parts(self.inputs))
+        if self.vectors is not None:
+            parts["vectors"] = self.vectors
+        if self.encoder is not None:
+            encoder_meta, encoder_parts = self.encoder.contents()
+            meta |= encoder_meta
+            parts |= encoder_parts
+        return meta, parts
+
+    @classmethod
+    def open(cls, entry: Entry) -> Self:
+        """The arrays are memory-mapped."""
+        inputs: np.ndarray | Ragged
+        if "inputs" in entry:
+            inputs = entry.array("inputs")
+        else:
+            inputs = Ragged(entry.array("values"), entry.array("starts"), entry.array("lengths"))
+        vectors = entry.array("vectors") if "vectors" in entry else None
+        return cls(inputs, entry.meta["vocabulary"], vectors, open_encoder(entry))
 
 
 def sequence(words: Words, train: np.ndarray, size: int, length: int) -> Encoded:
-    """The first `length` words, numbered from 2 by frequency. 0 pads on the right, and 1 is any other word."""
-    known = _commonest(words, train, size)
-    return Encoded(_padded(_renumbered(words, known), length), len(known) + 2)
+    """Each row's words in order, numbered from 2 by frequency. 0 pads on the right, and 1 is any other word.
+
+    Args:
+        words: Every row's words.
+        train: The rows that choose the vocabulary.
+        size: The most word numbers to use, counting 0 and 1.
+        length: How many of a row's first words to keep.
+
+    >>> from easyfirst.data.words import tokenize
+    >>> encoded = sequence(tokenize(["to be or not to be", "be quick"]), train=np.array([0]), size=10, length=3)
+    >>> encoded.inputs.tolist()
+    [[3, 2, 5], [2, 1, 0]]
+    >>> encoded.encoder.encode([pa.chunked_array([["Not to"]])]).tolist()
+    [[4, 3, 0]]
+    """
+    encoder = SequenceEncoder(_commonest(words, train, size), length)
+    return Encoded(encoder.encode_words(words), encoder.vocabulary, encoder=encoder)
 
 
 def bag(words: Words, train: np.ndarray, size: int) -> Encoded:
-    """Each row's distinct words, numbered as in `sequence`: a binary bag of words, kept compact."""
-    known = _commonest(words, train, size)
-    cells = np.unique(words.rows.astype(np.int64) * size + _renumbered(words, known).ids)
-    distinct = Words(cells % size, np.searchsorted(cells, np.arange(len(words.offsets)) * size), words.vocabulary)
-    return Encoded(_padded(distinct, max(1, distinct.lengths.max())), len(known) + 2)
+    """Each row's distinct words, numbered as in `sequence`: a binary bag of words, kept compact.
+
+    If a few rows are far longer than the rest, the inputs are a `Ragged`.
+
+    Args:
+        words: Every row's words.
+        train: The rows that choose the vocabulary.
+        size: The most word numbers to use, counting 0 and 1.
+
+    >>> from easyfirst.data.words import tokenize
+    >>> bag(tokenize(["to be or not to be", "be quick"]), train=np.array([0]), size=10).inputs.tolist()
+    [[2, 3, 4, 5], [1, 2, 0, 0]]
+    """
+    encoder = BagEncoder(_commonest(words, train, size))
+    inputs = encoder.encode_words(words)
+    if isinstance(inputs, np.ndarray):
+        encoder = replace(encoder, width=inputs.shape[1])
+    return Encoded(inputs, encoder.vocabulary, encoder=encoder)
 
 
 def glove(
@@ -49,56 +144,53 @@ def glove(
 ) -> Encoded:
     """`sequence`, with each word's GloVe vector; zeros where there is none.
 
-    With no `size`, the vocabulary is GloVe's own: the vectors are frozen, so nothing is learnt from other rows.
+    With no `size`, it knows every word of the data that has a vector. The vectors are frozen, so nothing is learnt
+    from the rows outside `train`.
     """
     found, vectors = read_glove(path, release, words.vocabulary, scratch)
-    line = pc.index_in(words.vocabulary, found).fill_null(-1).to_numpy()
-    known = np.flatnonzero(line >= 0) if size is None else _commonest(words, train, size)
-    table = np.zeros((len(known) + 2, vectors.shape[1]), np.float32)
-    table[2:] = np.where(line[known, None] >= 0, vectors[line[known]], 0)
-    return Encoded(_padded(_renumbered(words, known), length, pad_left), len(table), table)
+    if size is None:
+        known = words.vocabulary.filter(pc.is_in(words.vocabulary, found))
+    else:
+        known = _commonest(words, train, size)
+    encoder = SequenceEncoder(known, length, pad_left)
+
+    lines = pc.index_in(known, found).fill_null(-1).to_numpy()
+    with_vector = np.flatnonzero(lines >= 0)
+    table = np.zeros((encoder.vocabulary, vectors.shape[1]), np.float32)
+    table[FIRST_WORD + with_vector] = vectors[lines[with_vector]]
+    return Encoded(encoder.encode_words(words), encoder.vocabulary, table, encoder)
 
 
 def pretrained(texts: list[pa.ChunkedArray], path: str, length: int) -> Encoded:
-    """A transformers tokenizer's ids, padded on the right with -1."""
-    from easyfirst.models.pretrained import load
-
-    tokenizer = load("AutoTokenizer", path)
-    rows = tokenizer(*(column.to_pylist() for column in texts), truncation=True, max_length=length)["input_ids"]
-    inputs = np.full((len(rows), max(map(len, rows))), -1, np.int32)
-    for padded, ids in zip(inputs, rows, strict=True):
-        padded[: len(ids)] = ids
-    return Encoded(inputs, len(tokenizer))
+    """A transformers tokenizer's ids, padded on the right with -1. `path` is a Hub id or a folder."""
+    folder = Path(path).expanduser()
+    if folder.is_dir():  # A run may be asked to predict from another working directory.
+        path = str(folder.resolve())
+    encoder = PretrainedEncoder(path, length)
+    inputs = encoder.encode(texts)
+    return Encoded(inputs, len(encoder.tokenizer), encoder=replace(encoder, width=inputs.shape[1]))
 
 
-def _commonest(words: Words, train: np.ndarray, size: int) -> np.ndarray:
+def _commonest(words: Words, train: np.ndarray, size: int) -> pa.Array:
     """The training rows' `size - 2` commonest words. Ties go by the alphabet, not by any other row's words."""
-    if size < 3:
+    if size <= FIRST_WORD:
         raise InputError(f"model.encoder.size={size} leaves room for no word. Use 3 or more.")
     counts = np.bincount(words.take(train).ids, minlength=len(words.vocabulary))
     if not counts.any():
         raise InputError("The training rows hold no words. Check that data.text_column names the texts.")
     order = np.lexsort((pc.rank(words.vocabulary).to_numpy(), -counts))
-    return order[: min(size - 2, np.count_nonzero(counts))]
+    kept = min(size - FIRST_WORD, int(np.count_nonzero(counts)))
+    return words.vocabulary.take(order[:kept])
 
 
-def _renumbered(words: Words, known: np.ndarray) -> Words:
-    numbers = np.full(len(words.vocabulary), UNKNOWN, np.int32)
-    numbers[known] = np.arange(len(known)) + 2
-    return Words(numbers[words.ids], words.offsets, words.vocabulary)
+def _input_parts(inputs: np.ndarray | Ragged) -> dict[str, np.ndarray]:
+    if isinstance(inputs, Ragged):
+        return {"values": inputs.values, "starts": inputs.starts, "lengths": inputs.lengths}
+    return {"inputs": inputs}
 
 
-def _padded(words: Words, length: int, left: bool = False) -> np.ndarray:
-    if length > MAX_LENGTH or 4 * length * len(words.lengths) > psutil.virtual_memory().total:
-        raise InputError(
-            f"{len(words.lengths):,} rows of {length:,} tokens are too many: a row may have {MAX_LENGTH:,}, and all "
-            "must fit in memory. Lower model.encoder.length (for a bag of words, model.encoder.size)."
-        )
-    rows = words.rows
-    place = np.arange(len(rows)) - words.offsets[rows]
-    kept = place < length
-    if left:
-        place += np.maximum(length - words.lengths, 0)[rows]
-    padded = np.full((len(words.lengths), length), PADDING, np.int16 if words.ids.max() < 2**15 else np.int32)
-    padded[rows[kept], place[kept]] = words.ids[kept]
-    return padded
+def _close(first: np.ndarray, second: np.ndarray) -> bool:
+    """Whole numbers must be equal, and floats equal to rounding."""
+    if first.dtype.kind != "f":
+        return np.array_equal(first, second)
+    return first.shape == second.shape and np.allclose(first, second, atol=1e-6)

@@ -41,7 +41,7 @@ class Words:
 def tokenize(texts: Sequence[str] | pa.Array | pa.ChunkedArray) -> Words:
     """Lower-case runs of letters and digits, in any script, with the apostrophes inside them."""
     text = pa.chunked_array([texts]) if not isinstance(texts, pa.ChunkedArray) else texts
-    text = pc.utf8_lower(pc.utf8_normalize(text.cast(pa.large_string()).combine_chunks(), "NFKC"))
+    text = pc.utf8_lower(pc.utf8_normalize(text.cast(pa.large_string()).combine_chunks().fill_null(""), "NFKC"))
     text = pc.replace_substring(text, "’", "'")
     for pattern, replacement in (_GAPS, " "), (_ALONE, r" \1 "):
         text = pc.replace_substring_regex(text, pattern, replacement)
@@ -49,3 +49,9 @@ def tokenize(texts: Sequence[str] | pa.Array | pa.ChunkedArray) -> Words:
     coded = pc.ascii_trim(pieces.flatten(), "'").dictionary_encode()
     words = Words(coded.indices.to_numpy(), pieces.offsets.to_numpy().astype(np.int64), coded.dictionary)
     return words.keep(words.ids != pc.index(words.vocabulary, "").as_py())
+
+
+def tokenize_columns(columns: list[pa.ChunkedArray]) -> Words:
+    """Sentence by sentence: all the rows' first ones, then any second ones."""
+    chunks = [chunk for column in columns for chunk in column.cast(pa.large_string()).chunks]
+    return tokenize(pa.chunked_array(chunks, pa.large_string()))
