@@ -29,13 +29,20 @@ def test_the_export_points_at_the_users_rows_and_finds_the_mislabelled_one(score
     assert pd.read_csv("out/losses.csv").nlargest(1, "difficulty")["index"].item() == 7
 
 
-def test_an_export_never_overwrites_other_files(score, reviews):
-    before = reviews.read_bytes()
-    assert "no earlier export" in score("ranking=ug", f"out={reviews}", fails=True)
-    assert reviews.read_bytes() == before
-    score("ranking=ug", "out=notes.csv")
-    pd.read_csv("notes.csv").assign(my_fix="bad").to_csv("notes.csv", index=False)
-    assert "columns of yours" in score("ranking=ug", "out=notes.csv", fails=True)
+def test_an_export_replaces_only_an_unedited_export_that_is_no_input(score, reviews):
+    assert "is an input" in score("ranking=ug", f"out={reviews}", fails=True)
+    assert not Path("store").exists()  # It was refused before any work.
+    score("ranking=sl_short", "out=export.csv")
+    score("ranking=ug", "out=export.csv")
+    export = Path("export.csv").read_text()
+    for reading in (["data.path=export.csv", "ranking=ug"], ["ranking=file", "ranking.path=./export.csv"]):
+        assert "is an input" in score(*reading, "out=export.csv", fails=True)
+    assert Path("export.csv").read_text() == export
+
+    corrected = export.replace(",bad,", ",good,", 1)
+    Path("export.csv").write_text(corrected)
+    assert "was edited" in score("ranking=ug", "out=export.csv", fails=True)
+    assert Path("export.csv").read_text() == corrected
 
 
 def test_a_file_of_difficulties_in_any_of_its_forms(score):

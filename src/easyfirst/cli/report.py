@@ -1,12 +1,14 @@
 """The report job: tables, figures and a page for all that a store holds."""
 
+from functools import partial
 from typing import Any
 
 from omegaconf import DictConfig
 
 from easyfirst.messages import InputError, say
 from easyfirst.report import terminal
-from easyfirst.report.crowds import load_trials
+from easyfirst.report.crowds import Trial, load_trials
+from easyfirst.report.folder import save_report
 from easyfirst.report.page import write_report
 from easyfirst.report.results import load_studies
 from easyfirst.report.summary import Summary
@@ -27,7 +29,17 @@ def publish(store: Store, baseline: str, focus: str | None = None, baseline_sett
     if baseline != "vanilla" and not any(summary.baseline for summary in summaries):
         names = sorted({method.name for study in studies for method in study.methods})
         raise InputError(f"There is no method {baseline!r} to be the baseline. Choose from: {', '.join(names)}.")
-    page = write_report(store, summaries, trials)  # First, since `| head` ends the job at a print.
+    try:  # First, since `| head` ends the job at a print.
+        page = save_report(store.root / "report", partial(write_report, store, summaries, trials))
+    finally:  # A full disk does not hide the verdict.
+        _print_results(summaries, trials, focus)
+    if page:
+        say(f"Wrote {page}, with the tables and figures beside it.")
+    else:
+        say(f"{store.root / 'report'} is read-only, so no page was written. For one, copy the store and report on it.")
+
+
+def _print_results(summaries: list[Summary], trials: list[Trial], focus: str | None) -> None:
     for summary in summaries:
         if focus in (None, summary.study.key):
             terminal.print_summary(summary)
@@ -36,4 +48,3 @@ def publish(store: Store, baseline: str, focus: str | None = None, baseline_sett
             terminal.print_table(f"Crowd-informed fine-tuning: {trial.name}", trial.readable())
     if not focus:
         terminal.print_paper_table(summaries)
-    say(f"Wrote {page}, with the tables and figures beside it.")

@@ -5,11 +5,13 @@ from pathlib import Path
 import numpy as np
 from omegaconf import DictConfig
 
+from easyfirst.cli.paths import input_paths
 from easyfirst.cli.rankings import Ranking
 from easyfirst.cli.study import Study, data_name
 from easyfirst.cli.targets import seeds_of
-from easyfirst.data.exports import refuse_to_overwrite, write_csv
+from easyfirst.data.exports import write_csv
 from easyfirst.messages import InputError, say
+from easyfirst.outputs import check_file
 from easyfirst.report.examples import ranked_rows
 
 
@@ -18,7 +20,7 @@ def main(cfg: DictConfig) -> None:
         raise InputError("ranking=none scores nothing. Choose a ranking, such as ranking=ecvst.")
     out = cfg.out and Path(str(cfg.out)).expanduser()
     if out:
-        refuse_to_overwrite(out, r"index,label,difficulty(,(text|second|file|clean_label|difficulty_seed_\d+))*")
+        check_file(out, input_paths(cfg))
     study, seeds = Study(cfg), seeds_of(cfg)
     ranking = Ranking(study, cfg.ranking)
     entries = ranking.difficulties(seeds)
@@ -36,5 +38,5 @@ def main(cfg: DictConfig) -> None:
         if ranking.seeded and len(seeds) > 1:
             for seed, entry in zip(seeds, entries, strict=True):
                 rows[f"difficulty_seed_{seed}"] = entry.array("difficulty")
-        write_csv(rows, out)
-        say(f"Wrote {out}")
+        written = write_csv(rows, out, input_paths(cfg))
+        say(f"Wrote {written}")

@@ -1,12 +1,11 @@
-"""Writing CSV files that are safe to open, and that overwrite nothing of the user's."""
+"""Writing CSV files that are safe to open in a spreadsheet."""
 
-import re
-import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
-from easyfirst.messages import InputError
+from easyfirst.outputs import write_file
 
 
 def defused(cells: pd.Series) -> pd.Series:
@@ -16,22 +15,10 @@ def defused(cells: pd.Series) -> pd.Series:
     return text.mask(formula.fillna(False), "'" + text)
 
 
-def refuse_to_overwrite(file: Path, header: str) -> None:
-    """Only an empty file, or an earlier export, may be written over: one whose first line matches `header`."""
-    if file.is_file():
-        with file.open("rb") as existing:
-            if re.fullmatch(f"({header}\\s*)?".encode(), existing.readline(10_000)):
-                return
-    if file.exists():
-        raise InputError(
-            f"{file} exists, and is no earlier export, or has columns of yours. Choose another out=, or remove it."
-        )
-
-
-def write_csv(frame: pd.DataFrame, file: Path) -> None:
-    text_columns = frame.select_dtypes(exclude=["number", "bool"])
-    file.parent.mkdir(parents=True, exist_ok=True)
-    safe = frame.assign(**{str(name): defused(cells) for name, cells in text_columns.items()})
-    with tempfile.TemporaryDirectory(prefix=".easyfirst-", dir=file.resolve().parent) as folder:
-        safe.to_csv(draft := Path(folder, file.name), index=False)
-        draft.replace(file.resolve())  # Half a table would pass for a whole one.
+def write_csv(frame: pd.DataFrame, file: Path, inputs: Sequence[Path] = ()) -> Path:
+    """Write a table through `write_file`, with its texts and column names defused. Returns where it is."""
+    safe = frame.copy()
+    for name in frame.select_dtypes(exclude=["number", "bool"]):
+        safe[name] = defused(frame[name])
+    header = defused(pd.Series(frame.columns)).tolist()
+    return write_file(file, lambda draft: safe.to_csv(draft, index=False, header=header), inputs)

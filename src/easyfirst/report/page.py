@@ -20,8 +20,8 @@ from easyfirst.store import Entry, Store
 MAX_RANKINGS = 16
 
 
-def write_report(store: Store, summaries: Sequence[Summary], trials: Sequence[Trial]) -> Path:
-    folder = store.root / "report"
+def write_report(store: Store, summaries: Sequence[Summary], trials: Sequence[Trial], folder: Path) -> None:
+    """Fill an empty folder. `save_report` gives one, and then puts the files in place."""
     write_csv(pd.concat([summary.table for summary in summaries]).round(6), folder / "summary.csv")
     if trials:
         write_csv(pd.concat([trial.table for trial in trials]).round(6), folder / "cift.csv")
@@ -39,7 +39,6 @@ def write_report(store: Store, summaries: Sequence[Summary], trials: Sequence[Tr
         sections=sections, crowds=crowds, paper=tables.paper_table(summaries), tables=tables
     )
     (folder / "index.html").write_text(page, "utf-8")
-    return folder / "index.html"
 
 
 def _section(store: Store, summary: Summary, folder: Path) -> dict[str, Any]:
