@@ -1,5 +1,7 @@
 """Finding a table's columns, and reading their cells."""
 
+import os
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +12,22 @@ from easyfirst.messages import InputError
 
 UNNAMED = ("", "Unnamed: 0", "__index_level_0__")  # What pandas calls its index in a file
 TEXT = pa.large_string()
+ORIGIN = b"easyfirst.origin"
+
+
+def with_origin(table: pa.Table, name: str | Path) -> pa.Table:
+    """The table, remembering the file that it came from, so that messages can name it."""
+    return table.replace_schema_metadata({**(table.schema.metadata or {}), ORIGIN: os.fsencode(name)})
+
+
+def origin(table: pa.Table) -> str:
+    return (table.schema.metadata or {}).get(ORIGIN, b"the data").decode(errors="replace")
+
+
+def examples(names: Sequence[str] | np.ndarray, most: int = 5) -> str:
+    """The first few names in quotes, for a message."""
+    shown = ", ".join(repr(name[:80]) for name in names[:most])
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
 
 
 def matching_columns(table: pa.Table, name: str) -> list[str]:
@@ -20,12 +38,14 @@ def matching_columns(table: pa.Table, name: str) -> list[str]:
 
 
 def find_column(table: pa.Table, name: str, fix: str) -> str:
+    """The one column called `name`, or an error that ends with the `fix`."""
     found = matching_columns(table, str(name))
-    if len(found) != 1:
-        problem = "Several columns are" if found else "No column is"
+    if len(found) > 1:
+        raise InputError(f"In {origin(table)}, several columns are called {name!r}. Rename all but one.")
+    if not found:
         raise InputError(
-            f"{problem} called {name!r}. The columns are {', '.join(map(repr, table.column_names[:30]))}. {fix} "
-            "If those are not your columns, remove any title above the header."
+            f"No column is called {name!r} in {origin(table)}. Its columns are {examples(table.column_names, 30)}. "
+            f"{fix} If those are not your columns, remove any title above the header."
         )
     return found[0]
 

@@ -34,6 +34,7 @@ class Corpus:
     classes: list[str]
     images: np.ndarray | None = None  # uint8 [row, height, width, channel]
     linked: bool = False  # The source is a table whose `file`s lie outside it
+    notes: tuple[str, ...] = ()  # What the reader decided that every result must mention
 
     def column(self, name: str) -> np.ndarray:
         return self.table[name].to_numpy()
@@ -53,13 +54,14 @@ class Corpus:
         return f"Its rows are {sizes}, in {len(self.classes):,} classes: {names}.{warning}"
 
     def contents(self) -> Contents:
-        return {"classes": self.classes}, {"rows": self.table} | (
+        return {"classes": self.classes, "notes": list(self.notes)}, {"rows": self.table} | (
             {} if self.images is None else {"images": self.images}
         )
 
     @classmethod
     def open(cls, entry: Entry) -> Self:
-        return cls(entry.table("rows"), entry.meta["classes"], entry.array("images") if "images" in entry else None)
+        images = entry.array("images") if "images" in entry else None
+        return cls(entry.table("rows"), entry.meta["classes"], images, notes=tuple(entry.meta.get("notes", ())))
 
 
 @dataclass(frozen=True)

@@ -7,47 +7,142 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from easyfirst.data.columns import find_column, strings
-from easyfirst.data.dataset import SPLITS
+from easyfirst.data.columns import examples, find_column, matching_columns, origin, strings
 from easyfirst.messages import InputError, say
 
 MAX_CLASSES = 50_000
-
-
-def label_rows(
-    splits: Mapping[str, pa.Table], label_column: str, classes: Sequence[str] = ()
-) -> tuple[pa.Table, list[str]]:
-    """The `split`, `index` and `label` of every row, and the classes: those given or declared, then the rest sorted."""
-    parts = []
-    for split, table in splits.items():
-        column = find_column(table, label_column, "Choose one with data.label_column=NAME.")
-        labels = label_names(table[column])
-        if declared := _declared_classes(table, column):
-            labels = labels.map({str(number): name for number, name in enumerate(declared)}).fillna("")
-        if len(missing := np.flatnonzero(_missing(labels))):
-            raise InputError(
-                f"{len(missing):,} of the {len(table):,} {split} rows have no {column!r}: row "
-                f"{', '.join(map(str, missing[:5]))}, counting from 0 below the header. Label them or remove them."
-            )
-        classes = classes or declared
-        parts.append(pd.DataFrame({"split": np.uint8(SPLITS.index(split)), "index": labels.index, "label": labels}))
-    rows = pd.concat(parts, ignore_index=True)
-    names = _classes(set(rows["label"].unique()), classes, label_column)
-    if unseen := sorted(set(rows["label"].unique()) - set(parts[0]["label"].unique())):
-        say(f"No training row has the label {', '.join(map(repr, unseen[:5]))}, so no model will get it right.")
-    if len(lone := list(rows["label"].drop_duplicates(keep=False))) > max(20, 0.9 * len(rows)):
-        raise InputError(
-            f"{len(lone):,} of the {len(rows):,} rows have a {label_column!r} that no other row has, such as "
-            f"{lone[0]!r}, so it holds no classes. Name the labels with data.label_column=NAME, or group these."
-        )
-    if lone:
-        say(f"{len(lone):,} labels have only one row, such as {', '.join(map(repr, lone[:5]))}. Are they typos?")
-    rows["label"] = pd.Index(names).get_indexer(rows["label"])
-    return pa.Table.from_pandas(rows, preserve_index=False), names
+ALPHABET = 10  # With this many single letters in both cases, the task is to read letters, and a is not A.
+HIDDEN = "-1"  # What benchmarks write in place of a secret test label
+CHOOSE = "Choose one with data.label_column=NAME."
 
 
 def label_names(column: pa.ChunkedArray) -> pd.Series:
-    return strings(column).str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)  # A spreadsheet's 3.0 is 3.
+    """Labels as text. A spreadsheet's 3.0 is 3."""
+    return strings(column).str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
+
+
+def label_key(names: pd.Series) -> pd.Series:
+    """What spellings of one label have in common, whatever their letter case, spacing or encoding of accents.
+
+    >>> label_key(pd.Series(["Living  Room", "living room"])).tolist()
+    ['living room', 'living room']
+    """
+    return names.str.normalize("NFC").str.casefold().str.split().str.join(" ")
+
+
+def class_numbers(names: pd.Series, classes: Sequence[str]) -> np.ndarray:
+    """Each name's place in `classes`, or -1. A name that is no class as it stands is matched by its `label_key`.
+
+    >>> class_numbers(pd.Series(["DOG", "cat", "cow"]), ["cat", "dog"]).tolist()
+    [1, 0, -1]
+    """
+    codes, spellings = pd.factorize(names)
+    known = pd.Series(list(classes), dtype="string")
+    exact = {name: number for number, name in enumerate(classes)}
+    loose = {key: number for number, key in label_key(known).drop_duplicates(keep=False).items()}
+    keys = label_key(pd.Series(spellings, dtype="string"))
+    numbers = [exact.get(name, loose.get(key, -1)) for name, key in zip(spellings, keys, strict=True)]
+    return np.array(numbers, np.int64)[codes]
+
+
+def why_unlabelled(table: pa.Table, train: pa.Table, label_column: str) -> str | None:
+    """What shows that a validation or test table has no labels, as in a contest. None if it has some."""
+    if not len(table):
+        return "the table is empty"
+    if not matching_columns(table, label_column):
+        # A table with other names for its columns, or with no header, is a mistake that `read_labels` reports.
+        alike = any(matching_columns(train, name) for name in table.column_names)
+        return f"there is no column {label_column!r}" if alike and table.num_columns < train.num_columns else None
+    labels = _labels(table, label_column)
+    if _missing(labels).all():
+        return f"{label_column!r} names no class in any row"
+    if labels.nunique() == 1:
+        trained = _labels(train, label_column).unique()
+        if labels[0] == HIDDEN or not label_key(pd.Series(trained)).isin(label_key(labels[:1])).any():
+            return f"{label_column!r} is {labels[0]!r} in every row"
+    return None
+
+
+def read_labels(
+    tables: Mapping[str, pa.Table], indices: Mapping[str, np.ndarray], label_column: str
+) -> tuple[pd.Series, list[str]]:
+    """Every row's label as text, and the classes that the source declares, if it does."""
+    labels = {split: _labels(table, label_column) for split, table in tables.items()}
+    hidden_is_a_class = (labels["train"] == HIDDEN).any()
+    for split, table in tables.items():
+        missing = _missing(labels[split])
+        if not hidden_is_a_class:
+            missing |= labels[split] == HIDDEN
+        if len(rows := indices[split][missing.to_numpy(bool)]):
+            raise InputError(
+                f"In {origin(table)}, {len(rows):,} of the {len(table):,} {split} rows have no {label_column!r}: row "
+                f"{', '.join(map(str, rows[:5]))}, counting from 0 below the header. Label them or remove them."
+            )
+    return pd.concat(labels.values(), ignore_index=True), _declared_classes(tables["train"], label_column)
+
+
+def number_classes(
+    labels: pd.Series, training: np.ndarray, declared: Sequence[str], column: str, source: str
+) -> tuple[np.ndarray, list[str], list[str]]:
+    """Each row's class number; the classes, which are those `declared` and then the rest sorted; and any notes."""
+    found = labels.value_counts(sort=False)
+    if len(found) > MAX_CLASSES:
+        raise _not_classes(len(found), column, source)
+    undeclared = found[class_numbers(found.index.to_series(), declared) < 0]
+    classes = [*declared, *_sorted(_usual_spellings(undeclared))]
+    numbers = class_numbers(labels, classes)
+    sizes, names = np.bincount(numbers, minlength=len(classes)), np.array(classes, object)
+    if np.count_nonzero(sizes) < 2:
+        raise _not_classes(np.count_nonzero(sizes), column, source)
+
+    lone = names[sizes == 1]
+    if len(lone) > max(20, 0.9 * len(labels)):
+        raise InputError(
+            f"In {source}, {len(lone):,} of the {len(labels):,} rows have a {column!r} that no other row has, such as "
+            f"{lone[0]!r}, so it holds no classes. Name the labels with data.label_column=NAME, or group these."
+        )
+    if len(lone):
+        say(f"These labels have only one row each: {examples(lone)}. Are they typos?")
+
+    notes = []
+    if respelled := sorted(set(undeclared.index) - set(classes)):
+        notes.append(f"Labels that differ only in letter case or spacing are one class: {examples(respelled)}.")
+    if len(unseen := names[np.setdiff1d(numbers, numbers[training])]):
+        notes.append(f"No training row has the label {examples(unseen)}, so no model will get it right.")
+    return numbers, classes, notes
+
+
+def _not_classes(count: int, column: str, source: str) -> InputError:
+    return InputError(
+        f"In {source}, {column!r} has {count:,} distinct values, and classifying takes 2 to {MAX_CLASSES:,}. "
+        "Check that data.label_column names the labels."
+    )
+
+
+def _usual_spellings(counts: pd.Series) -> list[str]:
+    """The commonest spelling of each label, given how many rows have each spelling."""
+    spellings = pd.Series(counts.sort_index().sort_values(ascending=False, kind="stable").index, dtype="string")
+    keys = label_key(spellings)
+    rarer = keys.duplicated()
+    letters = spellings.str.len() == 1
+    if (rarer & letters).sum() >= ALPHABET:
+        rarer &= ~letters
+    return spellings[~rarer].tolist()
+
+
+def _sorted(names: list[str]) -> list[str]:
+    """Whole numbers by their value, and anything else as text."""
+    if all(name.removeprefix("-").isdecimal() for name in names):
+        return sorted(names, key=lambda name: (int(name), name))
+    return sorted(names)
+
+
+def _labels(table: pa.Table, label_column: str) -> pd.Series:
+    """A table's labels as text. Where it declares its classes, numbers become their names."""
+    labels = label_names(table[find_column(table, label_column, CHOOSE)])
+    if declared := _declared_classes(table, label_column):
+        return labels.map({str(number): name for number, name in enumerate(declared)}).fillna("").astype("string")
+    return labels
 
 
 def _missing(labels: pd.Series) -> pd.Series:
@@ -58,20 +153,18 @@ def _missing(labels: pd.Series) -> pd.Series:
     return labels.isin(found[markers] if numeric else [""])
 
 
-def _declared_classes(table: pa.Table, column: str) -> list[str]:
+def _declared_classes(table: pa.Table, label_column: str) -> list[str]:
     """The class names that `datasets` keeps in a table's metadata. ImageNet has two called crane."""
     described = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}"))
-    names = described.get("info", {}).get("features", {}).get(column, {}).get("names", [])
+    features = described.get("info", {}).get("features", {})
+    feature = features.get(find_column(table, label_column, CHOOSE))
+    names = feature.get("names", []) if isinstance(feature, dict) else []
     repeated = pd.Index(names).duplicated()
     return [f"{name} ({number})" if repeated[number] else name for number, name in enumerate(names)]
 
 
-def _classes(found: set[str], declared: Sequence[str], column: str) -> list[str]:
-    if not 2 <= len(found) <= MAX_CLASSES:
-        raise InputError(
-            f"{column!r} has {len(found):,} distinct values, and classifying takes 2 to {MAX_CLASSES:,}. "
-            "Check that data.label_column names the labels."
-        )
-    others = found - set(declared)
-    numeric = all(name.removeprefix("-").isdecimal() for name in others)
-    return [*declared, *sorted(others, key=lambda name: (int(name) if numeric else 0, name))]
+def label_rows(splits: Mapping[str, pa.Table], label_column: str) -> tuple[pa.Table, list[str]]:
+    from easyfirst.data.rows import read_rows
+
+    rows = read_rows(splits, label_column=label_column)
+    return rows.table, rows.classes

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from rich.filesize import decimal
 
-from easyfirst.data.columns import TEXT
+from easyfirst.data.columns import TEXT, with_origin
 from easyfirst.messages import InputError
 
 JSON_SUFFIXES = {".jsonl", ".ndjson", ".json"}
@@ -38,7 +38,7 @@ def read_table(
         raise InputError(f"There is no file {file}. Check the path.")
     if table_suffix(file) == ".parquet":
         try:
-            return pq.read_table(file)
+            return with_origin(pq.read_table(file), file)
         except pa.ArrowException as error:
             raise InputError(f"Cannot read {file} as Parquet: {error}") from error
     if (size := file.stat().st_size) > (limit := psutil.virtual_memory().total // 3):
@@ -55,7 +55,8 @@ def read_table(
         ) from error
     if not text.strip():
         raise InputError(f"{file} is empty.")
-    return _json(file, text) if table_suffix(file) in JSON_SUFFIXES else _delimited(file, text, quotes, names)
+    table = _json(file, text) if table_suffix(file) in JSON_SUFFIXES else _delimited(file, text, quotes, names)
+    return with_origin(table, file)
 
 
 def _delimited(file: Path, text: str, quotes: bool, names: list[str] | None) -> pa.Table:

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from easyfirst.data.columns import find_column, strings
 from easyfirst.data.dataset import Corpus, content_hashes
 from easyfirst.data.files import TIMEOUT, is_url, local_copy, unreachable
-from easyfirst.data.labels import label_rows
+from easyfirst.data.rows import read_rows
 from easyfirst.data.sources import read_splits
 from easyfirst.messages import InputError, say
 
@@ -40,7 +40,8 @@ def text_corpus(
     splits: Mapping[str, pa.Table], columns: Mapping[str, str], label_column: str, classes: Sequence[str] = ()
 ) -> Corpus:
     """`columns` maps `text`, and for pairs `second` and `id`, to the source's names for them."""
-    table, names = label_rows(splits, label_column, classes)
+    source = read_rows(splits, label_column=label_column, classes=classes)
+    table, names, splits = source.table, source.classes, source.splits
     fix = "Choose one with data.text_column=NAME."
     cells = {
         ours: pd.concat([strings(rows[find_column(rows, theirs, fix)]) for rows in splits.values()], ignore_index=True)

@@ -1,0 +1,158 @@
+"""From a source's tables to the rows of a corpus. Every reader takes this path, for text and images alike."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from easyfirst.data.columns import find_column, matching_columns, origin, strings
+from easyfirst.data.dataset import SPLITS, Corpus
+from easyfirst.data.labels import label_key, label_names, number_classes, read_labels, why_unlabelled
+from easyfirst.data.sources import SPLIT_NAMES, read_splits
+from easyfirst.messages import InputError
+
+
+@dataclass(frozen=True)
+class SourceRows:
+    """A source's labelled rows, before a reader adds their texts or their pictures."""
+
+    table: pa.Table  # `split`, `index`, `label` and, with a group column, `group`
+    classes: list[str]
+    splits: dict[str, pa.Table]  # The same rows in the same order, with all of the source's own columns
+    notes: tuple[str, ...]
+
+    def corpus(self, columns: Mapping[str, Any], images: np.ndarray | None = None) -> Corpus:
+        """The corpus of these rows. `columns` are the reader's own, with a value for each row; `hash` is one."""
+        table = self.table
+        for name, values in columns.items():
+            table = table.append_column(name, pa.array(values))
+        return Corpus(table, self.classes, images, notes=self.notes)
+
+
+def read_rows(
+    source: str | Mapping[str, pa.Table],
+    scratch: Path | None = None,
+    label_column: str = "label",
+    split_column: str | bool | None = None,
+    group_column: str | None = None,
+    columns: Sequence[str] | None = None,
+    classes: Sequence[str] = (),
+    **options: Any,
+) -> SourceRows:
+    """Settle the split, the index, the class and the group of each row of a source.
+
+    A validation or test split that has no labels is left out with a note, and `Data.split` carves one in its place.
+
+    Args:
+        source: A `data.path` (see `read_splits`), or a table for each split, by its name in SPLITS.
+        scratch: A folder for downloads and unpacked files. Only a path needs one.
+        label_column: The column of labels.
+        split_column: The column that says train, validation or test. By default it is a column called `split` that
+            says so, if there is one. False uses none. `index` still counts the rows of the whole table.
+        group_column: The column whose rows must stay on one side of every split, such as a patient or an author.
+        columns: The names of the columns, for files that have no header.
+        classes: The classes that come first, in this order. The others follow, sorted.
+        options: `encoding` and `quotes`, for `read_table`.
+
+    Example:
+        >>> table = pa.table({"label": ["cat", "Cat", "dog", "dog"], "split": ["test", "train", "train", "test"]})
+        >>> read_rows({"train": table}).table.to_pydict()
+        {'split': [0, 0, 2, 2], 'index': [1, 2, 0, 3], 'label': [0, 1, 0, 1]}
+    """
+    if isinstance(source, str):
+        assert scratch is not None, "Reading a path needs a scratch folder."
+        source = read_splits(source, scratch, names=columns, **options)
+    tables = {split: source[split] for split in SPLITS if split in source}
+    if not len(tables["train"]):
+        raise InputError(f"{origin(tables['train'])} has a header, but no rows. Check the file.")
+    indices = {split: np.arange(len(table)) for split, table in tables.items()}
+
+    whole = tables["train"]
+    for split, rows in _rows_by_split(tables, split_column, label_column).items():
+        tables[split], indices[split] = whole.take(rows), rows
+
+    notes = []
+    for split in SPLITS[1:]:
+        if split in tables and (reason := why_unlabelled(tables[split], tables["train"], label_column)):
+            notes.append(
+                f"The {split} rows of {Path(origin(tables[split])).name} have no labels ({reason}), so they are not "
+                f"used. Any {split} rows are carved from the training rows."
+            )
+            del tables[split]
+    tables = {split: tables[split] for split in SPLITS if split in tables}
+
+    labels, declared = read_labels(tables, indices, label_column)
+    index = np.concatenate([indices[split] for split in tables])
+    if columns:
+        _refuse_header_as_row(labels, index, whole)
+    codes = np.concatenate([np.full(len(table), SPLITS.index(split), np.uint8) for split, table in tables.items()])
+    numbers, names, label_notes = number_classes(labels, codes == 0, classes or declared, label_column, origin(whole))
+    table = pa.table({"split": codes, "index": index, "label": numbers})
+    if group_column is not None:
+        table = table.append_column("group", pa.array(_groups(tables, indices, group_column)))
+    return SourceRows(table, names, tables, (*notes, *label_notes))
+
+
+def _rows_by_split(
+    tables: Mapping[str, pa.Table], split_column: str | bool | None, label_column: str
+) -> dict[str, np.ndarray]:
+    """The rows of the training table that its split column gives to each split. Empty if it has no such column."""
+    table, named = tables["train"], split_column is not None
+    if split_column is False:
+        return {}
+    if not named and matching_columns(table, "split") in ([], matching_columns(table, label_column)):
+        return {}
+    column = find_column(table, str(split_column) if named else "split", "Choose one with data.split_column=NAME.")
+    if not named and pa.types.is_nested(table[column].type):
+        return {}
+    cells = strings(table[column])
+    splits = cells.str.casefold().map(SPLIT_NAMES)
+    if not named and (splits.isna().all() or cells.str.casefold().nunique() == 1):
+        return {}  # The column means something else, or divides nothing.
+
+    way_out = "or set data.split_column=false to ignore the column."
+    if len(unknown := np.flatnonzero(splits.isna())):
+        raise InputError(
+            f"In {origin(table)}, row {unknown[0]} (from 0) has {cells[unknown[0]]!r} for {column!r}, which is no "
+            f"split. Write train, validation or test in every row, {way_out}"
+        )
+    rows = {split: np.flatnonzero(splits == split) for split in splits.unique()}
+    if "train" not in rows:
+        raise InputError(f"In {origin(table)}, no row has train for {column!r}. Mark the training rows, {way_out}")
+    for split in SPLITS[1:]:
+        if split in rows and split in tables:
+            raise InputError(
+                f"Both {origin(tables[split])} and the column {column!r} of {origin(table)} give the {split} rows. "
+                f"Name one file with data.path=, {way_out}"
+            )
+    return {} if len(rows) == 1 else rows
+
+
+def _groups(tables: Mapping[str, pa.Table], indices: Mapping[str, np.ndarray], group_column: str) -> np.ndarray:
+    """A number for each row's group. Groups are spelled as labels are, so 7.0 is 7, but their letter case counts."""
+    parts = []
+    for split, table in tables.items():
+        column = find_column(table, group_column, "Choose one with data.group_column=NAME.")
+        names = label_names(table[column])
+        if len(blank := np.flatnonzero(names == "")):
+            raise InputError(
+                f"In {origin(table)}, {len(blank):,} rows have no {column!r}, such as row {indices[split][blank[0]]} "
+                "(from 0). Give every row a group. A row that stands alone needs a group of its own."
+            )
+        parts.append(names)
+    return pd.factorize(pd.concat(parts))[0]
+
+
+def _refuse_header_as_row(labels: pd.Series, index: np.ndarray, table: pa.Table) -> None:
+    """`data.columns` on a file that has a header would make a class of the header's word."""
+    first, others = label_key(labels[index == 0]), label_key(labels[index > 0])
+    if len(first) and not first.isin(others).any() and others.duplicated(keep=False).all():
+        raise InputError(
+            f"The first row of {origin(table)} seems to be a header: no other row has its label, "
+            f"{labels[index == 0].iloc[0]!r}. data.columns is for files with no header. Remove that setting, and "
+            "name the columns with data.label_column=NAME and the like."
+        )
