@@ -1,0 +1,1 @@
+"""From scores for each seed and test row to intervals and verdicts. docs/statistics.md gives the reasoning."""

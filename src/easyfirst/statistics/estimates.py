@@ -1,0 +1,120 @@
+"""The mean of a [seed, test row] table, and how much of it may be luck."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import chdtri, stdtr, stdtrit
+
+ALPHA = 0.05  # The chance of a false claim that we accept.
+POWER = 0.8  # A difference is "detectable" if it is confirmed this often.
+UNSEEN_ROWS = 4  # All-or-nothing scores get the doubt of this many more rows that differ.
+UPPER_BOUND = 0.75  # The confidence of the bound on the seeds' variance that sets the degrees of freedom.
+
+
+@dataclass(frozen=True)
+class Variance:
+    """An estimated variance, and the degrees of freedom behind it."""
+
+    value: float
+    freedom: float
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A mean, with the two kinds of luck in it: which seeds were trained, and which rows are in the test set."""
+
+    mean: float
+    seeds: int
+    seed_variance: Variance  # Of one seed's mean score. More seeds average it away.
+    row_variance: Variance  # Of the mean over the test rows. No number of seeds lowers it.
+
+    @classmethod
+    def of(cls, table: np.ndarray, step: float = 0, shared: Variance | None = None) -> Self:
+        """Estimate the mean of a table of at least two seeds and two rows, by a two-way analysis of variance.
+
+        `step` is what one row can differ by, for scores that are all or nothing.
+        `shared` is what other arms tell of the seeds' variance. It can raise the table's own, but never lower it.
+        """
+        seeds, rows = table.shape
+        seed_means = table.mean(axis=1)
+        row_means = table.mean(axis=0)
+        mean = float(seed_means.mean())
+        seed_effects = seed_means - mean
+        row_effects = row_means - mean
+        residuals = table - row_means - seed_effects[:, None]
+
+        between_seeds = _sum_of_squares(seed_effects) / (seeds - 1)
+        between_rows = _sum_of_squares(row_effects) / (rows - 1)
+        residual = _sum_of_squares(residuals) / ((seeds - 1) * (rows - 1))
+
+        # Seeds that disagree row by row have means that vary by residual / rows, even if these happen to tie.
+        seed_variance = Variance(max(between_seeds, residual / rows), seeds - 1)
+        if shared is not None:
+            seed_variance = Variance(max(seed_variance.value, shared.value), shared.freedom)
+
+        # The residual is in the rows' means too, and the seeds' variance has counted it already.
+        row_variance = max(0.0, between_rows - residual / seeds) / rows
+        # Few rows that differ, or none, say little about how many might.
+        row_variance += UNSEEN_ROWS * (step / rows) ** 2
+        return cls(mean, seeds, seed_variance, Variance(row_variance, rows - 1))
+
+    @property
+    def error(self) -> float:
+        """The standard error of the mean."""
+        return math.sqrt(self.seed_variance.value / self.seeds + self.row_variance.value)
+
+    @property
+    def freedom(self) -> float:
+        """Satterthwaite's degrees of freedom for the standard error.
+
+        Seeds that agree by luck would shrink the error and gain freedom at once. So their share of the variance
+        is worked out from an upper confidence bound.
+        """
+        seed, row = self.seed_variance, self.row_variance
+        seed_part = seed.value / self.seeds * seed.freedom / chdtri(seed.freedom, UPPER_BOUND)
+        if seed_part == 0:
+            return row.freedom
+        seed_share = seed_part / (seed_part + row.value)
+        return float(1 / (seed_share**2 / seed.freedom + (1 - seed_share) ** 2 / row.freedom))
+
+    @property
+    def p(self) -> float:
+        """The two-sided p-value against a true mean of zero."""
+        if self.error == 0:
+            return 1.0 if self.mean == 0 else 0.0
+        return float(2 * stdtr(self.freedom, -abs(self.mean) / self.error))
+
+    def half_width(self, alpha: float) -> float:
+        """Half the width of the interval that misses the true mean with a chance of `alpha`."""
+        return float(-stdtrit(self.freedom, alpha / 2) * self.error)
+
+    def interval(self, alpha: float) -> tuple[float, float]:
+        half_width = self.half_width(alpha)
+        return self.mean - half_width, self.mean + half_width
+
+    def detectable(self, alpha: float) -> float:
+        """The smallest true mean that a test at `alpha` would confirm four times in five."""
+        return self.half_width(alpha) + float(stdtrit(self.freedom, POWER) * self.error)
+
+
+def mean_interval(table: np.ndarray, step: float = 0) -> tuple[float, float]:
+    """The 95% interval of one arm's own mean score. It is NaN with fewer than two seeds or two rows.
+
+    Args:
+        table: A score for each seed and test row.
+        step: What one row can differ by, for scores that are all or nothing: 100 for accuracy in percent.
+
+    >>> low, high = mean_interval(np.tile([0, 100, 100, 100], (3, 100)))
+    >>> round(low, 1), round(high, 1)
+    (70.7, 79.3)
+    """
+    table = np.asarray(table, np.float64)
+    if min(table.shape) < 2:
+        return math.nan, math.nan
+    return Estimate.of(table, step).interval(ALPHA)
+
+
+def _sum_of_squares(values: np.ndarray) -> float:
+    return float(np.square(values).sum())

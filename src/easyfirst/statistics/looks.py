@@ -1,0 +1,30 @@
+"""The plan of `seeds=auto`: when to look at the results, and when more seeds would be wasted."""
+
+import math
+from dataclasses import replace
+
+from scipy.special import stdtrit
+
+from easyfirst.statistics.estimates import Estimate, Variance
+from easyfirst.statistics.verdicts import Rules
+
+LOOKS = (4, 7, 10)  # The numbers of seeds at which the results are judged.
+HOPE = 0.05  # A pair stops early when a verdict by the last look is less likely than about this.
+
+
+def is_futile(estimate: Estimate, rules: Rules, more_seeds: int) -> bool:
+    """Whether the seeds still to come are unlikely to move the mean to where it would get a verdict."""
+    seed = estimate.seed_variance
+    final_seeds = estimate.seeds + more_seeds
+    final_freedom = seed.freedom * (final_seeds - 1) / (estimate.seeds - 1)
+    final = replace(estimate, seeds=final_seeds, seed_variance=Variance(seed.value, final_freedom))
+
+    drift = math.sqrt(seed.value / estimate.seeds - seed.value / final_seeds)
+    reach = stdtrit(seed.freedom, 1 - HOPE) * drift
+    size = abs(estimate.mean)
+    if size + reach > final.half_width(rules.alpha):
+        return False
+    if rules.margin is None:
+        return True
+    nearest_to_zero = max(0.0, size - reach)
+    return bool(nearest_to_zero + final.half_width(rules.equivalence_alpha) >= rules.margin)
