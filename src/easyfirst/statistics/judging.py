@@ -73,8 +73,10 @@ def _replay(
         more_seeds = looks[-1] - look
         for pair in ready:
             judgement = found.get(pair) or _unjudged(seen, pair)
-            if more_seeds == 0 or (judgement.verdict == "inconclusive" and is_futile(estimates[pair], rules, more_seeds)):
+            if more_seeds == 0:
                 judgement = replace(judgement, decided=True)
+            elif judgement.verdict == "inconclusive":
+                judgement = replace(judgement, decided=is_futile(estimates[pair], rules, more_seeds))
             judgements[pair] = judgement
     return judgements
 
