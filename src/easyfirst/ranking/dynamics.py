@@ -14,7 +14,7 @@ TINY = 1e-7  # Keeps a difficulty above zero, so that PCL can weigh a row by its
 class Dynamics(NamedTuple):
     """What a model made of each row as it came to train on it. Each is [member, epoch, row]."""
 
-    doubt: np.ndarray  # 1 minus the true class's probability, which float32 would round to 1
+    error_chance: np.ndarray  # 1 minus the true class's probability, which float32 would round to 1
     margin: np.ndarray  # The true logit minus the largest other
     error: np.ndarray  # The norm of softmax minus one-hot
 
@@ -28,8 +28,8 @@ def observe(logits: Tensor, labels: Tensor) -> Tensor:
     true = labels[..., None]
     wrong = logits.softmax(-1).scatter(-1, true, 0)
     margin = logits.gather(-1, true)[..., 0] - logits.scatter(-1, true, -torch.inf).amax(-1)
-    doubt = wrong.sum(-1)
-    return torch.stack([doubt, margin, doubt.hypot(wrong.norm(dim=-1))])
+    error_chance = wrong.sum(-1)
+    return torch.stack([error_chance, margin, error_chance.hypot(wrong.norm(dim=-1))])
 
 
 def el2n(dynamics: Dynamics, at: float = 0.2) -> np.ndarray:
@@ -69,5 +69,5 @@ def data_map(dynamics: Dynamics, by: str = "confidence") -> np.ndarray:
 def map_coordinates(dynamics: Dynamics) -> np.ndarray:
     """[confidence, variability, correctness]: over the epochs, the true class's mean probability, its standard
     deviation, and the share right."""
-    doubt = dynamics.doubt
-    return np.stack([1 - doubt.mean((0, 1), np.float64), doubt.std(1).mean(0), dynamics.correct.mean((0, 1))])
+    error_chance = dynamics.error_chance
+    return np.stack([1 - error_chance.mean((0, 1), np.float64), error_chance.std(1).mean(0), dynamics.correct.mean((0, 1))])

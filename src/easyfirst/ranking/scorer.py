@@ -1,26 +1,48 @@
 """The models behind a trained ranking. A member is the cached unit, so that `est` reuses the work of `st`."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+from torch import Tensor
 
-from easyfirst.curriculum.dynamic import assess_logits
+from easyfirst.code import Code
+from easyfirst.component import Component
+from easyfirst.curriculum.epochs import EpochSampler
 from easyfirst.data.dataset import Data
 from easyfirst.data.splits import folds
-from easyfirst.digests import digest
+from easyfirst.keys import Keys
 from easyfirst.messages import InputError
 from easyfirst.ranking.dynamics import Dynamics, map_coordinates
 from easyfirst.ranking.watchers import AnswerWatcher, DynamicsWatcher, Watcher
-from easyfirst.store import Checkpoints, Contents, Entry, Part, Store
-from easyfirst.training.fast.cohort import Cohort
-from easyfirst.training.fit import fit, shuffler
+from easyfirst.store import Checkpoints, Contents, Entry, Part
+from easyfirst.training.datamodule import Member
+from easyfirst.training.fit import cohort_size, fit
+from easyfirst.training.module import TrainingModule
 from easyfirst.training.recipe import Recipe
+from easyfirst.training.setup import Setup
 
 FIRST_SCORER_SEED = 2**31  # Runs' seeds lie below, so no scorer starts where a run that it ranks for does.
-MARKS = {None: [], "answers": ["watched"], "dynamics": ["recorded"]}  # What a model that keeps notes adds to its key
+ALL_ROWS, FIRST_HALF, SECOND_HALF = range(3)  # What a member's model trains on
+
+
+class ScorerModule(TrainingModule):
+    """A difficulty is about the row itself, so a scorer learns each row's own label by the task's plain loss.
+
+    Mixup, label smoothing or any other change to the runs' step therefore leaves the difficulties as they are.
+    """
+
+    def training_step(self, batch: tuple[Tensor, Tensor], batch_index: int) -> dict[str, Tensor]:
+        inputs, targets = batch
+        outputs = self(self.augment(inputs))
+        return {"loss": self.task.loss(outputs, targets), "outputs": outputs.detach()}
+
+
+def scorer_recipe(recipe: Recipe) -> Recipe:
+    """The runs' recipe, less all that a scorer does without."""
+    return replace(recipe.at_constant_rate(), loss=None, module=Component(ScorerModule))
 
 
 @dataclass(frozen=True)
@@ -35,13 +57,20 @@ class Plan:
 
 @dataclass
 class Scorer:
-    store: Store
+    """Trains scoring models, or finds them in the store.
+
+    Attributes:
+        settings: With the training rows and `code`, all that the models depend on.
+        for_the_report: Arrays about the latest request that the report can draw.
+    """
+
+    keys: Keys
     data: Data
-    recipe: Callable[[], Recipe]
+    setup: Setup
     epochs: int
-    settings: dict[str, Any]  # All that the recipe and the epochs depend on
-    cohort_size: int = 5
-    exhibits: dict[str, Part] = field(default_factory=dict)  # What the report can show of the latest request
+    settings: dict[str, Any]
+    code: Code
+    for_the_report: dict[str, Part] = field(default_factory=dict)
     _used: list[tuple[Plan, Entry]] = field(default_factory=list)
 
     def losses(self, members: Sequence[int], cross_validated: bool) -> np.ndarray:
@@ -49,7 +78,7 @@ class Scorer:
         losses = {member: np.empty(len(self.data.train)) for member in members}
         for plan, entry in self._models(members, cross_validated):
             losses[plan.member][plan.scores] = entry.array("losses")
-        self.exhibits["members"] = np.array(list(losses.values()), np.float32)
+        self.for_the_report["members"] = np.array(list(losses.values()), np.float32)
         return np.stack(list(losses.values()))
 
     def answers(self, members: Sequence[int]) -> np.ndarray:
@@ -63,7 +92,7 @@ class Scorer:
         """The record of members that train on every row."""
         records = [entry.array("dynamics") for _, entry in self._models(members, False, notes="dynamics")]
         dynamics = Dynamics(*np.moveaxis(np.stack(records), 2, 0))
-        self.exhibits["map"] = map_coordinates(dynamics).astype(np.float32)
+        self.for_the_report["map"] = map_coordinates(dynamics).astype(np.float32)
         return dynamics
 
     def costs(self, member: int | None = None) -> dict[str, dict[str, float]]:
@@ -74,32 +103,49 @@ class Scorer:
         self, members: Sequence[int], cross_validated: bool, notes: str | None = None
     ) -> list[tuple[Plan, Entry]]:
         models: list[tuple[Plan, Entry]] = []
-        for fold in (1, 2) if cross_validated else (0,):  # A cohort for each fold, since halves may differ by a row
-            plans = {plan.seed: plan for plan in (self._plan(member, fold) for member in members)}
-            keys = {seed: digest(self.data.train_key, self.settings, seed, *MARKS[notes]) for seed in plans}
-            entries = self.store.trained("scorers", keys, partial(self._train, plans, notes), self.cohort_size)
+        # Each half has a cohort of its own, since the halves may differ by a row.
+        for part in [FIRST_HALF, SECOND_HALF] if cross_validated else [ALL_ROWS]:
+            plans = {plan.seed: plan for plan in (self._plan(member, part) for member in members)}
+            keys = {
+                seed: self.keys.key("scorers", self.code, self.data.train_key, self.settings, seed, notes)
+                for seed in plans
+            }
+            train = partial(self._train, plans, notes)
+            entries = self.keys.store.trained("scorers", keys, train, cohort_size(self.setup))
             models += zip(plans.values(), entries.values(), strict=True)
         self._used += models
         return models
 
-    def _plan(self, member: int, fold: int) -> Plan:
-        labels = self.data.labels[self.data.train]
-        first, second = folds(labels, 2, FIRST_SCORER_SEED + member) if fold else (np.arange(len(labels)),) * 2
-        return Plan(member, FIRST_SCORER_SEED + 3 * member + fold, *((second, first) if fold == 2 else (first, second)))
+    def _plan(self, member: int, part: int) -> Plan:
+        seed = FIRST_SCORER_SEED + 3 * member + part
+        if part == ALL_ROWS:
+            every_row = np.arange(len(self.data.train))
+            return Plan(member, seed, trains_on=every_row, scores=every_row)
+        first, second = folds(self.data.strata[self.data.train], 2, FIRST_SCORER_SEED + member)
+        return Plan(member, seed, first, second) if part == FIRST_HALF else Plan(member, seed, second, first)
 
     def _train(
         self, plans: dict[int, Plan], notes: str | None, seeds: list[int], checkpoints: Checkpoints
     ) -> Iterator[Contents]:
-        cohort, rows, labels = Cohort(self.recipe(), seeds), self.data.train, self.data.labels
-        pools, scored = [rows[plans[seed].trains_on] for seed in seeds], [rows[plans[seed].scores] for seed in seeds]
-        samplers = [shuffler(len(pools[0]), seed, self.epochs) for seed in seeds]
-        title = f"Scorers on {len(pools[0]):,} rows"
-        watcher: Watcher = AnswerWatcher(scored, labels) if notes == "answers" else DynamicsWatcher(samplers)
-        cost = fit(cohort, labels, pools, samplers, title, checkpoints, callbacks=[watcher] if notes else [])
-        for member, seed in enumerate(seeds):
-            losses = assess_logits(cohort.logits(scored[member], member), labels[scored[member]]).loss
-            if np.isnan(losses).any():
+        setup, training_rows = self.setup, self.data.train
+        members, watchers = [], []
+        for seed in seeds:
+            plan = plans[seed]
+            sampler = EpochSampler(len(plan.trains_on), seed, epochs=self.epochs)
+            watcher: Watcher = DynamicsWatcher(sampler)
+            if notes == "answers":
+                watcher = AnswerWatcher(setup, training_rows[plan.scores])
+            watchers.append(watcher)
+            members.append(
+                Member(setup.build_module(seed), training_rows[plan.trains_on], sampler, [watcher] if notes else [])
+            )
+        costs = fit(setup, members, f"Scorers on {len(members[0].rows):,} rows", checkpoints)
+
+        for seed, member, watcher, cost in zip(seeds, members, watchers, costs, strict=True):
+            scored = training_rows[plans[seed].scores]
+            losses = setup.task.assess(setup.outputs(member.module, scored), setup.targets[scored]).loss
+            if not np.isfinite(losses).all():
                 checkpoints.clear()
                 raise InputError("A scorer diverged, so its losses rank nothing. Try a lower optimizer.lr.")
-            noted = {notes: watcher.notes(member)} if notes else {}
-            yield {"settings": self.settings, "seed": seed, "cost": asdict(cost)}, {"losses": losses, **noted}
+            meta = {"settings": self.settings, "seed": seed, "cost": asdict(cost), "code": self.keys.recorded(self.code)}
+            yield meta, {"losses": losses} | ({notes: watcher.notes()} if notes else {})

@@ -1,24 +1,26 @@
-"""Callbacks that note what scorers make of each row, epoch by epoch."""
+"""Callbacks that note what a scorer makes of each row, epoch by epoch."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from pytorch_lightning import Callback, Trainer
 
+from easyfirst.curriculum.epochs import EpochSampler
 from easyfirst.curriculum.processes import gather
-from easyfirst.curriculum.sampler import CurriculumSampler
-from easyfirst.ranking.dynamics import observe
+from easyfirst.ranking.dynamics import Dynamics, observe
+from easyfirst.training.setup import Setup
+
+BATCHES_AT_ONCE = 64  # Observing each batch alone is slow, and keeping a whole epoch's logits may take much memory.
 
 
 class Watcher(Callback):
     def __init__(self) -> None:
-        self.epochs: list[Sequence[np.ndarray]] = []
+        self.epochs: list[np.ndarray] = []
 
-    def notes(self, member: int) -> np.ndarray:
+    def notes(self) -> np.ndarray:
         """[epoch, ...]"""
-        return np.stack([epoch[member] for epoch in self.epochs])
+        return np.stack(self.epochs)
 
     def state_dict(self) -> dict[str, Any]:
         return {"epochs": self.epochs}
@@ -28,32 +30,37 @@ class Watcher(Callback):
 
 
 class AnswerWatcher(Watcher):
-    """Which of its `rows` each member has right after the epoch."""
+    """Which of `rows` the model has right after each epoch."""
 
-    def __init__(self, rows: Sequence[np.ndarray], labels: np.ndarray) -> None:
+    def __init__(self, setup: Setup, rows: np.ndarray) -> None:
         super().__init__()
-        self.rows, self.labels = rows, labels
+        self.scorer_setup, self.rows = setup, rows
 
-    def on_train_epoch_end(self, trainer: Trainer, cohort: Any) -> None:
-        answers = (cohort.logits(rows, member).argmax(1).cpu().numpy() for member, rows in enumerate(self.rows))
-        self.epochs.append([given == self.labels[rows] for given, rows in zip(answers, self.rows, strict=True)])
+    def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:
+        setup = self.scorer_setup
+        self.epochs.append(setup.task.assess(setup.outputs(module, self.rows), setup.targets[self.rows]).correct)
 
 
 class DynamicsWatcher(Watcher):
     """[field, row] of `Dynamics`, from the training steps' own outputs, so that it costs no pass of its own."""
 
-    def __init__(self, samplers: Sequence[CurriculumSampler]) -> None:
+    def __init__(self, sampler: EpochSampler) -> None:
         super().__init__()
-        self.samplers = samplers
-        self._batches: list[torch.Tensor] = []
+        self.sampler = sampler
+        self._waiting: list[tuple[torch.Tensor, torch.Tensor]] = []
+        self._observed: list[torch.Tensor] = []
 
-    def on_train_batch_end(self, trainer: Trainer, cohort: Any, outputs: Any, batch: Any, batch_idx: int) -> None:
-        self._batches.append(observe(cohort.outputs[:, : batch[1].shape[1]], batch[1]))
+    def on_train_batch_end(self, trainer: Trainer, module: Any, step: Any, batch: Any, batch_idx: int) -> None:
+        self._waiting.append((step["outputs"].clone(), batch[1]))  # A CUDA graph will write over the original.
+        if len(self._waiting) == BATCHES_AT_ONCE or batch_idx + 1 == trainer.num_training_batches:
+            logits, labels = zip(*self._waiting, strict=True)
+            self._observed.append(observe(torch.cat(logits), torch.cat(labels)))
+            self._waiting = []
 
-    def on_train_epoch_end(self, trainer: Trainer, cohort: Any) -> None:
-        seen, self._batches = torch.cat(self._batches, -1).cpu().numpy(), []
-        notes = np.empty((len(self.samplers), len(seen), len(self.samplers[0].difficulty)), np.float32)
-        for indices, values in gather(([sampler.indices() for sampler in self.samplers], seen)):
-            for member, rows in enumerate(indices):
-                notes[member][:, rows] = values[:, member]
-        self.epochs.append(list(notes))
+    def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:
+        observed = torch.cat(self._observed, dim=-1).cpu().numpy()
+        self._observed = []
+        notes = np.empty((len(Dynamics._fields), self.sampler.rows), np.float32)
+        for rows, values in gather((self.sampler.indices(), observed)):
+            notes[:, rows] = values
+        self.epochs.append(notes)

@@ -1,1 +1,1 @@
-"""Training several seeds side by side in one `Trainer.fit`."""
+"""Training: module.py has the step and the loss, and fit.py runs it."""

@@ -1,22 +1,23 @@
 """Lightning's checkpoints, kept as store entries: whole or absent, checked, and with nothing pickled."""
 
-import signal
-import threading
+import json
 import time
 from typing import Any
 
 import numpy as np
 import torch
-from pytorch_lightning import Callback, LightningModule, Trainer
-from pytorch_lightning.plugins.io import CheckpointIO
+from pytorch_lightning import LightningModule, Trainer
+from pytorch_lightning.callbacks import Checkpoint
+from pytorch_lightning.plugins.io import TorchCheckpointIO
 
 from easyfirst.store import Checkpoints, Entry
 
 MAX_SHARE = 0.04  # Of the time, that saving may take
+IN_THE_STORE = "in the store"  # The path that we give Lightning. Any other is for a user's own callback.
 
 
-class Saver(Callback):
-    """Saves at each epoch's end; or, where epochs are so short that this would be felt, as often as it is not."""
+class Saver(Checkpoint):
+    """Saves after each epoch, and keeps the time. Where epochs are very short, it skips some to stay cheap."""
 
     def __init__(self, enabled: bool) -> None:
         self.enabled = enabled
@@ -31,7 +32,7 @@ class Saver(Callback):
         before = time.perf_counter()
         # Lightning would not remember that it had been told to stop.
         if self.enabled and not trainer.should_stop and trainer.strategy.broadcast(before >= self._due):
-            trainer.save_checkpoint("in the store", weights_only=False)
+            trainer.save_checkpoint(IN_THE_STORE, weights_only=False)
             self._due = before + (time.perf_counter() - before) / MAX_SHARE
 
     def state_dict(self) -> dict[str, Any]:
@@ -41,34 +42,27 @@ class Saver(Callback):
         self._started -= state["seconds"]
 
 
-class KeepSignals(Callback):
-    """Leaves SIGTERM to the process. Lightning would exit with status 0, and before submitit could requeue the job."""
-
-    def __init__(self) -> None:
-        self._handler = signal.getsignal(signal.SIGTERM)
-
-    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGTERM, self._handler or signal.SIG_DFL)
-
-
-class StoreIO(CheckpointIO):
+class StoreIO(TorchCheckpointIO):
     def __init__(self, checkpoints: Checkpoints) -> None:
         super().__init__()
         self.checkpoints = checkpoints
         self.latest: Entry | None = checkpoints.latest()
 
-    def save_checkpoint(self, checkpoint: dict[str, Any], *_: Any, **__: Any) -> None:
+    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
+        if path != IN_THE_STORE:
+            super().save_checkpoint(checkpoint, path, storage_options)
+            return
         arrays: dict[str, np.ndarray] = {}
-        meta = {"epochs": checkpoint["epoch"] + 1, "state": pack(checkpoint, arrays)}
+        try:
+            meta = {"epochs": checkpoint["epoch"] + 1, "state": pack(checkpoint, arrays)}
+            json.dumps(meta)
+        except TypeError:  # A user's callback or optimiser holds an object that only pickle could keep.
+            return
         self.checkpoints.save(meta["epochs"], (meta, {"weights": arrays}))
 
     def load_checkpoint(self, *_: Any, **__: Any) -> dict[str, Any]:
         assert self.latest
         return unpack(self.latest.meta["state"], self.latest.weights())
-
-    def remove_checkpoint(self, path: Any) -> None:
-        self.checkpoints.clear()
 
 
 def pack(value: Any, arrays: dict[str, np.ndarray]) -> Any:

@@ -1,96 +1,176 @@
-"""One `Trainer.fit` for a cohort."""
+"""The one function that trains: runs, scorers, the pilot and fine-tuning all go through `fit`."""
 
+import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
-from pytorch_lightning import Callback, Trainer
+from pytorch_lightning import Callback, LightningModule, Trainer
+from pytorch_lightning.loggers.logger import DummyLogger
 from pytorch_lightning.strategies import DDPStrategy
+from pytorch_lightning.utilities.exceptions import MisconfigurationException
 
+from easyfirst.component import Component
+from easyfirst.curriculum.callback import CurriculumCallback
+from easyfirst.curriculum.epochs import count_updates
 from easyfirst.curriculum.processes import process_rank
-from easyfirst.curriculum.sampler import CurriculumSampler
-from easyfirst.data.module import CohortData, Rows
-from easyfirst.messages import say
+from easyfirst.messages import InputError, say
 from easyfirst.store import Checkpoints
-from easyfirst.training.checkpoints import KeepSignals, Saver, StoreIO
-from easyfirst.training.fast.cohort import OPEN_ENDED, Cohort
+from easyfirst.training.averaging import WeightAverage
+from easyfirst.training.checkpoints import Saver, StoreIO
+from easyfirst.training.cost import Cost
+from easyfirst.training.datamodule import Member, TrainingData
+from easyfirst.training.fast.cohort import Cohort, EachMember, has_plain_optimizer, suits_a_cohort
 from easyfirst.training.fast.distributed import OwnRanks, on_each
+from easyfirst.training.hardware import announce, tuned_process
+from easyfirst.training.housekeeping import KeepSignals, SeedEachStep, ShareBuffers, interruptible, quiet_lightning
+from easyfirst.training.length import RunLength
+from easyfirst.training.memory import check_memory
 from easyfirst.training.progress import UpdateBar
+from easyfirst.training.setup import Setup
 
-
-@dataclass(frozen=True)
-class Cost:
-    """What one member took."""
-
-    updates: int
-    seconds: float
-
-
-def shuffler(rows: int, seed: int, epochs: int) -> CurriculumSampler:
-    """No curriculum: every row in every epoch, in the order that a curriculum with this seed would use."""
-    return CurriculumSampler(np.ones(rows), pacing="full", seed=seed, epochs=epochs)
-
-
-def count_updates(sampler: CurriculumSampler, batch_size: int) -> int:
-    return sum(-(-sampler.size(epoch) // batch_size) for epoch in range(sampler.epochs or 0))
+NO_ROWS = np.arange(0)
 
 
 def fit(
-    cohort: Cohort,
-    targets: np.ndarray,
-    pools: Sequence[np.ndarray],
-    samplers: Sequence[CurriculumSampler],
+    setup: Setup,
+    members: Sequence[Member],
     title: str,
     checkpoints: Checkpoints | None = None,
     *,
+    validation: np.ndarray = NO_ROWS,
     max_updates: int | None = None,
-    callbacks: Sequence[Callback] = (),
-) -> Cost:
-    """Train member m on the corpus's rows `pools[m]`, as `samplers[m]` orders them, for the samplers' epochs.
+    open_ended: bool = False,
+) -> list[Cost]:
+    """Train each member for its sampler's epochs, and return what each took.
 
-    It goes on from the latest of `checkpoints`. `max_updates` is OPEN_ENDED where a dynamic ranking sizes the epochs.
+    The members train side by side as a cohort. Where a cohort could not do all that is asked, such as a Trainer flag
+    or a callback, each trains under a plain Trainer.
+
+    Args:
+        setup: The recipe, the data and the machine.
+        members: Their samplers must give epochs of the same sizes.
+        title: For the progress bar.
+        checkpoints: Training goes on from the latest of these, and adds to them.
+        validation: The rows for the module's `validation_step`.
+        max_updates: Cuts the last epoch short, at this number of updates.
+        open_ended: Whether a dynamic ranking decides each epoch's size as it goes.
     """
-    recipe = cohort.recipe
-    cohort.updates = max_updates or count_updates(samplers[0], recipe.batch_size)
-    storage = StoreIO(checkpoints) if checkpoints else None
-    if storage and storage.latest:
-        say(f"{title}: going on from a checkpoint, after epoch {storage.latest.meta['epochs']}.")
-    work = partial(_fit, cohort, targets, pools, samplers, title, storage, callbacks)
-    if recipe.ranks > 1:
-        cohort.cpu()  # Each rank moves its copy to its own device.
-    cost = on_each(recipe.devices, work) if recipe.ranks > 1 else work()
-    cohort.to(recipe.device)  # Lightning moves it to the CPU when it is done.
-    return cost
+    announce(setup.machine.name, setup.precision)
+    _check_memory(setup, members)
+    for member in members:
+        member.sampler.batch_size = setup.process_batch_size
+        if setup.recipe.average:
+            member.observers.insert(0, WeightAverage())
+    updates = count_updates(
+        members[0].sampler, setup.process_batch_size, setup.recipe.accumulation, processes=setup.machine.devices
+    )
+    planned = None if open_ended else max_updates or updates
+    as_cohort = suits_a_cohort(setup) and has_plain_optimizer(members[0].module)
+    job = _Job(setup, members, title, checkpoints, validation, planned, max_updates, as_cohort)
+    with tuned_process(), quiet_lightning(), interruptible():
+        if as_cohort or len(members) == 1:
+            return [job.run()] * len(members)
+        # A checkpoint holds one Trainer's state, so members that train one after another cannot share it.
+        return [replace(job, members=[member], checkpoints=None).run() for member in members]
 
 
-def _fit(
-    cohort: Cohort,
-    targets: np.ndarray,
-    pools: Sequence[np.ndarray],
-    samplers: Sequence[CurriculumSampler],
-    title: str,
-    storage: StoreIO | None,
-    callbacks: Sequence[Callback],
-) -> Cost:
-    recipe, saver = cohort.recipe, Saver(enabled=storage is not None)
-    data = CohortData(recipe.inputs, Rows(targets, recipe.device), pools, samplers, recipe.batch_size // recipe.ranks)
-    bar = UpdateBar(title, None if cohort.updates == OPEN_ENDED else cohort.updates)
-    trainer = Trainer(
-        accelerator=recipe.device.type,
-        devices=[device.index for device in recipe.devices] if recipe.device.type == "cuda" else recipe.ranks,
-        # Each rank keeps its own sums and outputs in buffers. `Cohort.logits` shares the models' own.
-        strategy=DDPStrategy(find_unused_parameters=True, broadcast_buffers=False) if recipe.ranks > 1 else "auto",
-        max_epochs=samplers[0].epochs,
-        max_steps=cohort.updates,
-        callbacks=[*callbacks, data.callback, saver, KeepSignals(), *([bar] if process_rank() == 0 else [])],
-        logger=False,
-        plugins=[OwnRanks(), *([storage] if storage else [])],
-        enable_checkpointing=False,
-        enable_model_summary=False,
-        enable_progress_bar=False,
-    )
-    trainer.fit(
-        cohort.train(), datamodule=data, ckpt_path=storage.latest.folder if storage and storage.latest else None
-    )
-    return Cost(trainer.global_step, saver.seconds / len(samplers))
+def cohort_size(setup: Setup) -> int:
+    """How many members to give `fit` at a time."""
+    return setup.machine.cohort_size if suits_a_cohort(setup) else 1
+
+
+@dataclass
+class _Job:
+    """One `Trainer.fit`."""
+
+    setup: Setup
+    members: Sequence[Member]
+    title: str
+    checkpoints: Checkpoints | None
+    validation: np.ndarray
+    planned_updates: int | None
+    max_updates: int | None
+    as_cohort: bool
+
+    def run(self) -> Cost:
+        machine = self.setup.machine
+        storage = StoreIO(self.checkpoints) if self.checkpoints else None
+        if storage and storage.latest:
+            say(f"{self.title}: going on from a checkpoint, after epoch {storage.latest.meta['epochs']}.")
+        if machine.devices == 1:
+            cost = self._fit(storage)
+        else:
+            self.members[0].module.cpu()  # Each process moves its copy to its own device.
+            cost = on_each(machine.all_devices, partial(self._fit, storage))
+        for member in self.members:
+            member.module.to(machine.device)  # Lightning moves it to the CPU when it is done.
+        return cost
+
+    def _fit(self, storage: StoreIO | None) -> Cost:
+        length, saver = RunLength(self.planned_updates), Saver(enabled=storage is not None)
+        for member in self.members:
+            member.module.run_length = length
+        module, callbacks = self._as_cohort() if self.as_cohort else self._as_plain_module()
+        callbacks += [length, CurriculumCallback(*(member.sampler for member in self.members)), KeepSignals(), saver]
+        if process_rank() == 0:
+            callbacks.append(UpdateBar(self.title, self.planned_updates))
+        data = TrainingData(self.setup, self.members, self.validation, self.max_updates, self.as_cohort)
+        latest = storage.latest.folder if storage and storage.latest else None
+        try:
+            trainer = Trainer(
+                callbacks=callbacks, plugins=[OwnRanks(), *([storage] if storage else [])], **self._flags()
+            )
+            trainer.fit(module, datamodule=data, ckpt_path=latest)
+        except MisconfigurationException as error:
+            raise InputError(f"Lightning refuses these trainer or callbacks settings. {error}") from error
+        except RuntimeError as error:
+            if str(error).startswith("Early stopping conditioned on metric"):
+                raise InputError(str(error)) from error
+            raise
+        return Cost(trainer.global_step, saver.seconds / len(self.members))
+
+    def _as_cohort(self) -> tuple[LightningModule, list[Callback]]:
+        return Cohort(self.setup, self.members, self.planned_updates), [EachMember(self.members)]
+
+    def _as_plain_module(self) -> tuple[LightningModule, list[Callback]]:
+        (member,) = self.members
+        users_callbacks = [make_callback() for make_callback in self.setup.recipe.callbacks.values()]
+        return member.module, [SeedEachStep(member.sampler.seed), ShareBuffers(), *users_callbacks, *member.observers]
+
+    def _flags(self) -> dict[str, Any]:
+        recipe, machine = self.setup.recipe, self.setup.machine
+        # Under Slurm, Lightning resumes from any hpc_ckpt_*.ckpt in its root folder, so that must be our own.
+        root = self.checkpoints.store.root if self.checkpoints else Path(tempfile.gettempdir(), "easyfirst")
+        flags: dict[str, Any] = {
+            "max_epochs": self.members[0].sampler.epochs,
+            "accelerator": machine.device.type,
+            "devices": machine.devices,
+            "default_root_dir": root / "logs" / "lightning",
+            "logger": False if self.as_cohort else DummyLogger(),  # The run's history takes all that is logged.
+            "enable_model_summary": False,
+            "enable_progress_bar": False,
+            "inference_mode": False,
+            "num_sanity_val_steps": 0,
+        }
+        if machine.device.type == "cuda":
+            flags["devices"] = [device.index or 0 for device in machine.all_devices]
+        if machine.devices > 1:
+            flags["strategy"] = DDPStrategy(find_unused_parameters=True, broadcast_buffers=False)
+        if not self.as_cohort:
+            flags["gradient_clip_val"] = recipe.model.clip
+        flags |= {name: value() if isinstance(value, Component) else value for name, value in recipe.trainer.items()}
+        if not len(self.validation):
+            flags["limit_val_batches"] = 0
+        return flags
+
+
+def _check_memory(setup: Setup, members: Sequence[Member]) -> None:
+    four_rows = next(setup.inputs.batches(np.arange(4), 4)).contiguous()
+    batch_size = min(setup.process_batch_size, len(setup.inputs))
+    module = members[0].module
+    check_memory(module.model, four_rows, batch_size, len(members), setup.precision == "bfloat16")
+    module.train()

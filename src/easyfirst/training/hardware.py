@@ -6,16 +6,62 @@ import itertools
 import multiprocessing
 import platform
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import torch
 from filelock import BaseFileLock, FileLock, Timeout
 
-from easyfirst.messages import InputError
+from easyfirst.checks import true_or_false, whole_number
+from easyfirst.messages import InputError, say
 
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # malloc.h
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_MMAP_MAX = -1, -3, -4  # From malloc.h
+
+
+@dataclass(frozen=True)
+class Machine:
+    """Where to train, and how fast. Of these, only `devices` changes what is computed.
+
+    Attributes:
+        device: This process's device.
+        devices: How many devices share each batch, under DDP.
+        cohort_size: How many seeds train side by side.
+        cuda_graph: Whether to try to capture a cohort's step in a CUDA graph.
+        compile_rows: A graphed image model is compiled if its cohort trains on this many rows. None never compiles.
+    """
+
+    device: torch.device
+    devices: int = 1
+    cohort_size: int = 5
+    cuda_graph: bool = True
+    compile_rows: int | None = 25_000_000
+
+    def __post_init__(self) -> None:
+        whole_number(self.cohort_size, "cohort_size")
+        true_or_false(self.cuda_graph, "cuda_graph")
+        if self.compile_rows is not None:
+            whole_number(self.compile_rows, "compile_rows", least=0)
+
+    @property
+    def all_devices(self) -> list[torch.device]:
+        """GPUs come in aligned blocks, so that any process can tell the first from its own."""
+        if self.device.type != "cuda":
+            return [self.device] * self.devices
+        first = (self.device.index or 0) // self.devices * self.devices
+        return [torch.device("cuda", first + rank) for rank in range(self.devices)]
+
+    @property
+    def name(self) -> str:
+        return torch.cuda.get_device_name(self.device) if self.device.type == "cuda" else f"{platform.machine()} CPU"
+
+
+@cache
+def announce(device_name: str, precision: str) -> None:
+    """Said once, since a Mac, or a CPU build of torch, would otherwise leave its GPU idle without a word."""
+    say(f"Training on the {device_name}, in {precision}.")
 
 
 def choose_device(name: str, count: int = 1) -> torch.device:
@@ -29,13 +75,13 @@ def choose_device(name: str, count: int = 1) -> torch.device:
             f"This job asks for {count} GPUs, and torch sees {gpus}. Lower devices=, use device=cpu, or install a CUDA "
             "build of torch."
         )
-    device = torch.device("cuda", _seat()[0] % (gpus // count) * count)
+    device = torch.device("cuda", _worker_number()[0] % (gpus // count) * count)
     torch.cuda.set_device(device)
     return device
 
 
 @cache
-def _seat() -> tuple[int, BaseFileLock | None]:
+def _worker_number() -> tuple[int, BaseFileLock | None]:
     """The lowest number that no living worker of this sweep holds, and the lock that holds it for this process."""
     if (parent := multiprocessing.parent_process()) is None:
         return 0, None
@@ -47,24 +93,41 @@ def _seat() -> tuple[int, BaseFileLock | None]:
     return number, lock
 
 
-def use_bfloat16(precision: str, device: torch.device, images: bool) -> bool:
-    """By default, only for image models, and on hardware that has it: emulating it is slower than float32."""
-    if precision not in ("auto", "bfloat16", "float32"):
-        raise InputError(f"There is no precision={precision}. Choose auto, bfloat16 or float32.")
+def choose_precision(precision: str, device: torch.device, images: bool) -> str:
+    """By default, bfloat16 is for image models on hardware that has it: emulating it is slower than float32."""
     if precision != "auto":
-        return precision == "bfloat16"
+        return precision
     if device.type == "cuda":
-        return images and torch.cuda.is_bf16_supported(including_emulation=False)
-    return images and torch.cpu._is_avx512_bf16_supported()
+        has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        has_bfloat16 = torch.cpu._is_avx512_bf16_supported()
+    return "bfloat16" if images and has_bfloat16 else "float32"
 
 
 def tune_process() -> None:
-    """Process-wide settings. The commands apply them; importing the library does not."""
+    """Process-wide settings for training."""
     # The same command must give the same numbers, and timing cuDNN's kernels would pick different ones each run.
     torch.backends.cudnn.deterministic = True
+    # glibc hands each large activation back to the system and faults it in again on the next step.
+    # Keeping the memory makes the student 1.4 times as fast on a CPU.
+    _set_malloc({_M_MMAP_MAX: 0, _M_TRIM_THRESHOLD: 1 << 30})
+
+
+@contextmanager
+def tuned_process() -> Iterator[None]:
+    """`tune_process`, undone afterwards, since the process may be a user's notebook."""
+    was_deterministic = torch.backends.cudnn.deterministic
+    tune_process()
+    try:
+        yield
+    finally:
+        torch.backends.cudnn.deterministic = was_deterministic
+        # The values that glibc reaches by itself in a process that has used large arrays
+        _set_malloc({_M_MMAP_MAX: 65_536, _M_MMAP_THRESHOLD: 32 << 20, _M_TRIM_THRESHOLD: 64 << 20})
+
+
+def _set_malloc(options: dict[int, int]) -> None:
     if platform.libc_ver()[0] == "glibc":
-        # glibc hands each large activation back to the system and faults it in again on the next step.
-        # Keeping the memory makes the student 1.4 times as fast on a CPU.
         libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_MAX, 0)
-        libc.mallopt(_M_TRIM_THRESHOLD, 1 << 30)
+        for option, value in options.items():
+            libc.mallopt(option, value)

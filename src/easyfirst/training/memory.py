@@ -6,21 +6,21 @@ from rich.filesize import decimal
 from torch import Tensor, nn
 
 from easyfirst.messages import InputError
-from easyfirst.training.recipe import Recipe
 
 
-def check_memory(model: nn.Module, rows: Tensor, recipe: Recipe, members: int) -> None:
-    """`rows` are four of the model's inputs. The estimate is a lower bound, so nothing that fits is refused."""
-    cuda = recipe.device.type == "cuda"
-    row = (_kept_for_backward(model, rows) - _kept_for_backward(model, rows[:2])) // (4 if recipe.bfloat16 else 2)
-    weights = sum(each.nbytes * (1 + 2 * each.requires_grad) for each in model.parameters())  # Gradient, momentum
-    batch = min(recipe.batch_size, len(recipe.inputs.values)) // recipe.ranks
-    needed = members * weights + batch * row
-    total = torch.cuda.mem_get_info(recipe.device)[1] if cuda else psutil.virtual_memory().total
+def check_memory(model: nn.Module, four_rows: Tensor, batch_size: int, members: int, in_bfloat16: bool) -> None:
+    """The estimate is a lower bound, so nothing that fits is refused."""
+    two_rows_bytes = _kept_for_backward(model, four_rows) - _kept_for_backward(model, four_rows[:2])
+    batch_bytes = batch_size * two_rows_bytes // (4 if in_bfloat16 else 2)
+    # A weight that trains has a gradient and a momentum too.
+    model_bytes = sum(each.nbytes * (3 if each.requires_grad else 1) for each in model.parameters())
+    needed = members * model_bytes + batch_bytes
+    total = torch.cuda.mem_get_info(four_rows.device)[1] if four_rows.is_cuda else psutil.virtual_memory().total
     if needed > total:
+        holder = "GPU" if four_rows.is_cuda else "machine"
         raise InputError(
-            f"Training needs over {decimal(needed)}, and the {'GPU' if cuda else 'machine'} has {decimal(total)}: "
-            f"{decimal(weights)} for each of {members} models, and {decimal(batch * row)} for a batch. "
+            f"Training needs over {decimal(needed)}, and the {holder} has {decimal(total)}: "
+            f"{decimal(model_bytes)} for each of {members} models, and {decimal(batch_bytes)} for a batch. "
             "Lower cohort_size, batch_size, or the inputs' size (data.size, model.encoder.length)."
         )
 

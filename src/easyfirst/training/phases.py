@@ -6,18 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from easyfirst.curriculum.epochs import EpochSampler
 from easyfirst.store import Checkpoints, Contents, Entry, Part
-from easyfirst.training.fast.cohort import Cohort
-from easyfirst.training.fit import Cost, fit, shuffler
-from easyfirst.training.recipe import Recipe
+from easyfirst.training.cost import Cost
+from easyfirst.training.datamodule import Member
+from easyfirst.training.fit import fit
+from easyfirst.training.setup import Setup, weights_of
 
 
 @dataclass(frozen=True)
 class Phase:
-    recipe: Recipe
+    setup: Setup  # Its targets are labels, or the crowd's shares shaped [row, class].
     rows: np.ndarray
-    targets: np.ndarray  # For every row of the corpus: labels, or [row, class] shares
-    epochs: int  # 0 only evaluates
+    epochs: int  # 0 only evaluates.
     settings: dict[str, Any]  # All that the above depend on
 
 
@@ -25,15 +26,14 @@ def train_phase(
     phase: Phase, parents: Sequence[Entry], evaluated: Mapping[str, np.ndarray], title: str, checkpoints: Checkpoints
 ) -> Iterator[Contents]:
     """Go on from each parent with a new optimiser. Yield the last epoch's weights, and their log-probabilities."""
-    seeds = [parent.meta["seed"] for parent in parents]
-    cohort, cost = Cohort(phase.recipe, seeds), Cost(0, 0.0)
-    for member, parent in enumerate(parents):
-        cohort.load_weights(member, parent.weights())
-    if phase.epochs:
-        samplers = [shuffler(len(phase.rows), seed, phase.epochs) for seed in seeds]
-        cost = fit(cohort, phase.targets, [phase.rows] * len(seeds), samplers, title, checkpoints)
-    for member, seed in enumerate(seeds):
-        outputs = {name: cohort.logits(rows, member).log_softmax(1).cpu().numpy() for name, rows in evaluated.items()}
+    setup, members = phase.setup, []
+    for parent in parents:
+        seed = parent.meta["seed"]
+        sampler = EpochSampler(len(phase.rows), seed, epochs=phase.epochs)
+        members.append(Member(setup.build_module(seed, parent.weights()), phase.rows, sampler))
+    costs = fit(setup, members, title, checkpoints) if phase.epochs else [Cost(0, 0.0)] * len(members)
+    for member, cost in zip(members, costs, strict=True):
+        outputs = {name: setup.outputs(member.module, rows).log_softmax(1).numpy() for name, rows in evaluated.items()}
         diverged = any(np.isnan(values).any() for values in outputs.values())
-        parts: dict[str, Part] = {**outputs, "weights": cohort.weights(member)}
-        yield {"seed": seed, "cost": asdict(cost), "diverged": diverged}, parts
+        parts: dict[str, Part] = {**outputs, "weights": weights_of(member.module)}
+        yield {"seed": member.sampler.seed, "cost": asdict(cost), "diverged": diverged}, parts

@@ -1,57 +1,58 @@
 """The paper's rule for the length of training starts from the epoch after which validation stops improving."""
 
+import math
 from typing import Any
 
-from pytorch_lightning import Callback, Trainer
+from pytorch_lightning import Trainer
+from pytorch_lightning.callbacks import Checkpoint
 
+from easyfirst.curriculum.epochs import EpochSampler
 from easyfirst.data.dataset import Data
 from easyfirst.messages import InputError
+from easyfirst.metric import Metric
 from easyfirst.store import Checkpoints
-from easyfirst.training.evaluation import measure
-from easyfirst.training.fast.cohort import Cohort
-from easyfirst.training.fit import fit, shuffler
-from easyfirst.training.recipe import Recipe
+from easyfirst.training.datamodule import Member
+from easyfirst.training.fit import fit
+from easyfirst.training.setup import Setup
 
 SEED = 2**32 - 1  # No run or scorer has it.
 PATIENCE, MAX_EPOCHS = 4, 50
 
 
-def pilot(recipe: Recipe, data: Data, checkpoints: Checkpoints) -> int:
-    """Train one model, and return the last epoch that bettered its validation loss or accuracy."""
-    stopper, sampler = _Stopper(data), shuffler(len(data.train), SEED, MAX_EPOCHS)
-    fit(
-        Cohort(recipe, [SEED]),
-        data.labels,
-        [data.train],
-        [sampler],
-        "Finding the epochs",
-        checkpoints,
-        callbacks=[stopper],
-    )
-    if not stopper.peak:
+def find_peak(setup: Setup, data: Data, checkpoints: Checkpoints) -> int:
+    """Train one model, and return the last epoch that bettered its validation loss or its validation score."""
+    finder = PeakFinder(setup.task.metric)
+    sampler = EpochSampler(len(data.train), SEED, epochs=MAX_EPOCHS)
+    member = Member(setup.build_module(SEED), data.train, sampler, [finder])
+    fit(setup, [member], "Finding the epochs", checkpoints, validation=data.validation)
+    if not finder.peak:
         checkpoints.clear()
         raise InputError("The model diverged in its first epoch. Try a lower optimizer.lr.")
-    return stopper.peak
+    return finder.peak
 
 
-class _Stopper(Callback):
-    def __init__(self, data: Data) -> None:
-        self.rows, self.labels = data.validation, data.labels[data.validation]
-        self.peak, self.loss, self.accuracy = 0, float("inf"), 0.0
+class PeakFinder(Checkpoint):
+    """Stops training once PATIENCE epochs have brought no improvement."""
+
+    def __init__(self, metric: Metric) -> None:
+        self.metric = metric
+        self.peak, self.best_loss, self.best_score = 0, math.inf, -math.inf
+
+    def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:
+        if "validation_loss" not in trainer.callback_metrics:  # A Trainer flag may skip some epochs' validation.
+            return
+        epoch = trainer.current_epoch + 1
+        loss = float(trainer.callback_metrics["validation_loss"])
+        score = self.metric.sign * float(trainer.callback_metrics[f"validation_{self.metric.name}"])
+        # Either alone stops too soon: accuracy is flat at first on a small set, and loss turns while accuracy rises.
+        if math.isfinite(loss) and (loss < self.best_loss or score > self.best_score):
+            self.peak = epoch
+            self.best_loss = min(loss, self.best_loss)
+            self.best_score = max(score, self.best_score)
+        trainer.should_stop = epoch >= self.peak + PATIENCE
 
     def state_dict(self) -> dict[str, Any]:
-        return {"peak": self.peak, "loss": self.loss, "accuracy": self.accuracy}
+        return {"peak": self.peak, "best_loss": self.best_loss, "best_score": self.best_score}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-
-    def on_train_epoch_end(self, trainer: Trainer, cohort: Any) -> None:
-        loss, accuracy, _ = measure(cohort.logits(self.rows, 0), self.labels)
-        # Either alone stops too soon: accuracy is flat at first on a small set, and loss turns while accuracy rises.
-        if loss < self.loss or (accuracy > self.accuracy and loss < float("inf")):
-            self.peak, self.loss, self.accuracy = (
-                trainer.current_epoch + 1,
-                min(loss, self.loss),
-                max(accuracy, self.accuracy),
-            )
-        trainer.should_stop = trainer.current_epoch + 1 >= self.peak + PATIENCE

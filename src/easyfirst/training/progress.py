@@ -4,7 +4,7 @@ import time
 from typing import Any
 
 from pytorch_lightning import Callback, LightningModule, Trainer
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from tqdm import tqdm
 
 from easyfirst.messages import console, say
 
@@ -13,24 +13,26 @@ LOG_EVERY = 60  # Seconds between lines, where the output is a file
 
 class UpdateBar(Callback):
     def __init__(self, title: str, updates: int | None) -> None:
-        columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
-        self.bar = Progress(*columns, "updates", TimeRemainingColumn(), console=console, transient=True)
-        self.task = self.bar.add_task(title, total=updates)
-        self.title, self.of, self.logged = title, f" of {updates:,}" if updates else "", time.monotonic()
+        self.title, self.updates = title, updates
+        self._bar: tqdm | None = None
+        self._last_line = time.monotonic()
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if console.is_terminal:
-            self.bar.start()
+        if console.is_terminal or console.is_jupyter:
+            options = {"unit": " updates", "leave": False, "file": console.file, "dynamic_ncols": True}
+            self._bar = tqdm(desc=self.title, total=self.updates, initial=trainer.global_step, **options)
 
     def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
-        self.bar.update(self.task, completed=trainer.global_step)
-        if not console.is_terminal and time.monotonic() - self.logged > LOG_EVERY:
-            self.logged = time.monotonic()
-            say(f"{self.title}: {trainer.global_step:,}{self.of} updates")
+        if self._bar is not None:
+            self._bar.update(trainer.global_step - self._bar.n)
+        elif time.monotonic() - self._last_line > LOG_EVERY:
+            self._last_line = time.monotonic()
+            total = f" of {self.updates:,}" if self.updates else ""
+            say(f"{self.title}: {trainer.global_step:,}{total} updates")
 
     def on_train_end(self, *_: Any) -> None:
-        if console.is_terminal:
-            self.bar.stop()
+        if self._bar is not None:
+            self._bar.close()
 
     def on_exception(self, *_: Any) -> None:
         self.on_train_end()

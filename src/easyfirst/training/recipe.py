@@ -1,41 +1,153 @@
 """How to train: everything but which rows, and in what order."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal, Self
 
 import torch
+from pytorch_lightning import Trainer
 from torch import Tensor, nn
 
-from easyfirst.data.module import Rows
+from easyfirst.checks import nearest, one_of, positive_number, true_or_false, whole_number
+from easyfirst.component import Component, describe
+from easyfirst.messages import InputError
+
+# Trainer flags that easyfirst sets itself, and the setting to use in the place of each.
+OWN_FLAGS = {
+    **dict.fromkeys(["max_epochs", "min_epochs", "max_time", "fast_dev_run"], "epochs"),
+    **dict.fromkeys(["max_steps", "min_steps"], "updates"),
+    **dict.fromkeys(["limit_train_batches", "overfit_batches"], "data.subset"),
+    **dict.fromkeys(["devices", "num_nodes", "strategy", "use_distributed_sampler"], "devices"),
+    **dict.fromkeys(["default_root_dir", "enable_checkpointing", "plugins", "barebones"], "store"),
+    "reload_dataloaders_every_n_epochs": "pacing",
+    "accelerator": "device",
+    "callbacks": "callbacks",
+    "logger": "logger",
+    "precision": "precision",
+}
+
+
+@dataclass(frozen=True)
+class Network:
+    """A model, and what goes with it.
+
+    Attributes:
+        build: Returns a new `nn.Module`.
+        encoder: For text: turns the texts into the numbers that the model reads.
+        clip: The largest norm of its gradient.
+        lr_scale: A factor on the optimiser's rate.
+    """
+
+    build: Component
+    encoder: Component | None = None
+    clip: float | None = None
+    lr_scale: float = 1.0
+
+    def __post_init__(self) -> None:
+        positive_number(self.lr_scale, "model.lr_scale")
+        if self.clip is not None:
+            positive_number(self.clip, "model.clip")
+
+    @property
+    def description(self) -> dict[str, Any]:
+        extras = {"encoder": describe(self.encoder), "clip": self.clip, "lr_scale": self.lr_scale}
+        return self.build.description | extras
 
 
 @dataclass(frozen=True)
 class Recipe:
-    build: Callable[[], nn.Module]
-    inputs: Rows  # Every row of the corpus, in the form that the model reads
-    classes: int
-    optimizer: Callable[..., torch.optim.Optimizer]
-    batch_size: int
-    bfloat16: bool = False
-    schedule: Callable[[float], float] | None = None  # Share of the updates done -> factor on the learning rate
-    augment: Callable[[Tensor], Tensor] | None = None
-    loss: Callable[[Tensor, Tensor], Tensor] = nn.functional.cross_entropy
-    clip: float | None = None  # The largest gradient norm
-    graph: bool = True  # On CUDA, try to capture the cohort in a graph
-    compile_rows: int | None = None  # Compile a graphed image model whose cohort trains on this many rows
-    ranks: int = 1  # How many devices share each batch, under DDP
+    """All the settings of training.
+
+    Attributes:
+        epochs: Vanilla's length. "auto" has a pilot run find it.
+        loss: A function of outputs and targets, or a class that makes one. None is the task's plain loss.
+        schedule: Given the share of the run that is done, returns a factor on the learning rate.
+        augment: Changes each training batch's inputs.
+        average: Whether to evaluate a running average of the weights.
+        module: A subclass of `TrainingModule` to train in its place.
+        trainer: Flags for Lightning's Trainer.
+        callbacks: Lightning callbacks, by name. Each run gets its own.
+    """
+
+    model: Network
+    optimizer: Component
+    epochs: int | Literal["auto"]
+    batch_size: int = 128
+    loss: Component | None = None
+    schedule: Component | None = None
+    augment: Component | None = None
+    average: bool = False
+    precision: str = "auto"
+    module: Component | None = None
+    trainer: Mapping[str, Any] = field(default_factory=dict)
+    callbacks: Mapping[str, Component] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.epochs != "auto":
+            whole_number(self.epochs, "epochs")
+        if whole_number(self.batch_size, "batch_size") == 1:
+            raise InputError("batch_size=1 leaves batch norm nothing to normalise. Use 2 or more.")
+        true_or_false(self.average, "average")
+        one_of(self.precision, "precision", ["auto", "bfloat16", "float32"])
+        self._check_trainer_flags()
 
     @property
-    def device(self) -> torch.device:
-        return self.inputs.device
+    def accumulation(self) -> int:
+        """How many batches make one update."""
+        return self.trainer.get("accumulate_grad_batches", 1)
 
     @property
-    def devices(self) -> list[torch.device]:
-        """Of all the ranks. GPUs come in aligned blocks, so that any rank can tell the first from its own."""
-        if self.device.type != "cuda":
-            return [self.device] * self.ranks
-        first = (self.device.index or 0) // self.ranks * self.ranks
-        return [torch.device("cuda", first + rank) for rank in range(self.ranks)]
+    def description(self) -> dict[str, Any]:
+        """JSON values that change when the recipe does."""
+        settings = {each.name: getattr(self, each.name) for each in fields(self)}
+        return describe(settings | {"model": self.model.description})
 
-    def __getstate__(self) -> dict[str, object]:
-        return self.__dict__ | {"build": None}  # Another rank is sent the models, and builds none.
+    @property
+    def components(self) -> list[Component]:
+        single = [self.model.build, self.model.encoder, self.optimizer, self.loss, self.schedule, self.augment]
+        in_flags = [value for value in self.trainer.values() if isinstance(value, Component)]
+        return [each for each in [*single, self.module, *self.callbacks.values(), *in_flags] if each is not None]
+
+    def at_constant_rate(self) -> Self:
+        """For training whose last epoch counts, and whose length is its own: scorers, the pilot and fine-tuning."""
+        return replace(self, schedule=None, average=False, callbacks={})
+
+    def with_rate(self, rate: float) -> Self:
+        return replace(self, optimizer=self.optimizer.with_settings(lr=rate))
+
+    @property
+    def rate(self) -> float:
+        """The optimiser's learning rate, before the model's `lr_scale`."""
+        default = self.optimizer.parameters["lr"].default if self.optimizer.takes("lr") else None
+        return positive_number(self.optimizer.settings.get("lr", default), "optimizer.lr")
+
+    def make_loss(self) -> Callable[[Tensor, Tensor], Tensor] | None:
+        if self.loss is None:
+            return None
+        return self.loss() if inspect.isclass(self.loss.target) else self.loss.bound()
+
+    def make_optimizer(self, model: nn.Module) -> torch.optim.Optimizer:
+        build = self.optimizer.bound()
+        settings: dict[str, Any] = {}
+        if self.model.lr_scale != 1:
+            settings["lr"] = self.rate * self.model.lr_scale
+        unset = {name for name, option in inspect.signature(build).parameters.items() if option.default is None}
+        if {"fused", "foreach"} <= unset:  # One kernel for all the parameters, where torch has one
+            settings["fused"] = True
+        parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
+        try:
+            return build(parameters, **settings)
+        except (ValueError, TypeError) as error:
+            raise InputError(f"The optimiser refuses the settings {build.keywords}: {error}") from error
+
+    def _check_trainer_flags(self) -> None:
+        flags = set(inspect.signature(Trainer).parameters) - set(OWN_FLAGS)
+        for flag in self.trainer:
+            if flag in OWN_FLAGS:
+                raise InputError(f"easyfirst sets trainer.{flag} itself. Use the setting {OWN_FLAGS[flag]}= for that.")
+            if flag not in flags:
+                raise InputError(f"Lightning's Trainer has no flag {flag}. {nearest(flag, flags, prefix='trainer.')}")
+        whole_number(self.accumulation, "trainer.accumulate_grad_batches")
+        if self.model.clip and "gradient_clip_val" in self.trainer:
+            raise InputError("model.clip and trainer.gradient_clip_val both limit the gradient. Set only model.clip.")

@@ -1,77 +1,98 @@
-"""Training one method's seeds, and what each leaves in the store."""
+"""Training one method's seeds, and what each leaves behind."""
 
 import math
 import platform
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
+
 import torch
 
-from easyfirst.curriculum.dynamic import SettingError
-from easyfirst.curriculum.sampler import CurriculumSampler
+from easyfirst.curriculum.assessment import Assessment
+from easyfirst.curriculum.epochs import EpochSampler
 from easyfirst.data.dataset import Data
-from easyfirst.messages import InputError
-from easyfirst.store import Checkpoints, Contents
-from easyfirst.training.evaluation import Evaluation, Follower, headline_predictions
-from easyfirst.training.fast.cohort import Cohort
+from easyfirst.store import Checkpoints
+from easyfirst.training.cost import Cost
+from easyfirst.training.datamodule import Member
 from easyfirst.training.fit import fit
-from easyfirst.training.recipe import Recipe
+from easyfirst.training.module import TrainingModule
+from easyfirst.training.recorder import Follower, History, Recorder
+from easyfirst.training.setup import Setup, Weights, weights_of
+
+
+@dataclass(frozen=True)
+class TrainedRun:
+    """One seed. The arrays are for the test rows, at the epoch that counts."""
+
+    seed: int
+    history: History
+    cost: Cost
+    outputs: np.ndarray
+    predictions: np.ndarray
+    scores: np.ndarray
+    weights: Weights
+
+    @property
+    def diverged(self) -> bool:
+        losses = self.history["test_loss"] + self.history.get("train_loss", [])
+        return not all(map(math.isfinite, losses))
 
 
 def train_runs(
-    recipe: Recipe,
+    setup: Setup,
     data: Data,
-    samplers: Sequence[CurriculumSampler],
+    samplers: Sequence[EpochSampler],
     title: str,
-    checkpoints: Checkpoints,
+    checkpoints: Checkpoints | None = None,
+    *,
     max_updates: int | None = None,
+    open_ended: bool = False,
     follow: Follower | None = None,
-) -> Iterator[Contents]:
-    """Train one member for each sampler, with that sampler's seed, and yield their records."""
-    cohort, evaluation = Cohort(recipe, [sampler.seed for sampler in samplers]), Evaluation(data, len(samplers), follow)
-    pools, labels = [data.train] * len(samplers), data.labels[data.test]
-    for member, sampler in enumerate(samplers):
-        sampler.predict = partial(_training_logits, cohort, member, data.train)
-    try:
-        cost = fit(
-            cohort, data.labels, pools, samplers, title, checkpoints, max_updates=max_updates, callbacks=[evaluation]
+) -> list[TrainedRun]:
+    """Train one model for each sampler, from that sampler's seed. The last three arguments are as for `fit`."""
+    members, recorders = [], []
+    for sampler in samplers:
+        module = setup.build_module(sampler.seed)
+        if sampler.asks_model:
+            sampler.assess = partial(_assess, setup, module, data.train)  # type: ignore[attr-defined]
+        recorders.append(Recorder(setup, data, sampler.seed, follow))
+        members.append(Member(module, data.train, sampler, [recorders[-1]]))
+    costs = fit(
+        setup, members, title, checkpoints, validation=data.validation, max_updates=max_updates, open_ended=open_ended
+    )
+
+    runs, targets = [], torch.from_numpy(setup.targets[data.test])
+    for member, recorder, cost in zip(members, recorders, costs, strict=True):
+        outputs = torch.from_numpy(recorder.outputs)
+        run = TrainedRun(
+            seed=member.sampler.seed,
+            history=recorder.history,
+            cost=cost,
+            outputs=recorder.outputs,
+            predictions=setup.task.predictions(outputs),
+            scores=setup.task.row_scores(outputs, targets).numpy(),
+            weights=recorder.best_weights or weights_of(member.module),
         )
-    except SettingError as error:
-        raise InputError(str(error)) from error
-    for member, history in enumerate(evaluation.history):
-        predictions = np.stack(evaluation.predictions[member])
-        meta = {
-            "seed": cohort.seeds[member],
-            "diverged": not all(map(math.isfinite, history["train_loss"] + history["test_loss"])),
-            "history": history,
-            "cost": asdict(cost),
-            "environment": environment(recipe),
-        }
-        yield (
-            meta,
-            {
-                "labels": labels.astype(predictions.dtype),
-                "predictions": headline_predictions(predictions, labels, history.get("validation_accuracy")),
-                "weights": evaluation.best_weights.get(member) or cohort.weights(member),
-            },
-        )
+        runs.append(run)
+    return runs
 
 
-def _training_logits(cohort: Cohort, member: int, pool: np.ndarray, rows: np.ndarray) -> torch.Tensor:
-    return cohort.own_logits(pool[rows], member)
-
-
-def environment(recipe: Recipe) -> dict[str, Any]:
-    cuda = recipe.device.type == "cuda"
+def environment(setup: Setup) -> dict[str, Any]:
     return {
         "python": platform.python_version(),
         **{package: version(package) for package in ("easyfirst", "torch", "pytorch-lightning", "numpy")},
-        "device": torch.cuda.get_device_name(recipe.device) if cuda else f"{platform.machine()} CPU",
-        "devices": recipe.ranks,
+        "device": setup.machine.name,
+        "devices": setup.machine.devices,
         "threads": torch.get_num_threads(),
-        "precision": "bfloat16" if recipe.bfloat16 else "float32",
+        "precision": setup.precision,
     }
+
+
+def _assess(setup: Setup, module: TrainingModule, training_rows: np.ndarray, places: np.ndarray) -> Assessment:
+    """For a dynamic ranking: how the model does now on some of the training rows."""
+    rows = training_rows[places]
+    return setup.task.assess(setup.own_outputs(module, rows), setup.targets[rows])

@@ -1,174 +1,170 @@
-"""The LightningModule: independent models, trained side by side."""
+"""The cohort: several seeds trained side by side under one Trainer, each by its own module's own steps.
+
+It gives the same results as a plain Trainer for each seed, with a fraction of Lightning's work for each step.
+"""
 
 import inspect
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-import torch
-from pytorch_lightning import LightningModule
+from pytorch_lightning import Callback, LightningModule, Trainer
+from pytorch_lightning.callbacks import Checkpoint
 from torch import Tensor, nn
+from torch.optim import LBFGS, Optimizer
+from torch.optim.lr_scheduler import LambdaLR
 
-from easyfirst.curriculum.processes import process_count, share_out
-from easyfirst.data.module import readable
-from easyfirst.messages import InputError, say
-from easyfirst.training.fast.graph import CohortGraph
-from easyfirst.training.memory import check_memory
-from easyfirst.training.recipe import Recipe
+from easyfirst.training.datamodule import Member
+from easyfirst.training.fast.graph import CohortGraph, StepResult, capture
+from easyfirst.training.fast.logs import MemberLog
+from easyfirst.training.housekeeping import seed_step
+from easyfirst.training.module import TrainingModule
+from easyfirst.training.setup import Setup
 
-OPEN_ENDED = -1  # A number of updates that is not known beforehand, as Lightning writes it
-_COMPILE: Any = {"dynamic": False, "options": {"deterministic": True}}  # Timing its kernels would change the rounding.
+CALLED_BY_THE_COHORT = {"forward", "training_step", "validation_step", "configure_optimizers"}
+
+
+def suits_a_cohort(setup: Setup) -> bool:
+    """Whether training needs nothing from Lightning but the module's steps and its optimiser."""
+    recipe = setup.recipe
+    if recipe.trainer or recipe.callbacks or setup.machine.devices > 1:
+        return False
+    module = recipe.module.target if recipe.module else TrainingModule
+    return inspect.isclass(module) and _overridden_hooks(module) <= CALLED_BY_THE_COHORT
+
+
+def has_plain_optimizer(module: TrainingModule) -> bool:
+    """One optimiser, stepped once a batch, with no schedule or one that is a function of the update."""
+    if not module.automatic_optimization:
+        return False
+    try:
+        optimizer, scheduler = _optimizer_and_scheduler(module.configure_optimizers())
+    except RuntimeError:  # It asks for its Trainer.
+        return False
+    is_plain = isinstance(optimizer, Optimizer) and not isinstance(optimizer, LBFGS)
+    return is_plain and (scheduler is None or type(scheduler) is LambdaLR)
 
 
 class Cohort(LightningModule):
-    """One member for each seed. A batch is [member, row, ...]."""
+    """A training batch is shaped [member, row, ...]. A validation batch is the same for all the members."""
 
-    loss_sum: Tensor  # [member], over this epoch's rows
-    outputs: Tensor  # [member, row, class], of the latest step
-
-    def __init__(self, recipe: Recipe, seeds: Sequence[int]) -> None:
+    def __init__(self, setup: Setup, members: Sequence[Member], planned_updates: int | None) -> None:
         super().__init__()
         self.automatic_optimization = False
-        self.recipe, self.seeds = recipe, seeds
-        self.updates = 1  # The length of the run, for the schedule. `fit` sets it.
-        self.members = nn.ModuleList()
-        for seed in seeds:
-            torch.manual_seed(seed)
-            self.members.append(recipe.build().to(recipe.device))
-            if len(self.members) == 1:  # Before the others are built
-                torch.manual_seed(seed)
-                rows = readable(next(recipe.inputs.batches(np.arange(4), 4))).contiguous()
-                check_memory(self.members[0], rows, recipe, len(seeds))
-        self.register_buffer("loss_sum", torch.zeros(len(seeds)), persistent=False)
-        batch = min(recipe.batch_size, len(recipe.inputs.values) + 1)
-        self.register_buffer("outputs", torch.zeros(len(seeds), batch, recipe.classes), persistent=False)
-        self.to(recipe.device)
-        try:
-            self._try_layout("channels_last")  # Faster, by 1.4 times on a CPU
-        except RuntimeError:  # The common `x.view(len(x), -1)` refuses it.
-            self._try_layout("contiguous_format")
-        self._graph: CohortGraph | None = None
-        self._capturable = recipe.graph and recipe.device.type == "cuda" and recipe.ranks == 1
+        self.members: Any = nn.ModuleList(member.module for member in members)
+        self.seeds = [member.sampler.seed for member in members]
+        self.logs = [MemberLog() for _ in members]
+        self.latest_outputs: list[Any] = []  # What each member's training step returned
+        self.clip, self.batch_size = setup.recipe.model.clip, setup.recipe.batch_size
+        self.graph: CohortGraph | None = None
+        machine = setup.machine
+        self.wants_graph = machine.cuda_graph and machine.device.type == "cuda"
+        rows = (planned_updates or 0) * self.batch_size * len(members)
+        self.wants_compiling = setup.inputs.pixels and machine.compile_rows is not None and rows >= machine.compile_rows
 
     def configure_optimizers(self) -> Any:
-        # Optimisers treat each tensor on its own, so one for the cohort equals one for each member.
-        build = self.recipe.optimizer
-        unset = {name for name, option in inspect.signature(build).parameters.items() if option.default is None}
-        fused = {"fused": True} if {"fused", "foreach"} <= unset else {}
-        optimizer = build([parameter for parameter in self.parameters() if parameter.requires_grad], **fused)
-        self._rates: list[Any] = [group.get("lr") for group in optimizer.param_groups]
-        return optimizer
+        pairs = [_optimizer_and_scheduler(member.configure_optimizers()) for member in self.members]
+        self.member_optimizers = [optimizer for optimizer, _ in pairs]
+        self.member_schedulers = [scheduler for _, scheduler in pairs if scheduler is not None]
+        return self.member_optimizers, self.member_schedulers
 
-    def on_train_epoch_start(self) -> None:
-        self.train()
-        self.loss_sum.zero_()
+    def on_train_start(self) -> None:
+        for member, log in zip(self.members, self.logs, strict=True):
+            member.log = log
+        # Lightning counts an update for each step of an optimiser that it has wrapped, so only one is wrapped.
+        wrapped: Any = self.optimizers()
+        first = wrapped[0] if isinstance(wrapped, list) else wrapped
+        self._steppers = [*self.member_optimizers[1:], first]
 
     def on_train_end(self) -> None:
-        self._graph = None  # Lightning's reference cycles would keep its memory until some later collection.
+        self.graph = None  # Lightning's reference cycles would keep its memory until some later collection.
         self.zero_grad()
 
     def training_step(self, batch: tuple[Tensor, Tensor], batch_index: int) -> None:
         inputs, targets = batch
-        optimizer: Any = self.optimizers()
-        if self.recipe.schedule:
-            for group, rate in zip(optimizer.param_groups, self._rates, strict=True):
-                group["lr"] = rate * self.recipe.schedule(self._progress(batch_index))
-        full = inputs.shape[1] == self.recipe.batch_size
-        if full and self._capturable and self.global_step and not self._graph:  # The first step makes Adam's moments.
-            self._capture(inputs, targets, optimizer.optimizer)
-        if full and self._graph:
-            self._graph.replay(inputs, targets)
+        # The first update makes Adam's moments, which a graph needs.
+        if self.wants_graph and self.graph is None and self.global_step and targets.shape[1] == self.batch_size:
+            self.graph = capture(self, inputs, targets)
+            self.wants_graph = self.graph is not None
+        if self.graph is not None and inputs.shape == self.graph.inputs.shape:
+            results = self.graph.replay(inputs, targets)
         else:
-            optimizer.zero_grad()
-            for member, seed in enumerate(self.seeds):
-                self._reseed(seed)
-                self._backward(self._loss, member, inputs[member], targets[member])
-        optimizer.step()
+            results = []
+            for place, seed in enumerate(self.seeds):
+                seed_step(self.trainer, seed, batch_index, cuda=not self.wants_graph)  # A graph's draws go on.
+                results.append(self.member_step(place, inputs[place], targets[place], batch_index))
+        for optimizer in self._steppers:
+            optimizer.step()
+        for scheduler in self.member_schedulers:
+            scheduler.step()
+        for log, result in zip(self.logs, results, strict=True):
+            log.add(result.logged, targets.shape[1], training=True)
+        self.latest_outputs = [result.output for result in results]
 
-    def logits(self, rows: np.ndarray, member: int) -> Tensor:
-        """A member's outputs for some rows of the corpus, in eval mode. Under DDP, each row goes to one rank."""
-        if process_count() == 1:
-            return self.own_logits(rows, member)
-        for buffer in self.members[member].buffers():  # Batch norm's statistics differ by rank.
-            torch.distributed.broadcast(buffer, 0)
-        return torch.cat(share_out(lambda share: self.own_logits(share, member).cpu(), rows))
-
-    @torch.no_grad()
-    def own_logits(self, rows: np.ndarray, member: int) -> Tensor:
-        """`logits`, with no help from other ranks."""
-        model = self.members[member].eval()
-        size = self.recipe.batch_size * (8 if self.device.type == "cuda" else 1)  # A CPU is fastest within its cache.
-        batches = self.recipe.inputs.batches(rows, size // self.recipe.ranks)
-        return torch.cat([self._forward(model, readable(batch)) for batch in batches])
-
-    def weights(self, member: int) -> dict[str, np.ndarray]:
-        state = self.members[member].state_dict()
-        return {name: np.array(value.cpu().numpy(), order="C") for name, value in state.items()}
-
-    def load_weights(self, member: int, weights: dict[str, np.ndarray]) -> None:
-        self.members[member].load_state_dict({name: torch.from_numpy(value) for name, value in weights.items()})
-
-    def _progress(self, batch_index: int) -> float:
-        """The share of the updates that are done; or of the epochs, where their sizes are yet to be decided."""
-        if self.updates != OPEN_ENDED:
-            return self.global_step / self.updates
-        return (self.current_epoch + batch_index / self.trainer.num_training_batches) / (self.trainer.max_epochs or 1)
-
-    def _reseed(self, seed: int) -> None:
-        """Outside a graph, a member's random draws depend neither on its companions nor on an interruption."""
-        state = int(np.random.SeedSequence([seed, self.global_step, self.global_rank]).generate_state(1)[0])
-        torch.default_generator.manual_seed(state)
-        if self.device.type == "cuda" and not self._capturable:  # A graph's draws go on from the last seed.
-            torch.cuda.manual_seed(state)
-
-    def _try_layout(self, layout: str) -> None:
-        """Run each member once, which also gives lazy layers their sizes, and check what comes out."""
-        self._layout = layout  # By name, since a memory format does not pickle reliably for other ranks
-        for member, seed in enumerate(self.seeds):
-            torch.manual_seed(seed)
-            shape = tuple(self.logits(np.arange(2), member).shape)
-            if shape != (2, self.recipe.classes):
-                raise InputError(
-                    f"The model gives shape {shape} for 2 rows, not one logit for each of the {self.recipe.classes} "
-                    "classes. Give its constructor a `num_classes` parameter, which is filled in for it."
-                )
-        self.to(memory_format=getattr(torch, layout))
-        self.logits(np.arange(2), 0)
-
-    def _forward(self, model: nn.Module, inputs: Tensor) -> Tensor:
-        inputs = inputs.contiguous(memory_format=getattr(torch, self._layout)) if inputs.ndim == 4 else inputs
-        with torch.autocast(inputs.device.type, torch.bfloat16, enabled=self.recipe.bfloat16, cache_enabled=False):
-            return model(inputs).float()
-
-    def _loss(self, model: nn.Module, inputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-        """A batch's loss, and its logits."""
-        recipe, inputs = self.recipe, readable(inputs)
-        logits = self._forward(model, recipe.augment(inputs) if recipe.augment else inputs)
-        return recipe.loss(logits, targets), logits
-
-    def _backward(self, loss_of: Callable, member: int, inputs: Tensor, targets: Tensor) -> None:
-        model, recipe = self.members[member], self.recipe
-        loss, logits = loss_of(model, inputs, targets)
-        if recipe.ranks > 1:
-            self.manual_backward(loss)  # Averages the ranks' gradients
-        else:
+    def member_step(self, place: int, inputs: Tensor, targets: Tensor, batch_index: Any) -> StepResult:
+        """One member's forward and backward pass."""
+        member = self.members[place]
+        self.member_optimizers[place].zero_grad()
+        output = member.training_step((inputs, targets), batch_index)
+        loss = output["loss"] if isinstance(output, dict) else output
+        if loss is not None:  # Lightning skips a batch for which the step returns nothing.
             loss.backward()
-        self.outputs[member, : len(targets)] = logits.detach()
-        if recipe.clip:
-            nn.utils.clip_grad_norm_(model.parameters(), recipe.clip)
-        self.loss_sum[member].add_(loss.detach(), alpha=len(targets))
+        if self.clip:
+            nn.utils.clip_grad_norm_(member.model.parameters(), self.clip)
+        return StepResult(output, self.logs[place].take_step())
 
-    def _capture(self, inputs: Tensor, targets: Tensor, optimizer: torch.optim.Optimizer) -> None:
-        recipe, rows = self.recipe, max(self.updates, 0) * self.recipe.batch_size * len(self.seeds)
-        repays = recipe.compile_rows is not None and rows >= recipe.compile_rows and inputs.dtype == torch.uint8
-        steady = None if recipe.schedule else optimizer  # A graph would keep one learning rate.
-        for compiled in (True, False) if repays else (False,):
-            try:
-                loss_of = torch.compile(self._loss, **_COMPILE) if compiled else self._loss
-                self._graph = CohortGraph(self, partial(self._backward, loss_of), inputs, targets, steady)
-                return
-            except RuntimeError as error:
-                reason = str(error).strip().partition("\n")[0]
-                say(f"This model trains without {'torch.compile' if compiled else 'a CUDA graph'}: {reason}")
-        self._capturable = False
+    def validation_step(self, batch: tuple[Tensor, Tensor], batch_index: int) -> None:
+        for member, log in zip(self.members, self.logs, strict=True):
+            member.validation_step(batch, batch_index)
+            log.add(log.take_step(), len(batch[1]), training=False)
+
+
+class EachMember(Checkpoint):
+    """Shows each member to its own observers, as a plain Trainer would show it."""
+
+    def __init__(self, members: Sequence[Member]) -> None:
+        self.members = members
+
+    def on_train_start(self, trainer: Trainer, cohort: Any) -> None:
+        for member in self.members:
+            for observer in member.observers:
+                observer.on_train_start(trainer, member.module)
+
+    def on_train_batch_end(self, trainer: Trainer, cohort: Any, outputs: Any, batch: Any, batch_idx: int) -> None:
+        inputs, targets = batch
+        for place, member in enumerate(self.members):
+            own_batch = inputs[place], targets[place]
+            for observer in member.observers:
+                observer.on_train_batch_end(trainer, member.module, cohort.latest_outputs[place], own_batch, batch_idx)
+
+    def on_train_epoch_end(self, trainer: Trainer, cohort: Any) -> None:
+        for member, log in zip(self.members, cohort.logs, strict=True):
+            trainer.callback_metrics.clear()
+            trainer.callback_metrics.update(log.finish_epoch())
+            for observer in member.observers:
+                observer.on_train_epoch_end(trainer, member.module)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"observers": [observer.state_dict() for observer in self._observers()]}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        for observer, own_state in zip(self._observers(), state["observers"], strict=True):
+            observer.load_state_dict(own_state)
+
+    def _observers(self) -> list[Callback]:
+        return [observer for member in self.members for observer in member.observers]
+
+
+def _overridden_hooks(module: type) -> set[str]:
+    """The methods of LightningModule that this class has its own version of."""
+    own_classes = [each for each in module.__mro__ if each not in LightningModule.__mro__]
+    names = {name for each in own_classes for name in vars(each) if not name.startswith("_")}
+    return {name for name in names if hasattr(LightningModule, name)}
+
+
+def _optimizer_and_scheduler(configured: Any) -> tuple[Any, Any]:
+    """From what `configure_optimizers` returns. Any form but our own module's two comes back as it is."""
+    if isinstance(configured, dict) and configured.keys() == {"optimizer", "lr_scheduler"}:
+        schedule = configured["lr_scheduler"]
+        if isinstance(schedule, dict) and schedule == {"scheduler": schedule.get("scheduler"), "interval": "step"}:
+            return configured["optimizer"], schedule["scheduler"]
+    return configured, None

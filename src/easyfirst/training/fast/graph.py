@@ -2,83 +2,140 @@
 
 import gc
 import random
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor, cuda, nn
+from torch import Tensor, cuda
 from torch.optim import Adam, AdamW, Optimizer
 
-MemberStep = Callable[[int, Tensor, Tensor], None]
+from easyfirst.messages import InputError, say
+from easyfirst.training.fast.logs import Logged
+
+COMPILE_OPTIONS: Any = {"dynamic": False, "options": {"deterministic": True}}  # Timing kernels would change rounding.
+
+
+class StepResult(NamedTuple):
+    output: Any  # What the member's `training_step` returned
+    logged: Logged
+
+
+def capture(cohort: Any, inputs: Tensor, targets: Tensor) -> "CohortGraph | None":
+    """The cohort's graph, compiled if it wants that and can be. None if its step cannot be captured."""
+    for compiled in [True, False] if cohort.wants_compiling else [False]:
+        try:
+            with _ready_for_capture(cohort, compiled):
+                return CohortGraph(cohort, inputs, targets)
+        except (RuntimeError, TypeError) as error:
+            reason = str(error).strip().partition("\n")[0]
+            say(f"This model trains without {'torch.compile' if compiled else 'a CUDA graph'}: {reason}")
+    return None
 
 
 class CohortGraph:
-    """Captures `step(member, inputs, targets)` for every member. Raises RuntimeError if a model cannot be captured.
+    """Every member's forward and backward pass, for batches of one shape.
 
-    Where it can, it captures the step of `optimizer` too, which is half of the host's work. A replay then leaves no
+    Where it can, it holds the optimisers' steps too, which are half of the host's work. A replay then leaves no
     gradients, so the caller's own `optimizer.step()` only counts the update.
     """
 
-    def __init__(
-        self, cohort: nn.Module, step: MemberStep, inputs: Tensor, targets: Tensor, optimizer: Optimizer | None
-    ) -> None:
-        self.inputs, self.targets = inputs.clone(), targets.clone()
-        streams = [cuda.Stream() for _ in inputs]
-
-        def branches() -> None:
-            cohort.zero_grad()
-            trunk = cuda.current_stream()
-            for stream in streams:  # All first: streams come from a pool, so one of them may be the trunk.
-                stream.wait_stream(trunk)
-            try:
-                for member, stream in enumerate(streams):
-                    with cuda.stream(stream):
-                        step(member, self.inputs[member], self.targets[member])
-            finally:  # A capture that runs out of memory can end cleanly only if its branches are joined.
-                for stream in streams:
-                    trunk.wait_stream(stream)
-
+    def __init__(self, cohort: Any, inputs: Tensor, targets: Tensor) -> None:
+        self.cohort, self.inputs, self.targets = cohort, inputs.clone(), targets.clone()
+        self._streams = [cuda.Stream() for _ in inputs]
         gc.collect()  # Earlier cohorts must not be freed in mid-capture.
-        saved, mode = [buffer.clone() for buffer in cohort.buffers()], cuda.get_sync_debug_mode()
-        try:
-            branches()  # Warm-up, for lazy initialisation.
-            # A model that waits for the GPU cannot be captured. Finding that out in mid-capture would leave the
-            # random generator and the allocator unusable, so a rehearsal finds out first.
-            cuda.set_sync_debug_mode("error")
-            before = _host_generators()
-            branches()
-            if _host_generators() != before:
-                raise RuntimeError("it draws random numbers on the CPU, and a graph would replay one draw for ever")
-        finally:
-            cuda.set_sync_debug_mode(mode)
-            cuda.synchronize()
-            for buffer, value in zip(cohort.buffers(), saved, strict=True):  # Batch norm's statistics have moved.
-                buffer.copy_(value)
+        self._rehearse()
         self.graph = cuda.CUDAGraph()
-        with cuda.graph(self.graph):
-            branches()
-            if optimizer and _capturable(optimizer):
-                optimizer.param_groups[0]["capturable"] = True  # Only for now: eager steps would warn of it.
-                try:
-                    optimizer.step()
-                finally:
-                    optimizer.param_groups[0]["capturable"] = False
-                cohort.zero_grad()
+        try:
+            with cuda.graph(self.graph):
+                self.results = self._step_members()
+                if not cohort.member_schedulers:  # A graph would keep one learning rate.
+                    self._step_optimizers()
+        except RuntimeError as error:
+            # A capture that breaks off leaves the wrong stream current, and the random generator unusable.
+            raise InputError(f"Capturing the CUDA graph failed ({error}). Train with cuda_graph=false.") from error
         self.gradients = [(parameter, parameter.grad) for parameter in cohort.parameters()]
 
-    def replay(self, inputs: Tensor, targets: Tensor) -> None:
+    def replay(self, inputs: Tensor, targets: Tensor) -> list[StepResult]:
         self.inputs.copy_(inputs)
         self.targets.copy_(targets)
         self.graph.replay()
         for parameter, gradient in self.gradients:
             parameter.grad = gradient
+        return self.results
+
+    def _rehearse(self) -> None:
+        """Raises RuntimeError if a replay would not do what the step does. It is too late to learn that in capture."""
+        buffers = list(self.cohort.buffers())
+        saved, debug_mode = [buffer.clone() for buffer in buffers], cuda.get_sync_debug_mode()
+        try:
+            self._step_members()  # The first run initialises whatever is lazy.
+            cuda.set_sync_debug_mode("error")  # A step that waits for the GPU cannot be captured.
+            before = _host_generators()
+            self._step_members()
+            if _host_generators() != before:
+                raise RuntimeError("it draws random numbers on the CPU, and a graph would replay one draw for ever")
+        finally:
+            cuda.set_sync_debug_mode(debug_mode)
+            cuda.synchronize()
+            for buffer, value in zip(buffers, saved, strict=True):  # Batch norm's statistics have moved.
+                buffer.copy_(value)
+
+    def _step_members(self) -> list[StepResult]:
+        self.cohort.zero_grad()
+        trunk, results = cuda.current_stream(), []
+        for stream in self._streams:  # All first: streams come from a pool, so one of them may be the trunk.
+            stream.wait_stream(trunk)
+        try:
+            for place, stream in enumerate(self._streams):
+                with cuda.stream(stream):
+                    results.append(self.cohort.member_step(place, self.inputs[place], self.targets[place], _Changing()))
+        finally:  # A capture that runs out of memory can end cleanly only if its branches are joined.
+            for stream in self._streams:
+                trunk.wait_stream(stream)
+        return results
+
+    def _step_optimizers(self) -> None:
+        for optimizer in filter(_is_capturable, self.cohort.member_optimizers):
+            optimizer.param_groups[0]["capturable"] = True  # Only for now: eager steps would warn of it.
+            try:
+                optimizer.step()
+            finally:
+                optimizer.param_groups[0]["capturable"] = False
+            optimizer.zero_grad()
 
 
-def _capturable(optimizer: Optimizer) -> bool:
+class _Changing:
+    """Stands for the Trainer and the batch's index during capture. A graph would keep their present values."""
+
+    def _refuse(self, *_: Any) -> Any:
+        raise RuntimeError("its step reads the epoch, the update or the batch's index, which a graph would freeze")
+
+    __getattr__ = __eq__ = __ne__ = __index__ = _refuse  # type: ignore[assignment]
+
+
+@contextmanager
+def _ready_for_capture(cohort: Any, compiled: bool) -> Iterator[None]:
+    if any(log.metrics for log in cohort.logs):
+        raise RuntimeError("its training step logs a torchmetrics Metric, whose sums a graph would lose")
+    for member in cohort.members:
+        vars(member)["_trainer"] = _Changing()
+        if compiled:
+            member.forward = torch.compile(member.forward, **COMPILE_OPTIONS)
+    try:
+        yield
+    finally:
+        for member in cohort.members:
+            vars(member)["_trainer"] = cohort.trainer
+            vars(member).pop("forward", None)
+
+
+def _is_capturable(optimizer: Optimizer) -> bool:
     """Fused Adam counts its steps on the device. Its moments must exist, or each replay would make them anew."""
-    group = optimizer.param_groups[0]
-    ready = all(parameter.grad is None or parameter in optimizer.state for parameter in group["params"])
-    return type(optimizer) in (Adam, AdamW) and bool(group["fused"]) and ready
+    group, *other_groups = optimizer.param_groups
+    has_moments = all(parameter.grad is None or parameter in optimizer.state for parameter in group["params"])
+    return type(optimizer) in (Adam, AdamW) and bool(group["fused"]) and has_moments and not other_groups
 
 
 def _host_generators() -> tuple:

@@ -1,0 +1,84 @@
+"""Small callbacks and contexts that make a Trainer repeatable, quiet, and safe to stop."""
+
+import logging
+import signal
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from pytorch_lightning import Callback, LightningModule, Trainer
+
+from easyfirst.seeding import seed_everything, seed_from
+from easyfirst.training.setup import share_buffers
+
+LIGHTNINGS_ADVICE = [  # Warnings about choices that easyfirst has made on purpose
+    ".*LeafSpec",
+    "GPU available but not used",
+    "Experiment logs directory",
+    "Synchronization debug mode",
+    "The `srun` command",
+    "You're resuming from",
+    "The number of training batches",
+    "Detected call of `lr_scheduler.step",
+]
+
+
+def seed_step(trainer: Trainer, seed: int, batch_index: int, cuda: bool = True) -> None:
+    """A step's random draws then depend neither on the seeds that train beside it, nor on an interruption."""
+    place_in_update = batch_index % trainer.accumulate_grad_batches
+    seed_everything(seed_from(seed, trainer.global_step, trainer.global_rank, place_in_update), cuda)
+
+
+class SeedEachStep(Callback):
+    def __init__(self, seed: int) -> None:
+        self.seed = seed
+
+    def on_train_batch_start(self, trainer: Trainer, pl_module: LightningModule, batch: Any, batch_idx: int) -> None:
+        seed_step(trainer, self.seed, batch_idx)
+
+
+class ShareBuffers(Callback):
+    def on_validation_start(self, trainer: Trainer, module: Any) -> None:
+        share_buffers(module)
+
+
+class KeepSignals(Callback):
+    """Leaves SIGTERM to the process. Lightning would exit with status 0, and before submitit could requeue the job."""
+
+    def __init__(self) -> None:
+        self._handler = signal.getsignal(signal.SIGTERM)
+
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, self._handler or signal.SIG_DFL)
+
+
+@contextmanager
+def quiet_lightning() -> Iterator[None]:
+    loggers = [logging.getLogger(package) for package in ("pytorch_lightning", "lightning_fabric")]
+    levels = [logger.level for logger in loggers]
+    for logger in loggers:
+        logger.setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings():
+            for message in LIGHTNINGS_ADVICE:
+                warnings.filterwarnings("ignore", message)
+            yield
+    finally:
+        for logger, level in zip(loggers, levels, strict=True):
+            logger.setLevel(level)
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Lightning turns Ctrl-C into an exit, and ignores Ctrl-C from then on. In a notebook, neither will do."""
+    handler = signal.getsignal(signal.SIGINT)
+    try:
+        yield
+    except SystemExit as stop:
+        if not isinstance(stop.__context__, KeyboardInterrupt):
+            raise
+        signal.signal(signal.SIGINT, handler)
+        raise KeyboardInterrupt from None

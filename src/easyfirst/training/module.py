@@ -1,0 +1,66 @@
+"""The LightningModule that every run trains. Edit it freely: stored results notice, and are computed again.
+
+The metric is defined in tasks.py. The faster paths in fast/ call the very steps that are written here.
+"""
+
+from typing import Any
+
+import torch
+from pytorch_lightning import LightningModule
+from torch import Tensor, nn
+from torch.optim.lr_scheduler import LambdaLR
+from torchmetrics import MeanMetric
+
+from easyfirst.tasks import Task
+from easyfirst.training.length import RunLength
+from easyfirst.training.recipe import Recipe
+
+
+class TrainingModule(LightningModule):
+    """One seed of one model."""
+
+    def __init__(self, model: nn.Module, task: Task, recipe: Recipe) -> None:
+        super().__init__()
+        self.model = model
+        self.averaged_model: nn.Module | None = None  # A running average of the weights, if the recipe keeps one
+        self.task = task
+        self.recipe = recipe
+        self.loss = recipe.make_loss() or task.loss
+        self.augment = recipe.augment.bound() if recipe.augment else nn.Identity()
+        self.validation_loss = MeanMetric(nan_strategy="disable")
+        self.validation_score = MeanMetric(nan_strategy="disable")
+        self.run_length = RunLength()  # `fit` fills it in.
+        self.memory_format = "contiguous_format"  # Images go channels-last, where the model allows it.
+
+    def training_step(self, batch: tuple[Tensor, Tensor], batch_index: int) -> Any:
+        inputs, targets = batch
+        outputs = self(self.augment(inputs))
+        loss = self.loss(outputs, targets)
+        self.log("train_loss", loss, on_step=False, on_epoch=True, sync_dist=True)
+        return loss
+
+    def validation_step(self, batch: tuple[Tensor, Tensor], batch_index: int) -> None:
+        inputs, targets = batch
+        outputs = self(inputs)
+        self.validation_loss.update(self.task.loss(outputs, targets), weight=len(targets))
+        self.validation_score.update(self.task.row_scores(outputs, targets))
+        self.log("validation_loss", self.validation_loss)
+        self.log(f"validation_{self.task.metric.name}", self.validation_score)  # This chooses the epoch that counts.
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        """The outputs, shaped [row, output]. Outside training they come from the averaged weights, if there are any."""
+        model = self.model if self.training or self.averaged_model is None else self.averaged_model
+        if inputs.ndim == 4:
+            inputs = inputs.contiguous(memory_format=getattr(torch, self.memory_format))
+        in_bfloat16 = self.recipe.precision == "bfloat16"
+        with torch.autocast(inputs.device.type, torch.bfloat16, enabled=in_bfloat16, cache_enabled=False):
+            outputs = model(inputs).float()
+        return outputs[:, None] if outputs.ndim == 1 else outputs
+
+    def configure_optimizers(self) -> Any:
+        optimizer = self.recipe.make_optimizer(self.model)
+        if self.recipe.schedule is None:
+            return optimizer
+        schedule = self.recipe.schedule.bound()
+        scheduler = LambdaLR(optimizer, lambda update: schedule(self.run_length.share_done(update)))
+        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": scheduler, "interval": "step"}}

@@ -1,0 +1,83 @@
+"""Recording a run epoch by epoch, and choosing the epoch that counts."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from pytorch_lightning import Trainer
+from pytorch_lightning.callbacks import Checkpoint
+
+from easyfirst.curriculum.processes import process_count
+from easyfirst.data.dataset import Data
+from easyfirst.data.splits import folds
+from easyfirst.training.setup import Setup, Weights, weights_of
+
+History = dict[str, list[float]]  # Each figure, epoch by epoch
+Follower = Callable[[int, History], None]  # Is shown a seed and its history, after every epoch
+
+
+class Recorder(Checkpoint):
+    """Keeps a run's history, and its outputs for the test rows at its best epoch.
+
+    No row helps to choose the epoch that it is scored at. The validation rows choose. Where there are none, the test
+    rows are cut in two, and each half chooses the epoch for the other.
+
+    It is a `Checkpoint` so that Lightning calls it last, when the module and other callbacks have logged their figures.
+    """
+
+    def __init__(self, setup: Setup, data: Data, seed: int, follow: Follower | None = None) -> None:
+        self.run_setup, self.seed, self.follow = setup, seed, follow
+        self.test_rows, self.has_validation = data.test, len(data.validation) > 0
+        self.parts = [np.arange(len(data.test))] if self.has_validation else folds(data.strata[data.test], 2)
+        self.history: History = {}
+        self.outputs = np.zeros((len(data.test), setup.task.output_size), np.float32)
+        self.best_scores = [-math.inf] * len(self.parts)  # What each part's epoch was chosen by. Higher is better.
+        self.best_weights: Weights = {}  # Only where validation rows choose
+        self._rows = 0
+
+    def on_train_batch_end(self, trainer: Trainer, module: Any, outputs: Any, batch: Any, batch_idx: int) -> None:
+        self._rows += len(batch[1]) * process_count()
+
+    def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:
+        task = self.run_setup.task
+        outputs = self.run_setup.outputs(module, self.test_rows)
+        targets = torch.from_numpy(self.run_setup.targets[self.test_rows])
+        scores = task.row_scores(outputs, targets).double().numpy()
+
+        figures = {"epoch": trainer.current_epoch + 1, "updates": trainer.global_step, "rows": self._rows}
+        logged = {name: float(value) for name, value in trainer.callback_metrics.items()}
+        on_test = {"test_loss": task.loss(outputs, targets).item(), f"test_{task.metric.name}": float(scores.mean())}
+        self._append(logged | figures | on_test)
+        self._rows = 0
+
+        for place, score in enumerate(self._choosing_scores(logged, scores)):
+            if score > self.best_scores[place] or self.best_scores[place] == -math.inf:
+                self.best_scores[place] = -math.inf if math.isnan(score) else score
+                self.outputs[self.parts[place]] = outputs[self.parts[place]]
+                self.best_weights = weights_of(module) if self.has_validation else {}
+        if self.follow:
+            self.follow(self.seed, self.history)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("history", "outputs", "best_scores", "best_weights")}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"follow": None}  # Under DDP, only the first process logs.
+
+    def _choosing_scores(self, logged: dict[str, float], test_scores: np.ndarray) -> list[float]:
+        """For each part of the test rows, how good this epoch is by other rows."""
+        metric = self.run_setup.task.metric
+        if self.has_validation:
+            return [metric.sign * logged.get(f"validation_{metric.name}", math.nan)]
+        return [metric.sign * float(test_scores[other].mean()) for other in reversed(self.parts)]
+
+    def _append(self, figures: dict[str, float]) -> None:
+        """A figure that was not logged in some epoch is NaN there."""
+        epochs_before = len(self.history.get("epoch", []))
+        for name in [*figures, *(self.history.keys() - figures.keys())]:
+            self.history.setdefault(name, [math.nan] * epochs_before).append(figures.get(name, math.nan))

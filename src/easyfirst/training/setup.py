@@ -1,0 +1,150 @@
+"""A recipe together with the data and the machine that it runs on. It builds the modules, and runs them on rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from easyfirst.component import Facts
+from easyfirst.curriculum.processes import process_count, share_out
+from easyfirst.data.batches import Rows
+from easyfirst.messages import InputError
+from easyfirst.seeding import seed_everything
+from easyfirst.tasks import Task
+from easyfirst.training.hardware import Machine, choose_precision
+from easyfirst.training.module import TrainingModule
+from easyfirst.training.recipe import Recipe
+
+Weights = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Setup:
+    """All that `fit` needs, but for which rows each model trains on.
+
+    Attributes:
+        inputs: Every row of the data set, of all its splits. Other code names rows by their place here.
+        targets: For the same rows.
+        facts: What the model's constructor may ask for by name, such as `shape`.
+    """
+
+    recipe: Recipe
+    task: Task
+    inputs: Rows
+    targets: np.ndarray
+    machine: Machine
+    facts: Facts = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        batch_size, devices = self.recipe.batch_size, self.machine.devices
+        if batch_size % devices or batch_size == devices:
+            raise InputError(f"devices={devices} share out each batch. Make batch_size a larger multiple of that.")
+
+    @cached_property
+    def precision(self) -> str:
+        return choose_precision(self.recipe.precision, self.machine.device, images=self.inputs.pixels)
+
+    @property
+    def process_batch_size(self) -> int:
+        """One process's share of a training batch."""
+        return self.recipe.batch_size // self.machine.devices
+
+    @property
+    def evaluation_batch_size(self) -> int:
+        """A GPU has room for larger batches when it keeps no gradients. A CPU is fastest within its cache."""
+        return self.process_batch_size * (8 if self.machine.device.type == "cuda" else 1)
+
+    def build_module(self, seed: int, weights: Weights | None = None) -> TrainingModule:
+        """A new module on the device. Its starting weights follow from the seed, unless they are given."""
+        seed_everything(seed)
+        make_module = self.recipe.module or TrainingModule
+        module = make_module(self._build_model(), self.task, replace(self.recipe, precision=self.precision))
+        module.to(self.machine.device)
+        seed_everything(seed)  # Lazy layers draw their weights when they first run.
+        self._choose_memory_format(module)
+        if weights is not None:
+            load_weights(module.model, weights)
+        if self.recipe.average:
+            module.averaged_model = self._copy_of(module)
+        return module.train()
+
+    def outputs(self, module: TrainingModule, rows: np.ndarray) -> Tensor:
+        """A module's outputs for some rows, on the CPU. Under DDP, each row goes to one process."""
+        if process_count() == 1:
+            return self.own_outputs(module, rows)
+        share_buffers(module)
+        return torch.cat(share_out(lambda share: self.own_outputs(module, share), rows))
+
+    @torch.no_grad()
+    def own_outputs(self, module: TrainingModule, rows: np.ndarray) -> Tensor:
+        """`outputs`, with no help from other processes."""
+        was_training = module.training
+        if was_training:
+            module.eval()
+        try:
+            return torch.cat([module(batch) for batch in self.inputs.batches(rows, self.evaluation_batch_size)]).cpu()
+        finally:
+            if was_training:
+                module.train()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"facts": {}}  # Another process is sent the models, and builds none.
+
+    def _build_model(self) -> nn.Module:
+        facts = {"num_classes": lambda: self.task.output_size, **self.facts}
+        model = self.recipe.model.build.bound(facts)()
+        if not isinstance(model, nn.Module):
+            raise InputError(f"{self.recipe.model.build.name} must return an nn.Module, not {type(model).__name__}.")
+        return model
+
+    def _copy_of(self, module: TrainingModule) -> nn.Module:
+        """Built anew, since not every model can be deep-copied."""
+        copy = self._build_model().to(self.machine.device)
+        copy.load_state_dict(module.model.state_dict())
+        return copy.to(memory_format=getattr(torch, module.memory_format))
+
+    def _choose_memory_format(self, module: TrainingModule) -> None:
+        """Channels-last makes convolutions 1.4 times as fast on a CPU, but `x.view(len(x), -1)` refuses it."""
+        two_rows = np.arange(2) % len(self.inputs)
+        self._check_shape(self.own_outputs(module, two_rows))
+        if next(self.inputs.batches(two_rows, 2)).ndim != 4:
+            return
+        try:
+            _set_memory_format(module, "channels_last")
+            self.own_outputs(module, two_rows)
+        except RuntimeError:
+            _set_memory_format(module, "contiguous_format")
+
+    def _check_shape(self, outputs: Tensor) -> None:
+        if outputs.shape != (2, self.task.output_size):
+            raise InputError(
+                f"The model gives shape {tuple(outputs.shape)} for 2 rows, but this {self.task.name} needs "
+                f"{self.task.output_size} outputs a row. Give its constructor a `num_classes` parameter, which is "
+                "filled in for it."
+            )
+
+
+def weights_of(module: TrainingModule) -> Weights:
+    """A copy of the weights that the module predicts with."""
+    model = module.model if module.averaged_model is None else module.averaged_model
+    return {name: np.array(value.cpu().numpy(), order="C") for name, value in model.state_dict().items()}
+
+
+def load_weights(model: nn.Module, weights: Mapping[str, np.ndarray]) -> None:
+    model.load_state_dict({name: torch.from_numpy(value) for name, value in weights.items()})
+
+
+def share_buffers(module: TrainingModule) -> None:
+    """Under DDP, batch norm's statistics differ between the processes. All evaluate with the first one's."""
+    if process_count() > 1:
+        for buffer in module.buffers():
+            torch.distributed.broadcast(buffer, 0)
+
+
+def _set_memory_format(module: TrainingModule, name: str) -> None:
+    module.memory_format = name  # By name, since a memory format does not pickle reliably for other processes
+    module.model.to(memory_format=getattr(torch, name))  # type: ignore[call-overload]
