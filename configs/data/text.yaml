@@ -10,3 +10,6 @@ data:
   label_column: label
   encoding: utf-8-sig
   quotes: true  # false where quotation marks are only text, as in many TSV files
+  columns: null  # The columns of a file that has no header, such as [text, label]
+  split_column: null  # The column that says train, validation or test. By default one called split; false for none
+  group_column: null  # Rows with one value here, such as an author, stay on one side of every split

@@ -52,25 +52,37 @@ def find_column(table: pa.Table, name: str, fix: str) -> str:
 
 def strings(column: pa.ChunkedArray) -> pd.Series:
     """Cells as stripped text, and missing ones as empty text."""
-    if pa.types.is_nested(column.type):
-        raise InputError(f"A column that should have one value a row holds {column.type}. Check the columns' names.")
-    return column.cast(TEXT).to_pandas().astype("string").fillna("").str.strip()
+    try:
+        cells = column.cast(TEXT)
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+        raise InputError(
+            f"A column that should have one value a row holds {column.type}. Check the columns' names."
+        ) from error
+    return cells.to_pandas().astype("string").fillna("").str.strip()
 
 
 def numbers(table: pa.Table, column: str, file: Path, whole: bool = False, blank: int | None = None) -> np.ndarray:
     """A column of finite numbers, or an error that names the first cell that is not one."""
-    cells = strings(table[column]).replace("", "" if blank is None else str(blank))
+    cells = strings(table[column])
+    if blank is not None:
+        cells = cells.replace("", str(blank))
     values = pd.to_numeric(cells, errors="coerce").to_numpy(np.float64, na_value=np.nan)
-    if len(bad := np.flatnonzero(~np.isfinite(values) | (whole & ((values < 0) | (values != values.round()))))):
+    wrong = ~np.isfinite(values)
+    if whole:
+        wrong |= (values < 0) | (values != values.round())
+    if wrong.any():
+        row = wrong.argmax()
         kind = "a whole number, 0 or more" if whole else "a finite number, written with a decimal point"
-        raise InputError(f"In {file}, row {bad[0]} (from 0) has {cells[bad[0]]!r} for {column!r}. That must be {kind}.")
-    return values.astype(np.int64) if whole else cells.to_numpy(object).astype(np.float64)
+        raise InputError(f"In {file}, row {row} (from 0) has {cells[row]!r} for {column!r}. That must be {kind}.")
+    if whole:
+        return values.astype(np.int64)
+    return cells.to_numpy(object).astype(np.float64)  # Python reads the last digit exactly, and pandas does not.
 
 
 def index_column(table: pa.Table, file: Path) -> np.ndarray | None:
     """The rows that the lines are for, if the table says."""
-    if named := matching_columns(table, "index"):
-        return numbers(table, named[0], file, whole=True)
+    if matching_columns(table, "index"):
+        return numbers(table, find_column(table, "index", ""), file, whole=True)
     for name in set(UNNAMED) & set(table.column_names):
         if not pd.to_numeric(strings(table[name]), errors="coerce").dropna().is_monotonic_increasing:
             raise InputError(

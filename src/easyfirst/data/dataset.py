@@ -1,103 +1,47 @@
-"""A data set in memory: every row in one table, and splits as lists of row numbers."""
+"""A data set in memory: a corpus, and its splits as lists of row numbers."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
-import xxhash
 
-from easyfirst.data.splits import SEED, carve, sample
+from easyfirst.data.columns import examples
+from easyfirst.data.corpus import SPLITS, TEST, TRAIN, VALIDATION, Corpus
+from easyfirst.data.repeats import content_hashes
+from easyfirst.data.splits import SEED, carve, sample, strata
 from easyfirst.digests import digest
 from easyfirst.messages import InputError
-from easyfirst.store import Contents, Entry
 
-SPLITS = ("train", "validation", "test")
+__all__ = ["SPLITS", "Corpus", "Data", "content_hashes"]
 
-
-def content_hashes(inputs: Iterable[bytes]) -> np.ndarray:
-    return np.fromiter(map(xxhash.xxh3_64_intdigest, inputs), np.uint64)
-
-
-@dataclass(frozen=True)
-class Corpus:
-    """What a reader makes of a source.
-
-    `table` has a row for each example: `split` (its place in SPLITS), `index` (its position in the user's file or
-    split), `label` (its place in `classes`), `hash` (of its input), and `text` or, where known, `file`.
-    A sentence pair has `second` too, and may have an `id`.
-    """
-
-    table: pa.Table
-    classes: list[str]
-    images: np.ndarray | None = None  # uint8 [row, height, width, channel]
-    linked: bool = False  # The source is a table whose `file`s lie outside it
-    notes: tuple[str, ...] = ()  # What the reader decided that every result must mention
-
-    def column(self, name: str) -> np.ndarray:
-        return self.table[name].to_numpy()
-
-    @property
-    def texts(self) -> list[pa.ChunkedArray]:
-        """One column for text, two for sentence pairs, and none for images."""
-        return [self.table[name] for name in ("text", "second") if name in self.table.column_names]
-
-    def overview(self) -> str:
-        """What was read, so that a misreading shows at once."""
-        split, hashes = self.column("split"), self.column("hash")
-        sizes = ", ".join(f"{count:,} {name}" for name, count in zip(SPLITS, np.bincount(split), strict=False) if count)
-        names = ", ".join(map(repr, self.classes[:10])) + ", ..." * (len(self.classes) > 10)
-        repeats = np.isin(hashes[split > 0], hashes[split == 0]).sum()
-        warning = f" {repeats:,} of its validation and test rows repeat a training row." * bool(repeats)
-        return f"Its rows are {sizes}, in {len(self.classes):,} classes: {names}.{warning}"
-
-    def contents(self) -> Contents:
-        return {"classes": self.classes, "notes": list(self.notes)}, {"rows": self.table} | (
-            {} if self.images is None else {"images": self.images}
-        )
-
-    @classmethod
-    def open(cls, entry: Entry) -> Self:
-        images = entry.array("images") if "images" in entry else None
-        return cls(entry.table("rows"), entry.meta["classes"], images, notes=tuple(entry.meta.get("notes", ())))
+MOSTLY_DISTINCT = 0.9  # With a smaller share of distinct inputs among the test rows, a note says so.
 
 
 @dataclass(frozen=True)
 class Data:
-    """A corpus with its splits settled. `validation` may be empty."""
+    """A corpus with its splits settled. `validation` may be empty, and a row that would leak is in no split."""
 
     corpus: Corpus
     train: np.ndarray
     validation: np.ndarray
     test: np.ndarray
+    notes: tuple[str, ...] = ()  # Whole sentences that must stand beside every result
 
     @classmethod
     def split(cls, corpus: Corpus, validation: float, test: float, subset: int | None = None) -> Self:
-        """Carve the splits that the source lacks out of its training rows. Identical inputs stay together."""
-        if not all(isinstance(share, int | float) for share in (validation, test)) or not (
-            0 <= validation < 1 and 0 < test < 1 - validation
-        ):
-            raise InputError(
-                f"data.validation={validation} and data.test={test} must be shares of the rows that add up to less "
-                "than 1, and data.test must be above 0."
-            )
-        split, labels, hashes = corpus.column("split").copy(), corpus.column("label"), corpus.column("hash")
-        left = 1.0
-        for name, share in ("test", test), ("validation", validation):
-            code, pool = SPLITS.index(name), np.flatnonzero(split == 0)
-            if share and code not in split:
-                split[pool[carve(labels[pool], hashes[pool], share / left, SEED + code)]] = code
-                left -= share
-        data = cls(corpus, *(np.flatnonzero(split == code) for code in range(len(SPLITS))))
-        if len(data.train) < 4 or len(data.test) < 2 or (validation and not len(data.validation)):
-            raise InputError(
-                f"Too few distinct rows: {len(data.train)} for training, {len(data.validation)} for validation and "
-                f"{len(data.test)} for testing, in {len(corpus.classes):,} classes. Add rows (a class needs two to "
-                "be tested at all), or check that data.label_column names the labels."
-            )
-        return data.limited(subset)
+        """Carve the splits that the source lacks out of its training rows, and leave out the rows that would leak."""
+        train_rows, validation_rows, test_rows = _carved(corpus, validation, test)
+        supplied = corpus.column("split")
+        # A supplied test row must not repeat any of the source's training rows, so `validation` does not move it.
+        fitted = np.concatenate([train_rows, validation_rows[supplied[validation_rows] == TRAIN]])
+        test_rows, test_notes = _without_leaks(corpus, test_rows, "test", fitted, "training")
+        validation_rows, train_notes = _without_leaks(corpus, validation_rows, "validation", train_rows, "training")
+        validation_rows, other_notes = _without_leaks(corpus, validation_rows, "validation", test_rows, "test")
+        _refuse_too_few(corpus, train_rows, validation_rows, test_rows, needs_validation=validation > 0)
+        notes = (*corpus.notes, *test_notes, *train_notes, *other_notes, *_coverage_notes(corpus, test_rows))
+        return cls(corpus, train_rows, validation_rows, test_rows, notes).limited(subset)
 
     def limited(self, subset: int | None) -> Self:
         """With only this many training rows. Smaller subsets lie within larger ones."""
@@ -105,7 +49,7 @@ class Data:
             return self
         if not isinstance(subset, int) or not 4 <= subset <= len(self.train):
             raise InputError(f"data.subset={subset} must be a number of rows, from 4 to all {len(self.train):,}.")
-        return replace(self, train=self.train[sample(self.labels[self.train], subset)])
+        return replace(self, train=self.train[sample(self.strata[self.train], subset)])
 
     def relabelled(self, labels: np.ndarray) -> Self:
         """With these labels for the training rows."""
@@ -115,13 +59,18 @@ class Data:
         return replace(self, corpus=replace(self.corpus, table=table))
 
     def other_than(self, rows: np.ndarray, banned: np.ndarray) -> np.ndarray:
-        """`rows`, less those whose input is that of a banned row."""
-        hashes = self.corpus.column("hash")
-        return rows[~np.isin(hashes[rows], hashes[banned])]
+        """`rows`, less those that repeat a banned row or share a group with one."""
+        return rows[~self.corpus.repeats(rows, banned) & ~self.corpus.shares_group(rows, banned)]
+
+    @property
+    def labels(self) -> np.ndarray:
+        """Every row's class number, or for regression its value."""
+        return self.corpus.labels
 
     @cached_property
-    def labels(self) -> np.ndarray:
-        return self.corpus.column("label").astype(np.int64)
+    def strata(self) -> np.ndarray:
+        """Every row's class number, or for regression its bin among the quantiles of the training rows."""
+        return strata(self.labels, self.labels[self.train])
 
     @cached_property
     def train_key(self) -> str:
@@ -135,3 +84,83 @@ class Data:
     def key_of(self, rows: np.ndarray) -> str:
         shape = None if self.corpus.images is None else self.corpus.images.shape[1:]
         return digest(self.corpus.column("hash")[rows], self.labels[rows], len(self.corpus.classes), shape)
+
+
+def _carved(corpus: Corpus, validation: float, test: float) -> list[np.ndarray]:
+    """The rows of each of SPLITS. `validation` and `test` are the shares to carve where the source has none."""
+    numbers = all(isinstance(share, int | float) for share in (validation, test))
+    if not numbers or not (0 <= validation < 1 and 0 < test < 1 - validation):
+        raise InputError(
+            f"data.validation={validation} and data.test={test} must be shares of the rows that add up to less "
+            "than 1, and data.test must be above 0."
+        )
+    split = corpus.column("split").copy()
+    left = 1.0
+    for code, share in (TEST, test), (VALIDATION, validation):
+        if share and code not in split:
+            pool = np.flatnonzero(split == TRAIN)
+            taken = carve(strata(corpus.labels[pool]), corpus.together[pool], share / left, SEED + code)
+            split[pool[taken]] = code
+            left -= share
+    return [np.flatnonzero(split == code) for code in (TRAIN, VALIDATION, TEST)]
+
+
+def _without_leaks(
+    corpus: Corpus, rows: np.ndarray, name: str, others: np.ndarray, others_name: str
+) -> tuple[np.ndarray, list[str]]:
+    """`rows`, less those that `others` would give away; and a sentence for each cause."""
+    repeats = corpus.repeats(rows, others)
+    grouped = corpus.shares_group(rows, others) & ~repeats
+    kept = rows[~repeats & ~grouped]
+    causes = {f"repeat a {others_name} row": repeats.sum(), f"share a group with a {others_name} row": grouped.sum()}
+    causes = {cause: count for cause, count in causes.items() if count}
+    if causes and not len(kept):
+        raise InputError(
+            f"All {len(rows):,} {name} rows {' or '.join(causes)}, so none can be scored. Supply other {name} rows, "
+            "or have them carved from the training rows: give data.path= the training file alone, or set "
+            "data.split_column=false."
+        )
+    notes = [
+        f"{count:,} of the {len(rows):,} {name} rows are not scored, because they {cause}."
+        for cause, count in causes.items()
+    ]
+    return kept, notes
+
+
+def _refuse_too_few(
+    corpus: Corpus, train: np.ndarray, validation: np.ndarray, test: np.ndarray, needs_validation: bool
+) -> None:
+    if len(train) >= 4 and len(test) >= 2 and (len(validation) or not needs_validation):
+        return
+    sizes = f"{len(train)} for training, {len(validation)} for validation and {len(test)} for testing"
+    if corpus.groups is not None:
+        raise InputError(
+            f"The {len(np.unique(corpus.groups)):,} groups are too few to split: they give rows as {sizes}. Each "
+            "split needs a group, and each class must keep one for training. Check data.group_column, or add groups."
+        )
+    if not corpus.classes:
+        raise InputError(f"Too few distinct rows: {sizes}. Add rows.")
+    raise InputError(
+        f"Too few distinct rows: {sizes}, in {len(corpus.classes):,} classes. Add rows (a class needs two to be "
+        "tested at all), or check that data.label_column names the labels."
+    )
+
+
+def _coverage_notes(corpus: Corpus, test: np.ndarray) -> list[str]:
+    """What a score on these test rows does not show."""
+    notes = []
+    if corpus.classes and len(untested := np.setdiff1d(corpus.labels, corpus.labels[test])):
+        names = examples([corpus.classes[number] for number in untested], 10)
+        notes.append(f"No test row has the label {names}, so the results say nothing about such rows.")
+    distinct = len(np.unique(corpus.input_ids[test]))
+    if distinct < MOSTLY_DISTINCT * len(test):
+        notes.append(
+            f"The {len(test):,} test rows hold only {distinct:,} distinct inputs, so the results are less sure than "
+            "their intervals suggest."
+        )
+    if corpus.blank.any():
+        notes.append(
+            f"{corpus.blank.sum():,} of the {len(corpus.blank):,} texts are blank, including "
+            f"{corpus.blank[test].sum():,} of the {len(test):,} test rows. A model can only guess their labels."
+        )
+    return notes

@@ -13,7 +13,10 @@ from easyfirst.messages import InputError, say
 MAX_CLASSES = 50_000
 ALPHABET = 10  # With this many single letters in both cases, the task is to read letters, and a is not A.
 HIDDEN = "-1"  # What benchmarks write in place of a secret test label
-CHOOSE = "Choose one with data.label_column=NAME."
+CHOOSE = (
+    "Choose one with data.label_column=NAME. If the file has no header, name its columns in order, as in "
+    "data.columns=[text,label]."
+)
 
 
 def label_names(column: pa.ChunkedArray) -> pd.Series:

@@ -7,12 +7,13 @@ import numpy as np
 from easyfirst.data.columns import find_column, matching_columns
 from easyfirst.data.dataset import Data
 from easyfirst.data.joins import lines_of, spellings
-from easyfirst.data.labels import label_names
+from easyfirst.data.labels import class_numbers, label_names
 from easyfirst.data.tables import read_table
 from easyfirst.messages import InputError
 
 
 def noisy_labels(data: Data, rate: float, path: str | None, column: str, seed: int = 0) -> np.ndarray:
+    """A label for each training row: those of the `column` in the file at `path`, or else with `rate` of them wrong."""
     if type(rate) not in (int, float) or not 0 <= rate <= 1:
         raise InputError(f"noise.rate={rate} must be a share of the training rows, from 0 to 1.")
     if path and rate:
@@ -26,7 +27,8 @@ def flipped(labels: np.ndarray, classes: int, rate: float, seed: int) -> np.ndar
     """Just this share of the rows get another class, each as likely. A higher rate keeps a lower one's errors."""
     rng = np.random.default_rng(seed)
     wrong = rng.permutation(len(labels)) < round(rate * len(labels))
-    return (labels + wrong * rng.integers(1, classes, len(labels))) % classes
+    other_classes = (labels + rng.integers(1, classes, len(labels))) % classes
+    return np.where(wrong, other_classes, labels)
 
 
 def _from_file(file: Path, column: str, data: Data) -> np.ndarray:
@@ -34,9 +36,8 @@ def _from_file(file: Path, column: str, data: Data) -> np.ndarray:
     column = find_column(table, column, "Choose one with noise.column=NAME.")
     lines = lines_of(table, data, file, check_labels=column not in matching_columns(table, "label"))
     given = label_names(table[column].take(lines))
-    labels = max(
-        (spelling.get_indexer_for(given) for spelling in spellings(data)), key=lambda found: (found >= 0).sum()
-    )
+    readings = [class_numbers(given, list(spelling)) for spelling in spellings(data)]
+    labels = max(readings, key=lambda numbers: (numbers >= 0).sum())  # The spelling that fits the most rows
     if (labels < 0).any():
         raise InputError(
             f"{file} has {given[labels.argmin()]!r} for {column!r}, which is no class of the data. Use the classes' "

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from easyfirst.data.columns import find_column, matching_columns, strings
-from easyfirst.data.dataset import SPLITS, Corpus
+from easyfirst.data.corpus import Corpus
 from easyfirst.data.files import local_copy
 from easyfirst.data.sources import SPLIT_NAMES, files_by_split, read_splits
 from easyfirst.data.tables import read_table
@@ -40,22 +40,29 @@ def snli(path: str, scratch: Path) -> Corpus:
 def sick(path: str, scratch: Path, setting: str = "data.path") -> Corpus:
     """SemEval's three files, with or without headers, or the one file of the full release."""
     local = local_copy(path, scratch, "SICK*.txt", setting)
+    files = files_by_split(local, "SICK*") if local.is_dir() else {"train": [local]}
     splits: dict[str, pa.Table] = {}
-    for split, (file, *_) in (files_by_split(local, "SICK*") if local.is_dir() else {"train": [local]}).items():
-        table = read_table(file, quotes=False)
-        if not matching_columns(table, "sentence_A"):
-            table = read_table(file, quotes=False, names=SICK_COLUMNS)
-        label = next(iter(matching_columns(table, "entailment_label")), SICK_COLUMNS[-1])
-        table = table.append_column(
-            "label", pc.utf8_lower(table[find_column(table, label, "This is not SICK's layout.")])
-        )
+    for split, (file, *others) in files.items():
+        if others:
+            raise InputError(f"SICK has one file for {split}, but {local} has {file.name} and others. Keep one.")
+        table = _sick_table(file)
         if named := matching_columns(table, "SemEval_set"):
             own = strings(table[named[0]]).str.lower().map(SPLIT_NAMES)
             splits |= {name: table.take(np.flatnonzero(own == name)) for name in own.dropna().unique()}
         else:
             splits[split] = table
-    columns = {"text": "sentence_A", "second": "sentence_B", "id": "pair_ID"}
-    return _pairs({split: splits[split] for split in SPLITS if split in splits}, columns, "label")
+    if "train" not in splits:
+        raise InputError(f"{path} has no training pairs. Give {setting}= SICK's full release.")
+    return _pairs(splits, {"text": "sentence_A", "second": "sentence_B", "id": "pair_ID"}, "label")
+
+
+def _sick_table(file: Path) -> pa.Table:
+    """One of SICK's files, with its labels in a column called label."""
+    table = read_table(file, quotes=False)
+    if not matching_columns(table, "sentence_A"):
+        table = read_table(file, quotes=False, names=SICK_COLUMNS)
+    name = "entailment_label" if matching_columns(table, "entailment_label") else "entailment_judgment"
+    return table.append_column("label", table[find_column(table, name, "This is not SICK's layout.")])
 
 
 def _pairs(splits: dict[str, pa.Table], columns: dict[str, str], label: str) -> Corpus:

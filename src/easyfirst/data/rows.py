@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from easyfirst.data.columns import find_column, matching_columns, origin, strings
-from easyfirst.data.dataset import SPLITS, Corpus
+from easyfirst.data.corpus import SPLITS, Corpus
 from easyfirst.data.labels import label_key, label_names, number_classes, read_labels, why_unlabelled
 from easyfirst.data.sources import SPLIT_NAMES, read_splits
 from easyfirst.messages import InputError
@@ -29,7 +29,7 @@ class SourceRows:
         """The corpus of these rows. `columns` are the reader's own, with a value for each row; `hash` is one."""
         table = self.table
         for name, values in columns.items():
-            table = table.append_column(name, pa.array(values))
+            table = table.append_column(name, values if isinstance(values, pa.ChunkedArray) else pa.array(values))
         return Corpus(table, self.classes, images, notes=self.notes)
 
 
@@ -56,13 +56,15 @@ def read_rows(
         group_column: The column whose rows must stay on one side of every split, such as a patient or an author.
         columns: The names of the columns, for files that have no header.
         classes: The classes that come first, in this order. The others follow, sorted.
-        options: `encoding` and `quotes`, for `read_table`.
+        options: Those of `read_splits`, such as `encoding` and `quotes`.
 
     Example:
         >>> table = pa.table({"label": ["cat", "Cat", "dog", "dog"], "split": ["test", "train", "train", "test"]})
         >>> read_rows({"train": table}).table.to_pydict()
         {'split': [0, 0, 2, 2], 'index': [1, 2, 0, 3], 'label': [0, 1, 0, 1]}
     """
+    if columns is not None and (isinstance(columns, str) or not isinstance(columns, Sequence)):
+        raise InputError(f"data.columns={columns} must list every column in order, such as data.columns=[text,label].")
     if isinstance(source, str):
         assert scratch is not None, "Reading a path needs a scratch folder."
         source = read_splits(source, scratch, names=columns, **options)
@@ -133,11 +135,11 @@ def _rows_by_split(
 
 
 def _groups(tables: Mapping[str, pa.Table], indices: Mapping[str, np.ndarray], group_column: str) -> np.ndarray:
-    """A number for each row's group. Groups are spelled as labels are, so 7.0 is 7, but their letter case counts."""
+    """A number for each row's group. Groups are matched as labels are: 7.0 is 7, and Ann is ann."""
     parts = []
     for split, table in tables.items():
         column = find_column(table, group_column, "Choose one with data.group_column=NAME.")
-        names = label_names(table[column])
+        names = label_key(label_names(table[column]))
         if len(blank := np.flatnonzero(names == "")):
             raise InputError(
                 f"In {origin(table)}, {len(blank):,} rows have no {column!r}, such as row {indices[split][blank[0]]} "

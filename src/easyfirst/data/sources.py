@@ -1,16 +1,19 @@
 """Reading a source, local or on the Hub, as one Arrow table a split."""
 
 import re
-import tempfile
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 
-from easyfirst.data.dataset import SPLITS
+from easyfirst.data.columns import UNNAMED, examples, origin, with_origin
+from easyfirst.data.corpus import SPLITS
 from easyfirst.data.files import from_hub, is_url, local_copy
-from easyfirst.data.tables import SUFFIXES, read_table, table_suffix
+from easyfirst.data.tables import SUFFIXES, map_parquet, read_table, refuse_needless_names, table_suffix
 from easyfirst.digests import visible_names
 from easyfirst.messages import InputError, say
 
@@ -19,22 +22,44 @@ SPLIT_NAMES = {
     **dict.fromkeys(["validation", "valid", "val", "dev", "trial"], "validation"),
     **dict.fromkeys(["test", "testing"], "test"),
 }
+FOLD = re.compile(r"(?i)fold(?!er)|(?<![a-z])(cv|seed|v|version)[ _-]?\d")
+SHARD = re.compile(r"\d-of-\d")
+OVERLAP = 0.25  # Files that share more of their rows than this are no shards of one table.
 
 
 def split_of(name: str) -> str | None:
     """The last split that a file's or a folder's name mentions, as in seg_train or snli_1.0_dev.jsonl."""
-    return next((SPLIT_NAMES[word] for word in re.findall("[a-z]+", name.lower())[::-1] if word in SPLIT_NAMES), None)
+    mentioned = [SPLIT_NAMES[word] for word in re.findall("[a-z]+", name.lower()) if word in SPLIT_NAMES]
+    return mentioned[-1] if mentioned else None
 
 
-def read_splits(path: str, scratch: Path, members: str = "*", **options: Any) -> dict[str, pa.Table]:
-    """A table file, a folder of them named for their splits, or a Hub id. `options` are `read_table`'s."""
+def read_splits(
+    path: str, scratch: Path, members: str = "*", only: Sequence[str] | None = None, **options: Any
+) -> dict[str, pa.Table]:
+    """A table for each split of a source, in the order of SPLITS.
+
+    Args:
+        path: A table's file, a folder of them named for their splits, a zip or URL of either, or a Hub id.
+        scratch: A folder for downloads and unpacked files.
+        members: A pattern for the names of the files to read.
+        only: The splits to use besides train. By default, all of them.
+        options: Those of `read_table`.
+    """
+    if only and not set(only) <= set(SPLITS):
+        raise InputError(f"data.splits={only} must list some of {', '.join(SPLITS)}, such as data.splits=[train].")
+    wanted = [split for split in SPLITS if split == "train" or not only or split in only]
     if is_hub_id(path):
-        splits = _read_hub(path)
-    else:
-        local = local_copy(path, scratch, members)
-        files = files_by_split(local, members) if local.is_dir() else {"train": [local]}
-        splits = {split: _read_files(names, scratch, options) for split, names in files.items()}
-    return {split: splits[split] for split in SPLITS if split in splits}
+        if options.get("names"):
+            raise InputError(f"{path} names its own columns. Remove data.columns, which is for CSV with no header.")
+        tables = _read_hub(path)
+        return {split: tables[split] for split in wanted if split in tables}
+    local = local_copy(path, scratch, members)
+    files = files_by_split(local, members) if local.is_dir() else {"train": [local]}
+    return {
+        split: _joined([_read_file(file, scratch, options) for file in files[split]])
+        for split in wanted
+        if split in files
+    }
 
 
 def files_by_split(folder: Path, members: str = "*") -> dict[str, list[Path]]:
@@ -44,40 +69,79 @@ def files_by_split(folder: Path, members: str = "*") -> dict[str, list[Path]]:
     splits: dict[str, list[Path]] = defaultdict(list)
     unused: list[Path] = []
     for file in tables:
-        split = split_of(file.relative_to(folder).as_posix())
-        (splits[split] if split else unused).append(file)
+        if split := split_of(file.relative_to(folder).as_posix()):
+            splits[split].append(file)
+        else:
+            unused.append(file)
     if "train" not in splits:
         if len(tables) == 1:
             return {"train": tables}
         found = ", ".join(file.name for file in tables[:5]) or "no table and no class folders of images"
         raise InputError(f"Cannot find the training rows in {folder}, which holds {found}. Name a file, or one train.*")
-    for split, files in splits.items():  # Shards differ only in their numbers. Other files may be copies.
-        names = ", ".join(str(file.relative_to(folder)) for file in files[:5])
-        if len({(file.parent, re.sub(r"-[0-9a-f]{16}|\d", "#", file.name)) for file in files}) > 1:
-            raise InputError(
-                f"{folder} holds several files for {split}: {names}. Keep one, or name a file or a subfolder."
-            )
+    for split, files in splits.items():
         if len(files) > 1:
-            say(f"Joining {len(files)} files as the {split} rows: {names}.")
+            _check_shards(folder, split, files)
     if unused:
         say(f"Not read, since their names mention no split: {', '.join(file.name for file in unused[:5])}.")
-    return splits
+    return dict(splits)
 
 
-def _read_files(files: list[Path], scratch: Path, options: dict[str, Any]) -> pa.Table:
-    if table_suffix(files[0]) != ".parquet":
-        return pa.concat_tables([read_table(file, **options) for file in files], promote_options="permissive")
-    import datasets  # It takes a second, which a warm start does not pay.
+def _check_shards(folder: Path, split: str, files: list[Path]) -> None:
+    """Shards lie in one folder, and differ only in their numbers. Other files may be copies, folds or versions."""
+    names = ", ".join(str(file.relative_to(folder)) for file in files[:5])
+    patterns = {(file.parent, re.sub(r"-[0-9a-f]{16}|\d+", "#", file.name)) for file in files}
+    if len(patterns) > 1:
+        raise InputError(f"{folder} holds several files for {split}: {names}. Keep one, or name a file or a subfolder.")
+    if FOLD.search(files[0].name) and not SHARD.search(files[0].name):
+        raise InputError(
+            f"{folder} holds several folds or versions for {split}: {names}. Joined, they would put test rows among "
+            "the training rows. Give data.path= a folder with the files of only one."
+        )
+    say(f"Joining {len(files)} files as the {split} rows: {names}.")
 
-    datasets.disable_progress_bars()
-    folder = Path(tempfile.mkdtemp(dir=scratch))
-    links = [folder / f"{number}.parquet" for number in range(len(files))]
-    for link, file in zip(links, files, strict=True):  # `datasets` would read brackets in a user's path as a pattern.
-        link.symlink_to(file.resolve())
-    try:  # Memory-mapped, so that any size fits.
-        return datasets.Dataset.from_parquet(list(map(str, links)), cache_dir=str(folder)).data.table
-    except (ValueError, datasets.exceptions.DatasetsError) as error:
-        raise InputError(f"Cannot read {files[0]} as Parquet: {error.__cause__ or error}") from error
+
+def _read_file(file: Path, scratch: Path, options: dict[str, Any]) -> pa.Table:
+    if table_suffix(file) != ".parquet":
+        return read_table(file, **options)
+    refuse_needless_names(file, options.get("names"))
+    return map_parquet(file, scratch)
+
+
+def _joined(shards: list[pa.Table]) -> pa.Table:
+    first, *others = shards
+    if not others:
+        return first
+    for shard in others:
+        if sorted(shard.column_names) != sorted(first.column_names):
+            raise InputError(
+                f"{origin(first)} has the columns {examples(first.column_names, 30)}, but {origin(shard)} has "
+                f"{examples(shard.column_names, 30)}. Give every file the same header."
+            )
+    try:
+        whole = pa.concat_tables(shards, promote_options="permissive")
+    except pa.ArrowException as error:
+        raise InputError(f"Cannot join {origin(first)} to the files after it ({error}). Save them as one.") from error
+    if not SHARD.search(Path(origin(first)).name):
+        _refuse_overlap(shards)
+    return with_origin(whole, f"{origin(first)} and the files joined to it")
+
+
+def _refuse_overlap(shards: list[pa.Table]) -> None:
+    """Folds, or subsets of several sizes, are numbered as shards are, but hold the same rows."""
+    if any(pa.types.is_nested(kind) or "binary" in str(kind) for kind in shards[0].schema.types):
+        return  # Pictures may not fit in memory. Their repeats are found once they are decoded.
+    columns = [name for name in shards[0].column_names if name not in UNNAMED]
+    seen = np.empty(0, np.uint64)
+    for shard in shards:
+        frame = shard.select(columns).to_pandas(ignore_metadata=True)
+        rows = pd.util.hash_pandas_object(frame, index=False).unique()
+        shared = np.isin(rows, seen).sum()
+        if shared > OVERLAP * min(len(rows), len(seen)):
+            raise InputError(
+                f"{origin(shard)} repeats {shared:,} rows of the files before it, so these seem to be folds or "
+                "versions, and not parts of one table. Keep one, or if they are parts, save them as one file."
+            )
+        seen = np.concatenate([seen, rows])
 
 
 def is_hub_id(path: str) -> bool:
@@ -88,11 +152,15 @@ def is_hub_id(path: str) -> bool:
 
 
 def _read_hub(name: str) -> dict[str, pa.Table]:
-    import datasets
+    import datasets  # It takes a second, which a warm start does not pay.
 
     with from_hub(name, "dataset"):
         loaded = datasets.load_dataset(name)
-    splits = {SPLIT_NAMES[split]: rows.data.table for split, rows in loaded.items() if split in SPLIT_NAMES}
-    if "train" not in splits:
+    tables = {
+        SPLIT_NAMES[split]: with_origin(rows.data.table, name) for split, rows in loaded.items() if split in SPLIT_NAMES
+    }
+    if "train" not in tables:
         raise InputError(f"{name} has no train split, only {', '.join(loaded)}. Save one, and give data.path=FILE.")
-    return splits
+    if unused := [split for split in loaded if split not in SPLIT_NAMES]:
+        say(f"These splits of {name} are not read: {', '.join(unused)}.")
+    return tables

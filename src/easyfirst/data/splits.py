@@ -6,6 +6,29 @@ import pandas as pd
 from easyfirst.curriculum.strata import quotas, shuffled_classes
 
 SEED = 0  # Splits belong to the data set: no run's seed moves them.
+BINS = 10
+ROWS_PER_BIN = 5  # At least, so that a small set has fewer bins
+
+
+def strata(labels: np.ndarray, reference: np.ndarray | None = None) -> np.ndarray:
+    """What to stratify by: class numbers as they are, or for float labels their place among about ten quantile bins.
+
+    Args:
+        labels: Whole numbers for classes, or floats for regression.
+        reference: The labels whose quantiles are the bins' edges. By default, `labels`.
+
+    Example:
+        >>> strata(np.array([2, 0, 2])).tolist()
+        [2, 0, 2]
+        >>> np.bincount(strata(np.linspace(0, 1, 200) ** 3)).tolist()
+        [20, 20, 20, 20, 20, 20, 20, 20, 20, 20]
+    """
+    if not np.issubdtype(labels.dtype, np.floating):
+        return labels
+    ordered = np.sort(labels if reference is None else reference)
+    bins = min(BINS, max(1, len(ordered) // ROWS_PER_BIN))
+    last_of_each_bin = np.arange(1, bins) * len(ordered) // bins - 1
+    return np.searchsorted(np.unique(ordered[last_of_each_bin]), labels)
 
 
 def folds(labels: np.ndarray, count: int, seed: int = SEED) -> list[np.ndarray]:
@@ -23,15 +46,66 @@ def sample(labels: np.ndarray, size: int) -> np.ndarray:
 
 def carve(labels: np.ndarray, groups: np.ndarray, share: float, seed: int = SEED) -> np.ndarray:
     """A mask of about `share` of each class's rows. A group is never divided, and each class keeps a group back."""
-    group, _ = pd.factorize(groups)  # Numbered by first appearance, so that only equality matters
-    _, first, sizes = np.unique(group, return_index=True, return_counts=True)
-    taken = np.zeros(len(first), bool)
-    owed = 0.0  # Rounding carries over, so that many small classes still add up to the share.
-    for members in shuffled_classes(labels[first], np.random.default_rng(seed)):
-        owed += share * sizes[members].sum()
-        spare = members[:-1][sizes[members[:-1]] <= owed + 1]
-        ends = np.cumsum(sizes[spare])
-        chosen = spare[ends - sizes[spare] / 2 <= owed]
+    group = pd.factorize(groups)[0]  # Numbered by first appearance, so that only equality matters
+    labels = np.unique(labels, return_inverse=True)[1]
+    _, first_rows, sizes = np.unique(group, return_index=True, return_counts=True)
+    mixed = np.zeros(len(sizes), bool)  # The groups that have rows of several classes
+    mixed[group[labels != labels[first_rows][group]]] = True
+
+    taken = np.zeros(len(sizes), bool)
+    taken[_mixed_groups(labels, group, mixed, share, seed)] = True
+    wanted = share * np.bincount(labels) - np.bincount(labels, weights=taken[group])
+
+    # Groups of one class, which single rows are, make up what each class still lacks.
+    pure = np.flatnonzero(~mixed)
+    carried = 0.0  # Rounding carries over, so that many small classes still add up to the share.
+    for places in shuffled_classes(labels[first_rows[pure]], np.random.default_rng(seed)) if len(pure) else []:
+        members = pure[places]
+        owed = carried + wanted[labels[first_rows[members[0]]]]
+        chosen = members[_fill(sizes[members], owed)]
         taken[chosen] = True
-        owed = min(owed - sizes[chosen].sum(), 0.5)
+        carried = min(max(owed - sizes[chosen].sum(), -0.5), 0.5)
     return taken[group]
+
+
+def _fill(sizes: np.ndarray, owed: float) -> np.ndarray:
+    """The places of the first groups whose sizes add up to about `owed` rows. One group is always left."""
+    spare = np.flatnonzero(sizes[:-1] <= owed + 1)
+    middles = np.cumsum(sizes[spare]) - sizes[spare] / 2
+    chosen = spare[middles <= owed]
+    if not len(chosen) and owed >= 1 and len(sizes) > 1:
+        return np.array([sizes.argmin()])  # Too many rows of a class are better than none.
+    return chosen
+
+
+def _mixed_groups(labels: np.ndarray, group: np.ndarray, mixed: np.ndarray, share: float, seed: int) -> list[int]:
+    """Of the `mixed` groups, in a random order, each one that brings the classes nearer to their shares."""
+    rows = np.flatnonzero(mixed[group])
+    if not len(rows):
+        return []
+    left = np.bincount(labels)
+    totals = np.bincount(labels[rows], minlength=len(left))
+    owed = share * totals
+    rng = np.random.default_rng(seed)
+    members = shuffled_classes(group[rows], rng)
+
+    chosen: list[int] = []
+    too_large: list[tuple[int, int]] = []  # Each one's size and number
+    for place in rng.permutation(len(members)):
+        own = rows[members[place]]
+        classes, counts = np.unique(labels[own], return_counts=True)
+        if (counts == left[classes]).any():
+            continue  # It holds the last rows of a class.
+        gain = (owed[classes] ** 2 - (owed[classes] - counts) ** 2) / totals[classes]
+        if gain.sum() > 0:
+            chosen.append(group[own[0]])
+            owed[classes] -= counts
+            left[classes] -= counts
+        else:
+            too_large.append((len(own), group[own[0]]))
+
+    # With a few large groups, such as three hospitals, the smallest is taken, unless other groups can give the rows.
+    others_suffice = len(labels) - len(rows) > 2 * share * len(labels)
+    if not chosen and too_large and not others_suffice:
+        return [min(too_large)[1]]
+    return chosen

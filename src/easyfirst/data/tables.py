@@ -4,6 +4,9 @@ import csv
 import io
 import json
 import re
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +22,8 @@ from easyfirst.messages import InputError
 
 JSON_SUFFIXES = {".jsonl", ".ndjson", ".json"}
 SUFFIXES = {".csv", ".tsv", ".txt", ".parquet", *JSON_SUFFIXES}
+SPREADSHEETS = {".xlsx", ".xls", ".ods", ".numbers"}
+SEPARATORS = "\t;,|"  # In order of trust: a column's name is likelier to hold a comma than a tab.
 
 csv.field_size_limit(2**31 - 1)  # The default, 131,072 characters, is shorter than some documents.
 
@@ -28,20 +33,66 @@ def table_suffix(file: Path) -> str:
 
 
 def read_table(
-    file: Path, encoding: str = "utf-8-sig", quotes: bool = True, names: list[str] | None = None
+    file: Path,
+    encoding: str = "utf-8-sig",
+    quotes: bool = True,
+    names: Sequence[str] | None = None,
+    blank_lines: bool = False,
 ) -> pa.Table:
     """CSV, TSV, JSON Lines or Parquet. Cells of text files stay text, and wholly empty rows and columns are skipped.
 
-    `names` are the columns of a file without a header.
+    Args:
+        file: The table. Its suffix gives the format, and may be followed by .gz.
+        encoding: The encoding of a text file.
+        quotes: False where quotation marks are only text.
+        names: The columns of a CSV or TSV file that has no header.
+        blank_lines: Keep the empty rows of a table that has one column, where they are blank values.
     """
     if not file.is_file():
         raise InputError(f"There is no file {file}. Check the path.")
+    refuse_needless_names(file, names)
     if table_suffix(file) == ".parquet":
-        try:
-            return with_origin(pq.read_table(file), file)
-        except pa.ArrowException as error:
-            raise InputError(f"Cannot read {file} as Parquet: {error}") from error
-    if (size := file.stat().st_size) > (limit := psutil.virtual_memory().total // 3):
+        with reading_parquet(file):
+            table = pq.read_table(file)
+    elif table_suffix(file) in JSON_SUFFIXES:
+        table = _json(file, _text(file, encoding), blank_lines)
+    else:
+        table = _delimited(file, _text(file, encoding), quotes, names, blank_lines)
+    return with_origin(table, file)
+
+
+def map_parquet(file: Path, scratch: Path) -> pa.Table:
+    """A Parquet file of any size: it is unpacked into `scratch`, and mapped into memory from there."""
+    unpacked = Path(tempfile.mkdtemp(dir=scratch), "table.arrow")
+    with (
+        reading_parquet(file),
+        pq.ParquetFile(file) as source,
+        pa.OSFile(str(unpacked), "wb") as sink,
+        pa.ipc.new_stream(sink, source.schema_arrow) as writer,
+    ):
+        for batch in source.iter_batches(batch_size=1024):
+            writer.write_batch(batch)
+    return with_origin(pa.ipc.open_stream(pa.memory_map(str(unpacked))).read_all(), file)
+
+
+@contextmanager
+def reading_parquet(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"Cannot read {file} as Parquet: {error}") from error
+
+
+def refuse_needless_names(file: Path, names: Sequence[str] | None) -> None:
+    if names and table_suffix(file) in {".parquet", *JSON_SUFFIXES}:
+        raise InputError(f"{file} names its own columns. Remove data.columns, which is for CSV with no header.")
+
+
+def _text(file: Path, encoding: str) -> str:
+    if table_suffix(file) in SPREADSHEETS:
+        raise InputError(f"{file} is a spreadsheet. Save it as CSV in UTF-8.")
+    size, limit = file.stat().st_size, psutil.virtual_memory().total // 3
+    if size > limit:
         raise InputError(
             f"{file} has {decimal(size)}, and this machine can read a text file of {decimal(limit)}. Save it as "
             "Parquet, or with fewer rows or columns."
@@ -55,46 +106,79 @@ def read_table(
         ) from error
     if not text.strip():
         raise InputError(f"{file} is empty.")
-    table = _json(file, text) if table_suffix(file) in JSON_SUFFIXES else _delimited(file, text, quotes, names)
-    return with_origin(table, file)
+    return text
 
 
-def _delimited(file: Path, text: str, quotes: bool, names: list[str] | None) -> pa.Table:
-    lines = io.StringIO(re.sub(r"\A\s*\n", "", text), newline=None)
-    header, sniffer = lines.readline(), csv.Sniffer()
-    sniffer.preferred = ["\t", ";", ","]  # A column's name is likelier to hold a comma than a tab.
-    lines.seek(0)
+def _delimited(file: Path, text: str, quotes: bool, names: Sequence[str] | None, blank_lines: bool) -> pa.Table:
+    frame, separator = _parse(file, text, quotes, names, blank_lines)
+    height, width = frame.shape
+    cells = pa.array(frame.to_numpy().T.ravel(), TEXT, from_pandas=True).fill_null("")  # Column after column
+    if quotes and '"' in text:
+        _refuse_swallowed_rows(file, cells, separator, width)
+
+    filled = np.asarray(pc.not_equal(pc.utf8_trim_whitespace(cells), "")).reshape(width, height)
+    if not filled.any():
+        raise InputError(f"{file} is empty.")
+    kept_rows = np.ones(height, bool) if blank_lines and width == 1 else filled.any(axis=0)
+    kept_columns = range(width) if names and len(names) == width else np.flatnonzero(filled.any(axis=1))
+    columns = [cells.slice(column * height, height).filter(kept_rows) for column in kept_columns]
+    header = [column[0].as_py() for column in columns]
+    if not names:
+        return pa.table([column[1:] for column in columns], names=_named(header))
+
+    names = [str(name) for name in names]
+    if len(names) != len(columns):
+        raise InputError(f"{file} has {len(columns)} columns, where these are expected: {', '.join(names)}.")
+    if [cell.strip().casefold() for cell in header] == [name.casefold() for name in names]:
+        columns = [column[1:] for column in columns]  # The file has this very header.
+    return pa.table(columns, names=names)
+
+
+def _parse(
+    file: Path, text: str, quotes: bool, names: Sequence[str] | None, blank_lines: bool
+) -> tuple[pd.DataFrame, str]:
+    """Every cell as text, those of the header too; and the separator."""
+    lines = io.StringIO(re.sub(r"\A\s*\n", "", text).rstrip("\r\n"), newline=None)
     try:
-        separator = sniffer.sniff(header, ",;\t|").delimiter if re.search(r"[,;\t|]", header) else "\t"
+        separator = _separator(lines.readline(), quotes, names)
+        one_column = separator is None
+        lines.seek(0)
         frame = pd.read_csv(
             lines,
-            sep=separator,
-            # The C engine is ten times as fast, but would let a stray quotation mark swallow the rows after it.
-            engine="python" if '"' in text else "c",
+            sep=separator or "\t",
+            # The C engine is ten times as fast, but lets a stray quotation mark swallow the rows after it, and
+            # cuts a cell short at a zero byte.
+            engine="python" if '"' in text or "\0" in text else "c",
             header=None,  # So that a row with too many cells is an error, and not the start of an index
             dtype=object,
             keep_default_na=False,
+            skip_blank_lines=not (blank_lines and one_column),
             quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE,
         )
-    except (pd.errors.ParserError, csv.Error) as error:
+    except (pd.errors.ParserError, pd.errors.EmptyDataError, csv.Error) as error:
         raise InputError(
             f"Cannot read {file}: {str(error).strip()}. The header must be its first line, with no title above it, "
             "and a cell that holds the separator needs quotes. If quotation marks in text data are only text, set "
             "data.quotes=false."
         ) from error
-    cells = pa.array(frame.to_numpy().T.ravel(), TEXT, from_pandas=True).fill_null("")  # Column after column
-    if quotes and '"' in text:
-        _refuse_swallowed_rows(file, cells, separator, frame.shape[1])
-    filled = np.asarray(pc.not_equal(pc.utf8_trim_whitespace(cells), "")).reshape(frame.shape[::-1])
-    if not filled.any():
-        raise InputError(f"{file} is empty.")
-    cells, rows = cells.filter(np.outer(filled.any(1), filled.any(0)).ravel()), int(filled.any(0).sum())
-    columns = [cells[start : start + rows] for start in range(0, len(cells), rows)]
-    if not names:
-        return pa.table([column[1:] for column in columns], names=[column[0].as_py() for column in columns])
-    if len(names) != len(columns):
-        raise InputError(f"{file} has {len(columns)} columns, where these are expected: {', '.join(names)}.")
-    return pa.table(columns, names=names)
+    return frame, separator or "\t"
+
+
+def _separator(first_line: str, quotes: bool, names: Sequence[str] | None) -> str | None:
+    """What divides the first line into cells, or None if it is one cell."""
+    if names and len(names) == 1:
+        return None
+    if quotes:
+        first_line = re.sub(r'"[^"]*"', "", first_line)
+    found = [separator for separator in SEPARATORS if separator in first_line]
+    if names:  # The line is a row of data, whose text may hold the other separators.
+        found = [separator for separator in found if first_line.count(separator) == len(names) - 1] or found
+    return found[0] if found else None
+
+
+def _named(header: list[str]) -> list[str]:
+    """The header, with a name for each unnamed column but the first, which may be pandas' index."""
+    return [name if name.strip() or place == 0 else f"Unnamed: {place}" for place, name in enumerate(header)]
 
 
 def _refuse_swallowed_rows(file: Path, cells: pa.Array, separator: str, columns: int) -> None:
@@ -108,23 +192,23 @@ def _refuse_swallowed_rows(file: Path, cells: pa.Array, separator: str, columns:
         )
 
 
-def _json(file: Path, text: str) -> pa.Table:
+def _json(file: Path, text: str, blank_lines: bool) -> pa.Table:
     """One object a line, or one list of objects."""
     parse = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None).decode
+    pieces = [text] if text.lstrip().startswith("[") else io.StringIO(text, newline=None)
     rows = []
-    for number, piece in enumerate([text] if text.lstrip().startswith("[") else io.StringIO(text, newline=None), 1):
+    for number, piece in enumerate(pieces, start=1):
         try:
             found = parse(piece) if piece.strip() else []
-            rows += [
-                {name: _cell(value) for name, value in row.items()}
-                for row in (found if isinstance(found, list) else [found])
-            ]
+            for row in found if isinstance(found, list) else [found]:
+                rows.append({name: _cell(value) for name, value in row.items()})
         except (json.JSONDecodeError, AttributeError) as error:
             line = number + getattr(error, "lineno", 1) - 1
             raise InputError(
                 f"Line {line} of {file} is no JSON object. Save the file with one object a line."
             ) from error
-    return pa.Table.from_pandas(pd.DataFrame([row for row in rows if any(row.values())], dtype="string"))
+    rows = [row for row in rows if any(row.values()) or (blank_lines and len(row) == 1)]
+    return pa.Table.from_pandas(pd.DataFrame(rows, dtype="string"))
 
 
 def _cell(value: object) -> str | None:

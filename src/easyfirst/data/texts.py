@@ -3,19 +3,24 @@
 import hashlib
 import json
 import socket
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from http.client import HTTPException
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from easyfirst.data.columns import find_column, strings
-from easyfirst.data.dataset import Corpus, content_hashes
-from easyfirst.data.files import TIMEOUT, is_url, local_copy, unreachable
-from easyfirst.data.rows import read_rows
+from easyfirst.data.columns import TEXT, find_column, origin, strings
+from easyfirst.data.corpus import Corpus
+from easyfirst.data.files import TIMEOUT, is_url, local_copy
+from easyfirst.data.repeats import text_hashes, text_likeness
+from easyfirst.data.rows import SourceRows, read_rows
 from easyfirst.data.sources import read_splits
+from easyfirst.data.tables import read_table
 from easyfirst.messages import InputError, say
 
 REUTERS_SHA256 = "d6586e694ee56d7a4e65172e12b3e987c03096cb01eab99753921ef915959916"
@@ -29,30 +34,54 @@ def texts(
     encoding: str = "utf-8-sig",
     quotes: bool = True,
     splits: list[str] | None = None,
+    split_column: str | bool | None = None,
+    group_column: str | None = None,
+    columns: list[str] | None = None,
 ) -> Corpus:
-    """`splits` names the source's splits to use; by default, all of them."""
-    found = read_splits(path, scratch, encoding=encoding, quotes=quotes)
-    kept = {name: table for name, table in found.items() if name in (splits or found) or name == "train"}
-    return text_corpus(kept, {"text": text_column}, label_column)
+    """A user's own texts. `splits` names the source's splits to use, by default all. `read_rows` has the rest."""
+    options = {"encoding": encoding, "quotes": quotes, "only": splits}
+    rows = read_rows(path, scratch, label_column, split_column, group_column, columns, **options)
+    return with_texts(rows, {"text": text_column})
+
+
+def read_texts(path: str | Path, columns: Sequence[str], **options: Any) -> list[pa.ChunkedArray]:
+    """The texts of a table that needs no labels, cleaned as for training: one value for every data row.
+
+    Args:
+        path: The table's file.
+        columns: The names of the text columns: one, or two for sentence pairs.
+        options: `encoding`, `quotes`, and the `names` of the columns of a file that has no header.
+    """
+    table = read_table(Path(path).expanduser(), blank_lines=True, **options)
+    fix = "Give the texts' column the name that it had in training."
+    return [_cells([table], name, fix) for name in columns]
 
 
 def text_corpus(
     splits: Mapping[str, pa.Table], columns: Mapping[str, str], label_column: str, classes: Sequence[str] = ()
 ) -> Corpus:
+    """The corpus of a data set whose tables are at hand, one for each split. See `with_texts` for `columns`."""
+    return with_texts(read_rows(splits, label_column=label_column, classes=classes), columns)
+
+
+def with_texts(rows: SourceRows, columns: Mapping[str, str]) -> Corpus:
     """`columns` maps `text`, and for pairs `second` and `id`, to the source's names for them."""
-    source = read_rows(splits, label_column=label_column, classes=classes)
-    table, names, splits = source.table, source.classes, source.splits
     fix = "Choose one with data.text_column=NAME."
-    cells = {
-        ours: pd.concat([strings(rows[find_column(rows, theirs, fix)]) for rows in splits.values()], ignore_index=True)
-        for ours, theirs in columns.items()
-    }
-    if cells["text"].str.fullmatch(r"[\d.,-]*").all():
+    cells = {ours: _cells(rows.splits.values(), theirs, fix) for ours, theirs in columns.items()}
+    source = origin(rows.splits["train"])
+    if pc.all(pc.equal(cells["text"], "")).as_py():
+        raise InputError(f"In {source}, {columns['text']!r} is blank in every row. {fix}")
+    if pc.all(pc.match_substring_regex(cells["text"], r"^[\d.,-]*$")).as_py():
         say(f"{columns['text']!r} holds only numbers. Does data.text_column name the texts?")
-    inputs = cells["text"] + "\0" + cells["second"] if "second" in cells else cells["text"]
-    for name, values in {**cells, "hash": content_hashes(text.encode() for text in inputs.tolist())}.items():
-        table = table.append_column(name, pa.array(values))
-    return Corpus(table, names)
+    inputs = [cells[name] for name in ("text", "second") if name in cells]
+    hashes = text_hashes([column.to_pylist() for column in inputs])
+    return rows.corpus({**cells, "hash": hashes, "likeness": text_likeness(inputs)})
+
+
+def _cells(tables: Iterable[pa.Table], name: str, fix: str) -> pa.ChunkedArray:
+    """The column `name` of all the tables, as stripped text."""
+    cells = pd.concat([strings(table[find_column(table, name, fix)]) for table in tables])
+    return pa.chunked_array([pa.array(cells.tolist(), TEXT)])
 
 
 def news20(path: str | None, scratch: Path) -> Corpus:
@@ -62,24 +91,35 @@ def news20(path: str | None, scratch: Path) -> Corpus:
         column = find_column(table, "text", "Rename the posts' column to text.")
         bodies = pc.replace_substring_regex(table[column], r"(?s)\A[\w-]+: .*?\n\n", "", max_replacements=1)
         splits[split] = table.set_column(table.column_names.index(column), column, bodies)
-    return text_corpus(splits, {"text": "text"}, "label_text" if "label_text" in table.column_names else "label")
+    label_column = "label_text" if "label_text" in splits["train"].column_names else "label"
+    return text_corpus(splits, {"text": "text"}, label_column)
 
 
 def _fetch_news20(scratch: Path) -> dict[str, pa.Table]:
+    """From the user's own scikit-learn cache if it is there, and otherwise by scikit-learn's download."""
     from sklearn.datasets import fetch_20newsgroups
 
+    def fetch(**options: Any) -> dict[str, pa.Table]:
+        tables = {}
+        for split in "train", "test":
+            posts = fetch_20newsgroups(subset=split, **options)
+            tables[split] = pa.table({"text": posts.data, "label": np.array(posts.target_names)[posts.target]})
+        return tables
+
+    with suppress(OSError):  # The cache does not have it.
+        return fetch(download_if_missing=False)
     patience = socket.getdefaulttimeout()
     socket.setdefaulttimeout(TIMEOUT)  # scikit-learn sets none.
     try:
-        sets = {split: fetch_20newsgroups(data_home=scratch, subset=split, n_retries=1) for split in ("train", "test")}
-    except OSError as error:
-        raise unreachable("20 Newsgroups through scikit-learn", error) from error
+        return fetch(data_home=scratch, n_retries=1)
+    except (OSError, HTTPException) as error:
+        raise InputError(
+            f"Cannot get 20 Newsgroups through scikit-learn ({error}). data.path=SetFit/20_newsgroups reads a copy "
+            "on the Hugging Face Hub, whose posts lack their quotations too, so that its accuracies differ. Or give "
+            "data.path= a folder with train and test tables of text and label."
+        ) from error
     finally:
         socket.setdefaulttimeout(patience)
-    return {
-        split: pa.table({"text": posts.data, "label": np.array(posts.target_names)[posts.target]})
-        for split, posts in sets.items()
-    }
 
 
 def reuters(path: str, scratch: Path) -> Corpus:
@@ -93,7 +133,8 @@ def reuters(path: str, scratch: Path) -> Corpus:
     with np.load(arrays, allow_pickle=True) as source:
         words = {number: word for word, number in json.loads(index.read_bytes()).items()}
         table = pa.table({"text": [" ".join(map(words.__getitem__, row)) for row in source["x"]], "label": source["y"]})
-    table, cut = table.take(np.random.RandomState(113).permutation(len(table))), int(0.8 * len(table))
+    table = table.take(np.random.RandomState(113).permutation(len(table)))
+    cut = int(0.8 * len(table))
     return text_corpus({"train": table[:cut], "test": table[cut:]}, {"text": "text"}, "label")
 
 
