@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from easyfirst.data.columns import find_column, matching_columns, strings
 from easyfirst.data.corpus import Corpus
