@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from easyfirst.component import Facts
 from easyfirst.curriculum.processes import process_count, share_out
 from easyfirst.data.batches import Rows
 from easyfirst.messages import InputError
@@ -37,7 +36,7 @@ class Setup:
     inputs: Rows
     targets: np.ndarray
     machine: Machine
-    facts: Facts = field(default_factory=dict)
+    facts: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         batch_size, devices = self.recipe.batch_size, self.machine.devices
@@ -95,10 +94,11 @@ class Setup:
         return vars(self) | {"facts": {}}  # Another process is sent the models, and builds none.
 
     def _build_model(self) -> nn.Module:
-        facts = {"num_classes": lambda: self.task.output_size, **self.facts}
-        model = self.recipe.model.build.bound(facts)()
+        build = self.recipe.model.build
+        facts = {"num_classes": self.task.output_size, **self.facts}
+        model = build(**{name: fact for name, fact in facts.items() if build.takes(name) and name not in build.settings})
         if not isinstance(model, nn.Module):
-            raise InputError(f"{self.recipe.model.build.name} must return an nn.Module, not {type(model).__name__}.")
+            raise InputError(f"{build.name} must return an nn.Module, not {type(model).__name__}.")
         return model
 
     def _copy_of(self, module: TrainingModule) -> nn.Module:

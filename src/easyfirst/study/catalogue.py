@@ -1,0 +1,45 @@
+"""The shipped rankings, pacings and the like, for the Python API. It reads the very files that the commands use."""
+
+import re
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import yaml
+
+from easyfirst.checks import one_of
+from easyfirst.study.names import ensemble_parts
+
+
+@cache
+def options(group: str) -> list[str]:
+    """The names of a group's shipped files."""
+    names = (file.name for file in files("easyfirst.configs").joinpath(group).iterdir())
+    return sorted(name.removesuffix(".yaml") for name in names if name.endswith(".yaml"))
+
+
+def settings_of(group: str, name: str) -> dict[str, Any]:
+    """A file's settings, on top of those of the files that its `defaults` list names."""
+    if group == "ranking" and (parts := ensemble_parts(name, options)):
+        return {"parts": {part: settings_of(group, part) for part in parts}}
+    settings = _inherited(group, one_of(name, group, options(group)))
+    return _resolved(settings, settings)
+
+
+def _inherited(group: str, name: str) -> dict[str, Any]:
+    own = yaml.safe_load(files("easyfirst.configs").joinpath(group, f"{name}.yaml").read_text("utf-8")) or {}
+    settings: dict[str, Any] = {}
+    for parent in own.pop("defaults", []):
+        if parent != "_self_":
+            settings |= _inherited(group, parent)
+    return settings | own
+
+
+def _resolved(value: Any, top: dict[str, Any]) -> Any:
+    """`${..name}` is a setting of the same file. Any other reference is to a job's settings, and there are none."""
+    if isinstance(value, dict):
+        return {key: _resolved(item, top) for key, item in value.items()}
+    if isinstance(value, str) and value.startswith("${"):
+        sibling = re.fullmatch(r"\$\{\.\.(\w+)\}", value)
+        return top[sibling[1]] if sibling else None
+    return value

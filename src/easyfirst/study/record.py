@@ -1,0 +1,64 @@
+"""A run record: one seed of one method, as the store keeps it. docs/store.md lists its files and fields."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from easyfirst.store import Entry
+from easyfirst.study.listing import Listing
+from easyfirst.training.cost import Cost
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    """The arrays have a value for each test row, at the epoch that counts.
+
+    Attributes:
+        listing: The method that it was first trained as.
+        history: Each logged figure, epoch by epoch.
+        scorers: The cost of each scoring model behind its ranking, by key.
+        difficulty: The key of its difficulties.
+        code: The hash of each file that made it, and the version of each package.
+        finished: When, in seconds since 1970.
+        config: The job's whole config. It is empty for a run of the Python API.
+        entry: Its files, among which are the weights.
+    """
+
+    listing: Listing
+    seed: int
+    diverged: bool
+    labels: np.ndarray
+    predictions: np.ndarray
+    scores: np.ndarray
+    history: dict[str, list[float]]
+    cost: Cost
+    scorers: dict[str, Cost]
+    difficulty: str | None
+    code: dict[str, str]
+    finished: float
+    environment: dict[str, Any]
+    config: dict[str, Any]
+    entry: Entry
+
+    @classmethod
+    def open(cls, entry: Entry, listing: Listing | None = None, scores: np.ndarray | None = None) -> Self:
+        """`listing` and `scores` are for an entry of format 1, which holds neither."""
+        meta = entry.meta
+        return cls(
+            listing=listing or Listing.from_json(meta["listing"]),
+            seed=meta["seed"],
+            diverged=meta["diverged"],
+            labels=np.array(entry.array("labels")),
+            predictions=np.array(entry.array("predictions")),
+            scores=np.array(entry.array("scores") if scores is None else scores, np.float64),
+            history=meta["history"],
+            cost=Cost(**meta["cost"]),
+            scorers={key: Cost(**cost) for key, cost in meta["scorers"].items()},
+            difficulty=meta["difficulty"],
+            code=meta.get("code", {}),
+            finished=meta.get("finished", 0.0),
+            environment=meta["environment"],
+            config=meta["config"],
+            entry=entry,
+        )

@@ -1,0 +1,155 @@
+"""Run records, grouped so that only runs of the same data, settings and code are ever averaged."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+import numpy as np
+
+from easyfirst.digests import digest
+from easyfirst.store import Store
+from easyfirst.study import format1
+from easyfirst.study.differences import differences, distinct_names
+from easyfirst.study.listing import Listing, Plan, StudyFacts, load_listings
+from easyfirst.study.record import RunRecord
+
+Item = TypeVar("Item")
+
+
+@dataclass
+class MethodRuns:
+    """One row of the report.
+
+    Attributes:
+        name: The listing's, with the settings that tell it from others of that name.
+        scores: By seed, a score for each test row. A seed that diverged has None.
+        runs: The records of the seeds that did not diverge. Scores that a user brought have none.
+        differences: The settings that tell it from others of its name.
+        other_code: How many of its runs were made by other code, and are left out.
+    """
+
+    name: str
+    listing: Listing
+    scores: dict[int, np.ndarray | None]
+    runs: list[RunRecord] = field(default_factory=list)
+    differences: dict[str, str] = field(default_factory=dict)
+    other_code: int = 0
+
+    @property
+    def table(self) -> np.ndarray:
+        """[seed, test row], without the seeds that diverged."""
+        return np.array([scores for scores in self.scores.values() if scores is not None])
+
+    @property
+    def means(self) -> np.ndarray:
+        """Each seed's score."""
+        return self.table.mean(axis=1)
+
+    @property
+    def failed(self) -> int:
+        return sum(scores is None for scores in self.scores.values())
+
+    @property
+    def code(self) -> dict[str, str]:
+        return self.runs[0].code if self.runs else {}
+
+    @property
+    def updates(self) -> int | None:
+        """Of one seed: the mean, where the seeds differ."""
+        return round(np.mean([run.cost.updates for run in self.runs])) if self.runs else None
+
+    def curves(self, figure: str) -> np.ndarray:
+        """[seed, epoch]. A seed that stopped early is NaN from there on."""
+        histories = [run.history[figure] for run in self.runs]
+        epochs = max(map(len, histories))
+        return np.array([history + [np.nan] * (epochs - len(history)) for history in histories])
+
+
+@dataclass
+class StudyRuns:
+    """One study's results. `lost` names the methods whose every seed diverged."""
+
+    name: str
+    facts: StudyFacts
+    methods: list[MethodRuns]
+    lost: list[str] = field(default_factory=list)
+    plan: Plan = field(default_factory=Plan)
+    differences: dict[str, str] = field(default_factory=dict)
+
+    def find(self, name_or_key: str) -> MethodRuns | None:
+        return next((each for each in self.methods if name_or_key in (each.name, each.listing.key)), None)
+
+
+def load_studies(store: Store, every_version: bool = False) -> list[StudyRuns]:
+    """Each method has the runs of the code that it was last run with; or, with `every_version`, a row for each code."""
+    entries = store.entries("runs")
+    records = format1.records([entry for entry in entries if format1.is_format_1(entry)])
+    records += [RunRecord.open(entry) for entry in entries if not format1.is_format_1(entry)]
+    runs = grouped(sorted(records, key=lambda run: (run.seed, run.finished)), lambda run: run.listing.runs)
+
+    listings = sorted([*(run.listing for run in records), *load_listings(store)], key=lambda listing: listing.time)
+    latest = {(listing.study.key, listing.key): listing for listing in listings if listing.runs in runs}
+    studies = []
+    for key, own in grouped(latest.values(), lambda listing: listing.study.key).items():
+        rows = [row for listing in own for row in _rows(listing, runs[listing.runs], every_version)]
+        facts = max(own, key=lambda listing: listing.time).study
+        studies.append(_study(facts, rows, Plan.load(store, key)))
+    return sorted(_with_distinct_names(studies), key=lambda study: study.name)
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> dict[str, list[Item]]:
+    groups: dict = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)
+
+
+def _rows(listing: Listing, records: Sequence[RunRecord], every_version: bool) -> list[MethodRuns]:
+    versions = grouped(records, lambda run: digest(run.code))
+    newest = digest(max(records, key=lambda run: run.finished).code)
+    current = listing.code if listing.code in versions else newest
+    if every_version:
+        rows = []
+        for code, runs in versions.items():
+            own = replace(listing, any_code=False)
+            if code != current:
+                own = replace(own, key=digest(listing.key, code), name=f"{listing.name} [code {code[:6]}]")
+            rows.append(_row(own, runs))
+        return rows
+    if listing.any_code:
+        # Each seed has the run that the job itself took: this code's if there is one, and else the newest.
+        by_seed = {run.seed: run for run in [*records, *versions.get(listing.code, [])]}
+        return [_row(listing, list(by_seed.values()))]
+    return [_row(listing, versions[current], other_code=len(records) - len(versions[current]))]
+
+
+def _row(listing: Listing, records: Sequence[RunRecord], other_code: int = 0) -> MethodRuns:
+    scores = {run.seed: None if run.diverged else run.scores for run in records}
+    sound = [run for run in records if not run.diverged]
+    return MethodRuns(listing.name, listing, scores, sound, other_code=other_code)
+
+
+def _study(facts: StudyFacts, rows: list[MethodRuns], plan: Plan) -> StudyRuns:
+    names = [row.name for row in rows]
+    differing = differences(names, [row.listing.settings for row in rows])
+    labels = distinct_names(names, differing, [row.listing.key for row in rows])
+    rows = [replace(row, name=name, differences=own) for row, name, own in zip(rows, labels, differing, strict=True)]
+    lost = [row.name for row in rows if not row.runs]
+    return StudyRuns(facts.name, facts, [row for row in rows if row.runs], lost, plan)
+
+
+def _with_distinct_names(studies: list[StudyRuns]) -> list[StudyRuns]:
+    current_names = {study.name for study in studies if not study.facts.release}
+    names, settings = [], []
+    for study in studies:
+        facts = study.facts
+        needs_release = facts.release and study.name in current_names
+        names.append(f"{study.name} from {facts.release}" if needs_release else study.name)
+        about_data = {"rows": facts.sizes["train"], "noise": f"{facts.wrong_labels:.1%}", "network": facts.model}
+        settings.append(about_data | facts.settings)
+    differing = differences(names, settings)
+    labels = distinct_names(names, differing, [study.facts.key for study in studies])
+    return [
+        replace(study, name=name, differences=own) for study, name, own in zip(studies, labels, differing, strict=True)
+    ]

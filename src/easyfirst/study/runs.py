@@ -1,0 +1,171 @@
+"""Getting a method's run records: from the store, or by training the seeds that it lacks."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+
+from easyfirst.curriculum.dynamic import SettingError
+from easyfirst.digests import digest
+from easyfirst.messages import InputError, say
+from easyfirst.ranking.scorer import FIRST_SCORER_SEED
+from easyfirst.store import Checkpoints, Contents, Entry, Part
+from easyfirst.study.arm import Arm
+from easyfirst.study.listing import Listing
+from easyfirst.study.record import RunRecord
+from easyfirst.study.trained import keep_encoder
+from easyfirst.training.fit import cohort_size
+from easyfirst.training.recorder import Follower
+from easyfirst.training.runs import TrainedRun, environment, train_runs
+
+MAX_SEED = 500_000_000  # Scorers' seeds are made from these, and must stay below 2**32.
+TUNING_SEED = FIRST_SCORER_SEED - 1  # No reported run has it, so none is picked for its luck.
+
+
+def checked_seeds(seeds: Any) -> list[int]:
+    listed = list(seeds) if isinstance(seeds, list | tuple | range | np.ndarray) else []
+    are_whole = all(isinstance(seed, int | np.integer) and not isinstance(seed, bool) for seed in listed)
+    if not listed or not are_whole or not 0 <= min(listed) <= max(listed) <= MAX_SEED:
+        raise InputError(f"seeds={seeds} must list whole numbers from 0 to 500 million, such as seeds=[0,1,2].")
+    return list(dict.fromkeys(map(int, listed)))
+
+
+def get_runs(arm: Arm, seeds: Sequence[int], follow: Follower | None = None) -> list[RunRecord]:
+    """A record for each seed. `follow` is shown every seed's history, whether that trains now or is in the store."""
+    study, tuned = arm.study, _with_best_rate(arm)
+    keys = {seed: study.keys.key("runs", tuned.code, tuned.runs_key, seed) for seed in seeds}
+    setup = study.setup(tuned.method.training_recipe)
+    encoder = keep_encoder(study, tuned.method.recipe.model)
+
+    def show_stored() -> None:
+        for seed, key in keys.items():
+            if follow and (entry := study.store.get("runs", key, quiet=True)):
+                follow(seed, entry.meta["history"])
+
+    def train_cohort(cohort: list[int], checkpoints: Checkpoints) -> Iterator[Contents]:
+        show_stored()
+        trained, difficulties = _train(tuned, cohort, cohort, checkpoints, follow)
+        listing = _listing(arm, tuned, trained[0].cost.updates)
+        for run, difficulty in zip(trained, difficulties or [None] * len(cohort), strict=True):
+            meta, parts = _contents(tuned, listing, run, difficulty)
+            yield meta | {"environment": environment(setup), "encoder": encoder}, parts
+
+    # A ranking that sizes the epochs gives each seed epochs of its own, so no two can train side by side.
+    size = 1 if arm.method.is_open_ended else cohort_size(setup)
+    records = [RunRecord.open(entry) for entry in study.store.trained("runs", keys, train_cohort, size).values()]
+    show_stored()
+    _listing(arm, tuned, records[0].cost.updates).save(study.store)
+    return records
+
+
+def describe_runs(title: str, records: Sequence[RunRecord]) -> str:
+    """A line about one method's seeds."""
+    sound = [record for record in records if not record.diverged]
+    if not sound:
+        return f"{title}: every seed diverged"
+    metric = sound[0].listing.study.metric
+    means = [record.scores.mean() for record in sound]
+    best_epochs = [metric.sign * max(metric.sign * np.array(run.history[f"test_{metric.name}"])) for run in sound]
+    unit = "%" if metric.is_percent else f" {metric.name}"
+    spread = f" ± {metric.show(np.std(means, ddof=1))}" if len(sound) > 1 else ""
+    seeds = "1 seed" if len(sound) == 1 else f"{len(sound)} seeds"
+    updates = round(np.mean([record.cost.updates for record in sound]))
+    optimistic = f"optimistic best on test {metric.show(np.mean(best_epochs))}{unit}"
+    return f"{title}: {metric.show(np.mean(means))}{unit}{spread} ({optimistic}); {seeds} of {updates:,} updates"
+
+
+def _train(
+    arm: Arm, seeds: list[int], ranking_seeds: list[int], checkpoints: Checkpoints, follow: Follower | None = None
+) -> tuple[list[TrainedRun], list[Entry] | None]:
+    """The runs, and the difficulties that each started from."""
+    study, method = arm.study, arm.method
+    length = arm.length  # First, so that a bad pacing is refused before any scoring.
+    difficulties = arm.scoring.difficulties(ranking_seeds) if arm.scoring else None
+    try:
+        trained = train_runs(
+            study.setup(method.training_recipe),
+            study.data,
+            arm.samplers(seeds, difficulties),
+            f"{study.rows.name} {method.name}",
+            checkpoints,
+            max_updates=length.updates,
+            open_ended=method.is_open_ended,
+            follow=follow,
+        )
+    except SettingError as error:
+        raise InputError(str(error)) from error
+    return trained, difficulties
+
+
+def _with_best_rate(arm: Arm) -> Arm:
+    """One run at each of the study's rates, of which only the validation score is kept."""
+    study, metric = arm.study, arm.study.task.metric
+    if not study.rates:
+        return arm
+    trials = {rate: Arm(study, replace(arm.method, rate=rate)) for rate in study.rates}
+    keys = {rate: study.keys.key("pilots", arm.code, trial.runs_key, "rate") for rate, trial in trials.items()}
+
+    def try_rate(rates: list[float], checkpoints: Checkpoints) -> list[Contents]:
+        (run,), _ = _train(trials[rates[0]], [TUNING_SEED], [0], checkpoints)
+        best = None if run.diverged else np.nanmax(metric.sign * np.array(run.history[f"validation_{metric.name}"]))
+        outcome = "diverged" if best is None else f"gives {metric.show(metric.sign * best)} on the validation rows"
+        say(f"{study.rows.name} {arm.method.name}: the rate {rates[0]:g} {outcome}.")
+        return [({"best": best, "cost": asdict(run.cost), "code": study.keys.recorded(arm.code)}, {})]
+
+    entries = study.store.trained("pilots", keys, try_rate, 1)
+    scores = {rate: entry.meta["best"] for rate, entry in entries.items() if entry.meta["best"] is not None}
+    if not scores:
+        raise InputError(f"{arm.method.name} diverged at each of rates={list(study.rates)}. Add lower ones.")
+    return trials[max(scores, key=scores.__getitem__)]
+
+
+def _listing(arm: Arm, tuned: Arm, updates_taken: int) -> Listing:
+    study, method = arm.study, arm.method
+    has_twin = method.role == "candidate" and method.curriculum and not method.is_open_ended
+    return Listing(
+        study=study.facts,
+        key=arm.key,
+        runs=tuned.runs_key,
+        name=method.name,
+        role=method.role,
+        settings=arm.departures,
+        controls={control.key: control.method.name for control in arm.controls(updates_taken)},
+        reversed=Arm(study, method.reversed()).key if has_twin else None,
+        code=digest(study.keys.recorded(arm.code)),
+        any_code=study.keys.any_code,
+        rate=tuned.method.rate,
+        time=time.time(),
+    )
+
+
+def _contents(arm: Arm, listing: Listing, run: TrainedRun, difficulty: Entry | None) -> Contents:
+    study, facts = arm.study, listing.study
+    meta: dict[str, Any] = {
+        "names": {"data": facts.name, "model": arm.method.recipe.model.build.name, "method": listing.name},
+        "seed": run.seed,
+        "config": study.config,
+        "data": {"key": facts.data_key, "source": facts.source, "splits": facts.splits, "rows": facts.sizes},
+        "settings": arm.training_settings,
+        "method": arm.departures,
+        "model": arm.method.recipe.model.build.as_settings(),
+        "code": study.keys.recorded(arm.code),
+        "listing": asdict(listing),
+        "history": run.history,
+        "cost": asdict(run.cost),
+        "difficulty": difficulty.key if difficulty else None,
+        "scorers": difficulty.meta["scorers"] if difficulty else {},
+        "diverged": run.diverged,
+        "finished": time.time(),
+    }
+    if facts.noise:
+        meta["data"] |= {"labels": facts.noise, "wrong": facts.wrong_labels}
+    parts: dict[str, Part] = {
+        "labels": study.data.labels[study.data.test].astype(run.predictions.dtype),
+        "outputs": run.outputs,
+        "predictions": run.predictions,
+        "scores": run.scores,
+        "weights": run.weights,
+    }
+    return meta, parts

@@ -1,0 +1,79 @@
+"""A study's rows: read from their source, split, and perhaps given wrong labels on purpose."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from easyfirst import code
+from easyfirst.component import Component
+from easyfirst.data import cache
+from easyfirst.data.dataset import Corpus, Data
+from easyfirst.keys import Keys
+from easyfirst.messages import say
+from easyfirst.store import Contents, Entry
+
+
+@dataclass(frozen=True)
+class Splits:
+    """The shares to carve where the source has no such split, and how many training rows to keep."""
+
+    validation: float = 0.1
+    test: float = 0.2
+    subset: int | None = None
+
+
+@dataclass(frozen=True)
+class StudyData:
+    """The rows, and where they came from. Arrays given in Python have no source.
+
+    Attributes:
+        source: The decoded corpus, in the store.
+        reader_settings: Such as the source's path, and the names of its columns.
+        noise: The wrong labels, in the store.
+        clean_labels: With noise: the training rows' labels as the source gives them.
+    """
+
+    name: str
+    data: Data
+    source: Entry | None = None
+    reader_settings: dict[str, Any] = field(default_factory=dict)
+    splits: Splits = Splits()
+    noise: Entry | None = None
+    clean_labels: np.ndarray | None = None
+
+
+def read_corpus(keys: Keys, reader: Component) -> Entry:
+    """The corpus that a reader makes, decoded only once for a store."""
+
+    def read(scratch: Path) -> Corpus:
+        return reader.bound({"scratch": lambda: scratch})()
+
+    key = keys.key("data", code.reach(reader.modules), reader.description)
+    return cache.read_source(keys.store, key, str(reader.settings.get("path") or reader.name), read)
+
+
+def read_data(keys: Keys, name: str, reader: Component, splits: Splits) -> StudyData:
+    source = read_corpus(keys, reader)
+    data = Data.split(Corpus.open(source), splits.validation, splits.test, splits.subset)
+    return StudyData(name, data, source, dict(reader.settings), splits)
+
+
+def with_noise(keys: Keys, rows: StudyData, noise: Component | None) -> StudyData:
+    """With the training labels that `noise` gives."""
+    if noise is None:
+        return rows
+    clean = rows.data
+    clean_labels = clean.labels[clean.train]
+
+    def corrupt() -> Contents:
+        labels = noise.bound({"data": lambda: clean})()
+        wrong = np.mean(labels != clean_labels)
+        say(f"Noise makes {wrong:.1%} of the training labels wrong.")
+        return {"wrong": wrong}, {"labels": labels}
+
+    places_in_file = clean.corpus.column("index")[clean.train]
+    key = keys.key("labels", code.reach(noise.modules), clean.train_key, places_in_file, noise.description)
+    entry = keys.store.cached("labels", key, corrupt)
+    return replace(rows, data=clean.relabelled(entry.array("labels")), noise=entry, clean_labels=clean_labels)

@@ -1,0 +1,136 @@
+"""A study: data, a task, and the default way to train. Methods are compared within it."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import torch
+
+from easyfirst import code
+from easyfirst.checks import positive_number
+from easyfirst.code import Code
+from easyfirst.data.dataset import Data
+from easyfirst.data.inputs import Inputs, ModelInputs
+from easyfirst.digests import digest
+from easyfirst.keys import Keys
+from easyfirst.messages import InputError, say
+from easyfirst.store import Checkpoints, Contents, Store
+from easyfirst.study.listing import StudyFacts
+from easyfirst.study.source import StudyData
+from easyfirst.tasks import Task
+from easyfirst.training import pilot
+from easyfirst.training.hardware import Machine
+from easyfirst.training.recipe import Network, Recipe
+from easyfirst.training.setup import Setup
+
+
+@dataclass
+class Study:
+    """What all of a comparison's methods share.
+
+    Attributes:
+        rows: The data, with its splits settled.
+        inputs: Gives those rows in the form that each model reads.
+        recipe: Vanilla's. A method may depart from it.
+        keys: Names the results, and holds the store.
+        rates: Learning rates, among which each method's is chosen on the validation rows.
+        config: A job's whole config. Run records keep it for people to read, and nothing else uses it.
+    """
+
+    rows: StudyData
+    task: Task
+    inputs: Inputs
+    recipe: Recipe
+    machine: Machine
+    keys: Keys
+    rates: Sequence[float] = ()
+    config: dict[str, Any] = field(default_factory=dict)
+    _model_inputs: dict[str, ModelInputs] = field(default_factory=dict, init=False)
+
+    def __post_init__(self) -> None:
+        self.rates = sorted({positive_number(rate, "rates") for rate in self.rates})
+        if self.rates and not len(self.data.validation):
+            raise InputError("rates= chooses on validation rows, and there are none. Set data.validation=0.1.")
+
+    @property
+    def data(self) -> Data:
+        return self.rows.data
+
+    @property
+    def store(self) -> Store:
+        return self.keys.store
+
+    @cached_property
+    def epochs(self) -> int:
+        """Vanilla's length."""
+        return self._pilots_epochs(self.recipe) if self.recipe.epochs == "auto" else self.recipe.epochs
+
+    def epochs_of(self, recipe: Recipe) -> int:
+        """Where the study's length is found by a pilot run, a method that names no length has that one too."""
+        if recipe.epochs != "auto":
+            return recipe.epochs
+        return self.epochs if self.recipe.epochs == "auto" else self._pilots_epochs(recipe)
+
+    def settings(self, recipe: Recipe, epochs: int | None) -> dict[str, Any]:
+        """With the data and the code, all that training by this recipe depends on."""
+        # Batch norm sees only its own device's share of a batch.
+        return recipe.description | {"epochs": epochs, "devices": self.machine.devices, "task": self.task.name}
+
+    def code(self, recipe: Recipe, *modules: str) -> Code:
+        """The code of these modules, and of all that the recipe names."""
+        named = [module for component in recipe.components for module in component.modules]
+        encoding = [Inputs.__module__] if recipe.model.encoder else []
+        return code.reach([*modules, *named, *encoding])
+
+    def model_inputs(self, network: Network) -> ModelInputs:
+        key = digest(network.encoder and network.encoder.description)
+        if key not in self._model_inputs:
+            self._model_inputs[key] = self.inputs.for_model(network.build.name, network.encoder, self.machine.device)
+        return self._model_inputs[key]
+
+    def setup(self, recipe: Recipe) -> Setup:
+        if recipe.augment and self.data.corpus.texts:
+            raise InputError("Augmentation is for images, and this data is text. Use augment=none.")
+        inputs = self.model_inputs(recipe.model)
+        return Setup(recipe, self.task, inputs.rows, self.task.targets(self.data.labels), self.machine, inputs.facts)
+
+    @cached_property
+    def facts(self) -> StudyFacts:
+        """What the report says of the study. Its key tells it from every other."""
+        data, task, noise = self.data, self.task, self.rows.noise
+        settings = self.settings(self.recipe, self.epochs) | {"rates": list(self.rates)}
+        guesses = task.constant_outputs(data.labels[data.train], len(data.test))
+        test_targets = torch.from_numpy(task.targets(data.labels[data.test]))
+        return StudyFacts(
+            key=digest(data.key, task.description, settings),
+            name=self.rows.name,
+            model=self.recipe.model.build.name,
+            settings=settings,
+            metric=task.metric,
+            sizes={"train": len(data.train), "validation": len(data.validation), "test": len(data.test)},
+            guessing_score=task.row_scores(guesses, test_targets).double().mean().item(),
+            notes=list(data.notes),
+            data_key=data.key,
+            source=self.rows.source.key if self.rows.source else None,
+            splits=asdict(self.rows.splits),
+            noise=noise.key if noise else None,
+            wrong_labels=noise.meta["wrong"] if noise else 0.0,
+        )
+
+    def _pilots_epochs(self, recipe: Recipe) -> int:
+        """The paper's rule: three times the epoch after which validation stops improving."""
+        data, recipe = self.data, replace(recipe.at_constant_rate(), epochs=pilot.MAX_EPOCHS)
+        if not len(data.validation):
+            raise InputError("epochs=auto needs validation rows. Set data.validation=0.1, or give epochs=N.")
+        own_code = self.code(recipe, pilot.__name__)
+        key = self.keys.key("pilots", own_code, data.train_key, data.key_of(data.validation), self.settings(recipe, None))
+
+        def train(_: object, checkpoints: Checkpoints) -> list[Contents]:
+            peak = pilot.find_peak(self.setup(recipe), data, checkpoints)
+            return [({"peak": peak, "code": self.keys.recorded(own_code)}, {})]
+
+        peak = self.store.trained("pilots", {key: key}, train, 1)[key].meta["peak"]
+        found = "was still improving at the limit," if peak == pilot.MAX_EPOCHS else "stops improving after"
+        say(f"epochs=auto: validation {found} epoch {peak}, so vanilla trains for {3 * peak}.")
+        return 3 * peak

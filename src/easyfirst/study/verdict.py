@@ -1,0 +1,98 @@
+"""A study's comparisons: each method against the baseline, and each candidate against its controls."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from easyfirst.code import changed_files
+from easyfirst.statistics.judging import Judgement, judge
+from easyfirst.study.results import MethodRuns, StudyRuns
+
+MARGIN_IN_POINTS = 0.5
+MARGIN_AS_SHARE = 0.01  # Of the baseline's score, for a metric in the user's own units
+
+
+@dataclass
+class Verdict:
+    """`baseline` is None where it has not been trained."""
+
+    study: StudyRuns
+    baseline: MethodRuns | None
+
+    @cached_property
+    def methods(self) -> list[MethodRuns]:
+        """The baseline, and then the rest from the best down."""
+        sign = self.study.facts.metric.sign
+        return sorted(
+            self.study.methods, key=lambda each: (each is not self.baseline, -sign * each.means.mean(), each.name)
+        )
+
+    @cached_property
+    def candidates(self) -> list[MethodRuns]:
+        """Where no method is stated to be one, all that were compared with the baseline are."""
+        others = [method for method in self.methods if method is not self.baseline]
+        return [method for method in others if method.listing.role == "candidate"] or others
+
+    @cached_property
+    def margin(self) -> float | None:
+        """A difference smaller than this does not matter."""
+        if self.study.plan.margin is not None:
+            return self.study.plan.margin
+        if self.study.facts.metric.is_percent:
+            return MARGIN_IN_POINTS
+        # The first seed alone, so that the margin does not move as seeds are added
+        return MARGIN_AS_SHARE * abs(float(self.baseline.means[0])) if self.baseline else None
+
+    @cached_property
+    def gains(self) -> dict[str, Judgement]:
+        """By name, each method against the baseline. One that was made by other code is not judged."""
+        if self.baseline is None:
+            return {}
+        found = self._judge([(method, self.baseline) for method in self.methods[1:]])
+        return {name: judgement for (name, _), judgement in found.items()}
+
+    @cached_property
+    def against_controls(self) -> dict[tuple[str, str], Judgement]:
+        """The test rows pick the best candidate, so every candidate's comparisons count in the correction."""
+        return self._judge([(each, control) for each in self.candidates for control in self.controls(each)])
+
+    def controls(self, candidate: MethodRuns) -> list[MethodRuns]:
+        """Those that were trained."""
+        found = (self.study.find(key) for key in [*candidate.listing.controls, candidate.listing.reversed or ""])
+        return [control for control in found if control is not None and control is not self.baseline]
+
+    def missing_controls(self, candidate: MethodRuns) -> list[str]:
+        return [name for key, name in candidate.listing.controls.items() if self.study.find(key) is None]
+
+    def is_decided(self, method: MethodRuns) -> bool:
+        """Whether `seeds=auto` has no use for more seeds of it. Only a method that helps must beat its controls."""
+        gain = self.gains.get(method.name)
+        if gain is None or gain.verdict != "helps":
+            return gain is None or gain.decided
+        return all(each.decided for (name, _), each in self.against_controls.items() if name == method.name)
+
+    def _judge(self, pairs: Sequence[tuple[MethodRuns, MethodRuns]]) -> dict[tuple[str, str], Judgement]:
+        metric = self.study.facts.metric
+        return judge(
+            {method.name: method.scores for method in self.methods},
+            [(one.name, other.name) for one, other in pairs if not code_conflicts(one, other)],
+            higher_is_better=metric.higher_is_better,
+            margin=self.margin,
+            step=metric.step,
+            looks=self.study.plan.looks,
+        )
+
+
+def code_conflicts(one: MethodRuns, other: MethodRuns) -> list[str]:
+    """The files that both were made with, in different versions. A difference between them may be due to those."""
+    if one.listing.any_code or other.listing.any_code:
+        return []
+    return changed_files(one.code, other.code)
+
+
+def find_baseline(study: StudyRuns, name_or_key: str) -> MethodRuns | None:
+    """By default it is vanilla; or, where a comparison began from another, that one."""
+    found = study.find(name_or_key)
+    if found is None and name_or_key == "vanilla":
+        return next((method for method in study.methods if method.listing.role == "baseline"), None)
+    return found
