@@ -79,9 +79,9 @@ def test_a_forgotten_callback_is_named():
         run(paired=False)
 
 
-@pytest.mark.parametrize("rows", [3, 13, 14, 15])
-def test_batch_norm_never_gets_a_lone_row(rows):
-    model, sampler = run(rows, batch_norm=True)
+@pytest.mark.parametrize(("rows", "workers"), [(3, 0), (13, 0), (14, 0), (15, 0), (15, 1)])
+def test_batch_norm_never_gets_a_lone_row(rows, workers):
+    model, sampler = run(rows, batch_norm=True, workers=workers)
     assert all(set(model.seen[epoch]) == set(sampler.subset(epoch)) for epoch in range(6))
     assert model.validated == list(range(6))
 

@@ -64,6 +64,7 @@ def test_ranks_share_out_one_subset(monkeypatch):
     monkeypatch.setattr("easyfirst.curriculum.epochs.process_count", lambda: 4)
     for rank in range(4):
         monkeypatch.setattr("easyfirst.curriculum.epochs.process_rank", lambda rank=rank: rank)
+        sampler.set_epoch(0)
         shares.append(list(sampler))
     assert {len(share) for share in shares} == {3} and set().union(*shares) == whole
 

@@ -1,45 +1,89 @@
 """The callback that moves samplers through a Lightning run."""
 
-from collections.abc import Sized
+import math
+import warnings
 from typing import Any
 
 from pytorch_lightning import Callback, LightningModule, Trainer
 from torch.nn.modules.batchnorm import _BatchNorm
-from torch.utils.data import DataLoader, DistributedSampler, RandomSampler, SequentialSampler
 
+from easyfirst.curriculum import length, loaders
 from easyfirst.curriculum.epochs import EpochSampler
 
 
 class CurriculumCallback(Callback):
-    """Tells its samplers the epoch, and makes Lightning measure each epoch's length afresh."""
+    """Tells its samplers the epoch, and makes Lightning measure each epoch's length afresh.
+
+    The pacing runs over the Trainer's `max_epochs`, or over its `max_steps` where those end training sooner.
+    `trainer.estimated_stepping_batches` gives the curriculum's true number of updates.
+
+    Args:
+        samplers: The samplers that the training loaders use.
+
+    Example:
+        >>> from torch.utils.data import DataLoader
+        >>> from easyfirst import CurriculumSampler
+        >>> sampler = CurriculumSampler([0.3, 0.1, 0.2])
+        >>> loader = DataLoader(["hard", "easy", "middling"], sampler=sampler)
+        >>> trainer = Trainer(max_epochs=3, callbacks=[CurriculumCallback(sampler)], logger=False)
+    """
 
     def __init__(self, *samplers: EpochSampler) -> None:
-        self.samplers, self._first_epoch = samplers, 0
+        if not samplers or not all(isinstance(sampler, EpochSampler) for sampler in samplers):
+            raise ValueError("The callback needs the loader's sampler. Write CurriculumCallback(sampler).")
+        self.samplers = samplers
+        self._first_epoch = 0
+        self._epochs_begun = 0
+        self._is_fitted_to_loaders = False
 
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
         if stage != "fit":
             return
-        if trainer.max_epochs is None or trainer.max_epochs < 0:
-            raise ValueError("A curriculum is paced over a known number of epochs. Set Trainer(max_epochs=...).")
         trainer.reload_dataloaders_every_n_epochs = 1  # type: ignore[attr-defined]
         for sampler in self.samplers:
-            sampler.epochs = trainer.max_epochs
+            length.pace_over_max_epochs(trainer, sampler)
+            sampler.has_callback = True
+        self._epochs_begun = 0
+        self._is_fitted_to_loaders = False
         self._start_at(trainer.current_epoch)
+        length.replace_estimate(trainer, lambda: self._estimate_updates(trainer))
 
     def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._move_to(self._first_epoch, pl_module)  # Only now is the model restored, and on its device.
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        loader: Any = trainer.train_dataloader
-        batch_norm = any(isinstance(layer, _BatchNorm) for layer in pl_module.modules())
-        for sampler in self.samplers:
-            _check_wiring(loader, sampler)
-            if batch_norm and getattr(loader, "sampler", None) is sampler and not loader.drop_last:
-                sampler.batch_size = loader.batch_size
+        self._fit_to_loaders(trainer)
+
+    def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._epochs_begun = trainer.current_epoch + 1
+        loaders.check_wiring(loaders.train_loaders(trainer), self.samplers)
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        for sampler in self.samplers:
+            loaders.check_was_read(loaders.train_loaders(trainer), sampler)
         # Lightning fixes an epoch's length before on_train_epoch_start, so that hook would be too late.
         self._move_to(trainer.current_epoch + 1, pl_module)
+
+    def on_fit_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if trainer.num_training_batches == 0:  # Lightning then skips training, and our other hooks with it.
+            for sampler in self.samplers:
+                loaders.check_fills_a_batch(loaders.train_loaders(trainer), sampler)
+        if self._epochs_begun == 0 or not trainer.is_global_zero:
+            return
+        if any(length.grows_after(sampler, self._epochs_begun) for sampler in self.samplers):
+            warnings.warn(
+                f"Training stopped after {self._epochs_begun} of the curriculum's {self.samplers[0].epochs} epochs, "
+                "before the pacing had offered every row. Resume it, or lower max_epochs. "
+                "Trainer(min_epochs=...) holds early stopping back.",
+                stacklevel=1,
+            )
+
+    def on_exception(self, trainer: Trainer, pl_module: LightningModule, exception: BaseException) -> None:
+        self._let_go(trainer)
+
+    def teardown(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
+        if stage == "fit":
+            self._let_go(trainer)
 
     def on_save_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
         checkpoint["curriculum"] = [sampler.state_dict() for sampler in self.samplers]
@@ -58,7 +102,8 @@ class CurriculumCallback(Callback):
         # Under max_steps, Lightning would take the finished epoch up again, and then skip the next.
         for progress in loop["epoch_progress"].values():
             progress["completed"] = progress["processed"]
-        batches |= {"current": dict.fromkeys(batches["current"], 0), "is_last_batch": False}
+        batches["current"] = dict.fromkeys(batches["current"], 0)
+        batches["is_last_batch"] = False
         for sampler, state in zip(self.samplers, checkpoint.get("curriculum", ()), strict=False):
             sampler.load_state_dict(state)
         self._start_at(epochs["processed"])
@@ -70,21 +115,42 @@ class CurriculumCallback(Callback):
 
     def _move_to(self, epoch: int, model: LightningModule) -> None:
         modes = {layer: layer.training for layer in model.modules()}
-        if any(sampler.asks_model for sampler in self.samplers):  # It runs the model.
+        if any(sampler.asks_model for sampler in self.samplers):
             model.eval()
         for sampler in self.samplers:
             sampler.set_epoch(epoch)
         for layer, training in modes.items():
             layer.training = training
 
+    def _let_go(self, trainer: Trainer) -> None:
+        length.restore_estimate(trainer)
+        for sampler in self.samplers:
+            sampler.has_callback = False
 
-def _check_wiring(loader: Any, sampler: EpochSampler) -> None:
-    """Only what is surely wrong: a user's own sampler or data set may consult ours."""
-    if not (isinstance(loader, DataLoader) and isinstance(loader.dataset, Sized)):
-        return
-    rows, ranked = len(loader.dataset), sampler.rows
-    if loader.sampler is sampler and rows != ranked:
-        raise ValueError(f"There are {ranked:,} difficulties, but the loader has {rows:,} rows. Give one for each row.")
-    stock = type(loader.sampler) in (RandomSampler, SequentialSampler, DistributedSampler) and loader.batch_size
-    if stock and rows == ranked > sampler.size(sampler.epoch):
-        raise ValueError("The loader does not use the curriculum. Give it sampler=sampler, in place of shuffle=True.")
+    def _fit_to_loaders(self, trainer: Trainer) -> None:
+        """Settle, once, what depends on the batch size: the lone last row, and the epochs that `max_steps` allows."""
+        if self._is_fitted_to_loaders:
+            return
+        self._is_fitted_to_loaders = True
+        train_loaders = loaders.train_loaders(trainer)
+        loaders.check_wiring(train_loaders, self.samplers)
+        sizes_before = [(sampler.epochs, len(sampler)) for sampler in self.samplers]
+        length.pace_over_max_steps(trainer, self.samplers)
+        has_batch_norm = any(isinstance(layer, _BatchNorm) for layer in trainer.lightning_module.modules())
+        for sampler in self.samplers:
+            loaders.check_fills_a_batch(train_loaders, sampler)
+            batcher = loaders.batcher_of(train_loaders, sampler)
+            if has_batch_norm and batcher is not None and not batcher.drop_last:
+                sampler.batch_size = batcher.batch_size
+        if sizes_before != [(sampler.epochs, len(sampler)) for sampler in self.samplers]:
+            length.reload_loaders(trainer)
+
+    def _estimate_updates(self, trainer: Trainer) -> float:
+        """What `trainer.estimated_stepping_batches` gives. Models ask in `configure_optimizers`, before our hooks."""
+        if trainer.train_dataloader is None:
+            self._move_to(self._first_epoch, trainer.lightning_module)
+            trainer.fit_loop.setup_data()
+        if trainer.num_training_batches == math.inf:  # The loader has no length. This is Lightning's own answer.
+            return trainer.max_steps
+        self._fit_to_loaders(trainer)
+        return length.total_updates(trainer, self.samplers)

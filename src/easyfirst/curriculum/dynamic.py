@@ -9,15 +9,21 @@ import torch
 from scipy.optimize import brentq
 from scipy.special import expit
 
+from easyfirst.curriculum.errors import SettingError as SettingError  # Rules of users' own raise it too.
 from easyfirst.curriculum.selection import pcl
 
 
-class SettingError(ValueError):
-    """A rule, or one of its settings, cannot work."""
-
-
 class Assessment(NamedTuple):
-    """How a model does on some rows."""
+    """How a model does on some rows.
+
+    Args:
+        loss: Each row's loss.
+        correct: Whether each row's answer is right. It may be None for a task without right answers.
+
+    Example:
+        >>> assess_logits(torch.tensor([[2.0, 0.0], [2.0, 0.0]]), np.array([0, 1])).correct.tolist()
+        [True, False]
+    """
 
     loss: np.ndarray
     correct: np.ndarray
@@ -25,18 +31,32 @@ class Assessment(NamedTuple):
 
 def assess_logits(logits: torch.Tensor, labels: np.ndarray) -> Assessment:
     """The loss is the cross-entropy, with the probability clipped as Keras clips it."""
-    probability = logits.double().softmax(1).cpu().numpy()[np.arange(len(labels)), labels]
-    return Assessment(-np.log(probability.clip(1e-7, 1 - 1e-7)), logits.argmax(1).cpu().numpy() == labels)
+    probabilities = logits.double().softmax(1).cpu().numpy()
+    of_the_label = probabilities[np.arange(len(labels)), labels]
+    loss = -np.log(of_the_label.clip(1e-7, 1 - 1e-7))
+    return Assessment(loss, correct=logits.argmax(1).cpu().numpy() == labels)
 
 
 @dataclass(frozen=True)
 class Standing:
-    """What a rule may go by."""
+    """What a rule may go by. The sampler makes one before each epoch.
 
-    epoch: int  # The one about to start
-    difficulty: np.ndarray  # As last revised
-    trained: np.ndarray  # The rows of the epoch before
-    assess: Callable[[np.ndarray], Assessment]  # Runs the model, as it is now, on some rows
+    Args:
+        epoch: The one about to start.
+        difficulty: As last revised.
+        trained: The rows of the epoch before.
+        assess: Runs the model, as it is now, on some rows.
+        rng: A generator that the seed and the epoch fix.
+
+    Example:
+        >>> Standing(0, np.ones(3), np.arange(0), assess=None, rng=np.random.default_rng(0)).rows.tolist()
+        [0, 1, 2]
+    """
+
+    epoch: int
+    difficulty: np.ndarray
+    trained: np.ndarray
+    assess: Callable[[np.ndarray], Assessment]
     rng: np.random.Generator
 
     @property
@@ -45,8 +65,24 @@ class Standing:
 
 
 class Revision(NamedTuple):
+    """What a rule returns.
+
+    Args:
+        difficulty: The new difficulty of every row.
+        rows: The epoch's rows, from a rule that takes the place of the pacing and the algorithm.
+
+    Example:
+        >>> from easyfirst import CurriculumSampler
+        >>> def one_more_row(now):
+        ...     return Revision(now.difficulty, now.rows[: now.epoch + 1])
+        >>> sampler = CurriculumSampler(np.ones(5), dynamic=one_more_row, epochs=3)
+        >>> sampler.set_epoch(0)
+        >>> list(sampler)
+        [0]
+    """
+
     difficulty: np.ndarray
-    rows: np.ndarray | None = None  # The epoch's rows, from a rule that takes the place of pacing and algorithm
+    rows: np.ndarray | None = None
 
 
 Rule = Callable[[Standing], Revision]
@@ -64,28 +100,34 @@ def dihcl(now: Standing, weight: float = 0.5, warm_up: int = 3, shrink: float = 
     """
     _require_fractions(weight=weight, shrink=shrink, floor=floor)
     hardness = now.difficulty.copy()
-    if now.epoch:
+    if now.epoch > 0:
         newest = weight if now.epoch > 1 else 1.0  # The first loss starts the average.
         hardness[now.trained] += newest * (now.assess(now.trained).loss - hardness[now.trained])
     if now.epoch < max(1, warm_up):
         return Revision(hardness, now.rows)
     fraction = max(floor, shrink ** (now.epoch - warm_up + 1))
-    return Revision(hardness, _top(pcl(np.log(hardness), now.rng), fraction, now.rng))
+    log_hardness = np.log(hardness.clip(min=np.finfo(float).tiny))  # A regression's loss can be exactly zero.
+    return Revision(hardness, _top(pcl(log_hardness, now.rng), fraction, now.rng))
 
 
 def ddaclae(now: Standing, floor: float = 0.05) -> Revision:
     """Lalor & Yu (2020): the rows whose Rasch difficulty is within the model's ability; `floor` of them at least."""
     _require_fractions(floor=floor)
-    within = now.difficulty <= ability(now.difficulty, now.assess(now.rows).correct)
-    rows = np.flatnonzero(within) if within.mean() > floor else _top(-now.difficulty, floor, now.rng)
-    return Revision(now.difficulty, rows)
+    correct = now.assess(now.rows).correct
+    if np.isnan(correct).any():
+        raise SettingError("ddaclae needs to know which answers are right, and this task does not say. Try self_paced.")
+    within = now.difficulty <= ability(now.difficulty, correct)
+    if within.mean() > floor:
+        return Revision(now.difficulty, np.flatnonzero(within))
+    return Revision(now.difficulty, _top(-now.difficulty, floor, now.rng))
 
 
 def ability(difficulty: np.ndarray, correct: np.ndarray) -> float:
-    """The Rasch model's likeliest: it expects as many right answers as were given, kept off none and all."""
-    score, reach = np.clip(correct.sum(), 0.5, len(correct) - 0.5), np.log(4 * len(correct))
-    bounds = difficulty.min() - reach, difficulty.max() + reach
-    return brentq(lambda theta: expit(theta - difficulty).sum() - score, *bounds)
+    """The likeliest ability under the Rasch model: the one that expects as many right answers as were given."""
+    right_answers = np.clip(correct.sum(), 0.5, len(correct) - 0.5)  # None or all would make the ability infinite.
+    margin = np.log(4 * len(correct))
+    lowest, highest = difficulty.min() - margin, difficulty.max() + margin
+    return brentq(lambda theta: expit(theta - difficulty).sum() - right_answers, lowest, highest)
 
 
 def _require_fractions(**settings: float) -> None:
@@ -96,7 +138,9 @@ def _require_fractions(**settings: float) -> None:
 
 def _top(priority: np.ndarray, fraction: float, rng: np.random.Generator) -> np.ndarray:
     order = rng.permutation(len(priority))  # So that the file's order never breaks a tie
-    return order[np.argsort(-priority[order], kind="stable")][: max(2, round(fraction * len(priority)))]
+    highest_first = order[np.argsort(-priority[order], kind="stable")]
+    count = max(2, round(fraction * len(priority)))
+    return highest_first[:count]
 
 
 RULES: dict[str, Rule] = {"self_paced": self_paced, "dihcl": dihcl, "ddaclae": ddaclae}

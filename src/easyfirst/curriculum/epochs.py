@@ -39,11 +39,29 @@ class EpochSampler(DistributedSampler):
         self.epoch = 0
         self.epochs = epochs
         self.batch_size = batch_size
+        self.has_callback = False  # True while a CurriculumCallback moves it through a Lightning run
+        self.was_read = False  # Whether anything has asked for an epoch's rows
 
     @property
     def asks_model(self) -> bool:
-        """Whether `set_epoch` runs the model. If it does, the epochs to come are not known in advance."""
+        """Whether `set_epoch` runs the model. If it does, the rows of later epochs are not known in advance."""
         return False
+
+    @property
+    def knows_sizes(self) -> bool:
+        """Whether `size` is right for later epochs too. It is not once a dynamic ranking has chosen the rows itself."""
+        return True
+
+    def known_epochs(self) -> int:
+        """`epochs`, or an error that says how to set it."""
+        if self.epochs is None:
+            raise RuntimeError(
+                "The sampler does not know how long training is. Add CurriculumCallback(sampler) to the Trainer's "
+                "callbacks; or, in a loop of your own, pass epochs= and call set_epoch()."
+            )
+        if self.epochs < 1:
+            raise ValueError(f"epochs={self.epochs} must be at least 1.")
+        return self.epochs
 
     def set_epoch(self, epoch: int) -> None:
         """Move to an epoch, counted from 0."""
@@ -51,6 +69,7 @@ class EpochSampler(DistributedSampler):
 
     def subset(self, epoch: int) -> np.ndarray:
         """The epoch's rows in training order, before any sharing between processes."""
+        self.was_read = True
         return self._rng(ORDER, epoch).permutation(self.rows)
 
     def size(self, epoch: int) -> int:
@@ -66,8 +85,18 @@ class EpochSampler(DistributedSampler):
 
     def indices(self) -> np.ndarray:
         """What iterating yields now, as an array: this process's share of this epoch."""
-        padded = np.resize(self.subset(self.epoch), len(self) * process_count())  # Repeats the first rows
+        total = self.share_size(self.epoch) * process_count()
+        padded = np.resize(self.subset(self.epoch), total)  # Repeats the first rows
         return padded[process_rank() :: process_count()]
+
+    def whole_run(self) -> list[int]:
+        """All the epochs' rows end to end, for a trainer that reads its loader's length only once.
+
+        Give the list to that trainer as its sampler, and train for one epoch. The trainer shares it between processes.
+        """
+        if self.asks_model:
+            raise ValueError("A dynamic ranking's rows are not known in advance. Use Lightning, or a loop of your own.")
+        return np.concatenate([self.subset(epoch) for epoch in range(self.known_epochs())]).tolist()
 
     def state_dict(self) -> dict[str, Any]:
         """What the sampler has learned from the model. Without that, `set_epoch` is all that it needs to resume."""
@@ -80,18 +109,7 @@ class EpochSampler(DistributedSampler):
         return self.share_size(self.epoch)
 
     def __iter__(self) -> Iterator[int]:
-        indices = self.indices()
-        yield from indices.tolist()
-        # Lightning starts the first iterator before the callback can see the loader's batch size.
-        yield from self.indices()[len(indices) :].tolist()
-
-    def _known_epochs(self) -> int:
-        if self.epochs is None:
-            raise RuntimeError(
-                "The sampler does not know how long training is. Add CurriculumCallback(sampler) to the Trainer's "
-                "callbacks; or, in a loop of your own, pass epochs= and call set_epoch()."
-            )
-        return self.epochs
+        yield from self.indices().tolist()
 
     def _rng(self, stream: int, epoch: int) -> np.random.Generator:
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(stream, epoch)))
@@ -118,8 +136,10 @@ def count_updates(
         >>> count_updates(EpochSampler(100, epochs=3), batch_size=8, accumulation=2)
         21
     """
+    if not sampler.knows_sizes:
+        raise ValueError("This dynamic ranking sizes each epoch as it goes, so its updates cannot be counted ahead.")
     updates = 0
-    for epoch in range(sampler._known_epochs()):
+    for epoch in range(sampler.known_epochs()):
         rows = sampler.share_size(epoch, processes)
         batches = rows // batch_size if drop_last else math.ceil(rows / batch_size)
         updates += math.ceil(batches / accumulation)

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable, Sequence
 
+from easyfirst.curriculum.errors import SettingError
+
 Pacing = Callable[[int, int], float]
 
 CYCLE = (0.25, 0.5, 1.0, 0.5)
@@ -17,7 +19,7 @@ def full(epoch: int, epochs: int) -> float:
 
 def staircase(epoch: int, epochs: int, stages: int = 3) -> float:
     """A third, two thirds, then all of the rows. Spare epochs go to later stages, so the last epoch sees every row."""
-    return -(-(epoch + 1) * stages // epochs) / stages
+    return math.ceil((epoch + 1) * stages / epochs) / stages
 
 
 def cyclical(epoch: int, epochs: int, fractions: Sequence[float] = CYCLE) -> float:
@@ -26,13 +28,14 @@ def cyclical(epoch: int, epochs: int, fractions: Sequence[float] = CYCLE) -> flo
 
 
 def sawtooth(epoch: int, epochs: int, fractions: Sequence[float] = SAWTOOTH) -> float:
-    """The same sizes in another order: the way down from a full epoch is what pays, so both halves are spent there."""
+    """The cyclical sizes in another order. Accuracy gains most after a full epoch, so both halves come there."""
     return cyclical(epoch, epochs, fractions)
 
 
 def whole_cycles(epochs: int, fractions: Sequence[float] = CYCLE, share: float = 2 / 3) -> int:
     """How many cyclical epochs come nearest to `share` of the updates in `epochs` full ones, and end on a peak."""
-    return len(fractions) * max(1, round(epochs * share / sum(fractions))) + 1
+    cycles = max(1, round(epochs * share / sum(fractions)))
+    return cycles * len(fractions) + 1
 
 
 # The six families of Wu et al. (2021).
@@ -63,11 +66,13 @@ def step(epoch: int, epochs: int, start: float = START, until: float = UNTIL) ->
 
 
 def _grow(epoch: int, epochs: int, start: float, until: float, shape: Callable[[float], float]) -> float:
-    """`shape` takes the share of the time to the share of the way. The last epoch sees every row."""
+    """Grow from `start` to 1. `shape` maps the share of time gone to the share of that growth, both from 0 to 1."""
     if not (0 < start <= 1 and 0 < until <= 1):
-        raise ValueError(f"start={start} and until={until} must each be a fraction in (0, 1].")
+        raise SettingError(f"start={start} and until={until} must each be a fraction in (0, 1].")
     end = round(until * (epochs - 1), 9)  # So that 0.7 x 10 is epoch 7
-    return 1.0 if epoch >= end else min(1.0, start + (1 - start) * shape(epoch / end))
+    if epoch >= end:
+        return 1.0
+    return min(1.0, start + (1 - start) * shape(epoch / end))
 
 
 PACINGS: dict[str, Pacing] = {

@@ -1,18 +1,23 @@
 """The sampler that puts a pacing and an algorithm behind a DataLoader."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
-from easyfirst.curriculum.dynamic import RULES, Assessment, Revision, Rule, SettingError, Standing, assess_logits
+from easyfirst.curriculum import inputs
+from easyfirst.curriculum.dynamic import RULES, Assessment, Revision, Rule, Standing, assess_logits
 from easyfirst.curriculum.epochs import DRAW, RULE, TIES, EpochSampler
+from easyfirst.curriculum.errors import SettingError
 from easyfirst.curriculum.pacing import PACINGS, Pacing
+from easyfirst.curriculum.passes import PassWatcher, check_trainer
 from easyfirst.curriculum.processes import share_out
-from easyfirst.curriculum.selection import ALGORITHMS, Algorithm, log_easiness, select
+from easyfirst.curriculum.selection import ALGORITHMS, Algorithm, call_algorithm, log_easiness, select
 from easyfirst.curriculum.strata import quotas, shuffled_classes
+
+DIVERGED_LOSS = -np.log(1e-7)  # Stands in for NaN, so that a diverged model does not stop those trained beside it.
 
 
 class CurriculumSampler(EpochSampler):
@@ -22,18 +27,29 @@ class CurriculumSampler(EpochSampler):
 
     Args:
         difficulty: One finite number a row. Higher is harder.
-        labels: Each row's class. Every subset keeps their proportions.
-        algorithm: "gcl" takes the easiest rows; "pcl" draws rows in proportion to their easiness.
+        labels: Each row's class, or its regression target. Every subset keeps the proportions of the classes, or of
+            the targets' quantiles.
+        algorithm: "gcl" takes the easiest rows; "pcl" draws rows in proportion to their easiness. A function of your
+            own may ask for any name in `selection.ALGORITHM_INPUTS`, and returns a priority for each row.
         pacing: A name in `PACINGS`, such as "staircase" or "cyclical", or a function (epoch, epochs) -> fraction.
         seed: Fixes ties, draws and order.
         hard_first: Reverses the curriculum.
         by_rank: Weighs rows by rank, not by 1 / difficulty. Always so when a difficulty is zero or negative.
-        epochs: The length of training, for a loop without Lightning. Under Lightning, leave it to the callback.
+        epochs: The length of training, for a loop without Lightning. Under Lightning, the callback sets it.
         batch_size: Repeats a row when the last batch would hold only one, which batch norm refuses.
             The callback sets it for a model with batch norm.
         dynamic: Revises the difficulties before each epoch: "self_paced", "dihcl", "ddaclae", or a `Rule`.
         predict: For `dynamic`: given some rows' indices, returns the model's logits for them.
         assess: In place of `predict`, for any labels: given some rows' indices, returns their `Assessment`.
+
+    Example:
+        >>> sampler = CurriculumSampler([0.3, 0.1, 0.2], algorithm="gcl", pacing="staircase", epochs=3)
+        >>> for epoch in range(3):
+        ...     sampler.set_epoch(epoch)
+        ...     print(sorted(sampler))
+        [1]
+        [1, 2]
+        [0, 1, 2]
     """
 
     def __init__(
@@ -52,142 +68,156 @@ class CurriculumSampler(EpochSampler):
         predict: Callable[[np.ndarray], torch.Tensor] | None = None,
         assess: Callable[[np.ndarray], Assessment] | None = None,
     ) -> None:
-        self.algorithm: Algorithm = _choose(algorithm, ALGORITHMS, "algorithm")
-        self.pacing: Pacing = _choose(pacing, PACINGS, "pacing")
-        self.dynamic: Rule | None = None if dynamic is None else _choose(dynamic, RULES, "dynamic ranking")
-        self.assess = assess
-        self.hard_first, self.by_rank, self.predict = hard_first, by_rank, predict
-        self._latest: tuple[tuple[int, float], np.ndarray] | None = None
-        self._rank_by(difficulty)
+        self.difficulty = inputs.read_difficulty(difficulty)
         super().__init__(len(self.difficulty), seed, epochs=epochs, batch_size=batch_size)
-        self._labels = np.zeros(len(self.difficulty), int) if labels is None else _array(labels)
-        if self._labels.shape != self.difficulty.shape:
-            raise ValueError(
-                f"There are {len(self.difficulty)} difficulties, but labels of shape {self._labels.shape}."
-            )
-        self._has_class_numbers = labels is not None and _class_numbers(self._labels)
-        if predict and assess:
+        self.algorithm: Algorithm = inputs.choose(algorithm, ALGORITHMS, "algorithm")
+        self.pacing: Pacing = inputs.choose(pacing, PACINGS, "pacing")
+        self.dynamic: Rule | None = None if dynamic is None else inputs.choose(dynamic, RULES, "dynamic ranking")
+        self.hard_first = hard_first
+        self.by_rank = by_rank
+        self.predict = predict
+        self.assess = assess
+        self._log_easiness = log_easiness(self.difficulty, by_rank)
+
+        self._labels = None if labels is None else inputs.read_labels(labels, self.difficulty)
+        strata = np.zeros(self.rows, int) if self._labels is None else inputs.strata_of(self._labels)
+        self._classes = shuffled_classes(strata, self._rng(TIES, 0))
+        self._class_sizes = np.array([len(rows) for rows in self._classes])
+
+        if predict is not None and assess is not None:
             raise ValueError("predict= and assess= are two ways to ask the model. Give only one of them.")
-        if predict and self.dynamic:
-            self._require_class_numbers()
-        if (predict or assess) and not self.dynamic:
+        if self.dynamic is None and (predict is not None or assess is not None):
             raise ValueError('Only a dynamic ranking asks the model. Name one too, such as dynamic="self_paced".')
-        self._classes = shuffled_classes(self._labels, self._rng(TIES, 0))
-        fractional = self._labels.dtype.kind == "f" and (self._labels % 1).any()
-        if fractional and len(self._classes) > max(20, len(self._labels) / 2):
-            raise ValueError("labels holds too many different numbers to be classes. The difficulties come first.")
-        self._sizes = np.array([len(rows) for rows in self._classes])
+        if predict is not None:
+            inputs.class_numbers(self._labels)  # Refuses other labels now, and not in the first epoch.
+
         self._revised = -1  # The epoch that the dynamic ranking was last revised for
+        self._chosen: np.ndarray | None = None  # A mask, where the dynamic ranking chose the epoch's rows itself
+        self._latest: tuple[tuple[int, int, float], np.ndarray] | None = None  # The last subset, and what it was for
+        self._watcher = PassWatcher()
 
     @property
     def asks_model(self) -> bool:
         return self.dynamic is not None
 
+    @property
+    def knows_sizes(self) -> bool:
+        return self._chosen is None
+
     def set_epoch(self, epoch: int) -> None:
         """Move to an epoch. A dynamic ranking is revised now, by the model as it stands."""
-        self.epoch = epoch
-        if self.dynamic and epoch != self._revised and epoch < self._known_epochs():
-            if epoch not in (0, self._revised + 1):
-                raise RuntimeError(
-                    f"A dynamic ranking cannot go to epoch {epoch} without the epochs before it. To resume, restore "
-                    "the sampler too: load_state_dict() takes what state_dict() gave."
-                )
-            trained = self.subset(epoch - 1) if epoch else np.arange(0)
-            revision = self.dynamic(Standing(epoch, self.difficulty, trained, self._assess, self._rng(RULE, epoch)))
-            if not isinstance(revision, Revision):
-                raise SettingError(
-                    f"A dynamic ranking must return Revision(difficulty), not {type(revision).__name__}."
-                )
-            self._rank_by(*revision)
-            self._revised = epoch
+        if not self.has_callback:
+            check_trainer(self, epoch)
+        self._watcher.start_epoch()
+        super().set_epoch(epoch)
+        if self.dynamic is not None and epoch != self._revised and epoch < self.known_epochs():
+            self._revise(self.dynamic, epoch)
 
     def subset(self, epoch: int) -> np.ndarray:
-        """The epoch's rows in training order, before any sharing between ranks."""
-        if self.dynamic and epoch != self._revised:
+        """The epoch's rows in training order, before any sharing between processes."""
+        if self.dynamic is not None and epoch != self._revised:
             raise RuntimeError(f"A dynamic ranking's rows for epoch {epoch} are known only after set_epoch({epoch}).")
-        state = epoch, self._fraction(epoch)
-        if self._latest is None or self._latest[0] != state:  # Lightning iterates twice when it starts workers.
-            rows = super().subset(epoch)
-            if self._chosen is not None:
-                rows = rows[self._chosen[rows]]
-            elif state[1] < 1:
-                priority = self.algorithm(self._log_easiness, self._rng(DRAW, epoch))
-                rows = rows[select(priority, self._classes, quotas(self._sizes, state[1]))[rows]]
-            self._latest = state, rows
-        return self._latest[1]
+        request = epoch, self.known_epochs(), self._fraction(epoch)
+        if self._latest is None or self._latest[0] != request:  # Lightning iterates twice when it starts workers.
+            order = super().subset(epoch)
+            is_chosen = self._choose(epoch)
+            self._latest = request, order[is_chosen[order]]
+        return self._latest[1].copy()
 
     def size(self, epoch: int) -> int:
         """How many rows `subset(epoch)` holds. Where a rule chooses the rows, that is known only for this epoch."""
-        return int((quotas(self._sizes, self._fraction(epoch)) if self._chosen is None else self._chosen).sum())
+        if self._chosen is not None:
+            return int(self._chosen.sum())
+        return int(quotas(self._class_sizes, self._fraction(epoch)).sum())
 
     def state_dict(self) -> dict[str, Any]:
         """What a dynamic ranking has learned. A fixed one needs nothing but `set_epoch` to resume."""
-        if not self.dynamic:
+        if self.dynamic is None:
             return {}
         rows = None if self._chosen is None else torch.from_numpy(np.flatnonzero(self._chosen))
         return {"revised": self._revised, "difficulty": torch.tensor(self.difficulty), "rows": rows}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        if self.dynamic and state:
-            self._rank_by(state["difficulty"], state["rows"])
-            self._revised = state["revised"]
+        if self.dynamic is not None and state:
+            self._adopt(Revision(state["difficulty"], state["rows"]), state["revised"])
 
-    def _rank_by(self, difficulty: ArrayLike, rows: Any = None) -> None:
-        scores = _array(difficulty).astype(np.float64)
-        if scores.ndim != 1 or not len(scores) or len(scores) != len(getattr(self, "difficulty", scores)):
-            raise ValueError(f"difficulty needs one number a row, but its shape is {scores.shape}.")
-        if not np.isfinite(scores).all():
-            row = np.flatnonzero(~np.isfinite(scores))[0]
-            raise ValueError(f"The difficulty of row {row} is {scores[row]}. Give every row a finite number.")
-        self.difficulty: np.ndarray = scores
-        self._log_easiness = log_easiness(scores, self.by_rank) * (-1 if self.hard_first else 1)
-        self._latest, self._chosen = None, None if rows is None else np.zeros(len(scores), bool)
+    def __len__(self) -> int:
+        self._watcher.told_length = super().__len__()
+        return self._watcher.told_length
+
+    def __iter__(self) -> Iterator[int]:
+        rows = self.indices().tolist()
+        if self.has_callback:
+            yield from rows
+        else:
+            yield from self._watcher.watch(rows, self.epoch, self.known_epochs())
+
+    def _fraction(self, epoch: int) -> float:
+        epochs = self.known_epochs()
+        return inputs.read_fraction(self.pacing(min(epoch, epochs - 1), epochs), epoch)
+
+    def _choose(self, epoch: int) -> np.ndarray:
+        """A mask of the epoch's rows."""
         if self._chosen is not None:
-            self._chosen[rows] = True
-            if not self._chosen.any():
-                raise ValueError("The dynamic ranking chose no rows. An epoch needs some.")
+            return self._chosen
+        fraction = self._fraction(epoch)
+        if fraction == 1:
+            return np.ones(self.rows, bool)
+        easiness = self._log_easiness.copy()
+        difficulty = self.difficulty.copy()
+        if self.hard_first:  # Both are turned round, so that every algorithm has a hard-first control.
+            easiness = -easiness
+            difficulty = difficulty.max() - difficulty + difficulty.min()
+        priority = call_algorithm(
+            self.algorithm,
+            log_easiness=easiness,
+            rng=self._rng(DRAW, epoch),
+            difficulty=difficulty,
+            labels=None if self._labels is None else self._labels.copy(),
+            epoch=epoch,
+            epochs=self.known_epochs(),
+            fraction=fraction,
+        )
+        return select(inputs.read_priority(priority, self.rows), self._classes, quotas(self._class_sizes, fraction))
+
+    def _revise(self, rule: Rule, epoch: int) -> None:
+        if epoch not in (0, self._revised + 1):
+            raise RuntimeError(
+                f"A dynamic ranking cannot go to epoch {epoch} without the epochs before it. To resume, restore "
+                "the sampler too: load_state_dict() takes what state_dict() gave."
+            )
+        trained = self.subset(epoch - 1) if epoch > 0 else np.arange(0)
+        revision = rule(Standing(epoch, self.difficulty, trained, self._assess, self._rng(RULE, epoch)))
+        if not isinstance(revision, Revision):
+            raise SettingError(f"A dynamic ranking must return Revision(difficulty), not {type(revision).__name__}.")
+        self._adopt(revision, epoch)
+
+    def _adopt(self, revision: Revision, epoch: int) -> None:
+        self.difficulty = inputs.read_difficulty(revision.difficulty, self.rows)
+        self._log_easiness = log_easiness(self.difficulty, self.by_rank)
+        self._chosen = None if revision.rows is None else inputs.read_chosen_rows(revision.rows, self.rows)
+        self._revised = epoch
+        self._latest = None
 
     @torch.no_grad()
     def _assess(self, rows: np.ndarray) -> Assessment:
         """Each process assesses a share of the rows, so that all of them go on with the same difficulties."""
-        parts = share_out(self.assess or self._assess_predictions, rows)
-        loss, correct = map(np.concatenate, zip(*parts, strict=True))
-        # A diverged model must not stop its companions.
-        return Assessment(np.nan_to_num(loss, nan=-np.log(1e-7)), correct)
+        parts = share_out(self._assess_share, rows)
+        loss = np.concatenate([part.loss for part in parts])
+        correct = np.concatenate([part.correct for part in parts])
+        return Assessment(np.nan_to_num(loss, nan=DIVERGED_LOSS), correct)
 
-    def _require_class_numbers(self) -> None:
-        if not self._has_class_numbers:
-            raise ValueError("predict= needs labels=, as class numbers from 0. For other labels, give assess=.")
-
-    def _assess_predictions(self, rows: np.ndarray) -> Assessment:
+    def _assess_share(self, rows: np.ndarray) -> Assessment:
+        if self.assess is not None:
+            return inputs.read_assessment(self.assess(rows), len(rows))
         if self.predict is None:
-            raise ValueError("A dynamic ranking asks the model. Give predict=, a function from row indices to logits.")
-        self._require_class_numbers()
+            raise ValueError(
+                "A dynamic ranking asks the model. Give predict=, a function from row indices to logits, or assess=."
+            )
+        labels = inputs.class_numbers(self._labels)
         logits = torch.as_tensor(self.predict(rows))
-        if logits.ndim != 2 or len(logits) != len(rows) or logits.shape[1] <= max(1, self._labels.max()):
+        if logits.ndim != 2 or len(logits) != len(rows) or logits.shape[1] <= max(1, labels.max()):
             raise ValueError(
                 f"predict gave shape {tuple(logits.shape)} for {len(rows)} rows, not a logit for each class."
             )
-        return assess_logits(logits, self._labels[rows].astype(int))
-
-    def _fraction(self, epoch: int) -> float:
-        fraction = self.pacing(min(epoch, self._known_epochs() - 1), self._known_epochs())
-        if not 0 < fraction <= 1:
-            raise ValueError(f"The pacing gave {fraction} for epoch {epoch}. It must give a fraction in (0, 1].")
-        return fraction
-
-
-def _class_numbers(labels: np.ndarray) -> bool:
-    return labels.dtype.kind in "biuf" and labels.min() >= 0 and not (labels % 1).any()
-
-
-def _array(values: ArrayLike) -> np.ndarray:
-    return values.detach().cpu().double().numpy() if isinstance(values, torch.Tensor) else np.asarray(values)
-
-
-def _choose(choice: Any, named: Mapping[str, Any], what: str) -> Any:
-    if callable(choice):
-        return choice
-    if choice not in named:
-        raise ValueError(f"There is no {what} {choice!r}. Choose from {', '.join(named)}, or pass a function.")
-    return named[choice]
+        return assess_logits(logits, labels[rows])
