@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import chdtri, stdtr, stdtrit
+from scipy.special import stdtr, stdtrit
 
 ALPHA = 0.05  # The chance of a false claim that we accept.
 POWER = 0.8  # A difference is "detectable" if it is confirmed this often.
 UNSEEN_ROWS = 4  # All-or-nothing scores get the doubt of this many more rows that differ.
-UPPER_BOUND = 0.75  # The confidence of the bound on the seeds' variance that sets the degrees of freedom.
+FEW = 3  # A variance with this many degrees of freedom might well be twice what it seems. See Estimate.freedom.
 
 
 @dataclass(frozen=True)
@@ -69,15 +69,16 @@ class Estimate:
     def freedom(self) -> float:
         """Satterthwaite's degrees of freedom for the standard error.
 
-        Seeds that agree by luck would shrink the error and gain freedom at once. So their share of the variance
-        is worked out from an upper confidence bound.
+        Seeds that agree by luck would shrink the error and gain freedom at once. So here their variance is
+        taken to be larger than it seems: 10 times with one degree of freedom, twice with three, 1.25 times with six.
         """
         seed, row = self.seed_variance, self.row_variance
-        seed_part = seed.value / self.seeds * seed.freedom / chdtri(seed.freedom, UPPER_BOUND)
+        caution = 1 + (FEW / seed.freedom) ** 2
+        seed_part = caution * seed.value / self.seeds
         if seed_part == 0:
             return row.freedom
         seed_share = seed_part / (seed_part + row.value)
-        return float(1 / (seed_share**2 / seed.freedom + (1 - seed_share) ** 2 / row.freedom))
+        return 1 / (seed_share**2 / seed.freedom + (1 - seed_share) ** 2 / row.freedom)
 
     @property
     def p(self) -> float:

@@ -12,7 +12,7 @@ from easyfirst.statistics.estimates import Variance
 
 TRUST = 0.5  # Arms are never quite equally noisy, so only this share of the pool's degrees of freedom counts.
 MOST_GAIN = 3  # The pool multiplies a pair's own degrees of freedom by at most this.
-UNSTABLE = 0.99  # An arm whose variance is past this quantile of what the typical arm's allows is left out.
+UNSTABLE = 0.99  # An arm is left out if its variance over the typical arm's is past this quantile of F.
 
 
 @dataclass(frozen=True)
@@ -28,16 +28,12 @@ class Pool:
 
         With the same seeds in every arm, the variance is twice the residual mean square of the arm-by-seed table.
         """
-        arms = [arm for arm in means if len(means[arm]) >= 2]
-        if len(arms) < 3:
-            return cls(frozenset(), Variance(0, 0))
+        arms = list(means)
         seeds = sorted({seed for arm in arms for seed in means[arm]})
         table = np.array([[means[arm].get(seed, np.nan) for seed in seeds] for arm in arms])
         squares, freedoms = _between_arms(table)
 
         stable = _stable_arms(squares, freedoms)
-        if stable.sum() < 3:
-            return cls(frozenset(), Variance(0, 0))
         both_stable = np.outer(stable, stable)
         total_freedom = freedoms[both_stable].sum()
         if total_freedom == 0:
@@ -49,12 +45,12 @@ class Pool:
         return cls(members, Variance(float(value), float(freedom)))
 
     def shared_with(self, arm: str, other: str, seeds: int) -> Variance | None:
-        """What the pool lends to a pair that has this many seeds. A pair with an unstable arm gets nothing."""
-        if arm not in self.arms or other not in self.arms:
-            return None
+        """What the pool lends to a pair with this many seeds: nothing, if an arm is unstable or the pool is small."""
         own_freedom = seeds - 1
         freedom = min(TRUST * self.variance.freedom, MOST_GAIN * own_freedom)
-        return Variance(self.variance.value, max(own_freedom, freedom))
+        if arm not in self.arms or other not in self.arms or freedom <= own_freedom:
+            return None
+        return Variance(self.variance.value, freedom)
 
 
 def _between_arms(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -73,11 +69,13 @@ def _stable_arms(squares: np.ndarray, freedoms: np.ndarray) -> np.ndarray:
     comparable = freedoms.any(axis=1)
     if not comparable.any():
         return comparable
+    # An arm's noise is the median variance of its differences from the others, which a few wild ones do not move.
     noise = np.full(len(squares), np.inf)
     for arm in np.flatnonzero(comparable):
         others = freedoms[arm] > 0
         noise[arm] = median_low(squares[arm, others] / freedoms[arm, others])
     typical = median_low(noise[comparable])
     pool_freedom = freedoms.sum() / comparable.sum()
-    limit = typical * fdtri(np.maximum(freedoms.max(axis=1), 1), TRUST * pool_freedom, UNSTABLE)
-    return noise <= limit
+    own_freedoms = np.maximum(freedoms.max(axis=1), 1)
+    largest_ratios = fdtri(own_freedoms, TRUST * pool_freedom, UNSTABLE)
+    return noise <= typical * largest_ratios
