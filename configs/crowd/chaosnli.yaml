@@ -6,6 +6,6 @@ defaults:
 crowd:
   name: chaosnli
   _target_: easyfirst.crowd.sets.chaosnli
-  path: https://www.dropbox.com/s/h4j7dqszmpt2679/chaosNLI_v1.0.zip?dl=1
+  path: hf://datasets/earino/chaosnli@eb7cc18dbfa0f161d93a2b22c7856ca0faafcf2b/raw/chaosNLI_snli.jsonl
 sick:
   use: true

@@ -1,5 +1,5 @@
 # @package _global_
-# Your own images: class folders, Parquet, or a Hub id.
+# Your own images: class folders, a table of paths and labels, Parquet, or a Hub id.
 defaults:
   - override /teacher: teacher
 
@@ -9,3 +9,6 @@ data:
   image_column: image
   label_column: label
   size: null  # A side, or [height, width]. By default the median image's, shrunk to 64 pixels at most.
+  columns: null  # The columns of a table that has no header, such as [image, label]
+  split_column: null  # The column that says train, validation or test. By default one called split; false for none
+  group_column: null  # Rows with one value here, such as a patient, stay on one side of every split

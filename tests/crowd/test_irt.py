@@ -118,3 +118,13 @@ def test_items_that_everyone_gets_right_or_wrong_lie_at_the_ends_and_move_no_oth
 def test_other_values_are_refused():
     with pytest.raises(InputError, match=r"1 \(right\), 0"):
         irt.fit([[0, 2, 1], [1, 1, 1]])
+
+
+def test_groups_that_share_no_item_are_refused_and_a_chain_of_items_links_them():
+    answers, *_ = simulate(60, 9)
+    answers[:20, 3:] = answers[20:40, :3] = answers[20:40, 6:] = answers[40:, :6] = np.nan
+    answers[59] = np.nan  # A subject who answered nothing is no group.
+    with pytest.raises(InputError, match="3 groups that share no item"):
+        irt.fit(answers)
+    answers[20:40, 2] = answers[40:59, 5] = 1
+    assert np.isfinite(irt.fit(answers).difficulty).all()

@@ -1,5 +1,6 @@
 """Answers and votes, through the commands."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,6 @@ from scipy.stats import entropy, spearmanr
 
 from easyfirst.crowd import irt
 from easyfirst.crowd.responses import read_responses
-from easyfirst.crowd.votes import read_votes
 from easyfirst.messages import InputError
 from easyfirst.store import Store
 
@@ -43,12 +43,40 @@ def test_long_and_wide_tables_read_alike(tmp_path, text):
         ("subject,item,correct\na,q,1\na,q,0", "twice"),
         ("subject,item,score\na,q,1", "'correct'"),
         ("id,q,r\na,1,B", "'B' for 'r'"),
+        ("id,q,r\na,1,0\na,0,1", "'a' has several rows"),
+        ("id,q,r\na,1,NA\nb,0,", "nobody answered the item 'r'"),
+        ("subject,item,correct\na,q,0.5", "'0.5' for item 'q'"),
+        ("subject,item,correct\na,q,1\nb,q,0\nc,r,1", "cannot be compared.*2 subjects, such as 'a'.*such as 'c'"),
+        ("subject_id,responses\na,3", "py-irt"),
     ],
 )
 def test_a_bad_table_of_answers_is_named(tmp_path, text, message):
     (tmp_path / "answers.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         read_responses(tmp_path / "answers.csv")
+
+
+@pytest.mark.parametrize("suffix", [".jsonlines", ".jsonl"])
+def test_py_irts_format_reads_alike(tmp_path, suffix):
+    lines = [{"subject_id": name, "responses": row.dropna().astype(int).to_dict()} for name, row in ANSWERS.iterrows()]
+    file = tmp_path / f"answers{suffix}"
+    file.write_text("\n".join(map(json.dumps, lines)))
+    read = read_responses(file)
+    np.testing.assert_array_equal(read, ANSWERS)
+    assert (list(read.index), list(read)) == (list(ANSWERS.index), list(ANSWERS))
+
+
+def test_every_table_in_a_folder_is_read_and_none_twice(tmp_path):
+    long(ANSWERS[:2]).to_csv(tmp_path / "monday.csv", index=False)
+    ANSWERS[2:].iloc[:, ::-1].to_csv(tmp_path / "tuesday.csv")
+    (tmp_path / "README.txt").write_text("Two days of answers")
+    np.testing.assert_array_equal(read_responses(tmp_path).loc[ANSWERS.index, ANSWERS.columns], ANSWERS)
+    ANSWERS.to_csv(tmp_path / "whole.csv")
+    with pytest.raises(InputError, match="twice"):
+        read_responses(tmp_path)
+    ANSWERS.to_csv(tmp_path / "whole.csv", index=False)
+    with pytest.raises(InputError, match=r"whole\.csv does not name its subjects"):
+        read_responses(tmp_path)
 
 
 def test_the_irt_command_writes_the_fit(easyfirst):
@@ -73,20 +101,6 @@ def test_lalors_release_loads_into_five_scales(easyfirst, lalor):
         "4N": 28,
         "4C": 20,
     }
-
-
-@pytest.mark.parametrize(
-    ("text", "columns"),
-    [
-        ("index,Vote\n2,no\n0,yes\n0,no\n0,yes", None),
-        ("no,yes\n1,2\n0,0\n1,", None),
-        ("a,b,c\nyes,no,yes\n,,x\n,no,", list("abc")),
-    ],
-)
-def test_votes_and_counts_read_alike(tmp_path, text, columns):
-    (tmp_path / "votes.csv").write_text(text.replace("a,b,c", "a,b,c,d").replace(",,x", ",,,x"))
-    index, counts = read_votes(tmp_path / "votes.csv", ["no", "yes"], 3, columns)
-    assert (index.tolist(), counts.tolist()) == ([0, 2], [[1, 2], [1, 0]])
 
 
 @pytest.fixture

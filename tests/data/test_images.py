@@ -2,6 +2,7 @@ import shutil
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import PureWindowsPath
 
 import datasets
 import huggingface_hub
@@ -9,8 +10,6 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from easyfirst.cli.study import Study
-from easyfirst.data.dataset import Corpus
 from easyfirst.data.files import local_copy
 from easyfirst.data.images import images
 from easyfirst.messages import InputError
@@ -36,7 +35,9 @@ def test_parquet_keeps_pixels_order_and_class_names(tmp_path):
     assert isinstance(corpus.images, np.memmap)
 
 
-def test_a_hub_id_goes_through_datasets(tmp_path, monkeypatch):
+def test_a_hub_id_goes_through_datasets_with_its_slash_as_it_is(tmp_path, monkeypatch):
+    for module in ("images", "picture_sources"):
+        monkeypatch.setattr(f"easyfirst.data.{module}.Path", PureWindowsPath)
     monkeypatch.setattr(datasets, "load_dataset", {"some/set": {"train": hub_rows(), "extra": None}}.__getitem__)
     np.testing.assert_array_equal(images("some/set", tmp_path).images[..., 0], PIXELS)
 
@@ -51,7 +52,8 @@ def test_a_default_source_is_read_as_data_files_with_no_loading_script(config, t
         renamed = rows.rename_columns(dict(zip(["Image", "label"], columns.split(), strict=True)))
         renamed.to_parquet(tmp_path / f"repo/data/{split}-00000-of-00001.parquet")
     monkeypatch.setattr(datasets, "load_dataset", lambda _: load(str(tmp_path / "repo"), cache_dir=tmp_path / "cache"))
-    assert len(Corpus.open(Study(config(f"data={data}")).source).images) == 2 * len(rows)
+    node = config(f"data={data}").data
+    assert len(images(node.path, tmp_path, node.image_column, node.label_column).images) == 2 * len(rows)
 
 
 def test_an_unreachable_hub_says_how_to_use_a_local_copy(tmp_path, monkeypatch):
@@ -91,7 +93,7 @@ def test_a_messy_folder_gives_the_pictures_that_a_viewer_shows(pictures, tmp_pat
         (pictures / stray).write_bytes(b"junk")
     corpus = images(str(pictures), tmp_path)
     assert corpus.classes == ["dark", "light", "train"] and corpus.images.shape == (63, 8, 8, 3)
-    assert [np.unique(image).tolist() for image in corpus.images[-3:]] == [[77], [255], [100, 255]]
+    assert [np.unique(image).tolist() for image in corpus.images[-3:]] == [[77], [255], [0, 255]]
 
 
 @pytest.mark.parametrize("names", [("Train", "val", "test"), ("training_set/training_set", "seg_valid", "test_set")])
@@ -110,7 +112,7 @@ def test_an_unreadable_image_is_named(pictures, tmp_path):
 
 
 def test_large_images_keep_their_order_and_a_broken_one_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr("easyfirst.data.images.QUEUED", 16)
+    monkeypatch.setattr("easyfirst.data.pictures.QUEUED", 16)
     for shade in range(40):
         (folder := tmp_path / "photos" / str(shade // 20)).mkdir(parents=True, exist_ok=True)
         Image.new("L", (150, 400 - 5 * shade), shade).save(folder / f"{shade:02}.png")

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.special import expit, ndtr
 
 from easyfirst.crowd.likelihood import GRID, SHARP, SLOPE_PRIOR, Answers, ItemModel, Items, Variances
+from easyfirst.crowd.links import refuse_unlinked
 from easyfirst.messages import InputError
 
 FEW_ANSWERS, FEW_OF_A_KIND = 200, 5  # Below these, an item gets the prior.
@@ -62,9 +63,21 @@ class Fit(Scale):
 
 
 def fit(answers: ArrayLike, parameters: int = 2, prior: bool | None = None) -> Fit:
-    """`parameters=1` shares one discrimination among the items. By default, only thinly answered items get a prior."""
+    """Estimate the items' parameters and the subjects' abilities.
+
+    Args:
+        answers: [subject, item]: 1 right, 0 wrong, NaN not asked. Shared items must link all the subjects.
+        parameters: 2 gives each item its own discrimination, and 1 shares one among them.
+        prior: Whether every item gets the prior. By default, only thinly answered items do.
+
+    Example:
+        >>> result = fit([[1, 1, 0], [1, 0, 0], [1, 1, 1], [0, 0, 0]])
+        >>> result.difficulty.argsort().tolist()
+        [0, 1, 2]
+    """
     counts = _checked(np.asarray(answers))
     model = _model(counts, parameters, prior)
+    refuse_unlinked(counts.asked > 0, range(len(counts.asked)), "the answers")
     rights, asked = counts.right.sum(0), counts.asked.sum(0)
     items = Items(np.ones(len(asked)), np.log((rights + 0.5) / (asked - rights + 0.5)))
     start, error = counts.abilities(items)

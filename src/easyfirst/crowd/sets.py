@@ -10,7 +10,8 @@ from easyfirst.crowd import irt
 from easyfirst.crowd.lalor import DROPPED, read_release
 from easyfirst.crowd.votes import read_votes
 from easyfirst.data.columns import strings
-from easyfirst.data.dataset import SPLITS, Data
+from easyfirst.data.corpus import SPLITS, TEST
+from easyfirst.data.dataset import Data
 from easyfirst.data.files import local_copy
 from easyfirst.data.pairs import CLASSES
 from easyfirst.data.splits import carve
@@ -37,18 +38,21 @@ def cifar10h(data: Data, path: str, scratch: Path) -> Crowd:
     file = local_copy(path, scratch, setting=SETTING)
     try:
         counts = np.load(file) if file.suffix == ".npy" else np.stack(pd.read_parquet(file)["label_counts"].tolist())
-    except (ValueError, KeyError) as error:
+    except (ValueError, KeyError, EOFError, OSError) as error:
         raise InputError(f"{path} is not cifar10h-counts.npy, nor Parquet with label_counts ({error}).") from error
-    if counts.shape != (len(data.test), len(data.corpus.classes)):
+    supplied = np.flatnonzero(data.corpus.column("split") == TEST)  # All of them, even those that are not scored
+    rows = supplied if len(supplied) else data.test
+    if counts.shape != (len(rows), len(data.corpus.classes)):
         raise InputError(
-            f"The votes' shape is {counts.shape}, but the test set has {len(data.test):,} rows. Use all of CIFAR-10."
+            f"The votes' shape is {counts.shape}, but the test set has {len(rows):,} rows. Use all of CIFAR-10."
         )
-    if (agreement := np.mean(counts.argmax(1) == data.labels[data.test])) < 0.95:
+    agreement = np.mean(counts.argmax(1) == data.labels[rows])
+    if agreement < 0.95:
         raise InputError(
             f"The crowd's majority is the label on {agreement:.1%} of the test rows, where 99.2% is expected. "
             "Give data.path= a copy of CIFAR-10 whose test set is in the official order."
         )
-    return _halved(data, data.test, counts)
+    return _halved(data, rows, counts)
 
 
 def chaosnli(data: Data, path: str, scratch: Path) -> Crowd:
@@ -59,6 +63,8 @@ def chaosnli(data: Data, path: str, scratch: Path) -> Crowd:
     if not {"uid", "label_count"} <= set(table.column_names):
         raise InputError(f"{path} has no uid and label_count. Give {SETTING}= ChaosNLI's {member}.")
     counts = strings(table["label_count"]).str.findall(r"\d+").tolist()  # In the order of CLASSES
+    if any(len(row) != len(CLASSES) for row in counts):
+        raise InputError(f"In {path}, each label_count must be three counts. Give {SETTING}= ChaosNLI's {member}.")
     return _halved(data, _by_id(data, strings(table["uid"]), "ChaosNLI", "dev"), np.array(counts, float))
 
 
@@ -85,12 +91,9 @@ def table(data: Data, source: dict, path: str, split: str = "train", columns: li
 
     Votes on both training and test rows keep those roles. Otherwise, half of the voted rows take each role.
     """
-    rows = np.flatnonzero(np.array(SPLITS)[data.corpus.column("split")] == split)
-    if not len(rows):
+    if split not in SPLITS or SPLITS.index(split) not in data.corpus.column("split"):
         raise InputError(f"The data's source has no split {split!r}. For a single file, use crowd.split=train.")
-    index = data.corpus.column("index")[rows]
-    voted, counts = read_votes(Path(str(path)).expanduser(), data.corpus.classes, index.max() + 1, columns, source)
-    rows, counts = rows[np.isin(index, voted)], counts[np.isin(voted, index)]
+    rows, counts = read_votes(Path(str(path)).expanduser(), data.corpus, split, columns, source)
     tuned, evaluated = np.isin(rows, data.train), np.isin(rows, data.test)
     if min(tuned.sum(), evaluated.sum()) < 2:
         return replace(_halved(data, rows, counts), withheld=rows[:0])
@@ -98,7 +101,8 @@ def table(data: Data, source: dict, path: str, split: str = "train", columns: li
 
 
 def _halved(data: Data, rows: np.ndarray, counts: np.ndarray) -> Crowd:
-    evaluated = carve(data.labels[rows], data.corpus.column("hash")[rows], 0.5) if len(rows) else np.zeros(0, bool)
+    """Repeats of one input, and rows of one group, are all in the same half."""
+    evaluated = carve(data.labels[rows], data.corpus.together[rows], 0.5) if len(rows) else np.zeros(0, bool)
     if min(evaluated.sum(), (~evaluated).sum()) < 2:
         raise InputError(f"Only {len(rows)} rows have votes: too few to fine-tune on some and evaluate on others.")
     return Crowd(rows[~evaluated], counts[~evaluated], rows[evaluated], counts[evaluated], withheld=rows)
@@ -106,10 +110,9 @@ def _halved(data: Data, rows: np.ndarray, counts: np.ndarray) -> Crowd:
 
 def _by_id(data: Data, ids: pd.Series | pd.Index, crowd: str, split: str) -> np.ndarray:
     corpus = data.corpus
-    own: np.ndarray | list = (
-        corpus.column("id") if "id" in corpus.table.column_names and corpus.classes == CLASSES else []
-    )
-    rows = pd.Series(range(len(own)), own).groupby(level=0).first().reindex(ids)
+    has_ids = "id" in corpus.table.column_names and corpus.classes == CLASSES
+    own = pd.Index(corpus.column("id") if has_ids else [])
+    rows = pd.Series(np.arange(len(own)), own)[~own.duplicated()].reindex(ids)
     if rows.isna().any():
         raise InputError(
             f"The data lacks {rows.isna().sum():,} of the {len(ids):,} pairs of {crowd}, such as "

@@ -5,14 +5,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 from scipy.special import entr
 
-from easyfirst.data.columns import find_column, index_column, matching_columns, numbers
-from easyfirst.data.labels import label_names
+from easyfirst.data.columns import examples, find_column, index_column, matching_columns, numbers
+from easyfirst.data.corpus import Corpus
+from easyfirst.data.join_checks import NO_ROW, check_inputs, misplaced_inputs
+from easyfirst.data.joins import check_label_column, check_unproven, source_rows
+from easyfirst.data.labels import class_numbers, label_names
+from easyfirst.data.sources import split_of
 from easyfirst.data.tables import read_table
 from easyfirst.messages import InputError
+
+CLEAR_MAJORITY = 0.8  # A crowd whose majorities are smaller, on average, says too little to check a join with.
 
 
 def shares(counts: np.ndarray) -> np.ndarray:
@@ -27,57 +32,117 @@ def disagreement(counts: np.ndarray) -> np.ndarray:
 
 def read_votes(
     file: Path,
-    classes: Sequence[str],
-    rows: int,
+    corpus: Corpus,
+    split: str = "train",
     columns: Sequence[str] | None = None,
     source: Mapping[str, Any] | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The positions, among a split's `rows`, of those that have votes; and their [row, class] counts.
+    """The corpus's rows that have votes, in the order of the data's file; and their [row, class] counts.
 
-    The table has a `vote` column, or `columns` of votes, or a column of counts named for each class. Lines that share
-    an `index` add up. Without that column, there is a line for each row. `source` is the data reader's settings: if
-    the votes are in the data's own table, it is read the same way, and a column of its own called index means nothing.
+    Args:
+        file: A table with a `vote` column, or `columns` of votes, or a column of counts named for each class. Lines
+            that share an `index` add up. Without that column, there is a line for each row of the data's file.
+        corpus: The data.
+        split: The split whose file the votes are for.
+        columns: The columns that each hold one vote.
+        source: The data reader's settings. If the votes are in the data's own table, it is read the same way.
     """
+    if not corpus.classes:
+        raise InputError("Votes are for classes, and this data has none. Use them with a classification task.")
+    table, in_source = _read(file, source or {})
+    voters = [columns] if isinstance(columns, str) else columns or matching_columns(table, "vote")
+    voters = [find_column(table, str(name), "Name the voters with columns=[a,b].") for name in voters]
+    line_counts = _tally(table, corpus.classes, voters, file) if voters else _given_counts(table, corpus.classes, file)
+
+    rows = source_rows(corpus, split)
+    if in_source and _is_own_table(table, file, rows, corpus, source or {}):
+        index = np.arange(len(rows))  # A column of its own that is called index means nothing.
+    else:
+        index = _checked_index(table, rows, corpus, line_counts, voters, file)
+    counts = np.zeros((len(rows), len(corpus.classes)))
+    np.add.at(counts, index, line_counts)
+    voted = (rows != NO_ROW) & counts.any(axis=1)
+    return rows[voted], counts[voted]
+
+
+def _read(file: Path, source: Mapping[str, Any]) -> tuple[pa.Table, bool]:
+    """The table, and whether it is the data's source or lies within it."""
     if not file.is_file():
         raise InputError(
             f"The votes must be in one table, and {file} is none. Name it with crowd.path= or ranking.path=."
         )
-    source = source or {}
-    own = Path(str(source.get("path"))).expanduser().resolve() in (file.resolve(), *file.resolve().parents)
-    table = read_table(file, **{name: source[name] for name in ("encoding", "quotes") if own and name in source})
-    own = own and any(
-        matching_columns(table, source[name]) for name in ("text_column", "image_column") if name in source
-    )
-    given = None if own else index_column(table, file)
+    if not file.resolve().is_relative_to(_path_of(source)):
+        return read_table(file), False
+    options = {name: source[name] for name in ("encoding", "quotes") if name in source}
+    holds_rows = file.resolve() == _path_of(source) or split_of(file.name) is not None
+    return read_table(file, names=source.get("columns") if holds_rows else None, **options), True
+
+
+def _path_of(source: Mapping[str, Any]) -> Path:
+    return Path(str(source.get("path"))).expanduser().resolve()
+
+
+def _is_own_table(table: pa.Table, file: Path, rows: np.ndarray, corpus: Corpus, source: Mapping[str, Any]) -> bool:
+    """Whether it is the table that the rows came from: the source itself, or one in it with their inputs in order."""
+    if len(table) != len(rows):
+        return False
+    if file.resolve() == _path_of(source):
+        return True
+    misplaced = misplaced_inputs(table, rows, corpus)
+    return bool(misplaced) and not any(len(lines) for lines in misplaced.values())
+
+
+def _checked_index(
+    table: pa.Table, rows: np.ndarray, corpus: Corpus, counts: np.ndarray, voters: list[str], file: Path
+) -> np.ndarray:
+    """Each line's row in the data's file."""
+    given = index_column(table, file)
     index = np.arange(len(table)) if given is None else given
-    columns = [columns] if isinstance(columns, str) else columns
-    if index.max(initial=0) >= rows or (given is None and len(table) != rows):
+    if index.max(initial=0) >= len(rows) or (given is None and len(table) != len(rows)):
         raise InputError(
-            f"{file} needs a line for each of the {rows:,} rows, or an index column from 0 to {rows - 1:,}."
+            f"{file} needs a line for each of the {len(rows):,} rows, or an index column that counts from 0 to "
+            f"{len(rows) - 1:,}. If its index counts from 1, subtract 1."
         )
-    counts = np.zeros((rows, len(classes)))
-    np.add.at(counts, index, _counts(table, classes, columns or matching_columns(table, "vote"), file))
-    voted = np.flatnonzero(counts.sum(1))
-    return voted, counts[voted]
+    others = table.drop_columns(voters)  # A voter may be called label.
+    if check_inputs(others, rows[index], corpus, file) or check_label_column(others, rows[index], corpus, file):
+        return index
+    check_unproven(others, index, given is not None, rows, corpus, _majorities(index, counts), file)
+    return index
 
 
-def _counts(table: pa.Table, classes: Sequence[str], columns: Sequence[str], file: Path) -> np.ndarray:
+def _majorities(index: np.ndarray, counts: np.ndarray) -> np.ndarray | None:
+    """Each row's commonest vote, at the first of its lines, and -1 at the others. None if the crowd is too divided."""
+    _, first_lines, row_of_line = np.unique(index, return_index=True, return_inverse=True)
+    totals = np.zeros((len(first_lines), counts.shape[1]))
+    np.add.at(totals, row_of_line, counts)
+    voted = totals.any(axis=1)
+    if not voted.any() or shares(totals[voted]).max(axis=1).mean() < CLEAR_MAJORITY:
+        return None
+    majorities = np.full(len(index), -1)
+    majorities[first_lines[voted]] = totals[voted].argmax(axis=1)
+    return majorities
+
+
+def _given_counts(table: pa.Table, classes: Sequence[str], file: Path) -> np.ndarray:
     fix = "Give a column of counts for each class, or a column called vote, or name the voters with columns=[a,b]."
-    if not columns:
-        counts = np.stack([numbers(table, find_column(table, name, fix), file, blank=0) for name in classes], 1)
-        if (counts < 0).any():
-            raise InputError(
-                f"In {file}, row {(counts < 0).any(1).argmax()} (from 0) has a negative count. Correct it."
-            )
-        return counts
+    counts = np.stack([numbers(table, find_column(table, name, fix), file, blank=0) for name in classes], axis=1)
+    negative = (counts < 0).any(axis=1)
+    if negative.any():
+        raise InputError(f"In {file}, row {negative.argmax()} (from 0) has a negative count. Correct it.")
+    return counts
+
+
+def _tally(table: pa.Table, classes: Sequence[str], voters: Sequence[str], file: Path) -> np.ndarray:
     counts = np.zeros((len(table), len(classes)))
-    for column in columns:
-        votes = label_names(table[find_column(table, column, fix)])
-        codes = pd.Index(classes).get_indexer(votes)
-        if len(unknown := np.flatnonzero((codes < 0) & (votes != ""))):
+    for voter in voters:
+        votes = label_names(table[voter])
+        codes = class_numbers(votes, classes)
+        unknown = np.flatnonzero((codes < 0) & (votes != ""))
+        if len(unknown):
             raise InputError(
-                f"In {file}, row {unknown[0]} (from 0) has the vote {votes[unknown[0]]!r}. "
-                f"A vote is empty, or one of the labels: {', '.join(classes[:20])}."
+                f"In {file}, row {unknown[0]} (from 0) has the vote {votes[unknown[0]]!r} for {voter!r}. "
+                f"A vote is empty, or one of the labels: {examples(classes, 20)}."
             )
-        counts[codes >= 0, codes[codes >= 0]] += 1
+        cast = np.flatnonzero(codes >= 0)
+        counts[cast, codes[cast]] += 1
     return counts

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from easyfirst.data.dataset import Corpus
+from easyfirst.data.corpus import Corpus
 from easyfirst.digests import digest, digest_path
 from easyfirst.messages import say
 from easyfirst.store import Contents, Entry, Store

@@ -1,47 +1,52 @@
-"""Readers for images: class folders, Parquet, the Hub, and scikit-learn's digits."""
+"""Readers for images: folders, tables, Parquet, the Hub, and scikit-learn's digits."""
 
-import io
-import itertools
 import math
 import shutil
-from collections import defaultdict
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
-from functools import partial
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, fields
+from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
-from PIL import Image, ImageOps
 from rich.filesize import decimal
 
-from easyfirst.data.columns import find_column
-from easyfirst.data.dataset import SPLITS, Corpus, content_hashes
-from easyfirst.data.files import local_copy
-from easyfirst.data.labels import label_rows
-from easyfirst.data.sources import is_hub_id, read_splits, split_of
-from easyfirst.digests import visible_names
-from easyfirst.messages import InputError, say
+from easyfirst.data.cache import LINKS
+from easyfirst.data.corpus import Corpus
+from easyfirst.data.picture_sources import open_source, picture_column
+from easyfirst.data.pictures import Picture, from_cell, read_each
+from easyfirst.data.pixels import ImageFormat, choose_format, survey
+from easyfirst.data.repeats import content_hashes
+from easyfirst.data.rows import SourceRows, read_rows
+from easyfirst.data.sources import is_hub_id
+from easyfirst.messages import InputError
+from easyfirst.store import Contents
 
-LONGEST_DEFAULT_SIDE = 64
-MAX_SIDE = 2048
 THREADED_PIXELS = 128 * 128  # Smaller images spend their time in Python, where threads only queue.
-QUEUED = 256  # Images handed to the threads at a time, so that Ctrl-C waits for no more
-# The last three need a Pillow plug-in. They are here so that such files are named as unreadable, not skipped.
-SUFFIXES = {".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif", ".jp2"}
-SUFFIXES |= {".ppm", ".pgm", ".pbm", ".pnm", ".tga", ".heic", ".heif", ".jxl"}
 
-Result = TypeVar("Result")
+
+@dataclass(frozen=True, kw_only=True)
+class ImageCorpus(Corpus):
+    """A corpus of images as it is read, with what its entry in the store needs besides."""
+
+    image_format: ImageFormat
+    links: tuple[Path, ...] = ()  # The files that the source's tables point to
+
+    def contents(self) -> Contents:
+        meta, parts = super().contents()
+        meta["image_format"] = asdict(self.image_format)
+        if self.links:
+            parts[LINKS] = pa.table({"path": [str(file.absolute()) for file in self.links]})
+        return meta, parts
 
 
 def digits() -> Corpus:
     from sklearn.datasets import load_digits
 
     source = load_digits()
-    table, classes = label_rows({"train": pa.table({"label": source.target})}, "label")
-    return _corpus(table, classes, (source.images[..., None] * 255 / 16).round().astype(np.uint8))
+    rows = read_rows({"train": pa.table({"label": source.target})})
+    pixels = (source.images[..., None] * 255 / 16).round().astype(np.uint8)
+    return _corpus(rows, {}, pixels, ImageFormat(height=8, width=8, mode="L"))
 
 
 def images(
@@ -50,123 +55,77 @@ def images(
     image_column: str = "image",
     label_column: str = "label",
     size: int | list[int] | None = None,
+    split_column: str | bool | None = None,
+    group_column: str | None = None,
+    columns: list[str] | None = None,
 ) -> Corpus:
-    """`size` is a side or [height, width]. By default it is the median image's, shrunk to 64 pixels at most."""
-    root = Path(path) if is_hub_id(path) else local_copy(path, scratch)
-    if splits := _class_folders(root):
-        image_column, label_column = "image", "label"
-    splits = splits or read_splits(str(root), scratch)
-    table, classes = label_rows(splits, label_column)
-    fix = "Choose one with data.image_column=NAME."
-    columns = {split: rows[find_column(rows, image_column, fix)] for split, rows in splits.items()}
-    is_table, root = root.is_file(), root.parent if root.is_file() else root
+    """Read and decode a source of labelled pictures. docs/images.md gives the layouts.
 
-    names, headers = zip(*_each(columns, root, _header), strict=True)
-    sizes = np.array(headers)[:, :2]
-    height, width = _size(size, sizes)
-    _, _, colour, brightest = np.max(headers, axis=0).tolist()
-    mode, white = "RGB" if colour else "L", 2 ** max(8, brightest.bit_length()) - 1  # 12 bits are often stored in 16.
-    shape = (len(table), height, width, len(mode))
-    # A mapped file that meets a full disk kills its process. The store's entry is a second copy.
-    if (needed := 2 * math.prod(shape)) > (free := shutil.disk_usage(scratch).free):
-        raise InputError(
-            f"Decoding {len(table):,} images of {height} x {width} takes {decimal(needed)} of the store's disk, which "
-            f"has {decimal(free)} free. Make room, choose another store=, or lower data.size."
-        )
-    pixels = np.lib.format.open_memmap(scratch / "images.npy", "w+", np.uint8, shape)  # So that any number fit
-    decode = partial(_decode, mode=mode, white=white, height=height, width=width)
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        mapper = pool.map if sizes.prod(1).mean() > THREADED_PIXELS else map
-        for row, (_, array) in enumerate(_each(columns, root, decode, mapper)):
-            pixels[row] = array.reshape(shape[1:])
-    corpus = _corpus(table.append_column("file", pa.array(names, pa.string())), classes, pixels)
-    return replace(corpus, linked=is_table and any(names))
-
-
-def _corpus(table: pa.Table, classes: list[str], pixels: np.ndarray) -> Corpus:
-    hashes = content_hashes(image.tobytes() for image in pixels)
-    return Corpus(table.append_column("hash", pa.array(hashes)), classes, pixels)
-
-
-def _class_folders(root: Path) -> dict[str, pa.Table]:
-    """root/class/image, or root/split/class/image. Empty when `root` is not laid out so."""
-    files = list(map(Path, visible_names(root))) if root.is_dir() else []
-    pictures = [file for file in files if file.suffix.lower() in SUFFIXES and len(file.parts) > 1]
-    if not pictures:
-        return {}
-    if strays := sorted(set(files) - set(pictures)):
-        say(f"Skipping {len(strays):,} files that are not images in class folders, such as {strays[0]}.")
-    # "train" may also be a class, beside "car" and "bus". It is a split when it has folders of its own.
-    divided = any(split_of(file.parts[0]) == "train" and len(file.parts) > 2 for file in pictures)
-    tops = sorted({file.parts[0] for file in pictures})
-    if not divided and (len(tops) == 1 or all(map(split_of, tops))):
-        raise InputError(
-            f"{root} has images only in {', '.join(tops)}. Give data.path= the folder that holds one folder "
-            "for each class, or train/CLASS/ and test/CLASS/; or a table of image paths and labels."
-        )
-    splits = {top: split_of(top) if divided else "train" for top in tops}
-    if unused := [top for top in tops if not splits[top]]:
-        say(f"Not read, since their names mention no split: {', '.join(unused[:5])}.")
-    rows = defaultdict(list)
-    for file in pictures:
-        split, folders = splits[file.parts[0]], file.parts[divided:-1]
-        folders = folders[1:] if len(folders) > 1 and folders[0] == file.parts[0] else folders  # Unzipped twice over
-        if split and not folders:
+    Args:
+        path: A folder, a table, a zip, a URL or a Hub id.
+        scratch: A folder for temporary files. The pixels are mapped from a file in it, so that any number fit.
+        image_column: A table's column of pictures, or of their paths.
+        label_column: A table's column of labels.
+        size: A side, or [height, width]. By default it is the median image's, shrunk to 64 pixels at most.
+        split_column: See `read_rows`, as for `group_column` and `columns`.
+    """
+    source = open_source(path, scratch, str(image_column), str(label_column), columns)
+    if source.from_folders:
+        if split_column or group_column or columns:
             raise InputError(
-                f"{root / file} is not in a class's folder. Move it to {file.parts[0]}/CLASS/, or elsewhere."
+                f"{path} is read as class folders, which have no columns for data.split_column, data.group_column or "
+                "data.columns. Add a metadata.csv with file_name, label and those columns, or remove the setting."
             )
-        if split:
-            rows[split].append({"image": file.as_posix(), "label": folders[0]})
-    return {split: pa.Table.from_pylist(rows[split]) for split in SPLITS if split in rows}
+        image_column, label_column = "image", "label"
+    rows = read_rows(source.tables, scratch, label_column, split_column, group_column, columns)
+
+    def pictures() -> Iterator[Picture]:
+        """Made anew for each pass, since a table's pictures may not fit in memory together."""
+        indices = iter(rows.table["index"].to_pylist())
+        for split, table in rows.splits.items():
+            for cell in table[picture_column(table, str(image_column))]:
+                yield from_cell(cell.as_py(), source.root, f"{split} row {next(indices)}")
+
+    def title(row: int) -> str:
+        return next(islice(pictures(), row, None)).title
+
+    surveys = list(read_each(pictures(), survey, threads=False))
+    image_format = choose_format(surveys, size, title)
+    pixels = _empty_pixels(len(surveys), image_format, scratch)
+    threads = bool(np.mean([each.height * each.width for each in surveys]) > THREADED_PIXELS)
+    for row, decoded in enumerate(read_each(pictures(), image_format.decode, threads)):
+        pixels[row] = decoded
+
+    # Class folders are all within the source, so its own key covers them. A download is fetched once for a store.
+    follow_links = not source.from_folders and not is_hub_id(path)
+    names, links = [], []
+    for picture in pictures():
+        names.append(picture.name)
+        if follow_links and isinstance(picture.content, Path) and not picture.content.is_relative_to(scratch):
+            links.append(picture.content)
+    return _corpus(rows, {"file": pa.array(names, pa.string())}, pixels, image_format, tuple(links))
 
 
-def _each(
-    columns: dict[str, pa.ChunkedArray], root: Path, read: Callable[[Image.Image], Result], mapper: Any = map
-) -> Iterator[tuple[str | None, Result]]:
-    """Each image's file name, and what `read` makes of it. A cell holds a path, bytes, or both."""
-
-    def one(split: str, row: int, cell: pa.Scalar) -> tuple[str | None, Result]:
-        value: Any = cell.as_py()
-        name, data = (value["path"], value["bytes"]) if isinstance(value, dict) else (value, value)
-        name = name if isinstance(name, str) else None
-        try:
-            with Image.open(io.BytesIO(data) if isinstance(data, bytes) else root / (name or "")) as image:
-                return name, read(image)
-        except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-            raise InputError(
-                f"Cannot read {name or 'the image'} ({split} row {row}): {error}. Replace it or remove it."
-            ) from error
-
-    for split, column in columns.items():
-        for start in range(0, len(column), QUEUED):
-            yield from mapper(partial(one, split), itertools.count(start), column[start : start + QUEUED])
+def _empty_pixels(count: int, image_format: ImageFormat, scratch: Path) -> np.ndarray:
+    shape = (count, *image_format.shape)
+    needed = 2 * math.prod(shape)  # The store's entry is a second copy.
+    free = shutil.disk_usage(scratch).free
+    if needed > free:  # A mapped file that meets a full disk kills its process.
+        raise InputError(
+            f"Decoding {count:,} images of {image_format.height} x {image_format.width} takes {decimal(needed)} of the "
+            f"store's disk, which has {decimal(free)} free. Make room, choose another store=, or lower data.size."
+        )
+    return np.lib.format.open_memmap(scratch / "images.npy", "w+", np.uint8, shape)
 
 
-def _header(image: Image.Image) -> tuple[int, int, bool, int]:
-    """Height, width, whether it has colour, and its brightest pixel if that may be over 255."""
-    brightest = int(np.max(np.asarray(image))) if image.mode.startswith("I") else 0
-    return image.height, image.width, Image.getmodebase(image.mode) != "L", brightest
-
-
-def _size(size: int | list[int] | None, found: np.ndarray) -> tuple[int, int]:
-    if size is None:
-        median = np.median(found, axis=0)
-        size = np.ceil(median * min(1, LONGEST_DEFAULT_SIDE / median.max())).astype(int).tolist()
-        if (found != size).any():
-            say(f"Resizing the images to {size[0]} x {size[1]}. data.size=N chooses another size.")
-    sides = size if isinstance(size, list) else [size, size]
-    if len(sides) != 2 or not all(isinstance(side, int) and 1 <= side <= MAX_SIDE for side in sides):
-        raise InputError(f"data.size={size} must be a side, or [height,width], of 1 to {MAX_SIDE} pixels.")
-    return sides[0], sides[1]
-
-
-def _decode(image: Image.Image, mode: str, white: int, height: int, width: int) -> np.ndarray:
-    image.draft(None, (2 * max(height, width),) * 2)  # A JPEG decodes much faster at a fraction of its size.
-    image = ImageOps.exif_transpose(image)
-    if image.mode.startswith("I"):  # Converting would clip 16 bits to 8, and leave the picture white.
-        image = Image.fromarray((np.asarray(image) / white * 255).round().clip(0, 255).astype(np.uint8))
-    if image.mode == "F":
-        raise ValueError("its pixels are floats, whose range is unknown; save it with 8 or 16 bits")
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return np.asarray(image.convert(mode).resize((width, height), Image.Resampling.BILINEAR))
+def _corpus(
+    rows: SourceRows,
+    columns: dict[str, pa.Array],
+    pixels: np.ndarray,
+    image_format: ImageFormat,
+    links: tuple[Path, ...] = (),
+) -> ImageCorpus:
+    hashes = content_hashes(image.tobytes() for image in pixels)
+    corpus = rows.corpus({**columns, "hash": hashes}, pixels)
+    inherited = {field.name: getattr(corpus, field.name) for field in fields(corpus)}
+    return ImageCorpus(**inherited, image_format=image_format, links=links)

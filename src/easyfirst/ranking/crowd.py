@@ -4,13 +4,14 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import ArrayLike
 
 from easyfirst.crowd import irt
 from easyfirst.crowd.responses import read_responses
 from easyfirst.crowd.votes import disagreement, read_votes
 from easyfirst.data.columns import numbers
 from easyfirst.data.dataset import Data
-from easyfirst.data.joins import source_rows, training_lines
+from easyfirst.data.joins import training_lines
 from easyfirst.ranking.scorer import Scorer
 
 
@@ -21,18 +22,23 @@ def irt_difficulty(
 
     `in_logits` gives a b, which for the 1PL is the Rasch model's difficulty.
     """
-    lines: np.ndarray | slice = slice(None)
     if path is None:
-        fit = irt.fit(scorer.answers(range(members)), parameters, prior=True)
-    else:
-        file = Path(path).expanduser()
-        answers = read_responses(file)
-        lines = training_lines(numbers(pa.table({"item": answers.columns}), "item", file, whole=True), data, file)
-        fit = irt.fit(answers, parameters, prior=True)
-    return (fit.difficulty * (fit.discrimination if in_logits else 1))[lines]
+        return _difficulty(scorer.answers(range(members)), parameters, in_logits)
+    file = Path(str(path)).expanduser()
+    answers = read_responses(file)
+    index = numbers(pa.table({"item": answers.columns}), "item", file, whole=True)
+    lines = training_lines(index, data, file)
+    return _difficulty(answers, parameters, in_logits)[lines]
+
+
+def _difficulty(answers: ArrayLike, parameters: int, in_logits: bool) -> np.ndarray:
+    fit = irt.fit(answers, parameters, prior=True)
+    return fit.difficulty * fit.discrimination if in_logits else fit.difficulty
 
 
 def vote_entropy(data: Data, source: dict, path: str, columns: list[str] | None) -> np.ndarray:
+    """How much people disagree about each training row. `read_votes` describes the table at `path`."""
     file = Path(str(path)).expanduser()
-    index, counts = read_votes(file, data.corpus.classes, source_rows(data), columns, source)
+    rows, counts = read_votes(file, data.corpus, "train", columns, source)
+    index = data.corpus.column("index")[rows]
     return disagreement(counts)[training_lines(index, data, file)]
