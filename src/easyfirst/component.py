@@ -2,7 +2,7 @@
 
 import inspect
 import pkgutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -94,10 +94,17 @@ class Component:
         return _as_settings(described | dict(self.settings))
 
     @property
+    def inner_components(self) -> list["Component"]:
+        """Those among its settings and arguments, however deeply."""
+        found: list[Component] = []
+        _map_components([self.settings, self.arguments], found.append)
+        return found + [deeper for component in found for deeper in component.inner_components]
+
+    @property
     def modules(self) -> list[str]:
         """Where its code is. Without a file to follow imports from, any loaded module of the user's may matter."""
         users_modules = code.remember_loaded() if self.fingerprint else []
-        inner = [module for part in _components_in([self.settings, self.arguments]) for module in part.modules]
+        inner = [module for part in self.inner_components for module in part.modules]
         own = getattr(self.target, "__module__", None)
         return [*users_modules, *inner, *([own] if own and own != "__main__" else [])]
 
@@ -146,12 +153,6 @@ def _map_components(value: Any, change: Callable[[Component], Any]) -> Any:
     if isinstance(value, list | tuple):
         return [_map_components(item, change) for item in value]
     return value
-
-
-def _components_in(value: Any) -> Iterator[Component]:
-    found: list[Component] = []
-    _map_components(value, found.append)
-    return iter(found)
 
 
 def _with_components(value: Any, group: str) -> Any:

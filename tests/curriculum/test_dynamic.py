@@ -12,7 +12,8 @@ from scipy.stats import bernoulli, logistic
 from torch.utils.data import DataLoader
 
 from easyfirst import CurriculumCallback, CurriculumSampler
-from easyfirst.curriculum.dynamic import RULES, Assessment, Revision, Standing, ability, ddaclae, dihcl
+from easyfirst.curriculum.assessment import Assessment
+from easyfirst.curriculum.dynamic import RULES, Revision, Standing, ability, ddaclae, dihcl
 
 INPUTS = torch.randn(40, 3, generator=torch.Generator().manual_seed(0))
 LABELS = (INPUTS.sum(1) > 0).long()

@@ -7,7 +7,8 @@ import pytest
 import torch
 
 from easyfirst import CurriculumSampler
-from easyfirst.curriculum.dynamic import Assessment, Revision
+from easyfirst.curriculum.assessment import Assessment
+from easyfirst.curriculum.dynamic import Revision
 from easyfirst.curriculum.errors import SettingError
 
 DIFFICULTY = np.array([4.0, 1, 6, 2, 5, 3])

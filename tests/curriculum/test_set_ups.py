@@ -22,7 +22,7 @@ from pytorch_lightning.utilities import CombinedLoader
 from torch.utils.data import BatchSampler, DataLoader, Subset, SubsetRandomSampler, WeightedRandomSampler
 
 from easyfirst import CurriculumCallback, CurriculumSampler
-from easyfirst.curriculum.dynamic import Assessment
+from easyfirst.curriculum.assessment import Assessment
 from easyfirst.curriculum.epochs import EpochSampler, count_updates
 
 ROWS = range(90)

@@ -9,7 +9,7 @@ from sklearn.metrics import log_loss
 from easyfirst.cli.rankings import Ranking
 from easyfirst.cli.study import Study
 from easyfirst.cli.targets import describe
-from easyfirst.curriculum.dynamic import assess_logits
+from easyfirst.curriculum.assessment import assess_logits
 from easyfirst.store import Store
 from easyfirst.training.fast.cohort import Cohort
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from easyfirst.curriculum.dynamic import Assessment
+from easyfirst.curriculum.assessment import Assessment
 from easyfirst.curriculum.errors import SettingError
 
 FEW_CLASSES = 20  # Labels with no more different values than this are always classes.

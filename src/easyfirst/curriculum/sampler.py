@@ -8,7 +8,8 @@ import torch
 from numpy.typing import ArrayLike
 
 from easyfirst.curriculum import inputs
-from easyfirst.curriculum.dynamic import RULES, Assessment, Revision, Rule, Standing, assess_logits
+from easyfirst.curriculum.assessment import Assessment, assess_logits
+from easyfirst.curriculum.dynamic import RULES, Revision, Rule, Standing
 from easyfirst.curriculum.epochs import DRAW, RULE, TIES, EpochSampler
 from easyfirst.curriculum.errors import SettingError
 from easyfirst.curriculum.pacing import PACINGS, Pacing

@@ -9,11 +9,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 
-from easyfirst.curriculum.dynamic import assess_logits
+from easyfirst.curriculum.assessment import assess_logits
 from easyfirst.data import splits
 from easyfirst.data.dataset import Data
 from easyfirst.data.encoders import pretrained
-from easyfirst.data.module import Rows, readable
+from easyfirst.data.batches import rows_of
 from easyfirst.messages import InputError
 from easyfirst.models.pretrained import MeanEmbedding, Timm
 
@@ -34,7 +34,8 @@ def probe(data: Data, device: torch.device, path: str | None, size: int, length:
         network, rows = MeanEmbedding(path or FOR_TEXT), np.arange(len(inputs))
     network.eval().to(device)
     with torch.no_grad():
-        features = [network(readable(batch)).cpu() for batch in Rows(inputs, device).batches(rows, BATCH)]
+        batches = rows_of(inputs, device, pixels=data.corpus.images is not None).batches(rows, BATCH)
+        features = [network(batch).cpu() for batch in batches]
     return held_out_loss(torch.cat(features).numpy(), data.labels[data.train], folds)
 
 

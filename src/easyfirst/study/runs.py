@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from easyfirst.curriculum.dynamic import SettingError
+from easyfirst.curriculum.errors import SettingError
 from easyfirst.digests import digest
 from easyfirst.messages import InputError, say
 from easyfirst.ranking.scorer import FIRST_SCORER_SEED
@@ -128,8 +128,8 @@ def _listing(arm: Arm, tuned: Arm, updates_taken: int) -> Listing:
         study=study.facts,
         key=arm.key,
         runs=tuned.runs_key,
-        name=method.name,
-        role=method.role,
+        name=method.name if arm.departures else "vanilla",  # Whatever it was asked for as, that is what it is.
+        role=method.role if arm.departures else "baseline",
         settings=arm.departures,
         controls={control.key: control.method.name for control in arm.controls(updates_taken)},
         reversed=Arm(study, method.reversed()).key if has_twin else None,

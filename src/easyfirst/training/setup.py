@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from easyfirst.component import Component
 from easyfirst.curriculum.processes import process_count, share_out
 from easyfirst.data.batches import Rows
 from easyfirst.messages import InputError
@@ -61,7 +62,8 @@ class Setup:
         """A new module on the device. Its starting weights follow from the seed, unless they are given."""
         seed_everything(seed)
         make_module = self.recipe.module or TrainingModule
-        module = make_module(self._build_model(), self.task, replace(self.recipe, precision=self.precision))
+        model = build_model(self.recipe.model.build, self.task, self.facts)
+        module = make_module(model, self.task, replace(self.recipe, precision=self.precision))
         module.to(self.machine.device)
         seed_everything(seed)  # Lazy layers draw their weights when they first run.
         self._choose_memory_format(module)
@@ -93,17 +95,9 @@ class Setup:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"facts": {}}  # Another process is sent the models, and builds none.
 
-    def _build_model(self) -> nn.Module:
-        build = self.recipe.model.build
-        facts = {"num_classes": self.task.output_size, **self.facts}
-        model = build(**{name: fact for name, fact in facts.items() if build.takes(name) and name not in build.settings})
-        if not isinstance(model, nn.Module):
-            raise InputError(f"{build.name} must return an nn.Module, not {type(model).__name__}.")
-        return model
-
     def _copy_of(self, module: TrainingModule) -> nn.Module:
         """Built anew, since not every model can be deep-copied."""
-        copy = self._build_model().to(self.machine.device)
+        copy = build_model(self.recipe.model.build, self.task, self.facts).to(self.machine.device)
         copy.load_state_dict(module.model.state_dict())
         return copy.to(memory_format=getattr(torch, module.memory_format))
 
@@ -126,6 +120,15 @@ class Setup:
                 f"{self.task.output_size} outputs a row. Give its constructor a `num_classes` parameter, which is "
                 "filled in for it."
             )
+
+
+def build_model(build: Component, task: Task, facts: Mapping[str, Any]) -> nn.Module:
+    """The constructor gets each of the facts, and `num_classes`, that it has a parameter for."""
+    facts = {"num_classes": task.output_size, **facts}
+    model = build(**{name: fact for name, fact in facts.items() if build.takes(name) and name not in build.settings})
+    if not isinstance(model, nn.Module):
+        raise InputError(f"{build.name} must return an nn.Module, not {type(model).__name__}.")
+    return model
 
 
 def weights_of(module: TrainingModule) -> Weights:

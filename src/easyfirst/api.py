@@ -1,0 +1,191 @@
+"""The Python API. It needs no config, and keeps nothing on the disk unless it is given a store."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from torch import nn
+
+from easyfirst.report.result import Result
+from easyfirst.store import Store
+from easyfirst.study import comparison
+from easyfirst.study.from_python import Training, building
+from easyfirst.study.given_scores import judge_scores
+from easyfirst.study.method import Method
+from easyfirst.study.scoring import Scoring
+from easyfirst.study.trained import TrainedModel, load_model
+
+DEFAULT_RANKING = {"classification": "data_map", "regression": "ecvst"}
+
+
+def score(
+    make_model: Callable[[], nn.Module],
+    train: Any,
+    ranking: str | Callable[..., Any] | None = None,
+    *,
+    epochs: int = 10,
+    seed: int = 0,
+    task: str | None = None,
+    device: str = "auto",
+    store: str | Path | None = None,
+    **training: Any,
+) -> np.ndarray:
+    """A difficulty for each training row, in the rows' order. Higher is harder.
+
+    Args:
+        make_model: Returns a new `nn.Module`, with an output for each class, or a single one for regression.
+        train: `(X, y)` as arrays or tensors, or a map-style Dataset of `(x, y)`.
+        ranking: A ranking's name. By default it is "data_map", or "ecvst" for regression.
+        epochs: How long you would train the model itself. Some rankings train their scorers for a share of that.
+        seed: For the rankings that differ by seed, such as "cvst".
+        task: "classification" or "regression". By default the model's outputs say which.
+        device: "cpu" or "cuda".
+        store: A folder that keeps the results, so that the same call computes nothing twice.
+        training: Any of the settings of `easyfirst.study.from_python.Training`, such as `lr` or `batch_size`.
+
+    Example:
+        >>> X = np.random.default_rng(0).normal(size=(200, 2))
+        >>> y = (X[:, 0] > 0).astype(int)
+        >>> y[7] = 1 - y[7]
+        >>> difficulty = score(lambda: nn.Linear(2, 2), (X, y), epochs=30, lr=0.1, batch_size=16)  # doctest: +ELLIPSIS
+        Scoring ...
+        >>> int(difficulty.argmax())
+        7
+    """
+    with building(store) as build:
+        settings = Training(make_model, epochs).changed(training)
+        study = build.study("data", settings, {"train": train}, 0, task, device)
+        chosen = build.ranking(study, ranking or DEFAULT_RANKING[study.task.name])
+        chosen.require_fixed()
+        (entry,) = Scoring(study, chosen, study.recipe).difficulties([seed])
+        return np.array(entry.array("difficulty"))
+
+
+def compare(
+    make_model: Callable[[], nn.Module],
+    train: Any,
+    test: Any,
+    *,
+    methods: Sequence[str] | Mapping[str, Mapping[str, Any]] | None = None,
+    seeds: Sequence[int] | Literal["auto"] = "auto",
+    validation: Any = 0.1,
+    rates: Sequence[float] = (),
+    margin: float | None = None,
+    controls: bool = True,
+    task: str | None = None,
+    device: str = "auto",
+    store: str | Path | None = None,
+    name: str = "data",
+    **training: Any,
+) -> Result:
+    """Train vanilla, some candidates and their controls on paired seeds, and say which to use.
+
+    Args:
+        make_model: Returns a new `nn.Module`, with an output for each class, or a single one for regression.
+        train: `(X, y)` as arrays or tensors, or a map-style Dataset of `(x, y)`. A Dataset is read afresh in each
+            epoch, so its random transforms stay random.
+        test: The same, for the rows that are scored.
+        methods: The candidates: a list of names such as "ecvst_pcl_cyclical", or a dict from your own names to the
+            settings in which each departs from vanilla. Those are any of `training`; `make_model`; and `ranking` (a
+            name, a function, or a difficulty for each row of `train`), `algorithm`, `pacing` and `hard_first`.
+        seeds: The seeds to train. "auto" starts with a few, and adds more while a result is undecided.
+        validation: The rows that choose each run's epoch: a share of `train`, or rows given as `train` is.
+        rates: Learning rates, among which each method's is chosen on the validation rows.
+        margin: A difference smaller than this does not matter. It is in the table's unit: points, for accuracy.
+        controls: Whether to train each candidate's controls too.
+        task: "classification" or "regression". By default the model's outputs say which.
+        device: "cpu" or "cuda".
+        store: A folder that keeps the runs, so that the same call trains nothing twice.
+        name: What the report calls the data.
+        training: Any of the settings of `easyfirst.study.from_python.Training`, such as `epochs` or `lr`.
+
+    Example:
+        >>> X = np.random.default_rng(0).normal(size=(400, 2))
+        >>> y = (X[:, 0] > 0).astype(int)
+        >>> train, test, methods = (X[:200], y[:200]), (X[200:], y[200:]), {"crawling": {"lr": 1e-6}}
+        >>> result = compare(
+        ...     lambda: nn.Linear(2, 2), train, test, methods=methods, epochs=10, lr=0.3, seeds=range(8)
+        ... )  # doctest: +ELLIPSIS
+        <BLANKLINE>...
+        >>> result.table["verdict"].tolist()
+        ['baseline', 'hurts']
+    """
+    with building(store) as build:
+        settings = Training(make_model).changed(training)
+        is_share = isinstance(validation, int | float)
+        splits = {"train": train, "test": test} | ({} if is_share else {"validation": validation})
+        study = build.study(name, settings, splits, validation if is_share else 0, task, device, rates)
+        if isinstance(methods, Mapping):
+            candidates = [build.own_method(study, settings, *method) for method in methods.items()]
+        else:
+            names = [methods] if isinstance(methods, str) else methods
+            names = names or [f"{DEFAULT_RANKING[study.task.name]}_gcl_sawtooth"]
+            candidates = [build.named_method(study, each) for each in names]
+        vanilla = Method.unnamed(study.recipe, study.recipe)
+        judged, _ = comparison.compare(study, vanilla, candidates, seeds, margin, controls)
+        return Result(judged, study.store)
+
+
+def verdict(
+    scores: Mapping[str, Any],
+    baseline: str = "vanilla",
+    *,
+    controls: Mapping[str, Sequence[str]] | None = None,
+    higher_is_better: bool = True,
+    margin: float | None = None,
+    name: str = "scores",
+) -> Result:
+    """Judge scores that were computed anywhere.
+
+    Args:
+        scores: For each method, an array shaped [seed, test row]. Row s of every method must come from the same seed,
+            and the test rows must be in one order. Scores that are all 0 or 1 are shown as a percentage. A seed with
+            a NaN counts as diverged.
+        baseline: The method that the others are compared with.
+        controls: For a candidate, the methods that it must also beat, such as {"mine": ["shuffled"]}.
+        higher_is_better: False for an error or a loss.
+        margin: A difference smaller than this does not matter. It is in the table's unit: points, for accuracy.
+        name: What the report calls the study.
+
+    Example:
+        >>> rng = np.random.default_rng(0)
+        >>> result = verdict({"vanilla": rng.random((5, 2000)) < 0.7, "mine": rng.random((5, 2000)) < 0.8})
+        >>> result.table["verdict"].tolist()
+        ['baseline', 'helps']
+    """
+    return Result(judge_scores(scores, baseline, controls or {}, higher_is_better, margin, name))
+
+
+def load(
+    store: str | Path = "store",
+    method: str = "vanilla",
+    seed: int | None = None,
+    *,
+    study: str | None = None,
+    device: str = "auto",
+    make_model: Callable[[], nn.Module] | None = None,
+) -> TrainedModel:
+    """A stored run's model. Its `predict` takes new texts, pictures or arrays, and gives your own labels.
+
+    Args:
+        store: The store's folder.
+        method: The method's name, as the report gives it.
+        seed: By default, the lowest that the method has.
+        study: Where several studies have the method: one's name, or the start of its key.
+        device: "cpu" or "cuda".
+        make_model: For a run of `compare` whose `make_model` cannot be imported by name, such as a lambda.
+
+    Example:
+        >>> import tempfile
+        >>> X = np.random.default_rng(0).normal(size=(400, 2))
+        >>> y = np.where(X[:, 0] > 0, "right", "left")
+        >>> make_model, folder = lambda: nn.Linear(2, 2), tempfile.TemporaryDirectory()
+        >>> rows = (X[:200], y[:200]), (X[200:], y[200:])
+        >>> _ = compare(make_model, *rows, methods=["vanilla"], epochs=9, lr=0.3, seeds=[0], store=folder.name)
+        <BLANKLINE>...
+        >>> load(folder.name, make_model=make_model).predict([[-2.0, 0.0], [2.0, 0.0]]).tolist()
+        ['left', 'right']
+        >>> folder.cleanup()
+    """
+    return load_model(Store(store), method, seed, study, device, make_model)

@@ -1,0 +1,257 @@
+"""Building a study and its methods from the Python API's arguments."""
+
+import inspect
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, fields, replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Literal, Self
+
+import numpy as np
+import torch
+from torch import nn
+
+from easyfirst.checks import nearest, one_of
+from easyfirst.component import Component
+from easyfirst.data.dataset import Data
+from easyfirst.digests import digest
+from easyfirst.keys import Keys
+from easyfirst.messages import InputError
+from easyfirst.seeding import generators_restored
+from easyfirst.store import Store
+from easyfirst.study import catalogue
+from easyfirst.study.arrays import GivenInputs, GivenRows, corpus_of, joined, read_split
+from easyfirst.study.method import Curriculum, Method, Pacing
+from easyfirst.study.names import GRAMMAR, MethodName
+from easyfirst.study.ranking import Ranking
+from easyfirst.study.source import StudyData
+from easyfirst.study.study import Study
+from easyfirst.tasks import TASKS, Classification, Regression, Task
+from easyfirst.training.hardware import Machine, choose_device
+from easyfirst.training.recipe import Network, Recipe
+
+
+@dataclass(frozen=True)
+class Training:
+    """How to train. `score` and `compare` take each of these as a keyword argument.
+
+    Attributes:
+        epochs: Vanilla's length. "auto" is three times the epoch at which the validation score peaks.
+        lr: The learning rate.
+        optimizer: A shipped one's name; or a class such as `torch.optim.SGD`, or a `functools.partial` of one.
+        schedule: "cosine", "decay" or "constant"; or a function from the share of the run done to a factor on `lr`.
+        average: Whether to evaluate a running average of the weights.
+        loss: A function of outputs and targets. By default it is the cross-entropy, or the squared error.
+        augment: A function that changes each training batch's inputs.
+        clip: The largest norm of the gradient.
+        precision: "float32" or "bfloat16".
+        module: A subclass of `easyfirst.training.module.TrainingModule`, for a training step of your own.
+        trainer: Flags for Lightning's Trainer, such as {"accumulate_grad_batches": 2}.
+        callbacks: Functions that each return a new Lightning callback.
+    """
+
+    make_model: Callable[[], nn.Module]
+    epochs: int | Literal["auto"] = "auto"
+    lr: float | None = None
+    batch_size: int = 128
+    optimizer: str | Callable[..., torch.optim.Optimizer] = "adam"
+    schedule: str | Callable[[float], float] = "cosine"
+    average: bool = True
+    loss: Callable[..., torch.Tensor] | None = None
+    augment: Callable[[torch.Tensor], torch.Tensor] | None = None
+    clip: float | None = None
+    precision: str = "float32"
+    module: type | None = None
+    trainer: Mapping[str, Any] = field(default_factory=dict)
+    callbacks: Sequence[Callable[[], Any]] = ()
+
+    def changed(self, settings: Mapping[str, Any], other_names: Sequence[str] = ()) -> Self:
+        names = [each.name for each in fields(self)]
+        for name in settings:
+            if name not in names:
+                raise InputError(f"There is no setting {name!r}. {nearest(name, [*names, *other_names])}")
+        return replace(self, **settings)
+
+
+@dataclass
+class Builder:
+    """Turns Python objects into components. Results that outlive the call need fingerprints that do too."""
+
+    keys: Keys
+    is_lasting: bool
+
+    def study(
+        self,
+        name: str,
+        training: Training,
+        splits: Mapping[str, Any],
+        validation_share: float,
+        task: str | None,
+        device: str,
+        rates: Sequence[float] = (),
+    ) -> Study:
+        """`splits` has "train", and may have "validation" and "test". Without "test", every row is a training row."""
+        given = {split: read_split(rows, split) for split, rows in splits.items()}
+        rows, machine = joined(given), Machine(choose_device(device))
+        classes = _classes(rows.labels, _output_size(training.make_model, rows, machine.device), task)
+        labels = np.searchsorted(classes, rows.labels) if classes else rows.labels.astype(np.float64)
+        corpus = corpus_of(given, labels, classes)
+        if "test" in splits:
+            data = Data.split(corpus, validation_share, test=(1 - validation_share) / 2)  # No test rows are carved.
+        else:
+            data = Data(corpus, np.arange(len(rows)), np.arange(0), np.arange(0))
+        chosen: Task = Classification(classes) if classes else Regression.fitted_to(data.labels[data.train])
+        inputs = GivenInputs(rows, data.train)
+        return Study(StudyData(name, data), chosen, inputs, self.recipe(training), machine, self.keys, rates)
+
+    def recipe(self, training: Training) -> Recipe:
+        if any(not callable(callback) for callback in training.callbacks):
+            raise InputError("Each run needs callbacks of its own. Give functions, such as lambda: EarlyStopping(...).")
+        recipe = Recipe(
+            model=Network(self._component(training.make_model, "model"), clip=training.clip),
+            optimizer=self._component(training.optimizer, "optimizer"),
+            epochs=training.epochs,
+            batch_size=training.batch_size,
+            loss=self._optional(training.loss, "loss"),
+            schedule=self._optional(training.schedule, "schedule"),
+            augment=self._optional(training.augment, "augment"),
+            average=training.average,
+            precision=training.precision,
+            module=self._optional(training.module, "module"),
+            trainer=dict(training.trainer),
+            callbacks={str(place): self._component(each, "callbacks") for place, each in enumerate(training.callbacks)},
+        )
+        return recipe if training.lr is None else recipe.with_rate(training.lr)
+
+    def named_method(self, study: Study, name: str) -> Method:
+        """From a name such as "ecvst_pcl_cyclical"."""
+        parts = MethodName.parse(name, catalogue.options)
+        if parts is None:
+            raise InputError(f"There is no method called {name!r}. {GRAMMAR}")
+        recipe = study.recipe
+        if parts.schedule:
+            recipe = replace(recipe, schedule=self._optional(parts.schedule, "schedule"))
+        curriculum = None
+        if parts.ranking:
+            settings = parts.algorithm or "pcl", parts.pacing or "staircase", parts.hard_first
+            curriculum = self._curriculum(study, parts.ranking, *settings)
+        return Method.unnamed(study.recipe, recipe, curriculum, parts.updates)
+
+    def own_method(self, study: Study, training: Training, name: str, settings: Mapping[str, Any]) -> Method:
+        """From the settings in which it departs from `training`: a curriculum's, and any of Training's."""
+        defaults = {"ranking": None, "algorithm": "gcl", "pacing": "sawtooth", "hard_first": False}
+        own_training = training.changed({key: settings[key] for key in settings.keys() - defaults}, list(defaults))
+        chosen = defaults | {key: settings[key] for key in settings.keys() & defaults}
+        if chosen["ranking"] is None and settings.keys() & defaults:
+            raise InputError(f"{name} has a curriculum's settings, and no ranking. Add one, such as ranking='ecvst'.")
+        curriculum = None if chosen["ranking"] is None else self._curriculum(study, **chosen)  # type: ignore[arg-type]
+        return Method(name, "candidate", self.recipe(own_training), curriculum)
+
+    def ranking(self, study: Study, ranking: Any, scorer_epochs: int | None = None) -> Ranking:
+        """From a shipped ranking's name, a function, or an array with a difficulty for each row of `train`."""
+        if isinstance(ranking, str):
+            return Ranking.from_settings(ranking, catalogue.settings_of("ranking", ranking), None, scorer_epochs)
+        if callable(ranking):
+            function = self._component(ranking, "ranking")
+            return Ranking(function.name, function)
+        difficulty = np.asarray(ranking.cpu() if isinstance(ranking, torch.Tensor) else ranking, np.float64)
+        given_rows = int(np.sum(study.data.corpus.column("split") == 0))
+        if difficulty.shape != (given_rows,):
+            raise InputError(f"The difficulties have shape {difficulty.shape}, but train has {given_rows:,} rows.")
+        own = difficulty[study.data.train]  # The validation rows were carved from the same rows.
+        return Ranking("given", Component(partial(np.copy, own), name="given", fingerprint=digest(own)))
+
+    def _curriculum(self, study: Study, ranking: Any, algorithm: Any, pacing: Any, hard_first: bool) -> Curriculum:
+        if isinstance(pacing, str):
+            paced = Pacing.from_settings(pacing, catalogue.settings_of("pacing", pacing))
+        else:
+            paced = Pacing(self._component(pacing, "pacing"))
+        return Curriculum(self.ranking(study, ranking), self._component(algorithm, "algorithm"), paced, hard_first)
+
+    def _optional(self, choice: Any, group: str) -> Component | None:
+        is_empty = choice is None or (isinstance(choice, str) and not catalogue.settings_of(group, choice))
+        return None if is_empty else self._component(choice, group)
+
+    def _component(self, choice: Any, group: str) -> Component:
+        if isinstance(choice, str):
+            settings = {key: value for key, value in catalogue.settings_of(group, choice).items() if key != "name"}
+            return Component.from_settings(settings, group, choice)
+        if not callable(choice):
+            raise InputError(f"{group} must be a function or a class, not {type(choice).__name__}.")
+        inner = choice.func if isinstance(choice, partial) else choice
+        name = getattr(inner, "__name__", type(inner).__name__).strip("<>")
+        if isinstance(choice, partial) and _is_plain([choice.args, choice.keywords]):
+            return Component(inner, choice.keywords, name, choice.args, fingerprint=self._fingerprint(inner))
+        return Component(choice, name=name, fingerprint=self._fingerprint(choice))
+
+    def _fingerprint(self, target: Any) -> str | None:
+        """None for a function or a class that can be imported by its name: its file is then hashed."""
+        is_named = (inspect.isfunction(target) or inspect.isclass(target)) and "<" not in target.__qualname__
+        if is_named and target.__module__ != "__main__":
+            return None
+        if not self.is_lasting:
+            return str(id(target))
+        from datasets.fingerprint import Hasher  # It hashes a function with all the values that it refers to.
+
+        try:
+            return Hasher.hash(target)
+        except Exception as error:  # Pickling raises many kinds.
+            raise InputError(
+                f"store= must be able to tell when {target!r} changes, and cannot ({error}). Define it in a module of "
+                "its own, or leave store= out."
+            ) from error
+
+
+@contextmanager
+def building(store: str | Path | None) -> Iterator[Builder]:
+    """Without a store, results go to a temporary one, which is removed afterwards."""
+    with generators_restored(), TemporaryDirectory(prefix="easyfirst-", ignore_cleanup_errors=True) as temporary:
+        yield Builder(Keys(Store(store or temporary)), is_lasting=store is not None)
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, dict | list | tuple):
+        return all(map(_is_plain, value.values() if isinstance(value, dict) else value))
+    return value is None or isinstance(value, str | int | float)
+
+
+@torch.no_grad()
+def _output_size(make_model: Any, rows: GivenRows, device: torch.device) -> int:
+    """How many numbers the model gives for a row."""
+    if isinstance(make_model, nn.Module) or not callable(make_model):
+        raise InputError("make_model must be a function that returns a new model, such as lambda: MyNet().")
+    model, other = make_model(), make_model()
+    if not isinstance(model, nn.Module):
+        raise InputError(f"make_model must return an nn.Module, not {type(model).__name__}.")
+    trained = {id(parameter) for parameter in model.parameters() if parameter.requires_grad}
+    if any(id(parameter) in trained for parameter in other.parameters()):
+        raise InputError("make_model returns the same weights each time. Build the model inside it, or deep-copy it.")
+    outputs = model.to(device).eval()(next(rows.on(device).batches(np.zeros(2, int), 2)))
+    if not isinstance(outputs, torch.Tensor) or outputs.ndim not in (1, 2):
+        found = tuple(outputs.shape) if isinstance(outputs, torch.Tensor) else type(outputs).__name__
+        raise InputError(f"The model must return a tensor shaped [row, output], and returns {found}.")
+    return outputs.shape[1] if outputs.ndim == 2 else 1
+
+
+def _classes(labels: np.ndarray, outputs: int, task: str | None) -> list[Any]:
+    """The classes, in the order of the model's outputs. For regression there are none."""
+    distinct = np.unique(labels)
+    if task is None and outputs == 1 and len(distinct) == 2:
+        raise InputError(
+            "The labels have two values, and the model has one output. Give it an output for each class, or say "
+            "task='regression'."
+        )
+    if one_of(task or ("regression" if outputs == 1 else "classification"), "task", TASKS) == "regression":
+        if labels.dtype.kind not in "biuf":
+            raise InputError("A model with one output is for regression, but the labels are no numbers.")
+        return []
+    if labels.dtype.kind in "iuf" and np.isin(distinct, np.arange(outputs)).all():
+        return list(range(outputs))
+    if len(distinct) != outputs:
+        raise InputError(
+            f"The labels have {len(distinct):,} different values, and the model has {outputs} outputs. Give it one "
+            "output for each class, or a single one for regression."
+        )
+    return distinct.tolist()

@@ -1,0 +1,70 @@
+"""A study's results from scores that were computed anywhere."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from easyfirst.checks import nearest, positive_number
+from easyfirst.messages import InputError
+from easyfirst.metric import ACCURACY, Metric
+from easyfirst.study.listing import Listing, Plan, Role, StudyFacts
+from easyfirst.study.results import MethodRuns, StudyRuns
+from easyfirst.study.verdict import Verdict
+
+
+def judge_scores(
+    scores: Mapping[str, Any],
+    baseline: str,
+    controls: Mapping[str, Sequence[str]],
+    higher_is_better: bool,
+    margin: float | None,
+    name: str,
+) -> Verdict:
+    """`easyfirst.verdict` explains the arguments."""
+    controls = {candidate: [own] if isinstance(own, str) else list(own) for candidate, own in controls.items()}
+    control_names = [control for own in controls.values() for control in own]
+    for method in [baseline, *controls, *control_names]:
+        if method not in scores:
+            raise InputError(f"There are no scores for {method!r}. {nearest(method, scores)}")
+    tables = {method: _table(method, table) for method, table in scores.items()}
+    if len({table.shape[1] for table in tables.values()}) > 1:
+        sizes = ", ".join(f"{table.shape[1]:,} for {method}" for method, table in tables.items())
+        raise InputError(f"Every method must be scored on the same test rows, but there are {sizes}.")
+
+    metric, factor = _metric_and_factor(list(tables.values()), higher_is_better)
+    facts = StudyFacts(name, name, metric, sizes={"test": tables[baseline].shape[1]})
+    methods = []
+    for method, table in tables.items():
+        role: Role = "control" if method in control_names and method not in controls else "candidate"
+        own_controls = {control: control for control in controls.get(method, [])}
+        listing = Listing(facts, method, method, method, "baseline" if method == baseline else role, {}, own_controls)
+        by_seed = {seed: factor * row if np.isfinite(row).all() else None for seed, row in enumerate(table)}
+        methods.append(MethodRuns(method, listing, by_seed))
+    lost = [method.name for method in methods if not len(method.table)]
+    plan = Plan(margin=None if margin is None else positive_number(margin, "margin"))
+    study = StudyRuns(name, facts, [method for method in methods if method.name not in lost], lost, plan)
+    return Verdict(study, study.find(baseline))
+
+
+def _table(method: str, given: Any) -> np.ndarray:
+    try:
+        table = np.array([np.asarray(row.cpu() if hasattr(row, "cpu") else row, np.float64) for row in given])
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The scores of {method} must be numbers shaped [seed, test row]: {error}") from error
+    if table.ndim != 2 or not table.size or table.shape[1] < 2:
+        raise InputError(
+            f"The scores of {method} have shape {table.shape}. Give [seed, test row]: a score for each test row, "
+            "such as 1 for right and 0 for wrong, and not each seed's mean."
+        )
+    return table
+
+
+def _metric_and_factor(tables: list[np.ndarray], higher_is_better: bool) -> tuple[Metric, float]:
+    """Scores that are all right or wrong are an accuracy, or an error rate, in percent."""
+    values = np.unique(np.concatenate([table[np.isfinite(table)] for table in tables]))
+    for right in 1, 100:
+        if np.isin(values, [0, right]).all():
+            error_rate = Metric("error_rate", False, ACCURACY.unit, ACCURACY.step)
+            return (ACCURACY if higher_is_better else error_rate), 100 / right
+    return Metric("score", higher_is_better), 1.0

@@ -1,0 +1,207 @@
+"""A stored run as a model that predicts. It needs neither the training data nor the store's caches."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import torch
+from torch import Tensor, nn
+
+from easyfirst import code
+from easyfirst.checks import nearest
+from easyfirst.component import Component
+from easyfirst.data.batches import Rows, rows_of
+from easyfirst.data.columns import strings
+from easyfirst.data.encoders import open_encoder
+from easyfirst.data.new_images import read_new_images
+from easyfirst.data.pixels import ImageFormat
+from easyfirst.data.texts import read_texts
+from easyfirst.digests import digest
+from easyfirst.messages import InputError, say
+from easyfirst.store import Contents, Entry, Store
+from easyfirst.study.record import RunRecord
+from easyfirst.study.results import StudyRuns, load_studies
+from easyfirst.tasks import Classification, Task, task_from
+from easyfirst.training.hardware import choose_device, choose_precision
+from easyfirst.training.recipe import Network
+from easyfirst.training.setup import build_model, load_weights
+
+if TYPE_CHECKING:
+    from easyfirst.study.study import Study
+
+BATCH_SIZE = 128
+TABLE_SETTINGS = ("text_column", "image_column", "encoding", "quotes")  # How a new file is read by default
+
+
+def keep_encoder(study: "Study", network: Network) -> str:
+    """Store all that turns a new row into this model's inputs, and its outputs into a label. Returns the key."""
+    inputs, source = study.model_inputs(network), study.rows.source
+    meta = {
+        "task": study.task.description,
+        "facts": {name: fact for name, fact in inputs.facts.items() if name != "vectors"},
+        "texts": len(study.data.corpus.texts),
+        "image_format": source.meta.get("image_format") if source else None,
+        "table": {name: value for name, value in study.rows.reader_settings.items() if name in TABLE_SETTINGS},
+    }
+
+    def contents() -> Contents:
+        encoder_meta, parts = inputs.encoder
+        vectors = {"vectors": inputs.facts["vectors"]} if "vectors" in inputs.facts else {}
+        return meta | encoder_meta, parts | vectors
+
+    return study.store.cached("encoders", digest(meta, inputs.key), contents).key
+
+
+@dataclass
+class TrainedModel:
+    """What `easyfirst.load` returns.
+
+    Attributes:
+        model: The network, with the run's weights, in eval mode.
+        record: The run that trained it.
+    """
+
+    model: nn.Module
+    task: Task
+    record: RunRecord
+    encoder: Entry
+    device: torch.device
+
+    def predict(self, inputs: Any) -> np.ndarray:
+        """A label for each input, in the training data's own class names or units.
+
+        Args:
+            inputs: For a text model: a list of texts or of pairs of texts, or a table's `Path`. For an image model: a
+                list of paths, PIL images or uint8 arrays; or a folder. For a model trained on arrays: an array.
+        """
+        return self.table(inputs)["prediction"].to_numpy()
+
+    def table(self, inputs: Any, **table_settings: Any) -> pd.DataFrame:
+        """`index`, `prediction`, and then each class's probability. Pictures that have names get a `file` too."""
+        rows, files = self._read(inputs, self.encoder.meta["table"] | table_settings)
+        outputs = self._outputs(rows)
+        table = pd.DataFrame({"index": np.arange(len(rows)), "prediction": self.task.predictions(outputs)})
+        if isinstance(self.task, Classification):
+            table["prediction"] = np.array(self.task.classes)[table["prediction"]]
+            names = [f"probability_{name}" for name in self.task.classes]
+            table = table.join(pd.DataFrame(outputs.softmax(1).numpy(), columns=names))
+        return table.assign(file=files) if any(files) else table
+
+    def _read(self, inputs: Any, settings: dict[str, Any]) -> tuple[Rows, Sequence[str | None]]:
+        meta = self.encoder.meta
+        if meta["texts"]:
+            encoder = open_encoder(self.encoder)
+            if encoder is None:
+                raise InputError(
+                    "This run's model.encoder is a function of your own that returned no fitted encoder, so new texts "
+                    "cannot be encoded. Give its `Encoded` an encoder=, and train again."
+                )
+            return rows_of(encoder.encode(_text_columns(inputs, meta["texts"], settings)), self.device), []
+        if meta["image_format"]:
+            column = settings.get("image_column", "image")
+            pixels, files = read_new_images(inputs, ImageFormat(**meta["image_format"]), column)
+            return rows_of(pixels, self.device, pixels=True), files
+        if isinstance(inputs, str | Path):
+            raise InputError("This model was trained on arrays, so it reads no file. Use easyfirst.load(...).predict.")
+        values, shape = np.array(inputs.cpu() if isinstance(inputs, Tensor) else inputs), tuple(meta["facts"]["shape"])
+        if values.shape[1:] != shape or not len(values):
+            raise InputError(f"The inputs have shape {values.shape}, but this model takes rows of shape {shape}.")
+        return rows_of(values, self.device), []
+
+    @torch.no_grad()
+    def _outputs(self, rows: Rows) -> Tensor:
+        precision = choose_precision(self.record.entry.meta["settings"]["precision"], self.device, rows.pixels)
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=precision == "bfloat16"):
+            batches = [self.model(batch.contiguous()) for batch in rows.batches(np.arange(len(rows)), BATCH_SIZE)]
+        return torch.cat(batches).float().cpu().reshape(len(rows), -1)
+
+
+def load_model(
+    store: Store,
+    method: str,
+    seed: int | None,
+    study: str | None,
+    device: str,
+    make_model: Callable[[], nn.Module] | None = None,
+) -> TrainedModel:
+    """`easyfirst.load` explains the arguments."""
+    record = _find_run(store, method, seed, study)
+    encoder = store.get("encoders", record.entry.meta.get("encoder", "none"))
+    if encoder is None:
+        cause = f"is from easyfirst {record.listing.study.release}, which kept no" if not record.code else "has lost its"
+        raise InputError(
+            f"This run {cause} encoder and class names, so it cannot read new rows. Give its train command again, "
+            "and then predict."
+        )
+    task, chosen_device = task_from(encoder.meta["task"]), choose_device(device)
+    facts = {name: tuple(fact) if isinstance(fact, list) else fact for name, fact in encoder.meta["facts"].items()}
+    if "vectors" in encoder:
+        facts["vectors"] = np.array(encoder.array("vectors"))
+    build = Component(make_model, name="make_model") if make_model else _stored_constructor(record)
+    model = build_model(build, task, facts)
+    try:
+        load_weights(model, record.entry.weights())
+    except RuntimeError as error:
+        raise InputError(f"The stored weights do not fit the model as it is now. Train it again. {error}") from error
+    return TrainedModel(model.to(chosen_device).eval(), task, record, encoder, chosen_device)
+
+
+def _find_run(store: Store, method: str, seed: int | None, wanted: str | None) -> RunRecord:
+    studies = load_studies(store)
+    if not studies:
+        raise InputError(f"{store.root} holds no finished runs. Train first, or name the store with store=DIR.")
+    fitting = [study for study in studies if study.find(method)]
+    if not fitting:
+        names = {each.name for study in studies for each in study.methods}
+        raise InputError(f"{store.root} has no finished run of a method called {method!r}. {nearest(method, names)}")
+    chosen = fitting if wanted is None else _studies_called(fitting, str(wanted))
+    if len(chosen) != 1:
+        problem = f"Several studies have {method}" if chosen else f"No study called {wanted!r} has {method}"
+        listed = "".join(f"\n  study={study.facts.key[:8]}  {study.name}" for study in fitting)
+        raise InputError(f"{problem}. Choose one by its key or its name:{listed}")
+    runs = {run.seed: run for run in chosen[0].find(method).runs}  # type: ignore[union-attr]
+    if seed is not None and seed not in runs:
+        raise InputError(f"{method} has no finished run with seed {seed}. Its seeds are {sorted(runs)}.")
+    return runs[min(runs) if seed is None else seed]
+
+
+def _studies_called(studies: list[StudyRuns], wanted: str) -> list[StudyRuns]:
+    by_name = [study for study in studies if wanted in (study.name, study.facts.name)]
+    return by_name or [study for study in studies if study.facts.key.startswith(wanted)]
+
+
+def _stored_constructor(record: RunRecord) -> Component:
+    """A store may come from someone else, so it may name only a model's class, or a function of the user's own."""
+    settings = record.entry.meta["model"]
+    if "_fingerprint_" in settings:
+        raise InputError("This run's model came from Python, and has no name to import. Give load() make_model= too.")
+    build = Component.from_settings(settings, "model")
+    for part in [build, *build.inner_components]:
+        is_module = isinstance(part.target, type) and issubclass(part.target, nn.Module)
+        if not is_module and not code.is_own(part.target.__module__):
+            raise InputError(f"This run's model is built by {part.name}, which is no nn.Module. Give make_model= too.")
+    changed = [name for name in code.changed_files(record.code, code.reach(build.modules)) if name.endswith(".py")]
+    if changed:
+        say(f"{', '.join(changed)} changed after this run was trained. Its weights go into the model as it is now.")
+    return build
+
+
+def _text_columns(inputs: Any, count: int, settings: dict[str, Any]) -> list[pa.ChunkedArray]:
+    """One column of texts, or two for pairs."""
+    if isinstance(inputs, Path):
+        names = settings.get("text_column") or (["text"] if count == 1 else ["text", "second"])
+        options = {name: settings[name] for name in ("encoding", "quotes", "names") if name in settings}
+        columns = read_texts(inputs, [names] if isinstance(names, str) else names, **options)
+    else:
+        rows = [inputs] if isinstance(inputs, str) else list(inputs)
+        rows = [[row] if isinstance(row, str) else row for row in rows]
+        if not all(isinstance(row, Sequence) and len(row) == count for row in rows):
+            raise InputError(f"This model takes a list of {'texts' if count == 1 else 'pairs of texts'}.")
+        columns = [pa.chunked_array([pa.array(strings(pa.chunked_array([texts])))]) for texts in zip(*rows, strict=True)]
+    if len(columns) != count or not len(columns[0]):
+        raise InputError(f"There are no rows to predict, or they do not have {count} text columns each.")
+    return columns
