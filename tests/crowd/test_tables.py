@@ -26,6 +26,7 @@ def long(answers):
         long(ANSWERS).to_csv(index=False),
         long(ANSWERS).astype({"correct": bool}).rename(columns=str.title).to_csv(index=False, sep=";"),
         ANSWERS.to_csv(),
+        ANSWERS.to_csv(float_format="%.2E"),
         ANSWERS.to_csv(lineterminator=",\n"),
         ANSWERS.to_csv(sep="\t", index_label="person", na_rep="NA"),
     ],

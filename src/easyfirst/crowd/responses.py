@@ -1,6 +1,7 @@
 """Tables of right and wrong answers: long, wide, or in py-irt's format."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -14,11 +15,12 @@ from easyfirst.digests import visible_names
 from easyfirst.messages import InputError, say
 
 MAX_CELLS = 100_000_000
-MARKS = {
-    **dict.fromkeys(["1", "1.0", "1,0", "1.00", "1,00", "true", "yes"], 1.0),
-    **dict.fromkeys(["0", "0.0", "0,0", "0.00", "0,00", "false", "no"], 0.0),
+WORDS = {
+    **dict.fromkeys(["true", "yes"], 1.0),
+    **dict.fromkeys(["false", "no"], 0.0),
     **dict.fromkeys(["", "na", "n/a", "#n/a", "nan", "null", "none"], np.nan),
 }
+NO_MARK = -1.0
 PY_IRT = ".jsonlines"  # Its suffix for JSON Lines
 LONG = ("subject", "item", "correct")
 SUBJECT_COLUMNS = ("subject", "subject_id", "id")
@@ -170,7 +172,7 @@ def _subject_column(table: pa.Table) -> int | None:
         if name.strip().casefold() in SUBJECT_COLUMNS or name.strip() in UNNAMED:
             return place
     first = strings(table.column(0))
-    if first.is_unique and not first.str.lower().isin(MARKS).all():
+    if first.is_unique and _marks(first)[1] is not None:
         return 0
     return None
 
@@ -184,7 +186,12 @@ def _flat(column: pa.ChunkedArray, file: Path) -> pa.ChunkedArray:
 def _marks(cells: pd.Series) -> tuple[np.ndarray, int | None]:
     """The cells as 1, 0 or NaN; and the place of the first that is no answer, if there is one."""
     codes, spellings = pd.factorize(cells)
-    unknown = -1.0
-    marks = np.array([MARKS.get(spelling.lower(), unknown) for spelling in spellings])[codes]
-    bad = np.flatnonzero(marks == unknown)
+    marks = np.array([_mark(spelling) for spelling in spellings])[codes]
+    bad = np.flatnonzero(marks == NO_MARK)
     return marks, int(bad[0]) if len(bad) else None
+
+
+def _mark(cell: str) -> float:
+    """Programs also write 1 as 1.00, 1,0 or 1E+00."""
+    number = re.fullmatch(r"([01])([.,]0+)?(e[+-]?0+)?", cell.lower())
+    return float(number[1]) if number else WORDS.get(cell.lower(), NO_MARK)

@@ -62,6 +62,8 @@ def read_votes(
     counts = np.zeros((len(rows), len(corpus.classes)))
     np.add.at(counts, index, line_counts)
     voted = (rows != NO_ROW) & counts.any(axis=1)
+    if not voted.any():
+        raise InputError(f"{file} holds no votes on the data's rows. Check the file and the voters' columns.")
     return rows[voted], counts[voted]
 
 
