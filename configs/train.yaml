@@ -4,19 +4,29 @@ defaults:
   - model: student
   - teacher: none       # scores the rows for tl, etl, cvtl and ecvtl
   - optimizer: adam
+  - loss: cross_entropy
   - augment: none
   - ranking: none       # what scores the rows; none is vanilla training
   - algorithm: pcl      # which rows fill an epoch
   - pacing: staircase   # what fraction of the rows an epoch uses
-  - schedule: constant  # the learning rate
+  - schedule: constant  # the learning rate; the recipe may choose another
+  - trainer: default
+  - callbacks: none
   - logger: csv
-  - data: digits        # last, since each data set chooses its own model and length
+  - recipe: practical   # or paper
+  - data: digits        # last, since each data set chooses its own model, recipe and length
 
 seeds: [0, 1, 2, 3, 4]  # finished ones are read from the store
 epochs: auto            # vanilla's length; auto is three times the epoch at which validation peaks
 batch_size: 128
+average: false          # evaluate a running average of the weights; the recipe chooses
+rates: []               # learning rates, among which each method's is chosen on the validation rows
 hard_first: false       # true reverses the curriculum
 budget: epochs          # or updates: a curriculum trains for as many updates as vanilla
+updates: null           # train for just this many updates, with the schedule fitted to them
+role: null              # baseline, candidate or control; null goes by the method's parts
+module:                 # the LightningModule, whose training_step has the forward pass and the loss
+  _target_: easyfirst.training.module.TrainingModule
 scorer:
   epochs: null          # null is `epochs`, or the ranking's share of them
 data:
@@ -34,6 +44,7 @@ glove:
   path: null            # local word vectors, in place of the Hub's
 
 store: store            # the folder of caches and results
+reuse: same_code        # any_code takes stored results even if the code has been edited since
 device: auto            # cpu, cuda
 devices: 1              # more share out each batch of one model, under DDP
 precision: auto         # float32, bfloat16

@@ -1,5 +1,8 @@
 # @package _global_
-defaults: [image, _self_]
+defaults:
+  - image
+  - _self_
+  - override /recipe: paper
 
 data:
   name: fmnist

@@ -1,5 +1,6 @@
 # @package _global_
 defaults:
+  - override /recipe: paper
   - override /model: bag
   - override /optimizer: rmsprop
 

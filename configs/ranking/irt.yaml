@@ -5,3 +5,4 @@ members: 5
 path: null  # people's answers, in place of the models'
 parameters: 2
 by_rank: true
+needs_classes: true

@@ -3,3 +3,4 @@ path: null   # a timm or a transformers model; null is a ResNet-18 or MiniLM, fr
 size: 128    # enlarge images to this side
 length: 128  # read this many tokens of a text
 folds: 5
+needs_classes: true

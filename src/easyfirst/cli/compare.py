@@ -1,47 +1,66 @@
-"""The comparison job: curricula and their controls on paired seeds, then the verdict."""
+"""The comparison job: candidates and their controls on paired seeds, and then the verdict."""
 
-from hydra import compose
+from collections.abc import Sequence
+
 from omegaconf import DictConfig
 
-from easyfirst.cli.methods import CURRICULUM_SETTINGS, Method
-from easyfirst.cli.rankings import Ranking
+from easyfirst.checks import true_or_false
+from easyfirst.cli import build
+from easyfirst.cli.config import Config
+from easyfirst.cli.overrides import is_within
 from easyfirst.cli.report import publish
-from easyfirst.cli.study import Study
-from easyfirst.cli.targets import given_settings, name_of
 from easyfirst.cli.tracking import tracked
-from easyfirst.cli.train import train
+from easyfirst.cli.train import refuse_divergence
+from easyfirst.cli.unread import refuse, refuse_idle_settings
 from easyfirst.messages import InputError
-from easyfirst.report.results import study_key
+from easyfirst.study import comparison
+from easyfirst.study.arm import Arm
+from easyfirst.study.record import RunRecord
+from easyfirst.study.runs import get_runs
+
+IN_THE_NAME = "here, because compare takes it from each method's name. List yours: methods=[RANKING_gcl,...]"
 
 
 def main(cfg: DictConfig) -> None:
-    if not cfg.ranking:
+    config = Config.of_running_job("compare", cfg)
+    listed = config.values("methods")
+    names = [str(name) for name in [cfg.baseline, *(listed if isinstance(listed, list) else [listed])]]
+    if not cfg.ranking and any(name.startswith("RANKING_") for name in names):
         raise InputError("ranking=none leaves nothing to compare. Choose a ranking, such as ranking=ecvst.")
-    study = Study(cfg)
-    names = [cfg.baseline, *([cfg.methods] if isinstance(cfg.methods, str) else cfg.methods)]
-    named = {str(name): Method(study, _with_method(cfg, str(name))) for name in names}  # Typos fail first.
-    methods = list(named.values())
-    given = given_settings()
-    meant = [method for name, method in named.items() if name.startswith("RANKING_") or "methods" in given] or methods
-    for setting in given.intersection(CURRICULUM_SETTINGS):
-        if setting == "hard_first" or all(method.cfg[setting] != cfg[setting] for method in meant):
-            raise InputError(f"compare takes {setting} from each method's name. List yours: methods=[RANKING_gcl,...].")
-    if cfg.ranking.get("path"):
-        Ranking(study, cfg.ranking, in_training=True).difficulties([0])  # A bad file is refused before anything trains.
-    for method in methods:
-        with tracked(method.cfg) as tracker:
-            runs = train(method, tracker)
-    publish(study.store, methods[0].name, focus=study_key(runs[0]), baseline_settings=methods[0].settings)
+    configs = {name: config.of_method(name.replace("RANKING", config.choices["ranking"], 1)) for name in names}
+    _refuse_unused_choices(config, configs)
+    of_study = config.of_study()
+    baseline, *methods = (build.method(each, of_study) for each in configs.values())
+    refuse_idle_settings(config, [baseline, *methods])
+
+    study, seeds = build.study(of_study), config.values("seeds")
+    own_configs = dict(zip((method.name for method in [baseline, *methods]), configs.values(), strict=True))
+
+    def train_and_log(arm: Arm, seeds: Sequence[int]) -> list[RunRecord]:
+        with tracked(own_configs.get(arm.method.name, config), arm.method.name, seeds) as tracker:
+            records = get_runs(arm, seeds, tracker.follow)
+            tracker.conclude(arm, records)
+        return records
+
+    # With seeds=auto a method trains in several stages, so it is logged once, afterwards.
+    train = get_runs if seeds == "auto" else train_and_log
+    with_controls = true_or_false(cfg.controls, "controls")
+    _, trained = comparison.compare(study, baseline, methods, seeds, cfg.margin, with_controls, train)
+    for arm, records in trained if seeds == "auto" else []:
+        train_and_log(arm, [record.seed for record in records])
+    publish(study.store, focus=study.facts.key, baseline_key=trained[0][0].key)
+    refuse_divergence([record for _, records in trained for record in records])
 
 
-def _with_method(cfg: DictConfig, name: str) -> DictConfig:
-    """The config with a method's groups. Where it names a group's present option, the settings given for it hold."""
-    own = name.startswith("RANKING_")
-    named = compose("train", ["+method=" + name.replace("RANKING", "uniform", own)])
-    combined = cfg.copy()
-    combined.hard_first = named.hard_first
-    for group in ("ranking", "algorithm", "pacing", "schedule"):
-        keep = (group == "ranking" and own) or (group == "schedule" and not named.schedule)
-        if not keep and not (named[group] and cfg[group] and name_of(named[group]) == name_of(cfg[group])):
-            combined[group] = named[group]
-    return combined
+def _refuse_unused_choices(config: Config, methods: dict[str, Config]) -> None:
+    """`ranking=`, `algorithm=` and `pacing=` choose whose settings the command line gives. Some method must use them."""
+    refuse(config.given, dict.fromkeys(["hard_first", "updates", "role"], IN_THE_NAME))
+    meant = [each for name, each in methods.items() if name.startswith("RANKING_") or "methods" in config.given]
+    for group in ("ranking", "algorithm", "pacing"):
+        is_used = any(each.cfg.ranking and each.choices[group] == config.choices[group] for each in meant or methods.values())
+        given = [setting for setting in config.given if is_within(setting, [group])]
+        if given and not is_used and config.choices[group] != "none":
+            raise InputError(
+                f"{min(given)}= is for {group}={config.choices[group]}, which none of these methods uses. compare takes "
+                "it from each method's name. List yours: methods=[RANKING_gcl,...]."
+            )

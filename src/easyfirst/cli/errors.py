@@ -1,17 +1,16 @@
 """Turning a failure into a message that names its cause and the fix."""
 
-import difflib
 import errno
 import os
 import re
 import traceback
-from collections.abc import Iterable
 from typing import Any
 
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from omegaconf import DictConfig
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
+from easyfirst.checks import nearest
 from easyfirst.cli.names import grammar
 from easyfirst.messages import InputError
 
@@ -27,7 +26,7 @@ def explain(error: Exception) -> str:
         group, _, name = (error.missing_cfg_file or "").rpartition("/")
         if group == "hydra/launcher":
             return f'error: This launcher is an extra. In the clone, run: pip install ".[{name.partition("_")[0]}]"'
-        choices = f"{_choices(name, error.options or [])} {grammar(group)}".strip()
+        choices = f"{nearest(name, error.options or [])} {grammar(group)}".strip()
         choices += f" {OWN_DATA}" if group == "data" else "\nFor a file of your own, name its folder with --config-dir."
         return f"error: There is no {group} called {name!r}. {choices}"
     if isinstance(error, MissingMandatoryValue):
@@ -55,13 +54,9 @@ def explain(error: Exception) -> str:
 
 def _nearest_setting(wrong: str, node: Any) -> str:
     if node._key() == "data" and "path" not in node:
-        return f"{_choices(wrong, node)} {OWN_DATA}"
+        return f"{nearest(wrong, node)} {OWN_DATA}"
     groups = {name: value for name, value in node.items_ex(resolve=False) if isinstance(value, DictConfig)}
     inner = [f"{name}.{wrong}" for name, group in groups.items() if wrong in group]
-    return f"Did you mean {' or '.join(inner)}?" if inner else _choices(wrong, node)
+    return f"Did you mean {' or '.join(inner)}?" if inner else nearest(wrong, node)
 
 
-def _choices(wrong: str, valid: Iterable[str]) -> str:
-    names = sorted(valid)
-    near = [name for name in names if sorted(name) == sorted(wrong)] or difflib.get_close_matches(wrong, names, 1)
-    return (f"Did you mean {near[0]}? " if near else "") + (f"Choose from: {', '.join(names)}." if names else "")

@@ -1,12 +1,9 @@
 """The `easyfirst` command: picks a job, runs it under Hydra, and turns mistakes into messages."""
 
 import gc
-import logging
 import os
-import re
 import signal
 import sys
-import warnings
 from importlib import import_module
 from importlib.metadata import version
 from itertools import pairwise
@@ -18,6 +15,8 @@ from omegaconf import DictConfig
 
 from easyfirst.cli.errors import explain
 from easyfirst.cli.names import register
+from easyfirst.cli.overrides import note_swept_settings
+from easyfirst.cli.unread import refuse_unknown_settings
 from easyfirst.cli.usage import JOBS, job_help, overview
 
 
@@ -69,15 +68,16 @@ def run(job: str) -> None:
 
 
 def _for_hydra(words: list[str]) -> list[str]:
-    """Hydra refuses settings on both sides of a flag. It also checks them against the default data set, not those
-    of a sweep over several; so there, each data set's reader is left to check its own."""
-    if any(re.match("data=.*,", word) for word in words):
-        words = ["++" * word.startswith("data.") + word for word in words]
+    """Hydra refuses settings on both sides of a flag, so the flags are put last."""
     settings: list[str] = []
     flags: list[str] = []
     for before, word in pairwise(["", *words]):
-        flag = word.startswith("-") or "=" not in word or before in ("-cd", "--config-dir")
-        (flags if flag and not word.startswith("~") else settings).append(word)
+        is_setting = "=" in word and not word.startswith("-") and before not in ("-cd", "--config-dir")
+        (settings if is_setting or word.startswith("~") else flags).append(word)
+    swept = note_swept_settings(settings)
+    if "data" in swept:
+        # Hydra would check these against the default data set. Each data set's reader checks its own instead.
+        settings = [f"++{word}" if word.startswith("data.") else word for word in settings]
     return settings + flags
 
 
@@ -87,9 +87,8 @@ def _perform(job: str, cfg: DictConfig) -> None:
         register()
         if str(Path.cwd()) not in sys.path:
             sys.path.append(str(Path.cwd()))  # For a `_target_` in the user's folder
-        module = _load(f"easyfirst.cli.{job}")  # Only now, so that --help and typos are quick.
-        _quieten_lightning()
-        module.main(cfg)
+        refuse_unknown_settings(job, cfg)
+        _load(f"easyfirst.cli.{job}").main(cfg)  # Loaded only now, so that --help and typos are quick
     except Exception as error:  # Hydra carries a sweep on after a failure, but would show only the first.
         print(message := explain(error), file=sys.stderr)
         raise JobFailed(message, os.getpid()) from None
@@ -97,9 +96,8 @@ def _perform(job: str, cfg: DictConfig) -> None:
         if isinstance(stop.__context__, BrokenPipeError):  # As after `| head`
             raise
         print("Stopped. The same command goes on from the last finished epoch.", file=sys.stderr)
-        # Lightning turns Ctrl-C into an exit with status 1.
-        interrupted = any(isinstance(each, KeyboardInterrupt) for each in (stop, stop.__context__))
-        raise SystemExit(128 + (signal.SIGINT if interrupted else signal.SIGTERM)) from None
+        cause = signal.SIGINT if isinstance(stop, KeyboardInterrupt) else signal.SIGTERM
+        raise SystemExit(128 + cause) from None
 
 
 def _load(name: str) -> ModuleType:
@@ -112,17 +110,3 @@ def _load(name: str) -> ModuleType:
             gc.freeze()
             gc.enable()
     return sys.modules[name]
-
-
-def _quieten_lightning() -> None:
-    for package in ("pytorch_lightning", "lightning_fabric"):
-        logging.getLogger(package).setLevel(logging.ERROR)
-    for message in (
-        ".*LeafSpec",
-        "GPU available but not used",
-        "Experiment logs directory",
-        "Synchronization debug mode",
-        "The `srun` command",
-        "You're resuming from",
-    ):
-        warnings.filterwarnings("ignore", message)

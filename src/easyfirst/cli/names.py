@@ -1,66 +1,49 @@
 """Configs generated from their names, such as `+experiment=cifar10_ecvst_pcl`. A YAML file of the same name wins."""
 
-import re
-from functools import cache
-from importlib.resources import files
 from typing import Any
 
 from hydra.core.config_search_path import ConfigSearchPath, SearchPathQuery
+from hydra.core.global_hydra import GlobalHydra
 from hydra.core.object_type import ObjectType
 from hydra.core.plugins import Plugins
 from hydra.plugins.config_source import ConfigLoadError, ConfigResult, ConfigSource
 from hydra.plugins.search_path_plugin import SearchPathPlugin
 from omegaconf import OmegaConf
 
+from easyfirst.study import catalogue
+from easyfirst.study.names import GRAMMAR, MethodName, ensemble_parts
+
 GROUPS = ("experiment", "method", "ranking", "teacher")
-ALIASES = {"vanilla": "none_pcl", "rand_cl": "random_gcl", "dihcl": "dihcl_pcl", "ddaclae": "ddaclae_gcl"}
-METHOD_GRAMMAR = (
-    "METHOD is vanilla, rand_cl, dihcl, ddaclae or RANKING_ALGORITHM, "
-    "then optionally _PACING, _hard_first and _SCHEDULE."
-)
+CIFT_LOSSES = ("cce", "mse", "soft")
 
 
-@cache
 def options(group: str) -> list[str]:
-    """The names of a group's shipped files."""
-    names = (file.name for file in files("easyfirst.configs").joinpath(group).iterdir())
-    return sorted(name.removesuffix(".yaml") for name in names if name.endswith(".yaml"))
+    """The names of a group's files: ours, and those in the user's --config-dir."""
+    return GlobalHydra.instance().config_loader().get_group_options(group)
 
 
-def _any_of(group: str) -> str:
-    return "|".join(sorted(options(group), key=len, reverse=True))
-
-
-def _ranking_parts(name: str) -> list[str]:
-    """`st_sl_long` is [st, sl_long]. A plus sign joins any rankings, a user's own too."""
-    parts = name.split("+") if "+" in name else re.findall(f"(?:^|_)({_any_of('ranking')})(?=_|$)", name)
-    return parts if name in ("+".join(parts), "_".join(parts)) and len(set(parts)) == len(parts) else []
-
-
-def _method(name: str) -> dict[str, Any] | None:
-    """<ranking>_<algorithm>[_<pacing>][_hard_first][_<schedule>], where the first two may be an alias."""
-    name = re.sub(f"^({'|'.join(ALIASES)})(?!_[gp]cl)", lambda alias: ALIASES[alias[0]], name)
-    match = re.fullmatch(
-        f"(?P<ranking>.+)_(?P<algorithm>{_any_of('algorithm')})(_(?P<pacing>{_any_of('pacing')}))?"
-        f"(?P<hard_first>_hard_first)?(_(?P<schedule>{_any_of('schedule')}))?",
-        name,
-    )
-    if not match:
-        return None
-    groups = [group for group in ("ranking", "algorithm", "pacing", "schedule") if match[group]]
-    overrides = [{f"override /{group}": match[group]} for group in groups]
-    return {"defaults": overrides} | ({"hard_first": True} if match["hard_first"] else {})
+def split_experiment(name: str) -> tuple[str, str] | None:
+    """The data set and the method of a name such as cifar10_ecvst_pcl."""
+    for data in sorted(options("data"), key=len, reverse=True):
+        method = name.removeprefix(f"{data}_")
+        if method != name and (method in options("method") or MethodName.parse(method, options)):
+            return data, method
+    return None
 
 
 def generate(path: str) -> dict[str, Any] | None:
+    """The config that a name stands for, or None if it stands for none."""
     group, _, name = path.removesuffix(".yaml").partition("/")
-    if group == "method":
-        return _method(name)
-    if group == "experiment" and (match := re.fullmatch(f"({_any_of('data')})_(.+)", name)) and _method(match[2]):
-        return {"defaults": [{"/method": match[2]}, {"override /data": match[1]}]}
-    if group == "experiment" and (match := re.fullmatch(f"({_any_of('crowd')})_(cce|mse|soft)", name)):
-        return {"defaults": [{"override /crowd": match[1]}], "losses": [match[2]]}
-    if group == "ranking" and len(parts := _ranking_parts(name)) > 1 and "none" not in parts:
+    if group == "method" and (method := MethodName.parse(name, options)):
+        return _method_config(method)
+    if group == "experiment" and (data_and_method := split_experiment(name)):
+        data, method_name = data_and_method
+        return {"defaults": [{"/method": method_name}, {"override /data": data}]}
+    if group == "experiment":
+        crowd, _, loss = name.rpartition("_")
+        if loss in CIFT_LOSSES and crowd in options("crowd"):
+            return {"defaults": [{"override /crowd": crowd}], "losses": [loss]}
+    if group == "ranking" and (parts := ensemble_parts(name, options)):
         return {"defaults": [*(f"{part}@parts.{part}" for part in parts), "_self_"], "name": name}
     if group == "teacher" and name in options("model"):
         return {"defaults": [f"/model/{name}@_here_"]}
@@ -69,16 +52,26 @@ def generate(path: str) -> dict[str, Any] | None:
 
 def grammar(group: str) -> str:
     """How a group's generated names are made, for an error message."""
-    lists = "".join(
-        f"\n  {name.upper()}: {', '.join(options(name))}"
-        for name in ("data", "ranking", "algorithm", "pacing", "schedule", "crowd")
-    )
-    return {
-        "experiment": f"An experiment is DATA_METHOD; for cift, CROWD_cce, CROWD_mse or CROWD_soft. "
-        f"{METHOD_GRAMMAR}{lists}",
-        "method": METHOD_GRAMMAR + lists,
-        "ranking": "Join names with _ for their ensemble, as in st_ug.",
-    }.get(group, "")
+    if group == "ranking":
+        return "Join names with _ for their ensemble, as in st_ug."
+    if group not in ("method", "experiment"):
+        return ""
+    # Hydra has let go of the user's folders by the time that an error is explained.
+    parts = ("data", "ranking", "algorithm", "pacing", "schedule", "crowd")
+    lists = "".join(f"\n  {part.upper()}: {', '.join(catalogue.options(part))}" for part in parts)
+    experiments = "An experiment is DATA_METHOD; for cift, CROWD_cce, CROWD_mse or CROWD_soft. "
+    return (experiments if group == "experiment" else "") + GRAMMAR + lists
+
+
+def _method_config(name: MethodName) -> dict[str, Any]:
+    chosen = {"ranking": name.ranking or "none", "algorithm": name.algorithm, "pacing": name.pacing}
+    chosen["schedule"] = name.schedule
+    config: dict[str, Any] = {"defaults": [{f"override /{group}": option} for group, option in chosen.items() if option]}
+    if name.hard_first:
+        config["hard_first"] = True
+    if name.updates:
+        config["updates"] = name.updates
+    return config
 
 
 class GeneratedConfigs(ConfigSource):

@@ -1,36 +1,65 @@
 """The report job: tables, figures and a page for all that a store holds."""
 
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
-from typing import Any
 
-from omegaconf import DictConfig
+from omegaconf import DictConfig, ListConfig
 
+from easyfirst.checks import nearest, one_of, positive_number
 from easyfirst.messages import InputError, say
 from easyfirst.report import terminal
 from easyfirst.report.crowds import Trial, load_trials
+from easyfirst.report.details import Details
 from easyfirst.report.folder import save_report
 from easyfirst.report.page import write_report
-from easyfirst.report.results import load_studies
 from easyfirst.report.summary import Summary
 from easyfirst.store import Store
+from easyfirst.study.listing import Plan
+from easyfirst.study.results import StudyRuns, load_studies
+from easyfirst.study.verdict import Verdict, find_baseline
 
 
 def main(cfg: DictConfig) -> None:
-    publish(Store(str(cfg.store)), str(cfg.baseline))
+    listed = cfg.methods if isinstance(cfg.methods, ListConfig | None) else [cfg.methods]
+    publish(
+        Store(str(cfg.store)),
+        baseline=str(cfg.baseline),
+        methods=None if listed is None else [str(name) for name in listed],
+        margin=None if cfg.margin is None else positive_number(cfg.margin, "margin"),
+        every_version=one_of(cfg.code, "code", ["newest", "all"]) == "all",
+    )
 
 
-def publish(store: Store, baseline: str, focus: str | None = None, baseline_settings: Any = None) -> None:
-    """Write the whole store's report and print it. The study or trial whose key is `focus` is printed alone."""
-    studies = sorted(load_studies(store), key=lambda study: study.key != focus)
-    trials = sorted(load_trials(store), key=lambda trial: trial.meta["trial"] != focus)
+def publish(
+    store: Store,
+    *,
+    baseline: str = "vanilla",
+    methods: Collection[str] | None = None,
+    margin: float | None = None,
+    every_version: bool = False,
+    focus: str | None = None,
+    baseline_key: str | None = None,
+    trial_code: Mapping[str, dict] | None = None,
+) -> None:
+    """Write the whole store's report, and print it.
+
+    The study or trial whose key is `focus` comes first, is printed alone, and has `baseline_key` for its baseline.
+    """
+    studies = sorted(load_studies(store, every_version), key=lambda study: study.facts.key != focus)
+    trials = sorted(load_trials(store, trial_code), key=lambda trial: trial.meta["trial"] != focus)
     if not studies:
         raise InputError(f"{store.root} holds no finished runs. Train first, or name the store with store=DIR.")
-    summaries = [Summary(study, study.find(baseline, baseline_settings)) for study in studies]
-    if baseline != "vanilla" and not any(summary.baseline for summary in summaries):
-        names = sorted({method.name for study in studies for method in study.methods})
-        raise InputError(f"There is no method {baseline!r} to be the baseline. Choose from: {', '.join(names)}.")
+    _refuse_unknown_methods(studies, [*(methods or []), *([] if baseline == "vanilla" else [baseline])])
+    summaries = []
+    for study in studies:
+        if margin is not None:
+            study.plan = Plan(study.plan.looks, margin)
+        own_baseline = baseline_key if baseline_key and study.facts.key == focus else baseline
+        summaries.append(Summary(Verdict(study, find_baseline(study, own_baseline)), methods))
+
     try:  # First, since `| head` ends the job at a print.
-        page = save_report(store.root / "report", partial(write_report, store, summaries, trials))
+        sections = [(summary, Details.load(store, summary)) for summary in summaries]
+        page = save_report(store.root / "report", partial(write_report, sections, trials))
     finally:  # A full disk does not hide the verdict.
         _print_results(summaries, trials, focus)
     if page:
@@ -39,9 +68,16 @@ def publish(store: Store, baseline: str, focus: str | None = None, baseline_sett
         say(f"{store.root / 'report'} is read-only, so no page was written. For one, copy the store and report on it.")
 
 
+def _refuse_unknown_methods(studies: Sequence[StudyRuns], wanted: Collection[str]) -> None:
+    names = {name for study in studies for method in study.methods for name in (method.name, method.listing.name)}
+    for name in wanted:
+        if name not in names:
+            raise InputError(f"The store has no method called {name!r}. {nearest(name, names)}")
+
+
 def _print_results(summaries: list[Summary], trials: list[Trial], focus: str | None) -> None:
     for summary in summaries:
-        if focus in (None, summary.study.key):
+        if focus in (None, summary.facts.key):
             terminal.print_summary(summary)
     for trial in trials:
         if focus in (None, trial.meta["trial"]):

@@ -13,7 +13,7 @@ from rich.filesize import decimal
 
 from easyfirst.digests import MARKER
 from easyfirst.messages import InputError, say
-from easyfirst.report.results import load_studies
+from easyfirst.study.results import load_studies
 from easyfirst.report.terminal import print_table
 from easyfirst.store import Store
 
@@ -39,7 +39,7 @@ def main(cfg: DictConfig) -> None:
 
 def _list(store: Store) -> None:
     runs = [
-        (study.name, method.name, ", ".join(map(str, method.correct)))
+        (study.name, method.name, ", ".join(map(str, method.scores)))
         for study in load_studies(store)
         for method in sorted(study.methods, key=lambda method: method.name)
     ]

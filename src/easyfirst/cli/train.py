@@ -1,67 +1,51 @@
 """The training job: one method, several seeds."""
 
-from collections.abc import Iterator
-from typing import Any
+from omegaconf import DictConfig
 
-import numpy as np
-from omegaconf import DictConfig, OmegaConf
-
-from easyfirst.cli.methods import CURRICULUM_SETTINGS, Method, method_name
-from easyfirst.cli.study import Study, data_name
-from easyfirst.cli.targets import given_settings, name_of, seeds_of
-from easyfirst.cli.tracking import Tracker, tracked
-from easyfirst.digests import digest
+from easyfirst.cli import build
+from easyfirst.cli.config import Config
+from easyfirst.cli.overrides import setting_of, swept_settings
+from easyfirst.cli.tracking import tracked
+from easyfirst.cli.unread import refuse_idle_settings
 from easyfirst.messages import InputError, say
-from easyfirst.report.results import MethodRuns
-from easyfirst.store import Checkpoints, Contents, Entry
-from easyfirst.training.runs import train_runs
+from easyfirst.study.arm import Arm
+from easyfirst.study.record import RunRecord
+from easyfirst.study.runs import checked_seeds, describe_runs, get_runs
+from easyfirst.study.study import Study
+
+IN_THE_NAME = ("data", "method", "experiment", "ranking", "algorithm", "pacing", "hard_first", "schedule", "seeds")
 
 
 def main(cfg: DictConfig) -> None:
-    given = given_settings()
-    unused = given.intersection(CURRICULUM_SETTINGS)
-    if unused and not cfg.ranking and not given & {"ranking", "+method", "+experiment"}:  # A sweep may hold vanilla.
-        raise InputError(f"{min(unused)}= does nothing without a ranking. Add one, such as ranking=ecvst.")
-    with tracked(cfg) as tracker:
-        runs = train(Method(Study(cfg), cfg), tracker)
-    if failed := [run.meta["seed"] for run in runs if run.meta["diverged"]]:
-        raise InputError(
-            f"Seeds {failed} of {method_name(cfg)} diverged, and count in no mean. Try a lower optimizer.lr."
-        )
+    config = Config.of_running_job("train", cfg)
+    _, records = train(config)
+    refuse_divergence(records)
 
 
-def train(method: Method, tracker: Tracker) -> list[Entry]:
-    """A run record for each seed. Only those that the store lacks are trained."""
-    study, cfg, seeds = method.study, method.cfg, seeds_of(method.cfg)
-    data, settings, title = study.data, study.settings("model", study.epochs), f"{data_name(cfg)} {method.name}"
-    keys = {seed: digest(data.key, settings, method.settings, seed) for seed in seeds}
-    sizes = {"train": len(data.train), "validation": len(data.validation), "test": len(data.test)}
-    shared: dict[str, Any] = {
-        "names": {"data": data_name(cfg), "model": name_of(cfg.model), "method": method.name},
-        "data": {"key": data.key, "source": study.source.key, "splits": study.splits, "rows": sizes},
-        "settings": settings,
-        "method": method.settings,
-        "config": OmegaConf.to_container(cfg, resolve=True),
-    }
-    if study.noise:
-        shared["data"] |= {"labels": study.noise.key, "wrong": study.noise.meta["wrong"]}
+def train(config: Config, study: Study | None = None) -> tuple[Arm, list[RunRecord]]:
+    """The config's method, and a record for each of its seeds."""
+    seeds, of_study = checked_seeds(config.values("seeds")), config.of_study()
+    method = build.method(config, of_study)
+    refuse_idle_settings(config, [method])
+    with tracked(config, method.name, seeds) as tracker:
+        arm = Arm(study or build.study(of_study), method)
+        records = get_runs(arm, seeds, tracker.follow)
+        tracker.conclude(arm, records)
+    say(describe_runs(f"{arm.study.rows.name} {method.name}{_swept_values(config)}", records))
+    return arm, records
 
-    def train_cohort(cohort: list[int], checkpoints: Checkpoints) -> Iterator[Contents]:
-        recipe, (samplers, scores) = study.recipe("model", cfg.schedule), method.samplers(cohort)
-        stored = [study.store.get("runs", keys[seed], quiet=True) for seed in seeds if seed not in cohort]
-        tracker.expect(seeds, [run for run in stored if run])
-        records = train_runs(recipe, data, samplers, title, checkpoints, method.max_updates, tracker.follow)
-        for score, (meta, parts) in zip(scores, records, strict=True):
-            scoring = {"difficulty": score and score.key, "scorers": score.meta["scorers"] if score else {}}
-            yield shared | meta | scoring, parts
 
-    runs = list(study.store.trained("runs", keys, train_cohort, method.cohort_size).values())
-    tracker.expect(seeds, runs)
-    if finished := [run for run in runs if not run.meta["diverged"]]:
-        results = MethodRuns(method.name, finished)
-        tracker.conclude(results, study)
-        spread = f" ± {np.std(results.accuracies, ddof=1):.2f}" if len(finished) > 1 else ""
-        count = f"{len(finished)} seed{'s' * (len(finished) > 1)} of {results.updates:,} updates"
-        optimistic = f"optimistic maximum on test {results.max_test_accuracy:.2f}%"
-        say(f"{title}: {results.accuracies.mean():.2f}%{spread} ({optimistic}); {count}")
-    return runs
+def refuse_divergence(records: list[RunRecord]) -> None:
+    """So that a script sees it in the exit status."""
+    failed = [record for record in records if record.diverged]
+    if failed:
+        names = ", ".join(dict.fromkeys(record.listing.name for record in failed))
+        seeds = sorted({record.seed for record in failed})
+        raise InputError(f"Seeds {seeds} of {names} diverged, and count in no mean. Try a lower optimizer.lr.")
+
+
+def _swept_values(config: Config) -> str:
+    """What tells this job from the others of its sweep, beyond the names of its data and its method."""
+    swept = set(swept_settings()) - set(IN_THE_NAME)
+    values = [override.lstrip("+") for override in config.overrides if setting_of(override) in swept]
+    return f" ({', '.join(values)})" if values else ""

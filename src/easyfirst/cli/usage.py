@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from omegaconf import OmegaConf
 
-from easyfirst.cli.names import METHOD_GRAMMAR, options
+from easyfirst.study.catalogue import options
+from easyfirst.study.names import GRAMMAR
 
 
 class Job(NamedTuple):
@@ -21,6 +22,7 @@ JOBS = {
     ),
     "train": Job("Train one method for several seeds.", "data=image data.path=photos +method=data_map_gcl_sawtooth"),
     "score": Job("Compute a ranking's difficulties, and export them.", "data=cifar10 ranking=aum out=difficulty.csv"),
+    "predict": Job("Label new texts or pictures with a stored run.", "method=vanilla input=new.csv out=labels.csv"),
     "report": Job("Tables, figures and a page for all that the store holds.", "store=store"),
     "store": Job("List what the store holds, or make room in it.", "free=[leftovers,caches]"),
     "cift": Job("Crowd-informed fine-tuning, beside its controls.", "+experiment=cifar10h_mse"),
@@ -45,10 +47,11 @@ def job_help(job: str) -> str:
         *(textwrap.indent(text, "  ") for text in settings),
     ]
     if trains:
-        groups = ["data", "model", "ranking", "algorithm", "pacing", "schedule", "optimizer", "augment", "logger"]
-        lines = [f"{group}: {', '.join(options(group))}" for group in ["crowd"] * (job == "cift") + groups]
+        groups = ["data", "model", "ranking", "algorithm", "pacing", "recipe", "schedule", "optimizer", "loss"]
+        groups += ["augment", "callbacks", "logger", *(["crowd"] if job == "cift" else [])]
+        lines = [f"{group}: {', '.join(options(group))}" for group in groups]
         lines += [f"+{group}: {', '.join(options(group))}" for group in ("sweep", "launcher")]
-        lines += ["teacher: none, or any model", f"+method=METHOD, +experiment=DATA_METHOD: {METHOD_GRAMMAR}"]
+        lines += ["teacher: none, or any model", f"+method=METHOD, +experiment=DATA_METHOD: {GRAMMAR}"]
         listed = "\n".join(textwrap.fill(line, 120, initial_indent="  ", subsequent_indent="    ") for line in lines)
         parts += ["Choices, such as ranking=aum. Each brings settings of its own, and may change those above:", listed]
     return "\n\n".join([*parts, "--cfg job prints every value, after your settings. --hydra-help lists Hydra's flags."])

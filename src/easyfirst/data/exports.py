@@ -1,11 +1,17 @@
 """Writing CSV files that are safe to open in a spreadsheet."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from easyfirst.outputs import write_file
+
+
+def slug(name: str) -> str:
+    """A user's text as a safe file name."""
+    return re.sub(r"[^\w-]+", "-", name).strip("-")[:60] or "data"
 
 
 def defused(cells: pd.Series) -> pd.Series:

@@ -1,6 +1,6 @@
 """CIFT's results: each arm against its control, in a table and in the poster's plots."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,10 +11,11 @@ from matplotlib.figure import Figure
 from easyfirst.crowd.irt import Scale
 from easyfirst.crowd.metrics import ability_terms, calibration_terms
 from easyfirst.digests import digest
-from easyfirst.report.results import distinct_names, grouped
-from easyfirst.report.statistics import Estimate, judged
 from easyfirst.report.tables import formatted, intervals
+from easyfirst.statistics.judging import judge
 from easyfirst.store import Entry, Store
+from easyfirst.study.differences import differences, distinct_names
+from easyfirst.study.results import grouped
 
 METRICS = {  # name: (in words, +1 if more is better, format)
     "accuracy": ("accuracy on the crowd's held-out rows, %", 1, ".2f"),
@@ -71,9 +72,9 @@ class Trial:
     @cached_property
     def arms(self) -> list[Arm]:
         """Each control, followed by the arms that it is the control of."""
-        groups = grouped(self.entries, lambda entry: digest(entry.meta["arm"], entry.meta["phase"]))
+        groups = list(grouped(self.entries, lambda entry: digest(entry.meta["arm"], entry.meta["phase"])).values())
         labels, phases = ([group[0].meta[field] for group in groups] for field in ("arm", "phase"))
-        names = distinct_names(labels, phases, [group[0].key for group in groups])
+        names = distinct_names(labels, differences(labels, phases), [group[0].key for group in groups])
         return sorted(map(Arm, names, groups), key=lambda arm: (arm.again, not arm.is_control, arm.name))
 
     @cached_property
@@ -101,28 +102,39 @@ class Trial:
         return pd.concat(parts) if parts else pd.DataFrame({"metric": ["Every seed diverged."]})
 
     def _rows(self, metric: str) -> Iterator[dict]:
-        controls, step = {arm.again: arm for arm in self.arms if arm.is_control}, 100 * metric.endswith("accuracy")
-        changes = {
-            arm.name: Estimate.paired(arm.terms(metric), controls[arm.again].terms(metric), step)
-            for arm in self.arms
-            if not arm.is_control and arm.again in controls
-        }
-        judgements = judged(changes, better=METRICS[metric][1])
+        controls = {arm.again: arm.name for arm in self.arms if arm.is_control}
+        pairs = [(arm.name, controls[arm.again]) for arm in self.arms if not arm.is_control and arm.again in controls]
+        judgements = judge(
+            {arm.name: arm.terms(metric) for arm in self.arms},
+            pairs,
+            higher_is_better=METRICS[metric][1] > 0,
+            step=100 if metric.endswith("accuracy") else 0,
+        )
         for arm in self.arms:
+            control = controls.get(arm.again, arm.name)
             value = np.mean([terms.mean() for terms in arm.terms(metric).values()] or np.nan)
             row = {"metric": metric, "arm": arm.name, "seeds": len(arm.seeds), "failed_seeds": arm.failed}
-            row |= {"value": value, "control": controls.get(arm.again, arm).name}
-            yield row | judgements.get(arm.name, {"verdict": "control" if arm.is_control else "no verdict"})
+            row |= {"value": value, "control": control, "verdict": "control" if arm.is_control else "no verdict"}
+            if change := judgements.get((arm.name, control)):
+                row |= {"delta": change.delta, "delta_low": change.low, "delta_high": change.high}
+                row |= {"verdict": change.verdict, "p_holm": change.p_holm}
+            yield row
 
 
-def load_trials(store: Store) -> list[Trial]:
-    groups = grouped(store.entries("arms"), lambda arm: arm.meta["trial"])
+def load_trials(store: Store, current_code: Mapping[str, dict] | None = None) -> list[Trial]:
+    """Each trial has the arms of its newest code, unless `current_code` gives another for its key."""
+    groups = []
+    for key, arms in grouped(store.entries("arms"), lambda arm: arm.meta["trial"]).items():
+        newest = max(arms, key=lambda arm: arm.meta.get("finished", 0)).meta.get("code")
+        code = (current_code or {}).get(key, newest)
+        same_code = [arm for arm in arms if arm.meta.get("code") == code]
+        trusts_any_code = not same_code or "reuse" in (code or {})
+        groups.append(sorted(arms if trusts_any_code else same_code, key=lambda arm: arm.meta["seed"]))
     metas = [group[0].meta for group in groups]
     names = [f"{meta['name']}, {meta['base_rows']:,} base rows" for meta in metas]
-    names = distinct_names(names, [meta["design"] for meta in metas], [meta["trial"] for meta in metas])
-    return sorted(
-        map(Trial, names, groups), key=lambda trial: (trial.meta["name"], trial.meta["base_rows"], trial.name)
-    )
+    differing = differences(names, [meta["design"] for meta in metas])
+    trials = map(Trial, distinct_names(names, differing, [meta["trial"] for meta in metas]), groups)
+    return sorted(trials, key=lambda trial: (trial.meta["name"], trial.meta["base_rows"], trial.name))
 
 
 def series(trials: Sequence[Trial]) -> dict[str, list[Trial]]:

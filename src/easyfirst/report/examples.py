@@ -7,9 +7,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from easyfirst.data.dataset import Corpus, Data
-from easyfirst.report.results import StudyRuns
-from easyfirst.store import Store
+from easyfirst.data.dataset import Data
 
 MAX_CLASSES, THUMBNAIL, MAX_CHARACTERS = 100, 96, 280
 
@@ -26,16 +24,6 @@ def ranked_rows(data: Data, difficulty: np.ndarray) -> pd.DataFrame:
     rows.insert(1, "label", np.array(data.corpus.classes, object)[data.labels[data.train]])
     rows.insert(2, "difficulty", difficulty)
     return rows
-
-
-def reopen(store: Store, study: StudyRuns) -> Data | None:
-    """The study's rows, if the store still holds them."""
-    source = store.get("data", study.meta["data"]["source"])
-    data = source and Data.split(Corpus.open(source), **study.meta["data"]["splits"])
-    if data and (noise := study.meta["data"].get("labels")):
-        labels = store.get("labels", noise)
-        data = labels and data.relabelled(labels.array("labels"))
-    return data if data and data.key == study.meta["data"]["key"] else None
 
 
 def extremes(data: Data, difficulty: np.ndarray) -> list[dict]:

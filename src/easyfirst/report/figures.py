@@ -25,26 +25,26 @@ def forest(summary: Summary) -> Figure | None:
 
 def accuracies(summary: Summary) -> Figure:
     rows = summary.table
-    spreads = [np.std(method.accuracies, ddof=1) if len(method.runs) > 1 else np.nan for method in summary.methods]
-    values = rows[["accuracy"]].to_numpy(float) + np.outer(spreads, [0, -1, 1])
-    values[:, 0] = rows["accuracy"]
+    spreads = [np.std(method.means, ddof=1) if len(method.means) > 1 else np.nan for method in summary.methods]
+    values = rows[["value"]].to_numpy(float) + np.outer(spreads, [0, -1, 1])
+    values[:, 0] = rows["value"]
     colours = [INK if verdict == "baseline" else PALETTE[0] for verdict in rows["verdict"]]
-    return intervals_figure(list(rows["method"]), values, colours, "test accuracy, %", values[0, 0])
+    return intervals_figure(list(rows["method"]), values, colours, f"test {summary.metric.name}", values[0, 0])
 
 
 def curves(summary: Summary) -> Figure:
     """The first methods in colour, and any others in grey."""
-    figure, axes = canvas(WIDTH, 3.8, xlabel="updates", ylabel="test accuracy, %")
+    figure, axes = canvas(WIDTH, 3.8, xlabel="updates", ylabel=f"test {summary.metric.name}")
     colours, later = [INK, *PALETTE], []
     for place, method in enumerate(summary.methods):
-        updates, accuracy = method.curves("updates").mean(0), method.curves("test_accuracy")
-        later.append(accuracy.mean(0)[len(updates) // 5 :].min())
+        updates, accuracy = np.nanmean(method.curves("updates"), 0), method.curves(f"test_{summary.metric.name}")
+        later.append(np.nanmean(accuracy, 0)[len(updates) // 5 :].min())
         if place < len(colours):
-            axes.plot(updates, accuracy.mean(0), color=colours[place], label=method.name, marker=".", markersize=3)
+            axes.plot(updates, np.nanmean(accuracy, 0), color=colours[place], label=method.name, marker=".", markersize=3)
             axes.fill_between(updates, accuracy.min(0), accuracy.max(0), color=colours[place], alpha=0.08, linewidth=0)
         else:
-            axes.plot(updates, accuracy.mean(0), color="#d5d9de", linewidth=0.8, zorder=0)
-    top = max(method.curves("test_accuracy").max() for method in summary.methods)
+            axes.plot(updates, np.nanmean(accuracy, 0), color="#d5d9de", linewidth=0.8, zorder=0)
+    top = max(np.nanmax(method.curves(f"test_{summary.metric.name}")) for method in summary.methods)
     margin = 0.05 * (top - min(later)) + 0.1
     axes.set_ylim(min(later) - margin, top + margin)  # The first steep climb would flatten the rest.
     axes.grid()
@@ -59,9 +59,9 @@ def pacing(summary: Summary) -> Figure:
         rows = method.curves("rows")[0]
         if tuple(rows) not in drawn:
             drawn.add(tuple(rows))
-            target = method.settings.get("pacing", {}).get("_target_")
+            target = method.listing.settings.get("pacing", {}).get("_target_")
             style: dict = {"label": target.rpartition(".")[2] if target else method.name}
-            style |= {} if "ranking" in method.settings else {"label": "vanilla", "color": INK}
+            style |= {} if "ranking" in method.listing.settings else {"label": "vanilla", "color": INK}
             axes.step([0, *method.curves("updates")[0]], [rows[0], *rows], where="pre", **style)
     axes.set_ylim(bottom=0)
     figure.legend(loc="outside right upper")

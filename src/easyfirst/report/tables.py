@@ -9,7 +9,7 @@ from easyfirst.report.summary import Summary, published
 
 NOTES = (
     "Accuracy is at an epoch that the scored rows did not choose. Max on test is the paper's metric, and optimistic. "
-    "Verdicts correct for the number of methods (Holm), so one may be inconclusive though its own interval excludes 0. "
+    "Verdicts and intervals correct for the number of methods. "
     "Detectable is the smallest gain that would be confirmed four times in five. To baseline is the updates taken to "
     "reach the baseline's accuracy. Cost is all the seeds' training time, with scoring."
 )
@@ -35,14 +35,14 @@ def readable(summary: Summary) -> pd.DataFrame:
     cells = {
         "method": rows["method"],
         "seeds": formatted(rows["seeds"], "{}"),
-        "accuracy": formatted(rows["accuracy"], "{:.2f}"),
+        summary.metric.name: formatted(rows["value"], "{:.2f}" if summary.metric.is_percent else "{:.4g}"),
         "gain": formatted(rows["delta"].where(rows["verdict"] != "baseline"), "{:+.2f}"),
         "95% interval": intervals(rows["delta_low"], rows["delta_high"]),
         "verdict": rows["verdict"],
         "detectable": formatted(rows["detectable"].where(rows["verdict"] == "inconclusive"), "{:.1f}"),
         "macro-F1": formatted(rows["macro_f1"], "{:.2f}"),
         "max on test": formatted(rows["max_test_accuracy"], "{:.2f}"),
-        "updates": formatted(rows["updates"], "{:,}"),
+        "updates": formatted(rows["updates"], "{:,.0f}"),
         "to baseline": formatted(rows["updates_to_baseline"], "{:,.0f}"),
         "cost": formatted(rows["total_seconds"], "{:,.0f} s"),
     }
@@ -53,9 +53,9 @@ def paper_table(summaries: Sequence[Summary]) -> pd.DataFrame:
     """The paper's Table 1, with a column for each study of one of its data sets."""
     paper, columns = published(), {}
     for summary in summaries:
-        if (data := summary.study.meta["names"]["data"]) in paper and summary.table["method"].isin(paper.index).any():
+        if (data := summary.facts.name) in paper and summary.table["method"].isin(paper.index).any():
             ours = formatted(summary.table.set_index("method")["max_test_accuracy"].reindex(paper.index), "{:.2f}")
-            heading = f"{summary.study.name}, {summary.study.meta['data']['rows']['train']:,} rows"
+            heading = f"{summary.study.name}, {summary.facts.sizes['train']:,} rows"
             columns[heading] = ours.replace("", "not run") + " / " + formatted(paper[data], "{:.2f}")
     return pd.DataFrame(columns).reset_index() if columns else pd.DataFrame()
 

@@ -41,8 +41,12 @@ def print_table(title: str, cells: pd.DataFrame) -> None:
 
 
 def print_summary(summary: Summary) -> None:
+    say("\n" + "\n".join(summary.advice.sentences))
     print_table(f"{summary.study.name}: {summary.caption}", readable(summary))
-    say("\n".join(summary.sentences))
+
+
+def summary_text(summary: Summary) -> str:
+    return "\n".join([*summary.advice.sentences, "", readable(summary).to_string(index=False)])
 
 
 def print_paper_table(summaries: Sequence[Summary]) -> None:

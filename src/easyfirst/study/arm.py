@@ -122,7 +122,7 @@ class Arm:
         if curriculum is None:
             # Its own settings are on trial, so its one control is the study's recipe, for as many updates.
             changes_length = "epochs" in self.departures or "updates" in self.departures
-            plain = Arm(study, Method.unnamed(study.recipe, study.recipe, None, updates))
+            plain = Arm(study, replace(Method.unnamed(study.recipe, study.recipe, None, updates), config=method.config))
             return [plain] if changes_length and plain.departures else []
 
         controls = []
@@ -142,7 +142,7 @@ class Arm:
         has_own_recipe = any(name in self.training_settings and name != "schedule" for name in self.departures)
         name = name_from_parts(self.study.recipe, recipe, curriculum, updates)
         own_name = f"{self.method.name}_{kind}" if has_own_recipe else str(name)
-        return Arm(self.study, Method(own_name, "control", recipe, curriculum, updates))
+        return Arm(self.study, Method(own_name, "control", recipe, curriculum, updates, config=self.method.config))
 
     def _length_of(self, sampler: EpochSampler, epochs: int, updates: int | None) -> Length:
         """Given `updates`, the fewest epochs that hold them."""

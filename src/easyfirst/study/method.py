@@ -1,7 +1,7 @@
 """A method: one row of the report. It is a recipe, perhaps with a curriculum, and it has a stated role."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from easyfirst.checks import true_or_false, whole_number
@@ -68,6 +68,7 @@ class Method:
         curriculum: None trains on every row in every epoch.
         updates: Trains for just this many updates, with the schedule fitted to them, whatever the recipe's epochs.
         rate: The learning rate that was chosen for it on validation rows. Its scorers keep the recipe's.
+        config: The job's whole config, if any. Run records keep it for people to read, and nothing else uses it.
     """
 
     name: str
@@ -76,6 +77,7 @@ class Method:
     curriculum: Curriculum | None = None
     updates: int | None = None
     rate: float | None = None
+    config: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.updates is not None:

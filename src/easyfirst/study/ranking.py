@@ -76,6 +76,7 @@ class Ranking:
         }
         if "dynamic" in settings:
             flags["dynamic"] = Component.from_settings(settings.pop("dynamic"), "ranking.dynamic")
+            flags["blind"] = False  # It may start from a blind ranking, but it goes on to ask the model.
         if "network" in settings:
             flags["scorers"] = _scoring_models(name, settings, teacher, scorer_epochs)
         return cls(name, Component.from_settings(settings, "ranking", name), **flags)

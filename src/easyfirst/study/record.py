@@ -62,3 +62,10 @@ class RunRecord:
             config=meta["config"],
             entry=entry,
         )
+
+    @property
+    def best_on_test(self) -> float:
+        """The paper's metric: the best test score of any epoch. It is optimistic, since the test rows choose."""
+        metric = self.listing.study.metric
+        best = max if metric.higher_is_better else min
+        return best(self.history[f"test_{metric.name}"])

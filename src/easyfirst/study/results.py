@@ -13,11 +13,12 @@ from easyfirst.study import format1
 from easyfirst.study.differences import differences, distinct_names
 from easyfirst.study.listing import Listing, Plan, StudyFacts, load_listings
 from easyfirst.study.record import RunRecord
+from easyfirst.training.cost import Cost
 
 Item = TypeVar("Item")
 
 
-@dataclass
+@dataclass(eq=False)
 class MethodRuns:
     """One row of the report.
 
@@ -58,6 +59,11 @@ class MethodRuns:
     def updates(self) -> int | None:
         """Of one seed: the mean, where the seeds differ."""
         return round(np.mean([run.cost.updates for run in self.runs])) if self.runs else None
+
+    @property
+    def scorer_costs(self) -> list[Cost]:
+        """Of each scoring model behind its ranking, counted once however many seeds use it."""
+        return list({key: cost for run in self.runs for key, cost in run.scorers.items()}.values())
 
     def curves(self, figure: str) -> np.ndarray:
         """[seed, epoch]. A seed that stopped early is NaN from there on."""

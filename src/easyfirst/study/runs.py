@@ -67,7 +67,7 @@ def describe_runs(title: str, records: Sequence[RunRecord]) -> str:
         return f"{title}: every seed diverged"
     metric = sound[0].listing.study.metric
     means = [record.scores.mean() for record in sound]
-    best_epochs = [metric.sign * max(metric.sign * np.array(run.history[f"test_{metric.name}"])) for run in sound]
+    best_epochs = [record.best_on_test for record in sound]
     unit = "%" if metric.is_percent else f" {metric.name}"
     spread = f" ± {metric.show(np.std(means, ddof=1))}" if len(sound) > 1 else ""
     seeds = "1 seed" if len(sound) == 1 else f"{len(sound)} seeds"
@@ -145,7 +145,7 @@ def _contents(arm: Arm, listing: Listing, run: TrainedRun, difficulty: Entry | N
     meta: dict[str, Any] = {
         "names": {"data": facts.name, "model": arm.method.recipe.model.build.name, "method": listing.name},
         "seed": run.seed,
-        "config": study.config,
+        "config": dict(arm.method.config),
         "data": {"key": facts.data_key, "source": facts.source, "splits": facts.splits, "rows": facts.sizes},
         "settings": arm.training_settings,
         "method": arm.departures,

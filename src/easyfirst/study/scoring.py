@@ -1,5 +1,6 @@
 """From a ranking to its difficulties, which the store keeps."""
 
+import inspect
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -108,7 +109,15 @@ class Scoring:
             "scorer": lambda: scorer,
             "dynamics": lambda: self._dynamics(scorer),
         }
-        result = ranking.function.bound(facts)()
+        function = ranking.function.bound(facts)
+        try:
+            inspect.signature(function).bind()
+        except TypeError as error:
+            raise InputError(
+                f"ranking={ranking.name} is {error}. A ranking gets its settings, and whichever of these its "
+                f"parameters name: {', '.join(facts)}."
+            ) from error
+        result = function()
         for seed, difficulty in zip(seeds, result if ranking.depends_on_seed else [result], strict=True):
             parts: dict[str, Part] = {"difficulty": self._checked(difficulty)}
             if scorer and not ranking.depends_on_seed:

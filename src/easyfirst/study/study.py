@@ -35,7 +35,6 @@ class Study:
         recipe: Vanilla's. A method may depart from it.
         keys: Names the results, and holds the store.
         rates: Learning rates, among which each method's is chosen on the validation rows.
-        config: A job's whole config. Run records keep it for people to read, and nothing else uses it.
     """
 
     rows: StudyData
@@ -45,7 +44,6 @@ class Study:
     machine: Machine
     keys: Keys
     rates: Sequence[float] = ()
-    config: dict[str, Any] = field(default_factory=dict)
     _model_inputs: dict[str, ModelInputs] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:

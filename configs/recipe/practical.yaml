@@ -1,0 +1,6 @@
+# @package _global_
+# As a practitioner would train: a rate that decays to zero, and averaged weights.
+defaults:
+  - override /schedule: cosine
+
+average: true

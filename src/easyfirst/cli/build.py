@@ -1,0 +1,153 @@
+"""From a config to the study's own objects. Beyond this file, nothing knows that there was a config."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from easyfirst.checks import one_of, whole_number
+from easyfirst.cli.config import Config
+from easyfirst.component import Component
+from easyfirst.data.inputs import Inputs
+from easyfirst.keys import Keys
+from easyfirst.messages import InputError
+from easyfirst.store import Store
+from easyfirst.study.method import Curriculum, Method, Pacing
+from easyfirst.study.ranking import Ranking
+from easyfirst.study.source import Splits, StudyData, read_data, with_noise
+from easyfirst.study.study import Study
+from easyfirst.tasks import Classification
+from easyfirst.training.hardware import Machine, choose_device
+from easyfirst.training.recipe import Network, Recipe
+
+PLAIN_LOSS = {"_target_": "torch.nn.functional.cross_entropy"}
+
+
+def data_name(config: Config) -> str:
+    data = config.cfg.data
+    return str(data.get("name") or Path(str(data.path)).resolve().name.partition(".")[0])
+
+
+def keys(config: Config) -> Keys:
+    reuse = one_of(config.cfg.reuse, "reuse", ["same_code", "any_code"])
+    return Keys(Store(str(config.cfg.store)), any_code=reuse == "any_code")
+
+
+def splits(config: Config) -> Splits:
+    data = config.cfg.data
+    return Splits(data.validation, data.test, data.subset)
+
+
+def reader(config: Config) -> Component:
+    settings = _without(config.values("data"), "name", "validation", "test", "subset")
+    return Component.from_settings(settings, "data", data_name(config))
+
+
+def study(config: Config, rows: StudyData | None = None, store_keys: Keys | None = None) -> Study:
+    """`config` is the study's own. Its settings are checked before any data is read, unless `rows` are given."""
+    cfg, own_keys = config.cfg, store_keys or keys(config)
+    devices = whole_number(cfg.devices, "devices")
+    machine = Machine(choose_device(cfg.device, devices), devices, cfg.cohort_size, cfg.cuda_graph, cfg.compile_rows)
+    own_recipe, rates = recipe(config), config.values("rates") or []
+    noise = Component.from_settings(config.values("noise"), "noise")
+
+    rows = rows or read_data(own_keys, data_name(config), reader(config), splits(config))
+    rows = with_noise(own_keys, rows, noise if cfg.noise.rate or cfg.noise.path else None)
+    task, inputs = Classification(rows.data.corpus.classes), Inputs(own_keys, rows.data)
+    rates = rates if isinstance(rates, list) else [rates]
+    return Study(rows, task, inputs, own_recipe, machine, own_keys, rates)
+
+
+def method(config: Config, of_study: Config) -> Method:
+    """A method from a YAML file has that file's name. Any other is named after its parts."""
+    _refuse_other_data(config, of_study)
+    own_recipe = recipe(config)
+    usual_recipe = own_recipe if of_study is config else recipe(of_study)
+    built = Method.unnamed(usual_recipe, own_recipe, _curriculum(config), config.cfg.updates)
+    if name := config.method_file:
+        built = replace(built, name=name, role=built.role if built.curriculum else "candidate")
+    if config.cfg.role is not None:
+        built = replace(built, role=one_of(config.cfg.role, "role", ["baseline", "candidate", "control"]))  # type: ignore[arg-type]
+    return replace(built, config=config.as_dict())
+
+
+def recipe(config: Config) -> Recipe:
+    cfg = config.cfg
+    callbacks = {
+        name: Component.from_settings(settings if isinstance(settings, dict) else {name: settings}, f"callbacks.{name}")
+        for name, settings in config.values("callbacks").items()
+        if settings is not None
+    }
+    trainer = {
+        flag: Component.from_settings(value, f"trainer.{flag}") if isinstance(value, dict) else value
+        for flag, value in config.values("trainer").items()
+    }
+    return Recipe(
+        model=_network(config, "model"),
+        optimizer=Component.from_settings(config.values("optimizer"), "optimizer"),
+        epochs=cfg.epochs,
+        batch_size=cfg.batch_size,
+        loss=_loss(config),
+        schedule=_chosen(config, "schedule") if cfg.schedule else None,
+        augment=_chosen(config, "augment") if cfg.augment else None,
+        average=cfg.average,
+        precision=cfg.precision,
+        module=Component.from_settings(config.values("module"), "module"),
+        trainer=trainer,
+        callbacks=callbacks,
+    )
+
+
+def ranking(config: Config) -> Ranking:
+    teacher = _network(config, "teacher") if config.cfg.teacher else None
+    return Ranking.from_settings(_name(config, "ranking"), config.values("ranking"), teacher, config.cfg.scorer.epochs)
+
+
+def _curriculum(config: Config) -> Curriculum | None:
+    cfg = config.cfg
+    budget = one_of(cfg.budget, "budget", ["epochs", "updates"])
+    if not cfg.ranking:
+        return None
+    pacing = Pacing.from_settings(_name(config, "pacing"), config.values("pacing"))
+    return Curriculum(ranking(config), _chosen(config, "algorithm"), pacing, cfg.hard_first, budget == "updates")
+
+
+def _network(config: Config, group: str) -> Network:
+    settings = config.values(group)
+    name = "" if f"{group}._target_" in config.given else str(settings.get("name") or config.choices[group])
+    build = Component.from_settings(_without(settings, "name", "encoder", "clip", "lr_scale"), group, name)
+    encoder = Component.from_settings(settings["encoder"], f"{group}.encoder") if settings.get("encoder") else None
+    return Network(build, encoder, settings.get("clip"), settings.get("lr_scale", 1.0))
+
+
+def _loss(config: Config) -> Component | None:
+    settings = config.values("loss")
+    if settings.get("label_smoothing") == 0:  # So that a loss of the user's own need not take it
+        del settings["label_smoothing"]
+    if not isinstance(smoothing := settings.get("label_smoothing", 0), int | float) or not 0 <= smoothing <= 1:
+        raise InputError(f"loss.label_smoothing={smoothing} must be a number from 0 to 1.")
+    return None if settings == PLAIN_LOSS else Component.from_settings(settings, "loss")
+
+
+def _chosen(config: Config, group: str) -> Component:
+    return Component.from_settings(_without(config.values(group), "name"), group, _name(config, group))
+
+
+def _name(config: Config, group: str) -> str:
+    """The name of the file that was chosen, unless the command line put another function in its place."""
+    is_replaced = f"{group}._target_" in config.given or config.choices[group] in ("none", "constant")
+    target = config.cfg[group].get("_target_", "")
+    return target.rpartition(".")[2] if is_replaced and target else config.choices[group]
+
+
+def _refuse_other_data(config: Config, of_study: Config) -> None:
+    for setting in ("data", "noise", "devices", "rates", "store") if config is not of_study else ():
+        if config.values(setting) != of_study.values(setting):
+            raise InputError(
+                f"The method {config.choices.get('method')} sets {setting}, which all of a study's methods share. "
+                "Give it on the command line, or in an experiment's file."
+            )
+
+
+def _without(settings: Mapping[str, Any], *names: str) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if name not in names}

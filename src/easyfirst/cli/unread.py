@@ -1,0 +1,97 @@
+"""A setting that nothing reads is an error. A function's own settings are checked against its parameters elsewhere."""
+
+import re
+from collections.abc import Iterable, Sequence
+from importlib.resources import files
+from typing import TYPE_CHECKING, Any
+
+import yaml
+from omegaconf import DictConfig, OmegaConf
+
+from easyfirst.checks import nearest
+from easyfirst.cli.overrides import is_within, swept_settings
+from easyfirst.messages import InputError
+
+if TYPE_CHECKING:
+    from easyfirst.cli.config import Config
+    from easyfirst.study.method import Method
+
+PLAIN_GROUPS = ("scorer", "glove", "tune", "sick")  # They have no `_target_` to check their settings against.
+OTHER_NAMES = {"learning_rate": "optimizer.lr", "lr": "optimizer.lr", "max_epochs": "epochs", "seed": "seeds"}
+CURRICULUM_SETTINGS = ("algorithm", "pacing", "hard_first")  # What is done with a ranking
+CHOOSES_WHAT_RUNS = ("method", "experiment", "ranking", "model", "data")
+
+
+def refuse_unknown_settings(job: str, cfg: DictConfig) -> None:
+    """A setting that the job's own file lacks is allowed only where another refers to it, as `${name}`."""
+    known, given = _shipped_settings(job), OmegaConf.to_container(cfg)
+    assert isinstance(given, dict)
+    for name, value in given.items():
+        if name in ("method", "experiment") and isinstance(value, dict):
+            raise InputError(f"Nothing reads the settings of your {name}'s file. Make its first line: # @package _global_")
+        if name not in known and not _is_referred_to(str(name), given):
+            raise InputError(f"Nothing reads the setting {name}. {_advice(str(name), known, given)}")
+        for inner in value if name in PLAIN_GROUPS and isinstance(value, dict) else ():
+            if inner not in known[name] and not _is_referred_to(f"{name}.{inner}", given):
+                raise InputError(f"Nothing reads the setting {name}.{inner}. {nearest(inner, known[name], f'{name}.')}")
+
+
+def refuse_idle_settings(config: "Config", methods: Sequence["Method"]) -> None:
+    """Refuse what the command line sets and none of the job's methods uses. A data set's defaults may go unused."""
+    curricula = [method.curriculum for method in methods if method.curriculum]
+    rankings = [single for curriculum in curricula for single in curriculum.ranking.singles]
+    scorers = [ranking.scorers for ranking in rankings if ranking.scorers]
+    networks = [method.recipe.model for method in methods] + [each.teacher for each in scorers if each.teacher]
+    idle = {}
+    if not any(each.teacher for each in scorers):
+        idle["teacher"] = "without a ranking that uses it. Add one: ranking=tl, etl, cvtl or ecvtl"
+    if not scorers:
+        idle["scorer"] = "without a ranking that trains scorers. Add one, such as ranking=ecvst"
+    if not any(network.encoder and network.encoder.takes("release") for network in networks):
+        idle["glove"] = "unless the model reads word vectors, as glove_conv and nse do"
+    if not curricula:
+        idle |= dict.fromkeys(CURRICULUM_SETTINGS, "without a ranking. Add one, such as ranking=ecvst")
+    elif all(curriculum.ranking.chooses_rows for curriculum in curricula):
+        idle |= dict.fromkeys(CURRICULUM_SETTINGS, f"with {curricula[0].ranking.name}, which chooses its own rows")
+    if not set(CHOOSES_WHAT_RUNS).isdisjoint(swept_settings()):
+        idle = {}  # Another job of the sweep may use them.
+    if not config.cfg.noise.rate and "noise.rate" not in swept_settings():
+        idle["noise.seed"] = "without noise.rate="
+    if not config.cfg.noise.path and "noise.path" not in swept_settings():
+        idle["noise.column"] = "without noise.path="
+    if config.choices.get("teacher") == "none":
+        idle.pop("teacher", None)
+    refuse(config.given, idle)
+
+
+def refuse(given: Iterable[str], reasons: dict[str, str]) -> None:
+    for setting in sorted(given):
+        for name, reason in reasons.items():
+            if is_within(setting, [name]):
+                raise InputError(f"{setting}= does nothing {reason}.")
+
+
+def _shipped_settings(job: str) -> dict[str, Any]:
+    """Those of the job's file and the files that it builds on. A group, such as `model`, counts as a setting."""
+    settings = yaml.safe_load(files("easyfirst.configs").joinpath(f"{job}.yaml").read_text("utf-8"))
+    for default in settings.pop("defaults"):
+        if isinstance(default, dict):
+            settings |= {group: {} for group in default if not group.startswith("override ")}
+        elif default not in ("_self_", "job"):
+            settings = _shipped_settings(default) | settings
+    return settings
+
+
+def _is_referred_to(name: str, settings: Any) -> bool:
+    return re.search(rf"\$\{{[^}}]*(?<![\w]){re.escape(name)}(?![\w])", str(settings)) is not None
+
+
+def _advice(name: str, known: dict[str, Any], given: dict) -> str:
+    if "." in name:
+        outer, _, inner = name.partition(".")
+        return f"In a YAML file, write it on two lines: `{outer}:`, and below it, indented, `{inner}: ...`."
+    inside = [f"{group}.{name}" for group, value in given.items() if isinstance(value, dict) and name in value]
+    other = OTHER_NAMES.get(name)
+    if other and other.partition(".")[0] in known:
+        inside = [other]
+    return f"Did you mean {' or '.join(inside)}?" if inside else nearest(name, known)

@@ -1,0 +1,55 @@
+"""What `easyfirst.compare` and `easyfirst.verdict` return."""
+
+from functools import partial
+from html import escape
+from pathlib import Path
+
+import pandas as pd
+
+from easyfirst.messages import InputError
+from easyfirst.report import tables
+from easyfirst.report.details import Details
+from easyfirst.report.folder import save_report
+from easyfirst.report.summary import Summary
+from easyfirst.report.terminal import summary_text
+from easyfirst.store import Store
+from easyfirst.study.verdict import Verdict
+
+
+class Result:
+    """A verdict. Print it, show it in a notebook, read its `table`, or `save` its page."""
+
+    def __init__(self, verdict: Verdict, store: Store | None = None) -> None:
+        self._summary = Summary(verdict)
+        self._details = Details.load(store, self._summary) if store else Details()
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each method, with the columns of `summary.csv`."""
+        return self._summary.table.copy()
+
+    @property
+    def sentences(self) -> list[str]:
+        """What to do and why, after any warning that must be read first."""
+        return self._summary.advice.sentences
+
+    def save(self, folder: str | Path) -> Path:
+        """Write the page, the tables and the figures, and return the page's path.
+
+        Args:
+            folder: It is made if need be. No file of yours in it is changed.
+        """
+        from easyfirst.report.page import write_report  # Matplotlib takes a second to import.
+
+        page = save_report(Path(folder).expanduser(), partial(write_report, [(self._summary, self._details)], []))
+        if page is None:
+            raise InputError(f"Cannot write to {folder}. Choose another folder.")
+        return page
+
+    def __repr__(self) -> str:
+        return summary_text(self._summary)
+
+    def _repr_html_(self) -> str:
+        advice = "".join(f"<p>{escape(sentence)}</p>" for sentence in self.sentences)
+        table = tables.readable(self._summary).to_html(index=False, border=0)
+        return f'<div class="tex2jax_ignore mathjax_ignore">{advice}{table}<p>{escape(self._summary.caption)}</p></div>'
