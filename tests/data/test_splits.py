@@ -1,10 +1,11 @@
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from easyfirst.data.dataset import Data
-from easyfirst.data.splits import carve, folds, sample
+from easyfirst.data.dataset import Corpus, Data
+from easyfirst.data.splits import carve, folds, sample, strata
 from easyfirst.data.texts import texts
 from easyfirst.messages import InputError
 
@@ -48,3 +49,29 @@ def test_too_few_rows_get_a_reason(tmp_path):
     (tmp_path / "tiny.csv").write_text("text,label\na,x\nb,y\nc,x\n")
     with pytest.raises(InputError, match="Too few distinct rows"):
         Data.split(texts(str(tmp_path / "tiny.csv"), tmp_path), 0.1, 0.2)
+
+
+def test_distinct_rows_are_carved_as_stored_runs_expect():
+    taken = carve(np.arange(40) ** 2 % 7, np.arange(40), 0.2, seed=2)
+    assert np.flatnonzero(taken).tolist() == [3, 7, 12, 22, 23, 24, 32, 34]
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 12)), min_size=1, max_size=80), st.floats(0.05, 0.9))
+def test_each_class_keeps_a_row_however_its_groups_mix(rows, share):
+    labels, groups = np.array(rows).T
+    assert set(labels[~carve(labels, groups, share)]) == set(labels)
+
+
+def test_float_labels_are_split_by_their_quantiles():
+    prices = np.random.default_rng(0).lognormal(size=500)
+    rows = np.arange(500)
+    table = pa.table({"split": np.zeros(500, np.uint8), "index": rows, "label": prices, "hash": rows.astype(np.uint64)})
+    data = Data.split(Corpus(table, []), 0.1, 0.2)
+    decile = prices.argsort().argsort() // 50
+    assert data.labels.dtype == np.float64 and (data.labels == prices).all() and not data.notes
+    assert np.bincount(decile[data.test]).tolist() == [10] * 10
+    assert np.bincount(data.strata[data.limited(100).train]).tolist() == [10] * 10
+
+
+def test_tied_labels_share_a_stratum():
+    assert np.bincount(strata(np.array([0.0] * 85 + list(range(1, 16))))).tolist() == [85, 5, 10]

@@ -32,14 +32,14 @@ def examples(names: Sequence[str] | np.ndarray, most: int = 5) -> str:
 
 def matching_columns(table: pa.Table, name: str) -> list[str]:
     """The columns called `name`, in any letter case and with stray spaces."""
-    columns = table.column_names
+    columns, name = table.column_names, str(name)  # Hydra makes a number of a column called 2024.
     exact = [column for column in columns if column == name]
     return exact or [column for column in columns if column.strip().casefold() == name.strip().casefold()]
 
 
 def find_column(table: pa.Table, name: str, fix: str) -> str:
     """The one column called `name`, or an error that ends with the `fix`."""
-    found = matching_columns(table, str(name))
+    found = matching_columns(table, name)
     if len(found) > 1:
         raise InputError(f"In {origin(table)}, several columns are called {name!r}. Rename all but one.")
     if not found:

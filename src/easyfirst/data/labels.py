@@ -1,6 +1,7 @@
 """From a source's label columns to class numbers."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -13,6 +14,7 @@ from easyfirst.messages import InputError, say
 MAX_CLASSES = 50_000
 ALPHABET = 10  # With this many single letters in both cases, the task is to read letters, and a is not A.
 HIDDEN = "-1"  # What benchmarks write in place of a secret test label
+NUMBER = r"-?\d+(\.\d+)?"
 CHOOSE = (
     "Choose one with data.label_column=NAME. If the file has no header, name its columns in order, as in "
     "data.columns=[text,label]."
@@ -25,12 +27,14 @@ def label_names(column: pa.ChunkedArray) -> pd.Series:
 
 
 def label_key(names: pd.Series) -> pd.Series:
-    """What spellings of one label have in common, whatever their letter case, spacing or encoding of accents.
+    """What spellings of one label have in common, whatever their letter case, spacing, encoding or final full stop.
 
     >>> label_key(pd.Series(["Living  Room", "living room"])).tolist()
     ['living room', 'living room']
     """
-    return names.str.normalize("NFC").str.casefold().str.split().str.join(" ")
+    folded = names.astype("string").str.normalize("NFKC").str.casefold()
+    spaced = folded.str.replace(r"\s+", " ", regex=True).str.strip()
+    return spaced.str.replace(r"([^.])\.$", r"\1", regex=True)
 
 
 def class_numbers(names: pd.Series, classes: Sequence[str]) -> np.ndarray:
@@ -104,12 +108,17 @@ def number_classes(
             f"In {source}, {len(lone):,} of the {len(labels):,} rows have a {column!r} that no other row has, such as "
             f"{lone[0]!r}, so it holds no classes. Name the labels with data.label_column=NAME, or group these."
         )
+    words = [name for name in names[sizes > 0] if not re.fullmatch(NUMBER, name)]
+    if words and set(words) <= set(lone) and np.count_nonzero(sizes > 1) >= 2:
+        raise InputError(
+            f"In {source}, {column!r} holds numbers, but one row has {words[0]!r}. Correct that row, or remove it."
+        )
     if len(lone):
         say(f"These labels have only one row each: {examples(lone)}. Are they typos?")
 
     notes = []
     if respelled := sorted(set(undeclared.index) - set(classes)):
-        notes.append(f"Labels that differ only in letter case or spacing are one class: {examples(respelled)}.")
+        notes.append(f"These labels are read as other spellings of their classes: {examples(respelled)}.")
     if len(unseen := names[np.setdiff1d(numbers, numbers[training])]):
         notes.append(f"No training row has the label {examples(unseen)}, so no model will get it right.")
     return numbers, classes, notes
@@ -152,7 +161,7 @@ def _missing(labels: pd.Series) -> pd.Series:
     """Empty labels; and, among numbers, what programs write for a missing number. Among words, NA is a word."""
     found = pd.Series(labels.unique())
     markers = found.str.fullmatch(r"(?i)|na|n/a|nan|null|none|-?inf(inity)?|#.+[!?]|#n/a")
-    numeric = found[~markers].str.fullmatch(r"-?\d+(\.\d+)?").all()
+    numeric = found[~markers].str.fullmatch(NUMBER).all()
     return labels.isin(found[markers] if numeric else [""])
 
 
@@ -164,10 +173,3 @@ def _declared_classes(table: pa.Table, label_column: str) -> list[str]:
     names = feature.get("names", []) if isinstance(feature, dict) else []
     repeated = pd.Index(names).duplicated()
     return [f"{name} ({number})" if repeated[number] else name for number, name in enumerate(names)]
-
-
-def label_rows(splits: Mapping[str, pa.Table], label_column: str) -> tuple[pa.Table, list[str]]:
-    from easyfirst.data.rows import read_rows
-
-    rows = read_rows(splits, label_column=label_column)
-    return rows.table, rows.classes

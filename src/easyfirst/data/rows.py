@@ -71,6 +71,9 @@ def read_rows(
     tables = {split: source[split] for split in SPLITS if split in source}
     if not len(tables["train"]):
         raise InputError(f"{origin(tables['train'])} has a header, but no rows. Check the file.")
+    for split, table in tables.items():
+        if len(table) and matching_columns(table, label_column):
+            _refuse_stray_rows(table, label_column, headerless=bool(columns) and split == "train")
     indices = {split: np.arange(len(table)) for split, table in tables.items()}
 
     whole = tables["train"]
@@ -89,8 +92,6 @@ def read_rows(
 
     labels, declared = read_labels(tables, indices, label_column)
     index = np.concatenate([indices[split] for split in tables])
-    if columns:
-        _refuse_header_as_row(labels, index, whole)
     codes = np.concatenate([np.full(len(table), SPLITS.index(split), np.uint8) for split, table in tables.items()])
     numbers, names, label_notes = number_classes(labels, codes == 0, classes or declared, label_column, origin(whole))
     table = pa.table({"split": codes, "index": index, "label": numbers})
@@ -149,12 +150,23 @@ def _groups(tables: Mapping[str, pa.Table], indices: Mapping[str, np.ndarray], g
     return pd.factorize(pd.concat(parts))[0]
 
 
-def _refuse_header_as_row(labels: pd.Series, index: np.ndarray, table: pa.Table) -> None:
-    """`data.columns` on a file that has a header would make a class of the header's word."""
-    first, others = label_key(labels[index == 0]), label_key(labels[index > 0])
-    if len(first) and not first.isin(others).any() and others.duplicated(keep=False).all():
+def _refuse_stray_rows(table: pa.Table, label_column: str, headerless: bool) -> None:
+    """A header or a line of totals among the rows would make a class of its own."""
+    column = find_column(table, label_column, "")
+    labels = label_names(table[column])
+    lone = ~labels.duplicated(keep=False)
+    if headerless and lone.iloc[0] and lone.sum() == 1:
         raise InputError(
-            f"The first row of {origin(table)} seems to be a header: no other row has its label, "
-            f"{labels[index == 0].iloc[0]!r}. data.columns is for files with no header. Remove that setting, and "
-            "name the columns with data.label_column=NAME and the like."
+            f"The first row of {origin(table)} seems to be a header: no other row has its label, {labels.iloc[0]!r}. "
+            "data.columns is for files with no header, so remove that setting. If it is a row of data, move it down."
         )
+    header = [name.strip().casefold() for name in table.column_names]
+    named = np.flatnonzero(labels == column.strip())
+    if len(named) and _cells_of(table, named[0]) == header:
+        raise InputError(f"In {origin(table)}, row {named[0]} (from 0) repeats the header. Remove it.")
+    if lone.iloc[-1] and {"total", "totals", "grand total"} & set(_cells_of(table, len(table) - 1)):
+        raise InputError(f"The last row of {origin(table)} seems to hold totals. Remove it.")
+
+
+def _cells_of(table: pa.Table, row: int) -> list[str]:
+    return [str(column[int(row)].as_py()).strip().casefold() for column in table.columns]

@@ -80,6 +80,7 @@ def files_by_split(folder: Path, members: str = "*") -> dict[str, list[Path]]:
         raise InputError(f"Cannot find the training rows in {folder}, which holds {found}. Name a file, or one train.*")
     for split, files in splits.items():
         if len(files) > 1:
+            files.sort(key=lambda file: len(file.name))  # So that part 10 follows part 9
             _check_shards(folder, split, files)
     if unused:
         say(f"Not read, since their names mention no split: {', '.join(file.name for file in unused[:5])}.")

@@ -24,6 +24,7 @@ JSON_SUFFIXES = {".jsonl", ".ndjson", ".json"}
 SUFFIXES = {".csv", ".tsv", ".txt", ".parquet", *JSON_SUFFIXES}
 SPREADSHEETS = {".xlsx", ".xls", ".ods", ".numbers"}
 SEPARATORS = "\t;,|"  # In order of trust: a column's name is likelier to hold a comma than a tab.
+SAMPLE = 2**20  # The characters from which a separator is chosen
 
 csv.field_size_limit(2**31 - 1)  # The default, 131,072 characters, is shorter than some documents.
 
@@ -140,7 +141,7 @@ def _parse(
     """Every cell as text, those of the header too; and the separator."""
     lines = io.StringIO(re.sub(r"\A\s*\n", "", text).rstrip("\r\n"), newline=None)
     try:
-        separator = _separator(lines.readline(), quotes, names)
+        separator = _separator(lines.read(SAMPLE), quotes, names)
         one_column = separator is None
         lines.seek(0)
         frame = pd.read_csv(
@@ -159,20 +160,21 @@ def _parse(
         raise InputError(
             f"Cannot read {file}: {str(error).strip()}. The header must be its first line, with no title above it, "
             "and a cell that holds the separator needs quotes. If quotation marks in text data are only text, set "
-            "data.quotes=false."
+            "data.quotes=false. If the file has no header, name its columns, as in data.columns=[text,label]."
         ) from error
     return frame, separator or "\t"
 
 
-def _separator(first_line: str, quotes: bool, names: Sequence[str] | None) -> str | None:
-    """What divides the first line into cells, or None if it is one cell."""
+def _separator(start: str, quotes: bool, names: Sequence[str] | None) -> str | None:
+    """What divides the lines at the `start` of a file into cells, or None if the first line is one cell."""
     if names and len(names) == 1:
         return None
     if quotes:
-        first_line = re.sub(r'"[^"]*"', "", first_line)
-    found = [separator for separator in SEPARATORS if separator in first_line]
-    if names:  # The line is a row of data, whose text may hold the other separators.
-        found = [separator for separator in found if first_line.count(separator) == len(names) - 1] or found
+        start = re.sub(r'"[^"]*"', "", start)
+    lines = start.splitlines() or [""]
+    found = [separator for separator in SEPARATORS if separator in lines[0]]
+    if names:  # The first line is a row of data, whose text may hold other separators by chance.
+        found.sort(key=lambda separator: sum(separator not in line for line in lines))
     return found[0] if found else None
 
 
