@@ -114,6 +114,7 @@ def test_speakers_who_each_say_every_class_give_the_share_asked():
     rows["label"] = [(row + row // 20) % 10 for row in range(200)]  # Each speaker starts with another class.
     data = Data.split(corpus_of(train=rows), 0.1, 0.2)
     assert np.bincount(data.labels[data.test]).tolist() == [4] * 10 and len(data.validation) == 20
+    assert "40 test rows hold only 2 independent groups" in data.notes[0]
 
 
 def test_a_text_that_every_group_has_does_not_stop_the_split():

@@ -16,7 +16,7 @@ from easyfirst.messages import InputError
 
 __all__ = ["SPLITS", "Corpus", "Data", "content_hashes"]
 
-MOSTLY_DISTINCT = 0.9  # With a smaller share of distinct inputs among the test rows, a note says so.
+MOSTLY_DISTINCT = 0.9  # With a smaller share of distinct inputs or groups among the test rows, a note says so.
 
 
 @dataclass(frozen=True)
@@ -152,10 +152,11 @@ def _coverage_notes(corpus: Corpus, test: np.ndarray) -> list[str]:
     if corpus.classes and len(untested := np.setdiff1d(corpus.labels, corpus.labels[test])):
         names = examples([corpus.classes[number] for number in untested], 10)
         notes.append(f"No test row has the label {names}, so the results say nothing about such rows.")
-    distinct = len(np.unique(corpus.input_ids[test]))
+    distinct = len(np.unique(corpus.together[test]))
     if distinct < MOSTLY_DISTINCT * len(test):
+        units = "distinct inputs" if corpus.groups is None else "independent groups"
         notes.append(
-            f"The {len(test):,} test rows hold only {distinct:,} distinct inputs, so the results are less sure than "
+            f"The {len(test):,} test rows hold only {distinct:,} {units}, so the results are less sure than "
             "their intervals suggest."
         )
     if corpus.blank.any():

@@ -100,7 +100,7 @@ def number_classes(
     numbers = class_numbers(labels, classes)
     sizes, names = np.bincount(numbers, minlength=len(classes)), np.array(classes, object)
     if np.count_nonzero(sizes) < 2:
-        raise _not_classes(np.count_nonzero(sizes), column, source)
+        raise _not_classes(int(np.count_nonzero(sizes)), column, source)
 
     lone = names[sizes == 1]
     if len(lone) > max(20, 0.9 * len(labels)):

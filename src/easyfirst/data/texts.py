@@ -39,7 +39,7 @@ def texts(
     columns: list[str] | None = None,
 ) -> Corpus:
     """A user's own texts. `splits` names the source's splits to use, by default all. `read_rows` has the rest."""
-    options = {"encoding": encoding, "quotes": quotes, "only": splits}
+    options: dict[str, Any] = {"encoding": encoding, "quotes": quotes, "only": splits}
     rows = read_rows(path, scratch, label_column, split_column, group_column, columns, **options)
     return with_texts(rows, {"text": text_column})
 
