@@ -55,6 +55,13 @@ def skewed_scores(rng, gains, rows=300):
     return -errors
 
 
+def lopsided_scores(rng, gains):
+    """As skewed_scores, but the baseline has a few huge errors, so the differences are skewed too."""
+    scores = skewed_scores(rng, gains)
+    scores[0] *= rng.lognormal(-0.5, 1, scores.shape[2])
+    return scores
+
+
 # What is counted in a study, from each method's judgement and true gain.
 
 
@@ -121,6 +128,7 @@ TABLES = {
         "360 rows at 98%": Case([0] * 6, false_claim, right_or_wrong, step=100),
         "360 rows at 98%, seeds that tie exactly": Case([0] * 6, false_claim, tied_seeds, step=100),
         "a skewed error": Case([0] * 6, false_claim, skewed_scores, margin=5),
+        "the same, with a heavier tail in the baseline": Case([0] * 6, false_claim, lopsided_scores, margin=5),
     },
     "any false `equivalent`, at the margin's edge": {
         "a margin of 1": Case([-1] * 6, any_equivalent),

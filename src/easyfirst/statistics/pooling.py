@@ -66,9 +66,9 @@ def _between_arms(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _stable_arms(squares: np.ndarray, freedoms: np.ndarray) -> np.ndarray:
     """Which arms are not clearly noisier than the typical one. One wild arm would otherwise blur every comparison."""
+    if not freedoms.any():
+        return np.zeros(len(squares), bool)
     comparable = freedoms.any(axis=1)
-    if not comparable.any():
-        return comparable
     # An arm's noise is the median variance of its differences from the others, which a few wild ones do not move.
     noise = np.full(len(squares), np.inf)
     for arm in np.flatnonzero(comparable):
