@@ -11,5 +11,8 @@ hydra:
   sweep:
     dir: ${oc.select:store,.}/sweeps
     subdir: .
+  callbacks:
+    sweep_folder:
+      _target_: easyfirst.cli.sweeps.SweepFolder
   help:
     app_name: easyfirst

@@ -1,4 +1,4 @@
 defaults: [job, _self_]
 
 store: store
-free: []  # any of leftovers, checkpoints, caches, scorers
+free: []  # any of leftovers, checkpoints, caches, scorers, weights

@@ -1,99 +1,82 @@
 """The store: a folder of entries named by their content, written atomically. docs/store.md gives the format."""
 
-import json
-import os
+import math
 import shutil
+import tempfile
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any, TypeAlias, TypeVar
+from typing import TypeVar
 
-import numpy as np
-import pyarrow as pa
-import safetensors.numpy
 from filelock import FileLock, Timeout
 
-from easyfirst.digests import MARKER, digest, digest_path
+from easyfirst.digests import MARKER, digest
+from easyfirst.entries import FORMAT, MANIFEST, Contents, Entry, Part, open_entry, own_files, remove_entry, write_entry
 from easyfirst.messages import InputError, say
+from easyfirst.outputs import can_write
 
-FORMAT = 1
-MANIFEST = "entry.json"
+__all__ = ["FORMAT", "Checkpoints", "Contents", "Entry", "Part", "Store"]
+
+RESULTS = ("runs", "arms", "difficulties", "pilots", "labels", "encoders", "methods")  # Never removed
+FREED_BY = {  # Each other kind of entry, and the choice of `store free=` that removes it
+    "data": "caches",
+    "words": "caches",
+    "inputs": "caches",
+    "crowds": "caches",
+    "scorers": "scorers",
+    "checkpoints": "checkpoints",
+}
+LARGE = 1 << 24  # Bytes. A listing leaves a larger file to be checked when it is read.
 
 Name = TypeVar("Name", bound=Hashable)
-Part: TypeAlias = np.ndarray | pa.Table | dict[str, np.ndarray]
-Contents = tuple[dict[str, Any], dict[str, Part]]  # JSON metadata, and named parts that get a file each
-
-
-@dataclass(frozen=True)
-class Entry:
-    folder: Path
-    meta: dict[str, Any]
-    files: dict[str, str]
-
-    @property
-    def key(self) -> str:
-        return self.folder.name
-
-    def __contains__(self, part: str) -> bool:
-        return any(Path(file).stem == part for file in self.files)
-
-    def array(self, part: str) -> np.ndarray:
-        """Memory-mapped, and copied on write, so that torch can share it."""
-        return np.load(self.folder / f"{part}.npy", mmap_mode="c")
-
-    def table(self, part: str) -> pa.Table:
-        return pa.ipc.open_file(pa.memory_map(str(self.folder / f"{part}.arrow"))).read_all()
-
-    def weights(self) -> dict[str, np.ndarray]:
-        return safetensors.numpy.load_file(self.folder / "weights.safetensors")
 
 
 class Store:
     def __init__(self, root: str | Path) -> None:
         self.root = Path(root).expanduser()
 
+    @property
+    def writable(self) -> bool:
+        """False for a read-only store. Its results can still be read, and logs and reports should then be skipped."""
+        return can_write(self.root)
+
     def get(self, kind: str, key: str, quiet: bool = False) -> Entry | None:
         """The entry, or None when it is missing or damaged."""
-        folder = self.root / kind / key
-        if not folder.exists():
-            return None
-        try:
-            manifest = json.loads((folder / MANIFEST).read_bytes())
-            if manifest["format"] > FORMAT:
-                raise InputError(f"{folder} was written by a newer easyfirst. Upgrade, or choose another store=.")
-            intact = manifest["checksum"] == digest(manifest["meta"]) and all(
-                digest_path(folder / file) == checksum for file, checksum in manifest["files"].items()
-            )
-        except (FileNotFoundError, json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
-            intact = False
-        if not intact and not quiet:
-            say(f"{folder} is damaged. The job that needs it computes it again.")
-        return Entry(folder, manifest["meta"], manifest["files"]) if intact else None
+        return self._open(kind, key, quiet, check_up_to=math.inf)
 
     def entries(self, kind: str) -> list[Entry]:
-        found = (self.get(kind, folder.name) for folder in sorted((self.root / kind).glob("[!.]*")))
+        folders = sorted((self.root / kind).glob("[!.]*"))
+        found = [self._open(kind, folder.name, quiet=False, check_up_to=LARGE) for folder in folders]
         return [entry for entry in found if entry is not None]
+
+    def _open(self, kind: str, key: str, quiet: bool, check_up_to: float) -> Entry | None:
+        folder = self.root / kind / key
+        if not (folder / MANIFEST).is_file():  # With store=. it may be a folder of the user's.
+            return None
+        entry = open_entry(folder, needs_weights=kind in FREED_BY, check_up_to=check_up_to)
+        if entry is None and not quiet:
+            say(f"{folder} is damaged. The job that needs it computes it again.")
+        return entry
 
     def cached(self, kind: str, key: str, compute: Callable[[], Contents]) -> Entry:
         return self.ensure(kind, {key: key}, lambda _: [compute()])[key]
 
     def cached_with_scratch(self, kind: str, key: str, compute: Callable[[Path], Contents]) -> Entry:
         """`cached`, for work that needs a temporary folder. The folder lasts until the entry is written."""
-
-        def within(_: object) -> Iterator[Contents]:
+        with self._claim(kind, {key: key}) as (found, missing):
+            if not missing:
+                return found[key]
             with self._scratch(f"{kind}-{key}-work") as folder:
-                yield compute(folder)
-
-        return self.ensure(kind, {key: key}, within)[key]
+                return self.put(kind, [key], [compute(folder)])[0]
 
     def ensure(
         self, kind: str, keys: Mapping[Name, str], compute: Callable[[list[Name]], Iterable[Contents]]
     ) -> dict[Name, Entry]:
         """Every named entry. One call of `compute` makes the missing ones, while other jobs that need them wait."""
         with self._claim(kind, keys) as (found, missing):
-            for name, contents in zip(missing, compute(missing) if missing else [], strict=True):
+            computed = compute(missing) if missing else []
+            for name, contents in zip(missing, computed, strict=True):
                 (found[name],) = self.put(kind, [keys[name]], [contents])
         return {name: found[name] for name in keys}
 
@@ -108,9 +91,11 @@ class Store:
         with self._claim(kind, keys) as (found, missing):
             for start in range(0, len(missing), cohort_size):
                 names = missing[start : start + cohort_size]
-                checkpoints = Checkpoints(self, digest(kind, own := [keys[name] for name in names]))
+                cohort_keys = [keys[name] for name in names]
+                checkpoints = Checkpoints(self, digest(kind, cohort_keys))
                 with self.lock("checkpoints", checkpoints.key):
-                    found |= zip(names, self.put(kind, own, train(names, checkpoints)), strict=True)
+                    entries = self.put(kind, cohort_keys, train(names, checkpoints))
+                    found.update(zip(names, entries, strict=True))
                     checkpoints.clear()
         return {name: found[name] for name in keys}
 
@@ -118,10 +103,13 @@ class Store:
     def _claim(self, kind: str, keys: Mapping[Name, str]) -> Iterator[tuple[dict[Name, Entry], list[Name]]]:
         """The entries that exist, and the names of the rest, locked."""
         found = {name: entry for name, key in keys.items() if (entry := self.get(kind, key))}
+        missing = {name: key for name, key in keys.items() if name not in found}
         with ExitStack() as locks:
-            for key in sorted({key for name, key in keys.items() if name not in found}):  # One order: no deadlock.
+            for key in sorted(set(missing.values())):  # Every job locks in the same order, so none can deadlock.
                 locks.enter_context(self.lock(kind, key))
-            found |= {name: entry for name in keys.keys() - found if (entry := self.get(kind, keys[name], quiet=True))}
+            for name, key in missing.items():
+                if entry := self.get(kind, key, quiet=True):  # Another job made it while we waited.
+                    found[name] = entry
             yield found, [name for name in keys if name not in found]
 
     def put(self, kind: str, keys: Sequence[str], contents: Iterable[Contents]) -> list[Entry]:
@@ -130,18 +118,44 @@ class Store:
         with ExitStack() as stack:
             for key, (meta, parts) in zip(keys, contents, strict=True):
                 draft = stack.enter_context(self._scratch(f"{kind}-{key}"))
-                entries.append((draft, Entry(self.root / kind / key, *_write_entry(draft, meta, parts))))
+                saved_meta, files = write_entry(draft, meta, parts)
+                entries.append((draft, Entry(self.root / kind / key, saved_meta, files)))
             (self.root / kind).mkdir(exist_ok=True)
             for draft, entry in entries:
-                shutil.rmtree(entry.folder, ignore_errors=True)  # Only a damaged entry can be here.
-                draft.rename(entry.folder)
+                if kind in FREED_BY:
+                    remove_entry(entry.folder)
+                if entry.folder.exists():
+                    self._displace(entry.folder, draft)
+                else:
+                    draft.rename(entry.folder)
         return [entry for _, entry in entries]
+
+    def _displace(self, folder: Path, draft: Path) -> None:
+        """Put `draft` in the place of a damaged entry, which is kept. Files that the user added stay where they are."""
+        ours = {file.name for file in [*own_files(folder), *draft.iterdir()]}
+        (self.root / "damaged").mkdir(exist_ok=True)
+        aside = Path(tempfile.mkdtemp(prefix=f"{folder.parent.name}-", dir=self.root / "damaged"))
+        old = folder.rename(aside / folder.name)
+        draft.rename(folder)
+        for path in old.glob("*"):
+            if path.name not in ours:
+                path.rename(folder / path.name)
+        if old.is_dir() and not any(old.iterdir()):
+            shutil.rmtree(aside)
+        else:
+            say(f"What was in {folder} is kept in {old}.")
 
     @contextmanager
     def lock(self, kind: str, key: str, wait: bool = True) -> Iterator[None]:
         """The system releases it when its holder dies. Without `wait`, a held lock raises `filelock.Timeout`."""
+        if not self.writable:
+            raise InputError(
+                f"This job must write {kind} to {self.root}, which is read-only or is no folder. "
+                "Choose another store=, such as a copy of this one."
+            )
         self.root.mkdir(parents=True, exist_ok=True)
-        (self.root / MARKER).touch()
+        if not (self.root / MARKER).exists():
+            (self.root / MARKER).touch()
         lock = FileLock(self.root / "locks" / f"{kind}-{key}")
         try:
             lock.acquire(timeout=0)
@@ -189,28 +203,3 @@ class Checkpoints:
 
     def _folders(self) -> list[Path]:
         return sorted((self.store.root / "checkpoints").glob(f"{self.key}-*"))
-
-
-def _write_entry(folder: Path, meta: dict[str, Any], parts: dict[str, Part]) -> tuple[dict[str, Any], dict[str, str]]:
-    """Returns the metadata as it will be read back, and each file's checksum."""
-    for name, part in parts.items():
-        _write(folder / name, part)
-    meta, files = json.loads(json.dumps(meta)), {file.name: digest_path(file) for file in sorted(folder.iterdir())}
-    (folder / MANIFEST).write_text(
-        json.dumps({"format": FORMAT, "meta": meta, "checksum": digest(meta), "files": files})
-    )
-    for path in folder.iterdir():  # A pre-empted machine loses what is only in its cache.
-        with path.open("r+b") as file:
-            os.fsync(file.fileno())
-    return meta, files
-
-
-def _write(stem: Path, part: Part) -> None:
-    if isinstance(part, np.ndarray):
-        with stem.with_suffix(".npy").open("wb") as file:  # Given a real file, NumPy hides why a write failed.
-            np.save(SimpleNamespace(write=file.write), part, allow_pickle=False)
-    elif isinstance(part, dict):
-        stem.with_suffix(".safetensors").write_bytes(safetensors.numpy.save(part))
-    else:
-        with pa.ipc.new_file(str(stem.with_suffix(".arrow")), part.schema) as writer:
-            writer.write_table(part)

@@ -22,9 +22,9 @@ def test_the_export_points_at_the_users_rows_and_finds_the_mislabelled_one(score
     assert rows[["text", "label"]].to_numpy().tolist() == source.loc[rows["index"]].to_numpy().tolist()
     assert rows["difficulty"].tolist() == rows["text"].str.split().str.len().tolist()
 
-    for split in ("train", "val", "test"):
-        source.loc[7, "label"] = "bad" if source["text"][7].startswith("good") else "good"
-        source.to_csv(f"{split}.csv", index=False)
+    source.loc[7, "label"] = "bad" if source["text"][7].startswith("good") else "good"
+    for split, part in {"train": source[:180], "val": source[180:190], "test": source[190:]}.items():
+        part.to_csv(f"{split}.csv", index=False)
     score("data.path=.", "ranking=cvst", "batch_size=8", "out=out/losses.csv")
     assert pd.read_csv("out/losses.csv").nlargest(1, "difficulty")["index"].item() == 7
 
@@ -75,3 +75,15 @@ def test_a_bad_file_is_refused_before_anything_trains(easyfirst, score, reviews,
     job = "compare", "data=text", f"data.path={reviews}", "ranking=file", "ranking.path=bad.csv"
     assert message in easyfirst(*job, fails=True)
     assert not Store("store").entries("runs")
+
+
+def test_irt_replaces_only_its_own_unedited_files(easyfirst):
+    answers = np.random.default_rng(0).integers(0, 2, (40, 3))
+    pd.DataFrame(answers, columns=["q1", "q2", "q3"]).to_csv("answers.csv", index=False)
+    Path("information.pdf").write_text("mine")
+    job = "irt", "responses=answers.csv", "out=."
+    for parameters in (2, 1):
+        assert "information-2.pdf" in easyfirst(*job, f"parameters={parameters}")
+    assert Path("information.pdf").read_text() == "mine" and pd.read_csv("items.csv")["discrimination"].nunique() == 1
+    Path("items.csv").write_text(Path("items.csv").read_text().replace("q1", "first"))
+    assert "was edited" in easyfirst(*job, fails=True)

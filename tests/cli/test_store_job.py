@@ -1,5 +1,6 @@
 """The store as jobs meet it: listing and freeing, a full disk, and the limits."""
 
+import errno
 import resource
 import signal
 from collections import namedtuple
@@ -61,3 +62,34 @@ def test_what_cannot_fit_is_refused_before_it_starts(easyfirst, pictures, review
     assert "Save it as Parquet" in easyfirst("train", "data=text", "data.path=large.csv", fails=True)
     monkeypatch.setattr("shutil.disk_usage", lambda _: namedtuple("Disk", "free")(1_000_000))
     assert "1.0 MB free" in easyfirst("train", *images, "data.size=100", fails=True)
+
+
+def test_a_report_spares_the_user_and_prints_its_results_whatever_the_disk_does(easyfirst, reviews, monkeypatch):
+    def fail_with(number):
+        def fail(*_, **__):
+            raise OSError(number, "The disk refuses")
+
+        return fail
+
+    Path("report").mkdir()
+    Path("report/summary.tex").write_text("mine")
+    easyfirst("train", "data=text", f"data.path={reviews}", "epochs=1", "seeds=[0]", "store=.")
+    assert "summary-2.tex" in easyfirst("report", "store=.") and Path("report/summary.tex").read_text() == "mine"
+    page = Path("report/index.html").read_bytes()
+    easyfirst("store", "store=.", "free=[weights,leftovers]")
+    assert not list(Path("runs").glob("*/weights.safetensors"))
+
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", fail_with(errno.ENOSPC))
+    output = easyfirst("report", "store=.", fails=True)
+    assert "vanilla" in output and "The disk is full" in output
+    monkeypatch.setattr("tempfile.TemporaryFile", fail_with(errno.EACCES))
+    output = easyfirst("report", "store=.")
+    assert "vanilla" in output and "read-only" in output and Path("report/index.html").read_bytes() == page
+
+
+def test_a_sweep_expands_the_home_folder(easyfirst, tmp_path, monkeypatch):
+    home = tmp_path / "Ann's home"
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(home))
+    easyfirst("train", "-m", "store='~/st'", "data.subset=20", "epochs=1", "seeds=[0]")
+    assert not Path("~").exists() and {"sweeps", "runs", "logs"} <= {path.name for path in (home / "st").iterdir()}

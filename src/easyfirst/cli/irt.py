@@ -12,7 +12,6 @@ from easyfirst.crowd import irt, lalor
 from easyfirst.crowd.responses import read_responses
 from easyfirst.data.exports import write_csv
 from easyfirst.data.files import local_copy
-from easyfirst.data.sources import files_by_split
 from easyfirst.messages import say
 from easyfirst.outputs import check_file, write_folder
 from easyfirst.report.items import information_figure, item_curves, item_table, subject_table
@@ -38,7 +37,7 @@ def _read_scales(source: str) -> dict[str, pd.DataFrame]:
         local = local_copy(lalor.URL if source == "lalor" else source, Path(scratch), setting="responses")
         if local.is_dir() and any(local.glob("irt_file_*.csv")):
             return lalor.read_release(local).scales
-        return {"": read_responses(files_by_split(local)["train"][0] if local.is_dir() else local)}
+        return {"": read_responses(local)}
 
 
 def _describe(name: str, answers: pd.DataFrame, fit: irt.Fit) -> None:
