@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from easyfirst.data.files import from_hub, local_copy
+from easyfirst.data.downloads import hub_file
+from easyfirst.data.files import local_copy
 from easyfirst.messages import InputError, say
 
 REPOSITORY, SETTING = "stanfordnlp/glove", "glove.path"
@@ -40,8 +41,5 @@ def _is_vector(values: list[str]) -> bool:
 
 
 def _download(release: str) -> str:
-    import huggingface_hub
-
     archive = "glove.6B.zip" if release.startswith("6B") else f"glove.{release}.zip"
-    with from_hub(REPOSITORY, "model", SETTING, archive):
-        return huggingface_hub.hf_hub_download(REPOSITORY, archive)
+    return str(hub_file(REPOSITORY, "model", archive, SETTING))
