@@ -1,7 +1,11 @@
 """The Weights & Biases workspace for a sweep."""
 
+from contextlib import suppress
+
 import wandb_workspaces.reports.v2 as panels
 import wandb_workspaces.workspaces as ws
+
+from easyfirst.digests import digest
 
 CURVES = {
     "test_accuracy/mean": "Test accuracy, mean of the seeds",
@@ -12,7 +16,18 @@ CURVES = {
 SCORES = {"accuracy": "Accuracy", "max_test_accuracy": "Maximum on the test set (optimistic)"}
 
 
-def workspace(entity: str, project: str, data: str | None = None) -> ws.Workspace:
+class Dashboard(ws.Workspace):
+    """A workspace that takes the place of the one that we saved before under its name."""
+
+    def save(self) -> ws.Workspace:
+        # The library has no public way to identify a view. Without this, each save would add another.
+        self._internal_name = f"nw-{digest(self.name)[:11]}-v"
+        with suppress(ValueError):  # There is no such view yet.
+            self._internal_id = ws.Workspace.from_url(self.url)._internal_id
+        return super().save()
+
+
+def workspace(entity: str, project: str, data: str | None = None) -> Dashboard:
     """Nothing is sent until the workspace is saved. `data` keeps only that data set's runs."""
     sections: dict[str, list] = {
         "Results": [panels.BarPlot(title=title, metrics=[metric]) for metric, title in SCORES.items()],
@@ -22,10 +37,10 @@ def workspace(entity: str, project: str, data: str | None = None) -> ws.Workspac
         ],
         "Difficulty": [panels.WeavePanelSummaryTable(table_name="hardest"), panels.LinePlot(y=["difficulty"])],
     }
-    return ws.Workspace(
+    return Dashboard(
         entity=entity,
         project=project,
-        name="easyfirst",
+        name=f"easyfirst: {data}" if data else "easyfirst",
         sections=[ws.Section(name=name, panels=contents, is_open=True) for name, contents in sections.items()],
         runset_settings=ws.RunsetSettings(
             filters=[ws.Config("data_name") == data] if data else [],
