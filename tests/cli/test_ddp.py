@@ -1,6 +1,7 @@
 """Two real processes, on the CPU."""
 
 import json
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,8 @@ import pytest
 
 from easyfirst import CurriculumSampler
 from easyfirst.store import Checkpoints, Store
+
+PLAIN = "device=cpu", "precision=float32"  # Whatever the machine has
 
 LINEAR = """
 from torch import nn
@@ -58,7 +61,7 @@ def test_the_public_samplers_ranks_share_out_one_subset(process, tmp_path):
 def test_a_sweep_scores_and_trains_on_two_devices_as_on_one(easyfirst):
     """Without batch norm, and with rows that need no padding, DDP computes the very same gradients."""
     Path("flat.py").write_text(LINEAR)
-    job = "train", "-m", "devices=2,1", "model._target_=flat.net", "+method=aum_gcl", "ranking.recorded=1"
+    job = "train", "-m", *PLAIN, "devices=2,1", "model._target_=flat.net", "+method=aum_gcl", "ranking.recorded=1"
     output = easyfirst(*job, "data.subset=300", "epochs=3", "scorer.epochs=2", "seeds=[0]")
     store = Store("store")
     assert output.count("1 seed of 6 updates") == 2
@@ -72,7 +75,7 @@ def test_a_sweep_scores_and_trains_on_two_devices_as_on_one(easyfirst):
 
 def test_a_dynamic_ranking_with_batch_norm_resumes_exactly(easyfirst, outcomes, pictures, monkeypatch):
     job = "train", "data=image", f"data.path={pictures}", "devices=2", "+method=self_paced_pcl", "model=teacher"
-    job += "epochs=3", "seeds=[0]", "batch_size=8"
+    job += "epochs=3", "seeds=[0]", "batch_size=8", *PLAIN
     easyfirst(*job, "store=whole")
     with monkeypatch.context() as patch:
         patch.setattr(Checkpoints, "clear", lambda *_, **__: exit())
@@ -80,7 +83,9 @@ def test_a_dynamic_ranking_with_batch_norm_resumes_exactly(easyfirst, outcomes, 
     assert "after epoch 1" in easyfirst(*job) and outcomes("store") == outcomes("whole")
 
 
-def test_another_ranks_failure_is_shown(easyfirst):
+def test_another_ranks_failure_is_shown_whatever_the_temporary_folders_name(easyfirst, tmp_path, monkeypatch):
+    (tmp_path / "José's files").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "José's files"))
     Path("faulty.py").write_text(
         "import torch\n"
         "def fail(images):\n"
@@ -88,4 +93,4 @@ def test_another_ranks_failure_is_shown(easyfirst):
         "    return images\n"
     )
     job = "train", "devices=2", "+augment._target_=faulty.fail", "data.subset=20", "epochs=1", "seeds=[0]"
-    assert "Lower cohort_size" in easyfirst(*job, fails=True)
+    assert "Lower cohort_size" in easyfirst(*job, *PLAIN, fails=True)

@@ -23,6 +23,8 @@ from easyfirst.training.hardware import tune_process
 
 Result = TypeVar("Result")
 
+FAREWELL = 30  # Seconds that the other processes get to end by themselves
+
 
 class OwnRanks(LightningEnvironment):
     """Tells Lightning that the processes exist already, whatever cluster they run on."""
@@ -48,7 +50,11 @@ def on_each(devices: list[torch.device], work: Callable[[], Result]) -> Result:
             while len(list(folder.glob("ready-*"))) < len(devices) - 1:
                 others.join(timeout=0.1)  # Raises the error of one that cannot start
             _join(0, folder, devices, threads)
-            return work()
+            result = work()
+            dist.destroy_process_group()  # NCCL can hang unless every rank does this, so the others must still live.
+            for process in others.processes:
+                process.join(FAREWELL)
+            return result
         except RuntimeError as error:  # Such as a closed connection, whose cause is elsewhere
             if failed := next(folder.glob("error-*"), None):
                 raise RuntimeError(f"Another device's process failed.\n{failed.read_text()}") from error
@@ -58,8 +64,7 @@ def on_each(devices: list[torch.device], work: Callable[[], Result]) -> Result:
             for process in others.processes:
                 process.kill()
                 process.join()
-            if dist.is_initialized():
-                dist.destroy_process_group()
+            _abandon_group()
 
 
 def _start_others(folder: Path, devices: list[torch.device], threads: int, work: Callable[[], Any]) -> Any:
@@ -93,10 +98,23 @@ def _follow(index: int, folder: Path, devices: list[torch.device], threads: int)
         (folder / f"error-{index}").write_text(traceback.format_exc())
         if devices[0].type == "cuda":  # NCCL would tell rank 0 nothing until it timed out.
             traceback.print_exc()
+        _abandon_group()
         raise
+    dist.destroy_process_group()
 
 
 def _join(rank: int, folder: Path, devices: list[torch.device], threads: int) -> None:
     torch.set_num_threads(max(1, threads // len(devices)))
     backend = dist.get_default_backend_for_device(devices[rank])
-    dist.init_process_group(backend, (folder / "meeting").as_uri(), rank=rank, world_size=len(devices))
+    meeting = dist.FileStore(str(folder / "meeting"), len(devices))  # torch would not decode a file:// address.
+    dist.init_process_group(backend, store=meeting, rank=rank, world_size=len(devices))
+
+
+def _abandon_group() -> None:
+    """After a failure, leave without waiting for the other ranks. Destroying an NCCL group would wait for them."""
+    if not dist.is_initialized():
+        return
+    if dist.get_backend() == dist.Backend.NCCL:
+        dist.distributed_c10d._abort_process_group()
+    else:
+        dist.destroy_process_group()
