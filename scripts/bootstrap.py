@@ -8,6 +8,7 @@ python scripts/bootstrap.py install         # only the set-up
 import hashlib
 import importlib.util
 import os
+import shutil
 import subprocess
 import sys
 import venv
@@ -21,6 +22,34 @@ COMMANDS = {
     "test": ["-m", "pytest", "--numprocesses", "auto", "--maxprocesses", "4", "--dist", "loadfile"],
     "install": ["-c", "pass"],
 }
+OTHER_WAYS = """There are two other ways in. In the clone:
+  python -m pip install -e ".[dev]"      # into this Python, as on Colab; then run `easyfirst compare`
+  conda env create -f environment.yaml   # into a new environment, with a Python of its own"""
+
+
+def runs(*arguments: str) -> bool:
+    """Whether the Python in .venv starts, and succeeds with these arguments."""
+    try:
+        return subprocess.run([PYTHON, *arguments], capture_output=True).returncode == 0
+    except OSError:
+        return False
+
+
+def create() -> None:
+    """Make .venv, in the place of a broken one. If that fails, none is left for the next try to trip over."""
+    if not (3, 11) <= sys.version_info[:2] <= (3, 13):
+        sys.exit(
+            "easyfirst needs Python 3.11, 3.12 or 3.13, since Hydra 1.3 fails on 3.14. Run this script with one of "
+            "them, or let conda fetch one: conda env create -f environment.yaml"
+        )
+    if VENV.is_symlink() or (VENV.exists() and any(VENV.iterdir()) and not (VENV / "pyvenv.cfg").exists()):
+        sys.exit(f"{VENV} is no working environment, and this script did not make it. Move it, and try again.")
+    try:
+        venv.create(VENV, clear=True, symlinks=os.name != "nt", with_pip=True)  # A copy of uv's Python cannot start.
+        share_torch()
+    except (OSError, subprocess.CalledProcessError, SystemExit) as error:  # Debian's venv exits without ensurepip.
+        shutil.rmtree(VENV, ignore_errors=True)
+        sys.exit(f"This Python cannot make a virtual environment with pip ({error}).\n{OTHER_WAYS}")
 
 
 def share_torch() -> None:
@@ -32,11 +61,13 @@ def share_torch() -> None:
 
 
 def install() -> None:
-    stamp, wanted = VENV / "installed", hashlib.sha256((ROOT / "pyproject.toml").read_bytes()).hexdigest()
-    if not PYTHON.exists():
-        venv.create(VENV, with_pip=True)
-        share_torch()
+    if not runs("-c", "pass"):
+        create()
+    stamp = VENV / "installed"
+    wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes()).hexdigest()
     if not stamp.exists() or stamp.read_text() != wanted:
+        if not runs("-m", "pip", "--version") and not runs("-m", "ensurepip"):
+            sys.exit(f"{VENV} has no pip, and its Python cannot add one.\n{OTHER_WAYS}")
         print("Installing into .venv. The first time takes a few minutes.", flush=True)
         if subprocess.call([PYTHON, "-m", "pip", "install", "--quiet", "--editable", ".[dev]"], cwd=ROOT):
             sys.exit("pip could not install the project. Its message is above.")
@@ -44,8 +75,6 @@ def install() -> None:
 
 
 if __name__ == "__main__":
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("easyfirst needs Python 3.11 or newer.")
     if len(sys.argv) < 2 or sys.argv[1] not in COMMANDS:
         sys.exit(__doc__)
     install()

@@ -1,6 +1,12 @@
 """What we tell the user while a job runs, and when it cannot."""
 
+import io
+import sys
+
 from rich.console import Console
+
+if isinstance(sys.stdout, io.TextIOWrapper):  # On Windows a pipe is cp1252, which lacks most of the world's letters.
+    sys.stdout.reconfigure(errors="backslashreplace")
 
 # Markup is off because messages quote users' text.
 console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
