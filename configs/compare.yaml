@@ -5,7 +5,7 @@ defaults:
   - override pacing: cyclical
 
 seeds: auto     # 4, then 7, then 10, while a candidate is undecided; or a list, such as [0,1,2]
-margin: null    # a difference smaller than this does not matter; null is half a point of accuracy
+margin: null    # a difference smaller than this does not matter; null is one point of accuracy
 controls: true  # also train each candidate's controls
 baseline: vanilla
 methods:  # RANKING stands for the ranking= setting

@@ -1,4 +1,3 @@
-name: aum
 _target_: easyfirst.ranking.dynamics.aum
 network: model
 recorded: 3           # how many models the record follows

@@ -1,3 +1,2 @@
-name: bg
 _target_: easyfirst.ranking.text.entropy
 n: 2

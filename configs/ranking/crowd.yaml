@@ -1,4 +1,3 @@
-name: crowd
 _target_: easyfirst.ranking.crowd.vote_entropy
 path: ${oc.select:data.path,null}
 columns: null  # the columns that each hold one vote

@@ -1,4 +1,3 @@
-name: cvst
 _target_: easyfirst.ranking.trained.single
 network: model
 cross_validated: true

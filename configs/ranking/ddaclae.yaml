@@ -1,6 +1,5 @@
 defaults: [irt, _self_]
 
-name: ddaclae
 parameters: 1
 in_logits: true
 chooses_rows: true  # in place of the pacing and the algorithm

@@ -1,6 +1,5 @@
 defaults: [uniform, _self_]
 
-name: dihcl
 chooses_rows: true  # in place of the pacing and the algorithm
 dynamic:
   _target_: easyfirst.curriculum.dynamic.dihcl

@@ -1,5 +1,4 @@
 defaults: [aum, _self_]
 
-name: el2n
 _target_: easyfirst.ranking.dynamics.el2n
 at: 0.2  # how far through the record

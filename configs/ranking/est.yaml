@@ -1,5 +1,4 @@
 defaults: [st, _self_]
 
-name: est
 _target_: easyfirst.ranking.trained.ensembled
 members: 5

@@ -1,4 +1,3 @@
-name: file
 _target_: easyfirst.ranking.file.read
 path: ???
 by_rank: true  # PCL weighs rows by rank; false weighs them by 1 / difficulty

@@ -1,4 +1,3 @@
 defaults: [aum, _self_]
 
-name: forgetting
 _target_: easyfirst.ranking.dynamics.forgetting

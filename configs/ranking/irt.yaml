@@ -1,4 +1,3 @@
-name: irt
 _target_: easyfirst.ranking.crowd.irt_difficulty
 network: model
 members: 5

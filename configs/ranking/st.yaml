@@ -1,4 +1,3 @@
-name: st
 _target_: easyfirst.ranking.trained.single
 network: model
 cross_validated: false

@@ -1,3 +1,2 @@
-name: tg
 _target_: easyfirst.ranking.text.entropy
 n: 3

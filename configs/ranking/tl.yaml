@@ -1,4 +1,3 @@
-name: tl
 _target_: easyfirst.ranking.trained.single
 network: teacher
 cross_validated: false

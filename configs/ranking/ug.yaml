@@ -1,3 +1,2 @@
-name: ug
 _target_: easyfirst.ranking.text.entropy
 n: 1

@@ -50,7 +50,9 @@ class Component:
             settings["path"] = str(settings["path"])
         path = str(described["_target_"])
         arguments = tuple(_with_components(described.get("_args_", []), group))
-        component = cls(locate(path), settings, name or path.rpartition(".")[2], arguments, bool(described.get("_partial_")))
+        component = cls(
+            locate(path), settings, name or path.rpartition(".")[2], arguments, bool(described.get("_partial_"))
+        )
         component._check_settings(group)
         return component
 

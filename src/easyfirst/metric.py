@@ -1,6 +1,7 @@
 """How to read a score. A task computes it; this says what it is called, and which way is better."""
 
 from dataclasses import dataclass
+from typing import SupportsFloat
 
 
 @dataclass(frozen=True)
@@ -28,9 +29,9 @@ class Metric:
     def is_percent(self) -> bool:
         return self.unit == "points"
 
-    def show(self, value: float, signed: bool = False) -> str:
+    def show(self, value: SupportsFloat, signed: bool = False) -> str:
         sign = "+" if signed else ""
-        return f"{value:{sign}.2f}" if self.is_percent else f"{value:{sign}.4g}"
+        return f"{float(value):{sign}.2f}" if self.is_percent else f"{float(value):{sign}.4g}"
 
 
 ACCURACY = Metric("accuracy", unit="points", step=100.0)

@@ -53,14 +53,16 @@ def main(cfg: DictConfig) -> None:
 
 
 def _refuse_unused_choices(config: Config, methods: dict[str, Config]) -> None:
-    """`ranking=`, `algorithm=` and `pacing=` choose whose settings the command line gives. Some method must use them."""
+    """`ranking=`, `algorithm=` and `pacing=` say whose settings the command line gives. A method must use them."""
     refuse(config.given, dict.fromkeys(["hard_first", "updates", "role"], IN_THE_NAME))
     meant = [each for name, each in methods.items() if name.startswith("RANKING_") or "methods" in config.given]
     for group in ("ranking", "algorithm", "pacing"):
-        is_used = any(each.cfg.ranking and each.choices[group] == config.choices[group] for each in meant or methods.values())
+        is_used = any(
+            each.cfg.ranking and each.choices[group] == config.choices[group] for each in meant or methods.values()
+        )
         given = [setting for setting in config.given if is_within(setting, [group])]
         if given and not is_used and config.choices[group] != "none":
             raise InputError(
-                f"{min(given)}= is for {group}={config.choices[group]}, which none of these methods uses. compare takes "
-                "it from each method's name. List yours: methods=[RANKING_gcl,...]."
+                f"{min(given)}= is for {group}={config.choices[group]}, which none of these methods uses. compare "
+                "takes it from each method's name. List yours: methods=[RANKING_gcl,...]."
             )

@@ -61,7 +61,9 @@ class Config:
     def values(self, setting: str) -> Any:
         """A setting as plain Python values, with every reference filled in."""
         value = self.cfg[setting]
-        return OmegaConf.to_container(value, resolve=True, throw_on_missing=True) if OmegaConf.is_config(value) else value
+        return (
+            OmegaConf.to_container(value, resolve=True, throw_on_missing=True) if OmegaConf.is_config(value) else value
+        )
 
     def as_dict(self) -> dict[str, Any]:
         return {str(setting): self.values(str(setting)) for setting in self.cfg}
@@ -69,7 +71,7 @@ class Config:
     def of_study(self) -> "Config":
         """What remains when the method is taken away. A learning-rate schedule always belongs to the method."""
         name = self.choices.get("method")
-        parsed = name and not self.method_file and MethodName.parse(name, names.options)
+        parsed = MethodName.parse(name, names.options) if name and not self.method_file else None
         names_a_schedule = bool(parsed and parsed.schedule) or any(is_within(each, ["schedule"]) for each in self.given)
         if not self.method_file and not names_a_schedule:
             return self
@@ -81,7 +83,7 @@ class Config:
         is_file = name in names.options("method")
         own = list(_settings_in_method_file(name if is_file else None))
         parsed = None if is_file else MethodName.parse(name, names.options)
-        if parsed and parsed.schedule not in (None, self.choices["schedule"]):  # type: ignore[union-attr]
+        if parsed and parsed.schedule not in (None, self.choices["schedule"]):
             own.append("schedule")
         shared = without(self.overrides, [*METHODS_OWN, *OTHER_JOBS_OWN, *own])
         method = Config.composed("train", [*shared, *self._choosing_method(name)])

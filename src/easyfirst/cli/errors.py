@@ -58,5 +58,3 @@ def _nearest_setting(wrong: str, node: Any) -> str:
     groups = {name: value for name, value in node.items_ex(resolve=False) if isinstance(value, DictConfig)}
     inner = [f"{name}.{wrong}" for name, group in groups.items() if wrong in group]
     return f"Did you mean {' or '.join(inner)}?" if inner else nearest(wrong, node)
-
-

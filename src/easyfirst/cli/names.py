@@ -44,7 +44,7 @@ def generate(path: str) -> dict[str, Any] | None:
         if loss in CIFT_LOSSES and crowd in options("crowd"):
             return {"defaults": [{"override /crowd": crowd}], "losses": [loss]}
     if group == "ranking" and (parts := ensemble_parts(name, options)):
-        return {"defaults": [*(f"{part}@parts.{part}" for part in parts), "_self_"], "name": name}
+        return {"defaults": [*(f"{part}@parts.{part}" for part in parts), "_self_"]}
     if group == "teacher" and name in options("model"):
         return {"defaults": [f"/model/{name}@_here_"]}
     return None
@@ -66,7 +66,9 @@ def grammar(group: str) -> str:
 def _method_config(name: MethodName) -> dict[str, Any]:
     chosen = {"ranking": name.ranking or "none", "algorithm": name.algorithm, "pacing": name.pacing}
     chosen["schedule"] = name.schedule
-    config: dict[str, Any] = {"defaults": [{f"override /{group}": option} for group, option in chosen.items() if option]}
+    config: dict[str, Any] = {
+        "defaults": [{f"override /{group}": option} for group, option in chosen.items() if option]
+    }
     if name.hard_first:
         config["hard_first"] = True
     if name.updates:

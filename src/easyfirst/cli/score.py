@@ -37,7 +37,9 @@ def main(cfg: DictConfig) -> None:
     ranking.require_fixed()
     refuse_idle_settings(config, [method])
     if unused := sorted(setting for setting in config.given if setting.partition(".")[0] in NOT_FOR_SCORERS):
-        say(f"Scorers train by the plain loss, at a constant rate, so {unused[0]}= leaves the difficulties as they are.")
+        say(
+            f"Scorers train by the plain loss, at a constant rate, so {unused[0]}= leaves the difficulties as they are."
+        )
 
     study = build.study(of_study)
     entries = Scoring(study, ranking, method.recipe).difficulties(seeds)

@@ -10,9 +10,9 @@ from rich.filesize import decimal
 from easyfirst import space
 from easyfirst.digests import MARKER
 from easyfirst.messages import InputError, say
-from easyfirst.study.results import load_studies
 from easyfirst.report.terminal import print_table
 from easyfirst.store import Store
+from easyfirst.study.results import load_studies
 
 
 def main(cfg: DictConfig) -> None:

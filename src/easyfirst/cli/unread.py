@@ -24,11 +24,13 @@ CHOOSES_WHAT_RUNS = ("method", "experiment", "ranking", "model", "data")
 
 def refuse_unknown_settings(job: str, cfg: DictConfig) -> None:
     """A setting that the job's own file lacks is allowed only where another refers to it, as `${name}`."""
-    known, given = _shipped_settings(job), OmegaConf.to_container(cfg)
-    assert isinstance(given, dict)
+    known = _shipped_settings(job)
+    given: Any = OmegaConf.to_container(cfg)
     for name, value in given.items():
         if name in ("method", "experiment") and isinstance(value, dict):
-            raise InputError(f"Nothing reads the settings of your {name}'s file. Make its first line: # @package _global_")
+            raise InputError(
+                f"Nothing reads the settings of your {name}'s file. Make its first line: # @package _global_"
+            )
         if name not in known and not _is_referred_to(str(name), given):
             raise InputError(f"Nothing reads the setting {name}. {_advice(str(name), known, given)}")
         for inner in value if name in PLAIN_GROUPS and isinstance(value, dict) else ():

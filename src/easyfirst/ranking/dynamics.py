@@ -70,4 +70,6 @@ def map_coordinates(dynamics: Dynamics) -> np.ndarray:
     """[confidence, variability, correctness]: over the epochs, the true class's mean probability, its standard
     deviation, and the share right."""
     error_chance = dynamics.error_chance
-    return np.stack([1 - error_chance.mean((0, 1), np.float64), error_chance.std(1).mean(0), dynamics.correct.mean((0, 1))])
+    return np.stack(
+        [1 - error_chance.mean((0, 1), np.float64), error_chance.std(1).mean(0), dynamics.correct.mean((0, 1))]
+    )

@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,9 +12,9 @@ from threadpoolctl import threadpool_limits
 
 from easyfirst.curriculum.assessment import assess_logits
 from easyfirst.data import splits
+from easyfirst.data.batches import rows_of
 from easyfirst.data.dataset import Data
 from easyfirst.data.encoders import pretrained
-from easyfirst.data.batches import rows_of
 from easyfirst.messages import InputError
 from easyfirst.models.pretrained import MeanEmbedding, Timm
 
@@ -26,6 +27,7 @@ def probe(data: Data, device: torch.device, path: str | None, size: int, length:
     if folds < 2:
         raise InputError(f"ranking.folds={folds} holds no rows out. Use 2 or more.")
     network: torch.nn.Module
+    inputs: Any
     if (inputs := data.corpus.images) is not None:
         name = f"local-dir:{path}" if path and Path(path).is_dir() else path or FOR_IMAGES
         network, rows = Timm(name, num_classes=0, pretrained=True, size=size), data.train

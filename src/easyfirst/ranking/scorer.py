@@ -147,5 +147,10 @@ class Scorer:
             if not np.isfinite(losses).all():
                 checkpoints.clear()
                 raise InputError("A scorer diverged, so its losses rank nothing. Try a lower optimizer.lr.")
-            meta = {"settings": self.settings, "seed": seed, "cost": asdict(cost), "code": self.keys.recorded(self.code)}
+            meta = {
+                "settings": self.settings,
+                "seed": seed,
+                "cost": asdict(cost),
+                "code": self.keys.recorded(self.code),
+            }
             yield meta, {"losses": losses} | ({notes: watcher.notes()} if notes else {})

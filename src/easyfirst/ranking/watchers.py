@@ -47,10 +47,13 @@ class DynamicsWatcher(Watcher):
     def __init__(self, sampler: EpochSampler) -> None:
         super().__init__()
         self.sampler = sampler
+        self._rows = np.arange(0)
         self._waiting: list[tuple[torch.Tensor, torch.Tensor]] = []
         self._observed: list[torch.Tensor] = []
 
     def on_train_batch_end(self, trainer: Trainer, module: Any, step: Any, batch: Any, batch_idx: int) -> None:
+        if batch_idx == 0:  # By the epoch's end, the sampler has moved on to the next.
+            self._rows = self.sampler.indices()
         self._waiting.append((step["outputs"].clone(), batch[1]))  # A CUDA graph will write over the original.
         if len(self._waiting) == BATCHES_AT_ONCE or batch_idx + 1 == trainer.num_training_batches:
             logits, labels = zip(*self._waiting, strict=True)
@@ -61,6 +64,6 @@ class DynamicsWatcher(Watcher):
         observed = torch.cat(self._observed, dim=-1).cpu().numpy()
         self._observed = []
         notes = np.empty((len(Dynamics._fields), self.sampler.rows), np.float32)
-        for rows, values in gather((self.sampler.indices(), observed)):
+        for rows, values in gather((self._rows, observed)):
             notes[:, rows] = values
         self.epochs.append(notes)

@@ -126,7 +126,7 @@ class Advice:
         return sentences + (self._how_to_settle(undecided[0]) if undecided else [])
 
     def _change(self, method: MethodRuns) -> str:
-        """Such as: gains 1.20 points over vanilla (95% interval +0.40 to +2.00, 5 seeds)."""
+        """Such as: gains 1.20 points over vanilla (interval +0.40 to +2.00, 5 seeds)."""
         assert self.verdict.baseline
         gain, metric, baseline = self.verdict.gains[method.name], self.verdict.study.facts.metric, self.verdict.baseline
         amount = self._amount(abs(gain.delta))
@@ -141,7 +141,7 @@ class Advice:
     def _interval(self, gain: Judgement) -> str:
         metric = self.verdict.study.facts.metric
         low, high = np.clip([gain.low, gain.high], -100, 100) if metric.is_percent else (gain.low, gain.high)
-        return f"95% interval {metric.show(low, signed=True)} to {metric.show(high, signed=True)}, {gain.seeds} seeds"
+        return f"interval {metric.show(low, signed=True)} to {metric.show(high, signed=True)}, {gain.seeds} seeds"
 
     def _cost(self, method: MethodRuns) -> str:
         """The end of a sentence: its updates against the baseline's, and those of its scorers."""
@@ -156,7 +156,9 @@ class Advice:
         return f"{cost}, and {scoring:,} more to score the rows" if scoring else cost
 
     def _beats_its_controls(self, candidate: MethodRuns) -> bool:
-        outcomes = [self.verdict.against_controls.get((candidate.name, each.name)) for each in self.verdict.controls(candidate)]
+        outcomes = [
+            self.verdict.against_controls.get((candidate.name, each.name)) for each in self.verdict.controls(candidate)
+        ]
         beats_all = all(outcome is not None and outcome.verdict == "helps" for outcome in outcomes)
         return beats_all and not self.verdict.missing_controls(candidate)
 
@@ -195,7 +197,9 @@ class Advice:
         if gain.verdict == "inconclusive":
             is_possible = not study.facts.metric.is_percent or gain.detectable <= 100 - self.shown[0].means.mean()
             reach = f"could have confirmed a gain of about {self._amount(gain.detectable)} or more"
-            sentences.append(f"These seeds and test rows {reach if is_possible else 'are too few to confirm any gain'}.")
+            sentences.append(
+                f"These seeds and test rows {reach if is_possible else 'are too few to confirm any gain'}."
+            )
         if not method.runs:
             return [*sentences, "To settle it, plan a larger number of seeds, and judge them once."]
         if not study.plan.looks or not self.verdict.is_decided(method):
@@ -227,7 +231,7 @@ class Advice:
         if left_out := sum(method.other_code for method in self.shown):
             yield f"Runs that other code made are left out ({left_out:,}). `easyfirst report code=all` shows them."
         if trusted := [method.name for method in self.shown if method.listing.any_code]:
-            yield f"With reuse=any_code, runs of earlier code may stand in for the present code's: {', '.join(trusted)}."
+            yield f"With reuse=any_code, these may hold runs of earlier code: {', '.join(trusted)}."
 
     def _gain(self, method: MethodRuns) -> Judgement | None:
         """None where there is no verdict."""

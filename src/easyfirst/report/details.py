@@ -1,7 +1,7 @@
 """What the page shows of a study besides its scores: the difficulties, and example rows."""
 
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -37,7 +37,7 @@ class Details:
             return cls()
         first = next(iter(entries.values()))
         difficulties = {name: np.array(entry.array("difficulty")) for name, entry in entries.items()}
-        losses = first.array("members")[:MAX_RANKINGS] if len(entries) == 1 and "members" in first else []
+        losses: Any = first.array("members")[:MAX_RANKINGS] if len(entries) == 1 and "members" in first else []
         members = {f"member {place}": np.array(loss) for place, loss in enumerate(losses) if np.ptp(loss)}
         data_map = next((np.array(entry.array("map")) for entry in entries.values() if "map" in entry), None)
         data = _reopen(store, summary.facts)

@@ -40,7 +40,9 @@ def curves(summary: Summary) -> Figure:
         updates, accuracy = np.nanmean(method.curves("updates"), 0), method.curves(f"test_{summary.metric.name}")
         later.append(np.nanmean(accuracy, 0)[len(updates) // 5 :].min())
         if place < len(colours):
-            axes.plot(updates, np.nanmean(accuracy, 0), color=colours[place], label=method.name, marker=".", markersize=3)
+            axes.plot(
+                updates, np.nanmean(accuracy, 0), color=colours[place], label=method.name, marker=".", markersize=3
+            )
             axes.fill_between(updates, accuracy.min(0), accuracy.max(0), color=colours[place], alpha=0.08, linewidth=0)
         else:
             axes.plot(updates, np.nanmean(accuracy, 0), color="#d5d9de", linewidth=0.8, zorder=0)

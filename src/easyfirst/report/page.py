@@ -43,7 +43,8 @@ def _is_only_a_base_model(summary: Summary) -> bool:
 
 
 def _section(summary: Summary, details: Details, folder: Path) -> dict[str, Any]:
-    anchor, drawn = f"{slug(summary.facts.name)}-{slug(summary.facts.key)[:6]}", {}
+    anchor = f"{slug(summary.facts.name)}-{slug(summary.facts.key)[:6]}"
+    drawn: dict[str, Any] = {}
     if summary.methods:
         drawn |= {"forest": figures.forest(summary), "accuracy": figures.accuracies(summary)}
     if any(method.runs for method in summary.methods):

@@ -72,7 +72,7 @@ class Summary:
         return "; ".join(parts)
 
     def _row(self, method: MethodRuns) -> dict[str, Any]:
-        low, high = mean_interval(method.table)
+        low, high = mean_interval(method.table, self.metric.step)
         if self.metric.is_percent:
             low, high = np.clip([low, high], 0, 100)
         row = {

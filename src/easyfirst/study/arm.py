@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from easyfirst.code import Code
-from easyfirst.component import Component, describe
+from easyfirst.component import describe
 from easyfirst.curriculum.epochs import EpochSampler, count_updates
 from easyfirst.digests import digest
 from easyfirst.messages import InputError
@@ -128,13 +128,13 @@ class Arm:
         controls = []
         if not method.is_open_ended:
             uniform = Ranking.from_settings("uniform", catalogue.settings_of("ranking", "uniform"))
-            pcl = Component.from_settings(catalogue.settings_of("algorithm", "pcl"), "algorithm")
+            pcl = catalogue.component("algorithm", "pcl")
             unranked = replace(curriculum, ranking=uniform, algorithm=pcl, hard_first=False)
             controls.append(self._control("uniform", method.recipe, unranked, method.updates))
         equal_updates = None if updates == self.vanillas_updates else updates
         controls.append(self._control("plain", method.recipe, None, equal_updates))
         if method.recipe.schedule is None:
-            decay = Component.from_settings(catalogue.settings_of("schedule", "decay"), "schedule", "decay")
+            decay = catalogue.component("schedule", "decay")
             controls.append(self._control("decay", replace(method.recipe, schedule=decay), None, None))
         return [control for control in controls if control.departures]  # Without any, it is vanilla itself.
 

@@ -102,7 +102,9 @@ def _from_arrays(inputs: np.ndarray, labels: np.ndarray, name: str) -> GivenRows
     if inputs.dtype.kind not in "biuf":
         raise InputError(f"The inputs of {name} must be numbers, and are of type {inputs.dtype}. Encode them first.")
     if inputs.ndim == 0 or labels.ndim == 0 or len(inputs) != len(labels) or not len(labels):
-        raise InputError(f"{name} has inputs of shape {inputs.shape} and labels of shape {labels.shape}. Give one a row.")
+        raise InputError(
+            f"{name} has inputs of shape {inputs.shape} and labels of shape {labels.shape}. Give one a row."
+        )
     if inputs.dtype.kind == "f":
         inputs = inputs.astype(np.float32, copy=False)
         if not np.isfinite(inputs).all():
@@ -126,7 +128,9 @@ def _from_dataset(dataset: Any, name: str) -> GivenRows:
 
     hashes = content_hashes(map(input_bytes, range(len(dataset))))
     if len(shapes) != 1:
-        raise InputError(f"The inputs of {name} must have one shape, and have {sorted(shapes)[:3]}. Resize or pad them.")
+        raise InputError(
+            f"The inputs of {name} must have one shape, and have {sorted(shapes)[:3]}. Resize or pad them."
+        )
     return GivenRows(dataset, _flat(np.stack(labels)), hashes, shapes.pop())
 
 

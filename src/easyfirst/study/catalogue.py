@@ -8,6 +8,7 @@ from typing import Any
 import yaml
 
 from easyfirst.checks import one_of
+from easyfirst.component import Component
 from easyfirst.study.names import ensemble_parts
 
 
@@ -24,6 +25,11 @@ def settings_of(group: str, name: str) -> dict[str, Any]:
         return {"parts": {part: settings_of(group, part) for part in parts}}
     settings = _inherited(group, one_of(name, group, options(group)))
     return _resolved(settings, settings)
+
+
+def component(group: str, name: str) -> Component:
+    """For a group whose files hold nothing but a function and its settings."""
+    return Component.from_settings(settings_of(group, name), group, name)
 
 
 def _inherited(group: str, name: str) -> dict[str, Any]:

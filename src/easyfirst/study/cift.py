@@ -131,13 +131,16 @@ class CrowdTrial:
 
     def _train_arm(self, name: str, phase: Phase, parents: list[Entry]) -> list[Entry]:
         study = self.base.study
-        shared = {"trial": self.key, "name": self.name, "design": self._design, "source": study.facts.source}
-        shared |= {"base_rows": len(study.data.train), "arm": name, "phase": phase.settings}
+        shared: dict[str, Any] = {"trial": self.key, "name": self.name, "design": self._design, "arm": name}
+        shared |= {"source": study.facts.source, "base_rows": len(study.data.train), "phase": phase.settings}
 
         def tune(places: list[int], checkpoints: Checkpoints) -> Iterator[Contents]:
             cohort = [parents[place] for place in places]
             for own, parts in train_phase(phase, cohort, self.evaluated, f"{self.name} {name}", checkpoints):
-                yield shared | own | {"code": study.keys.recorded(self.code), "finished": time.time()}, parts | self._truth
+                yield (
+                    shared | own | {"code": study.keys.recorded(self.code), "finished": time.time()},
+                    parts | self._truth,
+                )
 
         keys = {
             place: study.keys.key("arms", self.code, self.key, name, phase.settings, parent.meta["seed"])

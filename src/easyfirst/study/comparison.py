@@ -33,7 +33,7 @@ def compare(
     With seeds="auto", seeds are added at planned looks, for those candidates alone that are still undecided.
     """
     plan = Plan(LOOKS if seeds == "auto" else (), None if margin is None else positive_number(margin, "margin"))
-    stages = [range(look) for look in plan.looks] or [checked_seeds(seeds)]
+    stages: list[Sequence[int]] = [range(look) for look in plan.looks] or [checked_seeds(seeds)]
     if baseline.role == "control":
         baseline = replace(baseline, role="baseline")
     first, *others = _distinct_arms(study, [baseline, *methods])

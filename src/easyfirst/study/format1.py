@@ -71,7 +71,9 @@ def _blind_ranking(settings: dict[str, Any]) -> str | None:
 
 def _controls(candidate: Listing, others: list[Listing]) -> dict[str, str]:
     """The uniform ranking at its pacing, and vanilla with a learning-rate schedule."""
-    scheduled = {other.key: other.name for other in others if other.settings["schedule"] and "ranking" not in other.settings}
+    scheduled = {
+        other.key: other.name for other in others if other.settings["schedule"] and "ranking" not in other.settings
+    }
     if "pacing" not in candidate.settings:
         return scheduled
     uniform = {

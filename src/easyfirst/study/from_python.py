@@ -176,8 +176,7 @@ class Builder:
 
     def _component(self, choice: Any, group: str) -> Component:
         if isinstance(choice, str):
-            settings = {key: value for key, value in catalogue.settings_of(group, choice).items() if key != "name"}
-            return Component.from_settings(settings, group, choice)
+            return catalogue.component(group, choice)
         if not callable(choice):
             raise InputError(f"{group} must be a function or a class, not {type(choice).__name__}.")
         inner = choice.func if isinstance(choice, partial) else choice

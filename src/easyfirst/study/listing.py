@@ -79,7 +79,8 @@ class Listing:
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> Self:
         study = values["study"] | {"metric": Metric(**values["study"]["metric"])}
-        return cls(**values | {"study": StudyFacts(**study)})
+        fields: dict[str, Any] = {**values, "study": StudyFacts(**study)}
+        return cls(**fields)
 
     def save(self, store: Store) -> None:
         _write(store, f"method-{self.study.key}-{self.key}.json", asdict(self))

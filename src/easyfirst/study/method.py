@@ -117,7 +117,9 @@ def name_from_parts(
     study_recipe: Recipe, recipe: Recipe, curriculum: Curriculum | None, updates: int | None
 ) -> MethodName:
     """The schedule is named only where it is not the study's."""
-    own_schedule, usual_schedule = (each.schedule.name if each.schedule else "constant" for each in (recipe, study_recipe))
+    own_schedule, usual_schedule = (
+        each.schedule.name if each.schedule else "constant" for each in (recipe, study_recipe)
+    )
     name = MethodName(schedule=None if own_schedule == usual_schedule else own_schedule, updates=updates)
     if curriculum is None:
         return name

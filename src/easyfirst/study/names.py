@@ -61,10 +61,8 @@ class MethodName:
 
 def ensemble_parts(name: str, options: Options) -> list[str]:
     """`st_sl_long` and `st+sl_long` are both [st, sl_long]. Any name that is no ensemble gives []."""
-    if "+" in name:
-        parts = name.split("+")
-    else:
-        parts = re.findall(f"(?:^|_)({_any_of(options('ranking'))})(?=_|$)", name)
+    a_ranking = f"(?:^|_)({_any_of(options('ranking'))})(?=_|$)"
+    parts = name.split("+") if "+" in name else re.findall(a_ranking, name)
     is_whole_name = name in ("+".join(parts), "_".join(parts))
     are_distinct = len(set(parts)) == len(parts)
     return parts if is_whole_name and are_distinct and len(parts) > 1 and "none" not in parts else []

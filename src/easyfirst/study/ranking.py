@@ -62,7 +62,9 @@ class Ranking:
         """From the contents of a ranking's YAML file. The keys that are taken out here never reach its function."""
         settings = {key: value for key, value in settings.items() if key != "name"}
         if "parts" in settings:
-            parts = [cls.from_settings(*part, teacher, scorer_epochs) for part in settings.pop("parts").items()]
+            parts = [
+                cls.from_settings(part, own, teacher, scorer_epochs) for part, own in settings.pop("parts").items()
+            ]
             for part in parts:
                 part.require_fixed()
             if settings:

@@ -48,8 +48,8 @@ def get_runs(arm: Arm, seeds: Sequence[int], follow: Follower | None = None) -> 
         show_stored()
         trained, difficulties = _train(tuned, cohort, cohort, checkpoints, follow)
         listing = _listing(arm, tuned, trained[0].cost.updates)
-        for run, difficulty in zip(trained, difficulties or [None] * len(cohort), strict=True):
-            meta, parts = _contents(tuned, listing, run, difficulty)
+        for place, run in enumerate(trained):
+            meta, parts = _contents(tuned, listing, run, difficulties[place] if difficulties else None)
             yield meta | {"environment": environment(setup), "encoder": encoder}, parts
 
     # A ranking that sizes the epochs gives each seed epochs of its own, so no two can train side by side.

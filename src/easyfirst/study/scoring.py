@@ -66,7 +66,8 @@ class Scoring:
         study, ranking = self.study, self.ranking
         wanted: list[Any] = list(seeds) if ranking.depends_on_seed else [None] * len(seeds)
         keys = {
-            seed: study.keys.key("difficulties", self.code, study.data.train_key, self.settings, seed) for seed in wanted
+            seed: study.keys.key("difficulties", self.code, study.data.train_key, self.settings, seed)
+            for seed in wanted
         }
 
         def compute(missing: list[Any]) -> Iterator[Contents]:

@@ -122,7 +122,9 @@ class Study:
         if not len(data.validation):
             raise InputError("epochs=auto needs validation rows. Set data.validation=0.1, or give epochs=N.")
         own_code = self.code(recipe, pilot.__name__)
-        key = self.keys.key("pilots", own_code, data.train_key, data.key_of(data.validation), self.settings(recipe, None))
+        key = self.keys.key(
+            "pilots", own_code, data.train_key, data.key_of(data.validation), self.settings(recipe, None)
+        )
 
         def train(_: object, checkpoints: Checkpoints) -> list[Contents]:
             peak = pilot.find_peak(self.setup(recipe), data, checkpoints)

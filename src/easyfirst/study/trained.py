@@ -132,7 +132,9 @@ def load_model(
     record = _find_run(store, method, seed, study)
     encoder = store.get("encoders", record.entry.meta.get("encoder", "none"))
     if encoder is None:
-        cause = f"is from easyfirst {record.listing.study.release}, which kept no" if not record.code else "has lost its"
+        cause = (
+            f"is from easyfirst {record.listing.study.release}, which kept no" if not record.code else "has lost its"
+        )
         raise InputError(
             f"This run {cause} encoder and class names, so it cannot read new rows. Give its train command again, "
             "and then predict."
@@ -201,7 +203,9 @@ def _text_columns(inputs: Any, count: int, settings: dict[str, Any]) -> list[pa.
         rows = [[row] if isinstance(row, str) else row for row in rows]
         if not all(isinstance(row, Sequence) and len(row) == count for row in rows):
             raise InputError(f"This model takes a list of {'texts' if count == 1 else 'pairs of texts'}.")
-        columns = [pa.chunked_array([pa.array(strings(pa.chunked_array([texts])))]) for texts in zip(*rows, strict=True)]
+        columns = [
+            pa.chunked_array([pa.array(strings(pa.chunked_array([texts])))]) for texts in zip(*rows, strict=True)
+        ]
     if len(columns) != count or not len(columns[0]):
         raise InputError(f"There are no rows to predict, or they do not have {count} text columns each.")
     return columns

@@ -8,8 +8,8 @@ from easyfirst.code import changed_files
 from easyfirst.statistics.judging import Judgement, judge
 from easyfirst.study.results import MethodRuns, StudyRuns
 
-MARGIN_IN_POINTS = 0.5
-MARGIN_AS_SHARE = 0.01  # Of the baseline's score, for a metric in the user's own units
+MARGIN_IN_POINTS = 1.0
+MARGIN_AS_SHARE = 0.05  # Of the baseline's error, where lower is better
 
 
 @dataclass
@@ -40,8 +40,10 @@ class Verdict:
             return self.study.plan.margin
         if self.study.facts.metric.is_percent:
             return MARGIN_IN_POINTS
-        # The first seed alone, so that the margin does not move as seeds are added
-        return MARGIN_AS_SHARE * abs(float(self.baseline.means[0])) if self.baseline else None
+        if self.baseline is None or self.study.facts.metric.higher_is_better:
+            return None  # Nothing says what a small difference is in such a score.
+        first_look = self.study.plan.looks[0] if self.study.plan.looks else None  # So that later seeds do not move it
+        return MARGIN_AS_SHARE * abs(float(self.baseline.means[:first_look].mean()))
 
     @cached_property
     def gains(self) -> dict[str, Judgement]:

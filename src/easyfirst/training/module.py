@@ -42,7 +42,8 @@ class TrainingModule(LightningModule):
     def validation_step(self, batch: tuple[Tensor, Tensor], batch_index: int) -> None:
         inputs, targets = batch
         outputs = self(inputs)
-        self.validation_loss.update(self.task.loss(outputs, targets), weight=len(targets))
+        loss = self.task.loss(outputs, targets)
+        self.validation_loss.update(loss.expand(len(targets)))  # Once for each row, since the last batch is smaller
         self.validation_score.update(self.task.row_scores(outputs, targets))
         self.log("validation_loss", self.validation_loss)
         self.log(f"validation_{self.task.metric.name}", self.validation_score)  # This chooses the epoch that counts.

@@ -9,7 +9,6 @@ from importlib.metadata import version
 from typing import Any
 
 import numpy as np
-
 import torch
 
 from easyfirst.curriculum.assessment import Assessment

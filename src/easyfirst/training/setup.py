@@ -99,7 +99,7 @@ class Setup:
         """Built anew, since not every model can be deep-copied."""
         copy = build_model(self.recipe.model.build, self.task, self.facts).to(self.machine.device)
         copy.load_state_dict(module.model.state_dict())
-        return copy.to(memory_format=getattr(torch, module.memory_format))
+        return _in_memory_format(copy, module.memory_format)
 
     def _choose_memory_format(self, module: TrainingModule) -> None:
         """Channels-last makes convolutions 1.4 times as fast on a CPU, but `x.view(len(x), -1)` refuses it."""
@@ -150,4 +150,8 @@ def share_buffers(module: TrainingModule) -> None:
 
 def _set_memory_format(module: TrainingModule, name: str) -> None:
     module.memory_format = name  # By name, since a memory format does not pickle reliably for other processes
-    module.model.to(memory_format=getattr(torch, name))  # type: ignore[call-overload]
+    _in_memory_format(module.model, name)
+
+
+def _in_memory_format(model: Any, name: str) -> nn.Module:
+    return model.to(memory_format=getattr(torch, name))

@@ -112,7 +112,7 @@ class _Changing:
     def _refuse(self, *_: Any) -> Any:
         raise RuntimeError("its step reads the epoch, the update or the batch's index, which a graph would freeze")
 
-    __getattr__ = __eq__ = __ne__ = __index__ = _refuse  # type: ignore[assignment]
+    __getattr__ = __eq__ = __ne__ = __index__ = _refuse
 
 
 @contextmanager
