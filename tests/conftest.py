@@ -7,11 +7,12 @@ os.environ |= {"OMP_NUM_THREADS": "1", "WANDB_ERROR_REPORTING": "false", "WANDB_
 import numpy as np
 import pandas as pd
 import pytest
-from hydra import compose, initialize_config_module
+from hydra import initialize_config_module
 from hypothesis import settings
 from PIL import Image
 
-from easyfirst.cli import main, names
+from easyfirst.cli import build, main, names
+from easyfirst.cli.config import Config
 from easyfirst.store import Store
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
@@ -39,15 +40,25 @@ def easyfirst(tmp_path, monkeypatch, capsys):
 
 
 @pytest.fixture
-def config(tmp_path):
+def job_config(tmp_path):
     """Composes the real configs, with a store of its own."""
 
-    def build(*overrides, job="train", store=True):
+    def composed(*overrides, job="train", store=True):
         names.register()
         with initialize_config_module("easyfirst.configs", version_base="1.3"):
-            return compose(job, [f"store={tmp_path / 'store'}"] * store + [*overrides])
+            return Config.composed(job, [*([f"store={tmp_path / 'store'}"] if store else []), *overrides])
 
-    return build
+    return composed
+
+
+@pytest.fixture
+def config(job_config):
+    return lambda *overrides, **options: job_config(*overrides, **options).cfg
+
+
+@pytest.fixture
+def study(job_config):
+    return lambda *overrides: build.study(job_config(*overrides))
 
 
 @pytest.fixture

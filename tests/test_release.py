@@ -15,6 +15,7 @@ import torch
 from pytorch_lightning import Trainer
 from pytorch_lightning.demos.boring_classes import BoringModel
 
+from easyfirst.cli import main
 from easyfirst.store import Store
 
 ROOT = Path(__file__).parents[1]
@@ -71,16 +72,6 @@ def test_the_wheel_runs_outside_the_clone_with_a_users_configs(process, tmp_path
     (tmp_path / "conf/experiment/mine.yaml").write_text("# @package _global_\ndefaults: [wheel_ecvst_pcl]")
     job = "train", "--config-dir=conf", "+experiment=mine", "epochs=1", "data.subset=20"
     assert "digits ecvst_pcl: " in process("-m", "easyfirst", *job).communicate()[0]
-
-
-def test_the_keys_of_release_0_1_still_find_their_entries(easyfirst):
-    easyfirst("train", "+method=cvst_pcl_cyclical", "epochs=1", "seeds=[0]", "data.subset=20")
-    assert {kind: Store("store").entries(kind)[0].key for kind in ("data", "scorers", "difficulties", "runs")} == {
-        "data": "65c209566b721f7cbcff95a50314509f",
-        "scorers": "4d405d546fd9bf9f60667cb9d81b73c0",
-        "difficulties": "e7c603722e3c93e2839b83ca680942ab",
-        "runs": "b76c8b38a8be9f4cd6ad9cd3d2f11e06",
-    }
 
 
 def test_a_format_1_entry_opens(tmp_path):

@@ -14,15 +14,19 @@ import torch
 from pytorch_lightning import Callback
 
 from benchmarks import stock
-from easyfirst.data.module import Rows
+from easyfirst.component import Component
+from easyfirst.curriculum.epochs import EpochSampler
+from easyfirst.data.batches import ArrayRows
 from easyfirst.models.convnets import Student, Teacher
 from easyfirst.models.nse import NSE
 from easyfirst.models.text import BagOfWords, BiGRU, BiLSTM, GloveConv
-from easyfirst.training.evaluation import Evaluation
-from easyfirst.training.fast.cohort import Cohort
-from easyfirst.training.fit import fit, shuffler
-from easyfirst.training.hardware import choose_device, tune_process, use_bfloat16
-from easyfirst.training.recipe import Recipe
+from easyfirst.tasks import Classification
+from easyfirst.training.datamodule import Member
+from easyfirst.training.fit import fit
+from easyfirst.training.hardware import Machine, choose_device, choose_precision
+from easyfirst.training.recipe import Network, Recipe
+from easyfirst.training.recorder import Recorder
+from easyfirst.training.setup import Setup
 
 DEVICE = choose_device("auto")
 BATCH, CLASSES, SEEDS, WORDS, EPOCHS = 128, 10, 5, 10_000, 3
@@ -62,6 +66,10 @@ class Sample(NamedTuple):
     test: np.ndarray
     validation: np.ndarray = np.arange(0)
 
+    @property
+    def strata(self):
+        return self.labels
+
 
 def sample(model, rows, times=1):
     rng, trained = np.random.default_rng(0), BATCH * (GPU_BATCHES if DEVICE.type == "cuda" else times * model.batches)
@@ -95,14 +103,16 @@ def _now():
 
 
 def fit_ours(model, data, seeds, callbacks, compiled=False):
-    _quieten()
-    tune_process()
-    bfloat16 = use_bfloat16("auto", DEVICE, images=not model.words)
-    inputs, compile_rows = Rows(data.inputs, DEVICE), 0 if compiled else None
-    recipe = Recipe(model.build, inputs, CLASSES, torch.optim.Adam, BATCH, bfloat16, compile_rows=compile_rows)
-    cohort = Cohort(recipe, seeds)
-    pools, samplers = [data.train] * len(seeds), [shuffler(len(data.train), seed, EPOCHS) for seed in seeds]
-    fit(cohort, data.labels, pools, samplers, "", callbacks=[Evaluation(data, len(seeds)), *callbacks])
+    """The callbacks follow the last seed."""
+    recipe = Recipe(Network(Component(model.build)), Component(torch.optim.Adam), EPOCHS, BATCH)
+    inputs, task = ArrayRows(data.inputs, DEVICE, pixels=not model.words), Classification(list(range(CLASSES)))
+    setup = Setup(recipe, task, inputs, data.labels, Machine(DEVICE, compile_rows=0 if compiled else None))
+    members = []
+    for seed in seeds:
+        sampler = EpochSampler(len(data.train), seed, epochs=EPOCHS)
+        members.append(Member(setup.build_module(seed), data.train, sampler, [Recorder(setup, data, seed)]))
+    members[-1].observers += callbacks
+    fit(setup, members, "")
 
 
 def our_rate(model, rows, compiled):
@@ -150,7 +160,7 @@ def profile(names):
 
 def hardware():
     device = torch.cuda.get_device_name() if DEVICE.type == "cuda" else f"CPU, {torch.get_num_threads()} threads"
-    return f"{device}, bfloat16: {use_bfloat16('auto', DEVICE, images=True)}"
+    return f"{device}, images in {choose_precision('auto', DEVICE, images=True)}"
 
 
 def _quieten():

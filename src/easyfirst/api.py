@@ -48,7 +48,7 @@ def score(
         >>> X = np.random.default_rng(0).normal(size=(200, 2))
         >>> y = (X[:, 0] > 0).astype(int)
         >>> y[7] = 1 - y[7]
-        >>> difficulty = score(lambda: nn.Linear(2, 2), (X, y), epochs=30, lr=0.1, batch_size=16)  # doctest: +ELLIPSIS
+        >>> difficulty = score(lambda: nn.Linear(2, 2), (X, y), epochs=30, lr=0.1, batch_size=16)
         Scoring ...
         >>> int(difficulty.argmax())
         7
@@ -106,8 +106,8 @@ def compare(
         >>> train, test, methods = (X[:200], y[:200]), (X[200:], y[200:]), {"crawling": {"lr": 1e-6}}
         >>> result = compare(
         ...     lambda: nn.Linear(2, 2), train, test, methods=methods, epochs=10, lr=0.3, seeds=range(8)
-        ... )  # doctest: +ELLIPSIS
-        <BLANKLINE>...
+        ... )
+        data vanilla: ...
         >>> result.table["verdict"].tolist()
         ['baseline', 'hurts']
     """
@@ -183,7 +183,7 @@ def load(
         >>> make_model, folder = lambda: nn.Linear(2, 2), tempfile.TemporaryDirectory()
         >>> rows = (X[:200], y[:200]), (X[200:], y[200:])
         >>> _ = compare(make_model, *rows, methods=["vanilla"], epochs=9, lr=0.3, seeds=[0], store=folder.name)
-        <BLANKLINE>...
+        data vanilla: ...
         >>> load(folder.name, make_model=make_model).predict([[-2.0, 0.0], [2.0, 0.0]]).tolist()
         ['left', 'right']
         >>> folder.cleanup()

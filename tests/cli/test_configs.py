@@ -5,9 +5,9 @@ import sys
 import pytest
 from omegaconf import OmegaConf
 
-from easyfirst.cli.methods import method_name
-from easyfirst.cli.names import options
+from easyfirst.cli import build
 from easyfirst.cli.usage import JOBS
+from easyfirst.study.catalogue import options
 
 TRAINED = ["st", "est", "cvst", "ecvst", "tl", "etl", "cvtl", "ecvtl"]
 
@@ -23,6 +23,7 @@ TRAINED = ["st", "est", "cvst", "ecvst", "tl", "etl", "cvtl", "ecvtl"]
             "st_sl_long_ug_pcl",
             "st+ug_pcl",
             "dihcl",
+            "vanilla_120_updates",
             "ddaclae_decay",
             "self_paced_gcl_logarithmic",
             "first_learned_rarity_pcl_step",
@@ -30,17 +31,19 @@ TRAINED = ["st", "est", "cvst", "ecvst", "tl", "etl", "cvtl", "ecvtl"]
         ),
     ],
 )
-def test_a_method_is_called_what_it_was_asked_for_by(config, method):
-    cfg = config(f"+experiment=reuters_{method}")
-    assert method_name(cfg) == method and (cfg.data.name, cfg.model.name, cfg.batch_size) == ("reuters", "bag", 512)
+def test_a_method_is_called_what_it_was_asked_for_by(job_config, method):
+    config = job_config(f"+experiment=reuters_{method}", "teacher=bag")
+    assert build.method(config, job_config("data=reuters")).name == method
+    assert (config.cfg.data.name, config.cfg.model.name, config.cfg.batch_size) == ("reuters", "bag", 512)
 
 
 @pytest.mark.parametrize("data", sorted(set(options("data")) - {"image", "text"}))
-def test_every_data_set_composes_and_yields_to_the_command_line(config, data):
-    cfg = config(f"+experiment={data}_st_pcl", "epochs=2", "algorithm=gcl", "model=teacher", "teacher=timm")
-    OmegaConf.to_container(cfg, resolve=True, throw_on_missing=True)
-    assert (cfg.data.name, cfg.epochs, method_name(cfg)) == (data, 2, "st_gcl")
+def test_every_data_set_composes_and_yields_to_the_command_line(job_config, data):
+    config = job_config(f"+experiment={data}_st_pcl", "epochs=2", "algorithm=gcl", "model=teacher", "teacher=timm")
+    cfg = OmegaConf.create(config.as_dict())
+    assert (cfg.data.name, cfg.epochs, build.method(config, config).name) == (data, 2, "st_gcl")
     assert (cfg.model.name, cfg.teacher.name) == ("teacher", "resnet18")
+    assert (config.choices["schedule"], cfg.average) == (("cosine", True) if data == "digits" else ("constant", False))
 
 
 @pytest.mark.parametrize(
@@ -84,6 +87,28 @@ def test_every_data_set_composes_and_yields_to_the_command_line(config, data):
         ("compare reviews.csv", "data=text or data=image"),
         ("compare data=reviews.csv", "data=text or data=image"),
         ("compare data.path=reviews.csv", "data=text or data=image"),
+        ("train +learning_rate=0.5", "Did you mean optimizer.lr?"),
+        ("train +epoch=3", "Did you mean epochs?"),
+        ("train +trainer.max_epochs=50", "Use the setting epochs="),
+        ("train +trainer.acumulate_grad_batches=2", "Did you mean trainer.accumulate_grad_batches?"),
+        ("train +optimizer.clip=5", "Nothing reads optimizer.clip"),
+        ("train +model.passes=2", "Nothing reads model.passes"),
+        ("train +data.clip=2", "Nothing reads data.clip"),
+        ("train +scorer.epoch=2 ranking=st", "Did you mean scorer.epochs?"),
+        ("train ranking=st_random +ranking.members=2", "ranking.parts.st.members"),
+        ("train teacher=gru", "teacher= does nothing without a ranking that uses it"),
+        ("train ranking=random scorer.epochs=2", "scorer.epochs= does nothing"),
+        ("train glove.path=x.txt", "glove.path= does nothing"),
+        ("train noise.seed=1", "without noise.rate"),
+        ("train +method=dihcl pacing=linear", "chooses its own rows"),
+        ("train +method=vanilla pacing.stages=2", "without a ranking"),
+        ("score pacing=linear", "only ranks the rows"),
+        ("compare methods=[random_gcl] ranking.members=2", "none of these methods uses"),
+        ("report +methds=[a]", "Did you mean methods?"),
+        ("train loss.label_smoothing=2", "from 0 to 1"),
+        ("train rates=[0.1] data.validation=0", "validation rows"),
+        ("train callbacks=early_stopping callbacks.early_stopping.monitor=nothing data.subset=20", "validation_loss"),
+        ("predict input=x.csv", "no finished runs"),
         ("store", "is no store"),
         ("report", "no finished runs"),
         ("trian", "no job"),

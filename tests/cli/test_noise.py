@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import chisquare, mannwhitneyu
 
-from easyfirst.cli.study import Study
 from easyfirst.data.noise import flipped
 
 
@@ -24,9 +23,9 @@ def test_each_other_class_is_as_likely():
     assert chisquare(np.bincount(flipped(np.zeros(4000, int), 5, 1, 0))[1:]).pvalue > 0.01
 
 
-def test_noise_touches_only_training_rows_and_follows_its_own_seed(config):
+def test_noise_touches_only_training_rows_and_follows_its_own_seed(study):
     clean, noisy, again, other = (
-        Study(config("data.subset=500", *settings)).data
+        study("data.subset=500", *settings).data
         for settings in ([], ["noise.rate=0.2"], ["noise.rate=0.2", "seeds=[7]"], ["noise.rate=0.2", "noise.seed=1"])
     )
     changed = np.flatnonzero(noisy.labels != clean.labels)

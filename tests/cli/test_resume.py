@@ -38,9 +38,10 @@ def stumble(easyfirst, monkeypatch):
 @pytest.mark.parametrize(
     "job",
     [
-        "+method=cvst_pcl_cyclical_cosine budget=updates augment=crop_flip model=teacher scorer.epochs=1",
+        "+method=cvst_pcl_cyclical_decay budget=updates augment=crop_flip model=teacher scorer.epochs=1",
         "+method=aum_gcl ranking.recorded=2 scorer.epochs=2 optimizer=rmsprop data.validation=0",
         "+method=self_paced_pcl",
+        "+method=random_pcl +trainer.accumulate_grad_batches=2 callbacks=early_stopping",
         "+method=dihcl_decay ranking.dynamic.warm_up=1 seeds=[0]",
         "+method=ddaclae ranking.members=1 scorer.epochs=2 seeds=[0]",
     ],
@@ -69,7 +70,7 @@ def test_the_pilot_and_cift_go_on_too(easyfirst, stumble, outcomes, reviews, mon
 def test_a_damaged_checkpoint_is_named_and_not_used(easyfirst, outcomes, reviews, monkeypatch):
     job = "train", "data=text", f"data.path={reviews}", "epochs=2", "seeds=[0]"
     with monkeypatch.context() as patch:
-        patch.setattr("easyfirst.training.runs.environment", lambda _: exit())
+        patch.setattr("easyfirst.study.runs.environment", lambda _: exit())
         easyfirst(*job, fails=True)
     (file,) = Path("store/checkpoints").glob("*/*.safetensors")
     file.write_bytes(file.read_bytes()[:-4] + b"1234")

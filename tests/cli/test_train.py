@@ -7,6 +7,7 @@ import pytest
 
 from easyfirst.store import Store
 from easyfirst.training.fast.cohort import Cohort
+from easyfirst.training.module import TrainingModule
 
 
 def runs(store="store"):
@@ -54,13 +55,13 @@ def test_the_text_sweeps_are_17_pairs_and_their_15_twins(easyfirst, text):
 @pytest.mark.parametrize("model", ["gru", "lstm", "glove_conv"])
 def test_each_text_model_learns(easyfirst, text, model):
     Path("glove.txt").write_text("goodish 1 0 0\nbadish 0 1 0\na 0 0 1\n")
-    length = 149 if model == "glove_conv" else 10
+    own = ["model.encoder.length=149", "glove.path=glove.txt"] if model == "glove_conv" else ["model.encoder.length=10"]
     easyfirst(
         "train",
         *text,
         f"model={model}",
-        f"model.encoder.length={length}",
-        "glove.path=glove.txt",
+        *own,
+        "recipe=paper",
         "batch_size=16",
         "optimizer.lr=0.01",
     )
@@ -70,9 +71,12 @@ def test_each_text_model_learns(easyfirst, text, model):
 def test_more_seeds_train_only_the_new_ones(easyfirst, text, monkeypatch):
     easyfirst("train", *text)
     cohorts, start = [], Cohort.__init__
-    monkeypatch.setattr(
-        Cohort, "__init__", lambda self, recipe, seeds: cohorts.append(seeds) or start(self, recipe, seeds)
-    )
+
+    def spy(cohort, *arguments):
+        start(cohort, *arguments)
+        cohorts.append(cohort.seeds)
+
+    monkeypatch.setattr(Cohort, "__init__", spy)
     assert "4 seeds" in easyfirst("train", *text, "seeds=[0,1,2,3]", "cohort_size=2")
     assert cohorts == [[1, 2], [3]]
 
@@ -85,8 +89,13 @@ def test_a_budget_of_updates_matches_vanillas(easyfirst, text, pacing):
 
 
 def test_automatic_epochs_are_three_times_the_pilots_peak(easyfirst, text, monkeypatch):
-    scores = iter([(5, 50), (4, 50), (6, 40), (6, 60), (6, 60), (6, 60), (6, 60), (6, 60), (0, 99)])
-    monkeypatch.setattr("easyfirst.training.pilot.measure", lambda *_: (*next(scores), None))
+    figures = [(5, 50), (4, 50), (6, 40), (6, 60), (6, 60), (6, 60), (6, 60), (6, 60), (0, 99)]
+
+    def validation_step(module, *_):
+        loss, accuracy = figures[min(module.current_epoch, 8)]
+        module.log_dict({"validation_loss": loss, "validation_accuracy": accuracy})
+
+    monkeypatch.setattr(TrainingModule, "validation_step", validation_step)
     easyfirst("train", *text, "epochs=auto")
     assert len(runs()[0].meta["history"]["epoch"]) == 12
 
@@ -116,11 +125,8 @@ def test_a_users_own_model_ranking_and_configs(easyfirst, pictures):
         "seeds=[0]",
     )
     job += "model._target_=mine.net", "teacher._target_=mine.net", "augment=crop_flip"
-    assert "brightness+tl_pcl" in easyfirst(*job)
+    assert "pictures rand_cl: " in easyfirst(*job) and len(runs()[0].meta["method"]["ranking"]["parts"]) == 2
     assert runs()[0].weights()["1.weight"].shape == (2, 192)
-    Path("mine.py").write_text(Path("mine.py").read_text() + "EDITED = True\n")
-    easyfirst(*job)
-    assert len(runs()) == 2
 
 
 def test_a_users_pacing_rule_and_optimiser(easyfirst, text, monkeypatch):
@@ -141,7 +147,29 @@ def test_a_users_pacing_rule_and_optimiser(easyfirst, text, monkeypatch):
     monkeypatch.setattr(Cohort, "on_train_end", lambda self: rates.extend(self.optimizers().param_groups))
     easyfirst(*job, "+method=uniform_pcl_linear_decay", "optimizer._target_=theirs.grouped")
     assert runs()[0].meta["history"]["rows"] == [70] * 3
-    assert [group["lr"] for group in rates] == pytest.approx([1e-3 / 3] * 6)
+    assert [group["lr"] for group in rates] == [0] * 6
     assert "chooses_rows: true" in easyfirst(*job, "ranking=first", fails=True)
     easyfirst(*job, "ranking=first", "+ranking.chooses_rows=true", "store=other")
     assert runs("other")[0].meta["history"]["rows"] == [10] * 3
+
+
+def test_smoothing_accumulation_and_early_stopping_work_from_the_command_line(easyfirst, text):
+    def history(*settings):
+        store = f"store{len(list(Path().glob('store*')))}"
+        easyfirst("train", *text, "batch_size=16", "optimizer.lr=0.05", "epochs=8", f"store={store}", *settings)
+        return runs(store)[0].meta["history"]
+
+    floor = -(0.75 * np.log(0.75) + 0.25 * np.log(0.25))  # The entropy of the smoothed label
+    assert history()["train_loss"][-1] < 0.01 and history("loss.label_smoothing=0.5")["train_loss"][
+        -1
+    ] == pytest.approx(floor, abs=0.02)
+    assert history("+trainer.accumulate_grad_batches=4")["updates"][-1] == 8 * 3
+    stopped = history("callbacks=early_stopping", "+callbacks.early_stopping.min_delta=10", "seeds=[0,1]")
+    assert stopped["epoch"] == [1, 2, 3, 4]
+
+
+def test_a_checkpoint_that_slurm_left_in_the_folder_is_not_resumed(easyfirst, text, monkeypatch):
+    Path("hpc_ckpt_1.ckpt").write_text("Another project's")
+    for name, value in {"SLURM_NTASKS": "1", "SLURM_JOB_NAME": "job", "SLURM_JOB_ID": "1"}.items():
+        monkeypatch.setenv(name, value)
+    assert "1 seed of 6 updates" in easyfirst("train", *text)

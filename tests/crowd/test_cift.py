@@ -8,15 +8,15 @@ import torch
 from scipy.special import expit, softmax
 from torchmetrics.functional.classification import binary_calibration_error
 
-from easyfirst.cli.crowds import CrowdStudy
 from easyfirst.crowd.irt import Scale
 from easyfirst.crowd.losses import LOSSES
 from easyfirst.crowd.metrics import BINS, ability_terms, calibration_terms
 from easyfirst.data import pairs
 from easyfirst.data.dataset import Corpus
 from easyfirst.models.nse import NSE
-from easyfirst.report.statistics import Estimate
+from easyfirst.statistics.estimates import mean_interval
 from easyfirst.store import Store
+from easyfirst.study.cift import CrowdTrial
 from easyfirst.training import fit, phases, runs
 
 
@@ -74,8 +74,8 @@ def test_one_more_item_right_is_no_certain_gain_in_ability():
     scale, before = Scale(np.ones(28), np.linspace(-2, 1, 28)), np.arange(28) % 3 > 0
     terms = [ability_terms(scale, right) for right in (before | (np.arange(28) == 0), before)]
     assert terms[1].mean() == pytest.approx(scale.abilities(before).mean[0])
-    change = Estimate.of(np.tile(terms[0] - terms[1], (5, 1)))
-    assert change.interval[0] < 0 < change.mean
+    change = np.tile(terms[0] - terms[1], (5, 1))
+    assert mean_interval(change)[0] < 0 < change.mean()
 
 
 def test_snli_and_sick_share_one_order_of_labels(snli, sick, tmp_path):
@@ -91,13 +91,13 @@ def test_snli_and_sick_share_one_order_of_labels(snli, sick, tmp_path):
 
 
 def test_the_posters_sweep_shares_its_base_and_trains_on_no_evaluated_row(easyfirst, snli, lalor, sick, monkeypatch):
-    trained, studies, arms = [], [], CrowdStudy.phases
+    trained, trials, start = [], [], CrowdTrial.__init__
 
-    def spy(cohort, targets, pools, *rest, **options):
-        trained.append((studies[-1], rest[1], pools[0]))
-        return fit.fit(cohort, targets, pools, *rest, **options)
+    def spy(setup, members, title, *rest, **options):
+        trained.append((len(trials) - (not title.endswith("vanilla")), title, members[0].rows))
+        return fit.fit(setup, members, title, *rest, **options)
 
-    monkeypatch.setattr(CrowdStudy, "phases", lambda study: studies.append(study) or arms(study))
+    monkeypatch.setattr(CrowdTrial, "__init__", lambda trial, *parts: trials.append(trial) or start(trial, *parts))
     for module in phases, runs:
         monkeypatch.setattr(module, "fit", spy)
     job = (
@@ -112,15 +112,16 @@ def test_the_posters_sweep_shares_its_base_and_trains_on_no_evaluated_row(easyfi
     )
     easyfirst(*job, "data.subset=30,60", "crowd.held_out=5E,4C")
 
-    for study, _, rows in trained:
-        inputs = study.data.corpus.column("hash")
-        assert not set(inputs[rows]) & set(inputs[[*study.crowd.evaluated, *study.data.test]])
+    for job_number, _, rows in trained:
+        trial = trials[job_number]
+        inputs = trial.base.study.data.corpus.column("hash")
+        assert not set(inputs[rows]) & set(inputs[[*trial.crowd.evaluated, *trial.base.study.data.test]])
     sizes = [(title.split()[-1], len(rows)) for _, title, rows in trained]
     assert [size for name, size in sizes if name == "vanilla"] == [30, 60]
     assert dict(sizes[:8]) == {"vanilla": 30, "cce": 96, "mse": 96, "sick_100": 100, "sick_all": 120} | {
         f"{name}_again": 30 for name in ("none", "cce", "mse")
     }
-    held_out = studies[0].data.corpus.column("id")[studies[0].crowd.evaluated]
+    held_out = trials[0].base.study.data.corpus.column("id")[trials[0].crowd.evaluated]
     assert held_out.tolist() == [f"train{n}.jpg#0r1e" for n in range(90, 180, 3) if n not in (90, 153)]
     table = pd.read_csv("store/report/cift.csv")
     assert len(table) == 4 * 8 * 6 and table["value"].notna().all()
@@ -134,14 +135,16 @@ def test_a_corpus_without_the_pairs_gets_a_clear_error(easyfirst, lalor, sick):
     )
 
 
-def test_chaosnli_leaves_the_dev_set(config, snli, tmp_path):
+def test_chaosnli_leaves_the_dev_set(easyfirst, snli, tmp_path, monkeypatch):
     votes = [{"uid": f"dev{n}.jpg#0r1{'enc'[n % 3]}", "label_count": [n, 100 - n, 0]} for n in range(12)]
     (tmp_path / "chaos.jsonl").write_text("\n".join(map(json.dumps, votes)))
-    study = CrowdStudy(
-        config("+experiment=chaosnli_mse", *snli, f"crowd.path={tmp_path}/chaos.jsonl", "sick.use=false", job="cift")
-    )
-    index, crowd = study.data.corpus.column("index"), study.crowd
-    assert index[study.data.validation].tolist() == list(range(12, 30)) and len(study.data.train) == 241
+    trials = []
+    monkeypatch.setattr(CrowdTrial, "train", lambda trial, _: trials.append(trial))
+    job = "cift", "+experiment=chaosnli_mse", *snli, "crowd.path=chaos.jsonl", "sick.use=false", "epochs=1", "seeds=[0]"
+    easyfirst(*job)
+    data, crowd = trials[0].base.study.data, trials[0].crowd
+    index = data.corpus.column("index")
+    assert index[data.validation].tolist() == list(range(12, 30)) and "not scored" in data.notes[0]
     assert sorted(index[[*crowd.tuned, *crowd.evaluated]]) == list(range(12))
     assert crowd.tuned_counts[:, 0].tolist() == index[crowd.tuned].tolist()
 

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from easyfirst import CurriculumSampler
-from easyfirst.cli.names import options
 from easyfirst.curriculum.pacing import PACINGS, cyclical, staircase, whole_cycles
+from easyfirst.study.catalogue import options
 
 AT_A_QUARTER = {  # Wu et al. (2021), from 0.2
     "linear": 0.2 + 0.8 / 4,

@@ -17,7 +17,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from easyfirst.cli.names import options
+from easyfirst.study.catalogue import options
 
 CLASSES = ["entailment", "neutral", "contradiction"]
 SIZES = {"train": 40, "test": 20}

@@ -7,8 +7,8 @@ import pytest
 import torch
 
 from easyfirst.ranking.dynamics import Dynamics, aum, data_map, el2n, first_learned, forgetting, observe
+from easyfirst.ranking.scorer import ScorerModule
 from easyfirst.store import Store
-from easyfirst.training.fast.cohort import Cohort
 
 # [row, epoch]: the true class's probability, of two
 SURE = np.array([[0.9, 0.9, 0.9, 0.9], [0.2, 0.6, 0.4, 0.8], [0.6, 0.3, 0.7, 0.2], [0.1, 0.2, 0.1, 0.2]])
@@ -20,8 +20,10 @@ def record(*members):
 
 
 def test_one_observation():
-    doubt, margin, error = observe(torch.tensor([0.5, 0.3, 0.2]).log() + 7, torch.tensor(1)).tolist()
-    assert (doubt, margin, error) == pytest.approx((0.7, np.log(0.3 / 0.5), np.sqrt(0.25 + 0.49 + 0.04)), abs=1e-6)
+    error_chance, margin, error = observe(torch.tensor([0.5, 0.3, 0.2]).log() + 7, torch.tensor(1)).tolist()
+    assert (error_chance, margin, error) == pytest.approx(
+        (0.7, np.log(0.3 / 0.5), np.sqrt(0.25 + 0.49 + 0.04)), abs=1e-6
+    )
 
 
 @pytest.mark.parametrize(
@@ -41,14 +43,16 @@ def test_each_ranking_follows_its_formula_and_averages_its_members(ranking, expe
 
 
 def test_the_record_holds_each_rows_own_step_and_every_ranking_shares_it(easyfirst, pictures, monkeypatch):
-    margins, backward = {}, Cohort._backward
+    margins, step = {}, ScorerModule.training_step
 
-    def spy(cohort, loss_of, member, inputs, targets):
-        backward(cohort, loss_of, member, inputs, targets)
-        for image, logits, label in zip(inputs, cohort.outputs[member], targets, strict=False):
-            margins.setdefault(image.numpy().tobytes(), []).append((logits[label] - logits[1 - label]).item())
+    def spy(module, batch, index):
+        result = step(module, batch, index)
+        for image, label, logits in zip(*batch, result["outputs"], strict=True):
+            pixels = (255 * image.movedim(0, -1)).round().byte().numpy()
+            margins.setdefault(pixels.tobytes(), []).append((logits[label] - logits[1 - label]).item())
+        return result
 
-    monkeypatch.setattr(Cohort, "_backward", spy)
+    monkeypatch.setattr(ScorerModule, "training_step", spy)
     data = "data=image", f"data.path={pictures}", "epochs=6", "batch_size=16"
     easyfirst("score", "-m", *data, "ranking=el2n,forgetting,data_map,first_learned,aum", "out=rows.csv")
     store, rows = Store("store"), np.genfromtxt("rows.csv", delimiter=",", skip_header=1)

@@ -6,19 +6,20 @@ import torch
 from PIL import Image
 from sklearn.metrics import log_loss
 
-from easyfirst.cli.rankings import Ranking
-from easyfirst.cli.study import Study
-from easyfirst.cli.targets import describe
+from easyfirst.cli import build
 from easyfirst.curriculum.assessment import assess_logits
+from easyfirst.ranking import scorer
 from easyfirst.store import Store
-from easyfirst.training.fast.cohort import Cohort
+from easyfirst.study.scoring import Scoring
+from easyfirst.training.setup import Setup
 
 
 @pytest.fixture
-def score(config, pictures):
+def score(job_config, pictures):
     def run(*overrides, seeds=(0,)):
-        study = Study(config("data=image", f"data.path={pictures}", "epochs=1", "ranking=st", *overrides))
-        return Ranking(study, study.cfg.ranking).difficulties(list(seeds)), study
+        config = job_config("data=image", f"data.path={pictures}", "epochs=1", "ranking=st", *overrides)
+        study = build.study(config)
+        return Scoring(study, build.ranking(config), study.recipe).difficulties(list(seeds)), study
 
     return run
 
@@ -30,23 +31,22 @@ def test_losses_are_clipped_cross_entropies():
 
 
 def test_no_row_is_scored_by_a_model_that_trained_on_it(score, monkeypatch):
-    trained, scored, step, logits = {}, {}, Cohort.training_step, Cohort.logits
+    trained, scored, fit, outputs = {}, {}, scorer.fit, Setup.outputs
 
-    def spy_on_step(cohort, batch, index):
-        for seed, images in zip(cohort.seeds, batch[0], strict=True):
-            trained.setdefault(seed, set()).update(image.numpy().tobytes() for image in images)
-        return step(cohort, batch, index)
+    def spy_on_fit(setup, members, *arguments):
+        trained.update({member.module: set(member.rows) for member in members})
+        return fit(setup, members, *arguments)
 
-    def spy_on_logits(cohort, rows, member):
-        scored[cohort.seeds[member]] = {image.numpy().tobytes() for image in cohort.recipe.inputs.values[rows]}
-        return logits(cohort, rows, member)
+    def spy_on_outputs(setup, module, rows):
+        scored[module] = set(rows)
+        return outputs(setup, module, rows)
 
-    monkeypatch.setattr(Cohort, "training_step", spy_on_step)
-    monkeypatch.setattr(Cohort, "logits", spy_on_logits)
+    monkeypatch.setattr(scorer, "fit", spy_on_fit)
+    monkeypatch.setattr(Setup, "outputs", spy_on_outputs)
     _, study = score("ranking=ecvst")
     assert len(trained) == 10 and len({frozenset(rows) for rows in trained.values()}) == 10
-    for seed, rows in trained.items():
-        assert not rows & scored[seed] and len(rows | scored[seed]) == len(study.data.train)
+    for module, rows in trained.items():
+        assert not rows & scored[module] and rows | scored[module] == set(study.data.train)
 
 
 def test_an_ensemble_reuses_and_averages_its_members(score):
@@ -65,6 +65,7 @@ def test_the_cache_follows_content_and_not_names(score, pictures, tmp_path):
 
     assert trainings() == 1
     assert trainings("algorithm=gcl", "pacing=cyclical", "schedule=decay", "data.name=other", "scorer.epochs=1") == 0
+    assert trainings("loss.label_smoothing=0.2", "average=false", "callbacks=early_stopping") == 0
     assert [trainings(change) for change in ("scorer.epochs=2", "optimizer.lr=0.01", "batch_size=16")] == [1, 1, 1]
 
     data = score()[1].data
@@ -79,18 +80,20 @@ def test_the_cache_follows_content_and_not_names(score, pictures, tmp_path):
     assert trainings(f"data.path={tmp_path / 'moved'}") == 0
 
 
-def test_one_changed_label_misses_the_cache(config, reviews, tmp_path):
+def test_one_changed_label_misses_the_cache(job_config, reviews, tmp_path):
     folder = tmp_path / "splits"
     folder.mkdir()
-    for split in ("train", "validation", "test"):
-        (folder / f"{split}.csv").write_text(reviews.read_text())
+    header, *lines = reviews.read_text().splitlines(keepends=True)
+    for split, own in ("train", lines[:120]), ("validation", lines[120:160]), ("test", lines[160:]):
+        (folder / f"{split}.csv").write_text("".join([header, *own]))
 
     def key():
-        study = Study(config("data=text", f"data.path={folder}", "epochs=1", "ranking=st"))
-        return Ranking(study, study.cfg.ranking).difficulties([0])[0].key
+        config = job_config("data=text", f"data.path={folder}", "epochs=1", "ranking=st")
+        study = build.study(config)
+        return Scoring(study, build.ranking(config), study.recipe).difficulties([0])[0].key
 
     before = key()
-    (folder / "train.csv").write_text(reviews.read_text().replace(",good\n", ",bad\n", 1))
+    (folder / "train.csv").write_text((folder / "train.csv").read_text().replace(",good\n", ",bad\n", 1))
     assert key() != before
 
 
@@ -105,10 +108,6 @@ def test_a_table_of_paths_is_read_again_when_a_picture_changes(score, pictures):
     assert not score(*table)[1].data.corpus.images[0].any()
 
 
-def test_only_a_nodes_own_name_is_left_out_of_its_key():
-    assert describe({"name": "mine", "backbone": {"name": "big"}}) == {"backbone": {"name": "big"}}
-
-
 def test_a_store_inside_the_data_folder_is_not_data(score, pictures):
-    keys = {score(f"store={pictures / 'store'}", "ranking=uniform")[1].source.key for _ in range(2)}
+    keys = {score(f"store={pictures / 'store'}", "ranking=uniform")[1].rows.source.key for _ in range(2)}
     assert len(keys) == 1

@@ -11,15 +11,14 @@ from torch import nn
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from easyfirst.data.module import Rows
+from easyfirst.component import Component
 from easyfirst.models.convnets import Student
 from easyfirst.models.nse import NSE
 from easyfirst.models.text import BagOfWords, BiGRU, BiLSTM, GloveConv
 from easyfirst.training.augment import crop_flip
 from easyfirst.training.fast.cohort import Cohort
 from easyfirst.training.fast.graph import CohortGraph
-from easyfirst.training.fit import fit, shuffler
-from easyfirst.training.recipe import Recipe
+from easyfirst.training.module import TrainingModule
 from easyfirst.training.schedules import linear_decay
 
 ROWS = 30  # Three full batches, and a short one
@@ -27,7 +26,8 @@ IMAGES = np.random.default_rng(0).integers(256, size=(ROWS, 4, 4, 3), dtype=np.u
 TOKENS = np.random.default_rng(0).integers(9, size=(ROWS, 2, 75))
 VECTORS = np.random.default_rng(0).normal(size=(9, 4)).astype(np.float32)
 student = partial(Student, (3, 4, 4), 2)
-sgd = partial(torch.optim.SGD, lr=0.05)  # Enough for a lost update to show
+ADAM = Component(torch.optim.Adam)
+sgd = Component(torch.optim.SGD, {"lr": 0.05})  # Enough for a lost update to show
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
@@ -78,18 +78,28 @@ def replays(monkeypatch):
 
     def spy(graph, *batch):
         found.append(all(gradient is None for _, gradient in graph.gradients))
-        replay(graph, *batch)
+        return replay(graph, *batch)
 
     monkeypatch.setattr(CohortGraph, "replay", spy)
     return found
 
 
-def trained(graph, build, device, inputs=IMAGES, optimizer=torch.optim.Adam, **settings):
-    cohort = Cohort(Recipe(build, Rows(inputs, torch.device(device)), 2, optimizer, 8, **settings), [0, 1])
-    cohort._capturable = graph
-    cost = fit(cohort, np.arange(ROWS) % 2, [np.arange(ROWS)] * 2, [shuffler(ROWS, seed, 2) for seed in (0, 1)], "")
-    assert cost.updates == 8
-    return cohort.state_dict() | {"loss": cohort.loss_sum, "outputs": cohort.outputs}
+@pytest.fixture
+def trained(train_members, monkeypatch):
+    """Two seeds' weights and histories."""
+    start = Cohort.__init__
+
+    def run(graph, build, device, inputs=IMAGES, optimizer=ADAM, **settings):
+        def with_or_without_a_graph(cohort, *arguments):
+            start(cohort, *arguments)
+            cohort.wants_graph = graph
+
+        monkeypatch.setattr(Cohort, "__init__", with_or_without_a_graph)
+        runs = train_members([0, 1], build, inputs, epochs=2, device=device, optimizer=optimizer, **settings)
+        assert runs[0].cost.updates == 8
+        return [(run.weights, torch.tensor(run.history["train_loss"]), run.outputs) for run in runs]
+
+    return run
 
 
 @pytest.mark.parametrize(
@@ -97,12 +107,13 @@ def trained(graph, build, device, inputs=IMAGES, optimizer=torch.optim.Adam, **s
     [
         ({}, True),
         ({"clip": 0.1}, True),
-        ({"bfloat16": True}, True),
-        ({"schedule": linear_decay}, False),
-        ({"optimizer": torch.optim.RMSprop}, False),
+        ({"precision": "bfloat16"}, True),
+        ({"average": True}, True),
+        ({"schedule": Component(linear_decay)}, False),
+        ({"optimizer": Component(torch.optim.RMSprop)}, False),
     ],
 )
-def test_the_graphed_cohort_equals_the_eager_one(device, replays, settings, steps_inside):
+def test_the_graphed_cohort_equals_the_eager_one(trained, device, replays, settings, steps_inside):
     torch.testing.assert_close(*(trained(graph, student, device, **settings) for graph in (True, False)))
     assert replays == [steps_inside] * 5
 
@@ -118,7 +129,7 @@ def test_the_graphed_cohort_equals_the_eager_one(device, replays, settings, step
         partial(NSE, VECTORS, (2, 75), 2),
     ],
 )
-def test_graphed_text_models_equal_eager_ones(replays, build):
+def test_graphed_text_models_equal_eager_ones(trained, replays, build):
     def without_dropout():
         model = build()
         for layer in model.modules():
@@ -132,20 +143,22 @@ def test_graphed_text_models_equal_eager_ones(replays, build):
 
 
 @needs_cuda
-def test_the_compiled_cohort_is_close_to_the_eager_one(replays, capsys):
+def test_the_compiled_cohort_is_close_to_the_eager_one(trained, replays, capsys):
     both = (trained(graph, student, "cuda", optimizer=sgd, compile_rows=0) for graph in (True, False))
     torch.testing.assert_close(*both, atol=0.02, rtol=0.02)  # TF32's precision
     assert len(replays) == 5 and "without" not in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(("rows", "tried"), [(2 * 8 * 8, True), (2 * 8 * 8 + 1, False), (None, False)])
-def test_only_long_jobs_are_compiled_and_a_failure_keeps_the_graph(device, replays, monkeypatch, capsys, rows, tried):
+def test_only_long_jobs_are_compiled_and_a_failure_keeps_the_graph(
+    trained, device, replays, monkeypatch, capsys, rows, tried
+):
     monkeypatch.setattr(torch, "compile", lambda *_, **__: Mock(side_effect=RuntimeError("no compiler")))
     trained(True, student, device, compile_rows=rows)
     assert ("without torch.compile: no compiler" in capsys.readouterr().out) == tried and len(replays) == 5
 
 
-def test_a_model_that_draws_on_the_host_is_not_captured(device, replays, capsys):
+def test_a_model_that_draws_on_the_host_is_not_captured(trained, device, replays, capsys):
     class Drawing(nn.Linear):
         def forward(self, x):
             return super().forward(x.flatten(1) * np.random.rand())
@@ -155,7 +168,7 @@ def test_a_model_that_draws_on_the_host_is_not_captured(device, replays, capsys)
 
 
 @needs_cuda
-def test_a_model_that_waits_for_the_gpu_still_trains(replays):
+def test_a_model_that_waits_for_the_gpu_still_trains(trained, replays):
     class Waiting(nn.Linear):
         def forward(self, x):
             return super().forward(x.flatten(1) / x.max().item())
@@ -164,18 +177,30 @@ def test_a_model_that_waits_for_the_gpu_still_trains(replays):
     assert not replays
 
 
+@pytest.mark.parametrize("reads", [lambda module, _: module.current_epoch, lambda _, index: index % 2])
+def test_a_step_that_reads_the_time_is_not_frozen_in_a_graph(trained, device, replays, capsys, reads):
+    class Weighing(TrainingModule):
+        def training_step(self, batch, batch_index):
+            return super().training_step(batch, batch_index) * (1 + 5 * reads(self, batch_index))
+
+    both = (trained(graph, student, device, optimizer=sgd, module=Component(Weighing)) for graph in (True, False))
+    torch.testing.assert_close(*both)
+    assert not replays and "without a CUDA graph" in capsys.readouterr().out
+
+
 @needs_cuda
-def test_each_replay_draws_its_own_dropout_and_augmentation(monkeypatch):
-    outputs, replay = [], CohortGraph.replay
+@pytest.mark.parametrize(("dropout", "augment"), [(0.5, None), (0.0, Component(crop_flip))])
+def test_each_replay_draws_its_own_dropout_and_augmentation(trained, monkeypatch, dropout, augment):
+    losses, replay = [], CohortGraph.replay
 
     def on_the_first_batch(graph, *_):
-        replay(graph, graph.inputs, graph.targets)
-        outputs.append(str(cohort.outputs.tolist()))
+        results = replay(graph, graph.inputs, graph.targets)
+        losses.append(results[0].output.item())
+        return results
+
+    def build():
+        return nn.Sequential(nn.Flatten(), nn.Dropout(dropout), nn.Linear(48, 2))
 
     monkeypatch.setattr(CohortGraph, "replay", on_the_first_batch)
-    for dropout, augment in (0.5, None), (0.0, crop_flip):
-        build = partial(lambda p: nn.Sequential(nn.Flatten(), nn.Dropout(p), nn.Linear(48, 2)), dropout)
-        recipe = Recipe(build, Rows(IMAGES, torch.device("cuda")), 2, partial(sgd, lr=0.0), 8, augment=augment)
-        cohort = Cohort(recipe, [0])
-        fit(cohort, np.arange(ROWS) % 2, [np.arange(ROWS)], [shuffler(ROWS, 0, 2)], "")
-    assert len(set(outputs)) == 10
+    trained(True, build, "cuda", optimizer=sgd.with_settings(lr=0.0), augment=augment)
+    assert len(set(losses)) == 5

@@ -5,6 +5,7 @@ import getpass
 import itertools
 import multiprocessing
 import platform
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,7 +17,7 @@ import torch
 from filelock import BaseFileLock, FileLock, Timeout
 
 from easyfirst.checks import true_or_false, whole_number
-from easyfirst.messages import InputError, say
+from easyfirst.messages import InputError
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_MMAP_MAX = -1, -3, -4  # From malloc.h
 
@@ -61,7 +62,7 @@ class Machine:
 @cache
 def announce(device_name: str, precision: str) -> None:
     """Said once, since a Mac, or a CPU build of torch, would otherwise leave its GPU idle without a word."""
-    say(f"Training on the {device_name}, in {precision}.")
+    print(f"Training on the {device_name}, in {precision}.", file=sys.stderr)
 
 
 def choose_device(name: str, count: int = 1) -> torch.device:

@@ -1,0 +1,78 @@
+"""Stored runs label new rows, with the training data and the caches gone."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import easyfirst as api
+from easyfirst.digests import digest
+from easyfirst.messages import InputError
+from easyfirst.store import Store
+
+
+def rewrite(entry, change):
+    manifest = json.loads((entry.folder / "entry.json").read_text())
+    change(manifest["meta"])
+    (entry.folder / "entry.json").write_text(json.dumps(manifest | {"checksum": digest(manifest["meta"])}))
+
+
+@pytest.mark.parametrize("model", [["model=bag"], ["model=glove_conv", "glove.path=glove.txt"]])
+def test_texts_get_the_runs_own_predictions_in_the_users_names(easyfirst, reviews, model):
+    rows = pd.read_csv(reviews).set_axis(["Review", "Mood"], axis=1).replace({"good": "=good"})
+    rows.assign(split=["train"] * 150 + ["test"] * 50).to_csv(reviews, index=False)
+    rows[150:][["Review"]].to_csv("new.csv", index=False)
+    Path("glove.txt").write_text("goodish 1 0 0\nbadish 0 1 0\na 0 0 1\n")
+    data = "data=text", f"data.path={reviews}", "data.text_column=Review", "data.label_column=Mood"
+    easyfirst("train", *data, *model, "epochs=2", "seeds=[3]")
+    for file in reviews, Path("glove.txt"):
+        file.unlink()
+    easyfirst("store", "free=caches")
+
+    easyfirst("predict", "input=new.csv", "out=labels.csv")
+    table, (run,) = pd.read_csv("labels.csv"), Store("store").entries("runs")
+    assert list(table) == ["index", "prediction", "probability_=good", "probability_bad"]
+    assert table["prediction"].tolist() == np.array(["'=good", "bad"])[run.array("predictions")].tolist()
+    chances = np.exp(run.array("outputs"))
+    np.testing.assert_allclose(table.iloc[:, 2:], chances / chances.sum(1, keepdims=True), atol=1e-5)
+    predicted = api.load("store", "vanilla", seed=3).predict(rows["Review"][150:])
+    assert predicted.tolist() == table["prediction"].str.lstrip("'").tolist()
+    assert "is an input of this job" in easyfirst("predict", "input=new.csv", "out=new.csv", fails=True)
+    assert "Its seeds are [3]" in easyfirst("predict", "input=new.csv", "seed=0", fails=True)
+
+
+def test_pictures_and_a_choice_of_studies(easyfirst, pictures):
+    job = "train", "-m", "data=image", f"data.path={pictures}", "seeds=[0]", "batch_size=16", "epochs=4,5"
+    easyfirst(*job)
+    Path("new").mkdir()
+    for label in "dark", "light":
+        shutil.copy(pictures / label / "00.png", f"new/{label}.png")
+    shutil.rmtree(pictures)
+    easyfirst("store", "free=caches")
+    listed = easyfirst("predict", "input=new", fails=True)
+    assert "pictures (epochs=4)" in listed and "pictures (epochs=5)" in listed
+    easyfirst("predict", "input=new", f"study='{listed.rpartition('study=')[2][:8]}'")
+    assert pd.read_csv("predictions.csv")[["prediction", "file"]].to_numpy().tolist() == [
+        ["dark", "dark.png"],
+        ["light", "light.png"],
+    ]
+
+
+def test_a_run_of_format_1_and_a_store_that_names_another_function_are_refused(easyfirst, reviews):
+    easyfirst("train", "data=text", f"data.path={reviews}", "epochs=1", "seeds=[0]")
+    (run,) = Store("store").entries("runs")
+    rewrite(run, lambda meta: meta.update(model={"_target_": "os.mkdir", "_args_": ["made"]}))
+    with pytest.raises(InputError, match="no nn.Module"):
+        api.load("store")
+    assert not Path("made").exists()
+
+    def as_format_1(meta):
+        meta["method"] = {"schedule": {}}
+        for name in "listing", "encoder", "code", "model":
+            del meta[name]
+
+    rewrite(run, as_format_1)
+    assert "from easyfirst 0.3.0, which kept no encoder" in easyfirst("predict", f"input={reviews}", fails=True)
