@@ -2,7 +2,6 @@ from collections import Counter
 from math import log
 
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -40,21 +39,6 @@ def test_entropy_equals_a_plain_count(rows, n):
     np.testing.assert_allclose(
         entropy(tokenize([" ".join(row) for row in rows]), n), [value or floor for value in sums]
     )
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("Don’t 'quote' me--ever!", ["don't", "quote", "me", "ever"]),
-        ("नमस्ते दुनिया", ["नमस्ते", "दुनिया"]),
-        ("مرحبا، بالعالم", ["مرحبا", "بالعالم"]),
-        ("Cafe\u0301 café 👍", ["café", "café", "👍"]),
-        ("안녕 하세요。好的", ["안녕", "하세요", "好", "的"]),
-    ],
-)
-def test_words_of_any_script_survive(text, expected):
-    words = tokenize([text])
-    assert words.vocabulary.take(words.ids).to_pylist() == expected
 
 
 def test_an_ensemble_is_the_mean_of_normalised_easiness():

@@ -8,9 +8,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-# Scripts that are written without spaces, and emoji, count one word a character.
-_ALONE = r"([\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{So}]\p{M}*)"
-_GAPS = r"[^\p{L}\p{N}\p{M}\p{So}\x{200C}' ]+"
+# The patterns are in RE2's syntax. They see lower-case text.
+_IN_A_WORD = r"\p{L}\p{N}\p{M}\p{So}\x{200C}'"
+
+# A Chinese character or an emoji has a meaning of its own.
+_SIGN = r"[\p{Han}\p{So}]\p{M}*"
+
+# These scripts need no spaces either, but one of their letters means as little as a Latin one.
+_LETTER = r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Hiragana}\p{Katakana}ー]"
+_LONGEST_WORD = 6  # A longer run of such letters is likely to be a phrase.
+
+# Some emoticons could be code or punctuation, and count only if they stand alone. The others may touch a word.
+_LONE_FACE = r">?[:;=]'?[-^]?[()\[\]dpo/\\|*]|[()]-?:|</?3|\^\^|>\.<|[-^>;.*ot]_[-^<;.*ot]"
+_SMILE = r"[:;]'?-?\)|\^_\^"
+_FROWN = r":'?-?\(|-_-|>_<"
 
 
 @dataclass(frozen=True)
@@ -31,27 +42,80 @@ class Words:
         return np.repeat(np.arange(len(self.lengths), dtype=np.int32), self.lengths)
 
     def take(self, rows: np.ndarray) -> Self:
+        """The words of these rows, in this order."""
         lists = pa.LargeListArray.from_arrays(self.offsets, self.ids).take(rows)
         return type(self)(lists.flatten().to_numpy(), lists.offsets.to_numpy(), self.vocabulary)
 
     def keep(self, mask: np.ndarray) -> Self:
-        return type(self)(self.ids[mask], np.append(0, np.cumsum(mask))[self.offsets], self.vocabulary)
+        """Only the words where `mask`, which is as long as `ids`, is true."""
+        kept_before = np.append(0, np.cumsum(mask))
+        return type(self)(self.ids[mask], kept_before[self.offsets], self.vocabulary)
 
 
 def tokenize(texts: Sequence[str] | pa.Array | pa.ChunkedArray) -> Words:
-    """Lower-case runs of letters and digits, in any script, with the apostrophes inside them."""
-    text = pa.chunked_array([texts]) if not isinstance(texts, pa.ChunkedArray) else texts
-    text = pc.utf8_lower(pc.utf8_normalize(text.cast(pa.large_string()).combine_chunks().fill_null(""), "NFKC"))
+    """Splits texts into lower-case runs of letters and digits, in any script, with the apostrophes inside them.
+
+    An emoticon, an emoji and a Chinese character are each a word. In Thai, Lao, Khmer, Burmese and Japanese kana, up
+    to six letters that stand alone are a word, and any other run gives its overlapping pairs of letters.
+
+    Args:
+        texts: One string for each row. A missing text has no words.
+
+    >>> words = tokenize(["Don't stop, don't!", "Stop :("])
+    >>> words.vocabulary.take(words.ids).to_pylist()
+    ["don't", 'stop', "don't", 'stop', ':(']
+    >>> words.lengths.tolist()
+    [3, 2]
+    """
+    column = texts if isinstance(texts, pa.ChunkedArray) else pa.chunked_array([texts])
+    text = column.cast(pa.large_string()).combine_chunks().fill_null("")
+    text = pc.utf8_lower(pc.utf8_normalize(text, "NFKC"))
     text = pc.replace_substring(text, "’", "'")
-    for pattern, replacement in (_GAPS, " "), (_ALONE, r" \1 "):
-        text = pc.replace_substring_regex(text, pattern, replacement)
-    pieces = pc.ascii_split_whitespace(text)
-    coded = pc.ascii_trim(pieces.flatten(), "'").dictionary_encode()
-    words = Words(coded.indices.to_numpy(), pieces.offsets.to_numpy().astype(np.int64), coded.dictionary)
-    return words.keep(words.ids != pc.index(words.vocabulary, "").as_py())
+    words = _split_at_spaces(_remove_punctuation(text))
+    if not pc.any(pc.match_substring_regex(words.vocabulary, f"{_SIGN}|{_LETTER}")).as_py():
+        return words
+
+    # Split each distinct piece once, and put its parts wherever the piece stood.
+    parts = _split_at_spaces(_space_unspaced_scripts(words.vocabulary)).take(words.ids)
+    return Words(parts.ids, parts.offsets[words.offsets], parts.vocabulary)
 
 
 def tokenize_columns(columns: list[pa.ChunkedArray]) -> Words:
     """Sentence by sentence: all the rows' first ones, then any second ones."""
     chunks = [chunk for column in columns for chunk in column.cast(pa.large_string()).chunks]
     return tokenize(pa.chunked_array(chunks, pa.large_string()))
+
+
+def _split_at_spaces(texts: pa.Array) -> Words:
+    """The pieces between spaces, without any apostrophes at their ends."""
+    pieces = pc.ascii_split_whitespace(texts)
+    coded = pc.ascii_trim(pieces.flatten(), "'").dictionary_encode()
+    words = Words(coded.indices.to_numpy(), pieces.offsets.to_numpy().astype(np.int64), coded.dictionary)
+    return words.keep(words.ids != pc.index(words.vocabulary, "").as_py())
+
+
+def _remove_punctuation(texts: pa.Array) -> pa.Array:
+    """Punctuation becomes spaces. Only the texts that may hold an emoticon take the slow way."""
+    spaced = pc.replace_substring_regex(texts, rf"[^{_IN_A_WORD} ]+", " ")
+    slow = pc.match_substring_regex(texts, f"{_LONE_FACE}|{_SMILE}|{_FROWN}")
+    return pc.replace_with_mask(spaced, slow, _remove_all_but_emoticons(texts.filter(slow)))
+
+
+def _remove_all_but_emoticons(texts: pa.Array) -> pa.Array:
+    """Each emoticon is put between two tabs, and the last step spares whatever is between tabs."""
+    texts = pc.replace_substring_regex(texts, r"\s", "  ")  # Two emoticons in a row each need a space of their own.
+    lone = rf"(?:^| )({_LONE_FACE})[().,!?]*(?: |$)"
+    frown = rf"({_FROWN})(?::?\()*($|[^a-z0-9\x22'($-])"  # In "steps:(a)", the bracket opens something.
+    # Only one of the three kinds matches at a place. The groups of the other two are empty.
+    texts = pc.replace_substring_regex(texts, rf"{lone}|({_SMILE})|{frown}", "\t\\1\\2\\3\t\\4")
+    return pc.replace_substring_regex(texts, rf"(\t[^\t]*\t)|[^{_IN_A_WORD}\t ]+", r" \1")
+
+
+def _space_unspaced_scripts(pieces: pa.Array) -> pa.Array:
+    """A run of letters "abcd" becomes "ab bc cd d", so a word gives the same pairs wherever it stands in a phrase."""
+    is_one_word = pc.match_substring_regex(pieces, rf"^{_LETTER}{{1,{_LONGEST_WORD}}}$")
+    spaced = pc.replace_substring_regex(pieces, _SIGN, r" \0 ")
+    spaced = pc.replace_substring_regex(spaced, rf"{_LETTER}+", r" #\0 ")  # "#abcd"
+    spaced = pc.replace_substring_regex(spaced, _LETTER, r"\0 \0")  # "#a ab bc cd d"
+    spaced = pc.replace_substring_regex(spaced, "#.", "")  # "ab bc cd d"
+    return pc.if_else(is_one_word, pieces, spaced)
