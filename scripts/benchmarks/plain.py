@@ -4,13 +4,14 @@ import torch
 from torch import nn
 
 from easyfirst.models.convnets import Student
-from easyfirst.models.dropout import Dropout
+from easyfirst.models.fast.dropout import Dropout
 from easyfirst.models.nse import NSE
 from easyfirst.models.text import BagOfWords, BiGRU, BiLSTM, GloveConv
 
 
 def bag(model, words):
-    dense = model.weight.new_zeros(len(words), len(model.weight)).scatter_(1, words, (words > 0).to(model.weight))
+    dense = model.weight.new_zeros(len(words), len(model.weight))
+    dense.scatter_(1, words, (words > 0).to(model.weight))
     return model.layers(dense @ model.weight + model.bias)
 
 

@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from torch import nn
 
 from easyfirst.models.convnets import Student, Teacher
-from easyfirst.models.dropout import Dropout
-from easyfirst.models.keras import BatchNorm
+from easyfirst.models.fast.dropout import Dropout
 from easyfirst.models.nse import NSE
 from easyfirst.models.text import BagOfWords, BiGRU, BiLSTM, GloveConv
 
@@ -36,15 +35,6 @@ def test_sizes_are_the_papers(build, inputs, parameters, classes):
 @pytest.mark.parametrize("shape", [(1, 1, 1), (1, 8, 8), (3, 17, 41), (1, 28, 28)])
 def test_image_models_take_any_size(family, shape):
     assert family(shape, 4)(torch.rand(2, *shape)).shape == (2, 4)
-
-
-@pytest.mark.parametrize("updates", [1, 5, 400])
-def test_batch_norm_forgets_its_starting_values(updates):
-    batch, layer = 5 + 3 * torch.randn(64, 2, generator=torch.Generator().manual_seed(0)), BatchNorm(2)
-    for _ in range(updates):
-        layer(batch)
-    expected = (batch - batch.mean(0)) / (batch.var(0) + 1e-3).sqrt()
-    torch.testing.assert_close(layer.eval()(batch), expected, atol=1e-3, rtol=1e-3)
 
 
 def test_weights_start_as_in_keras():
@@ -80,7 +70,8 @@ def assert_same_as_plain(model, inputs):
 @given(st.lists(st.tuples(*[st.integers(0, 20)] * 2), min_size=1, max_size=5), st.integers(4, 20))
 def test_text_models_have_the_plain_layers_outputs_and_gradients(name, spans, length):
     """Each row has words within its span, and padding on either side."""
-    length += 150 * (name == "glove_conv")
+    if name == "glove_conv":
+        length += GloveConv.SHORTEST
     tokens, places = np.random.default_rng(0).integers(6, size=(len(spans), length)), np.arange(length)
     tokens *= np.array([(start <= places) & (places < length - end) for start, end in spans])
     if name == "bag":

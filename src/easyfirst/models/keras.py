@@ -1,5 +1,7 @@
 """The Keras defaults that the paper's models rely on, where PyTorch's differ."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -9,26 +11,46 @@ class BatchNorm(nn.modules.batchnorm._BatchNorm):
     """Keras's batch norm, for inputs of any rank, made safe for short runs.
 
     At momentum 0.01 the running statistics stay near their starting values, 0 and 1, for some 300 updates.
-    Evaluation removes those values' share, as Adam does for its moments.
+    Evaluation removes those values' share, as Adam does for its moments. The share is a buffer like the statistics,
+    so the correction is also exact for an average of the layer's states.
     """
 
     MOMENTUM = 0.01
+    starting_share: Tensor
 
     def __init__(self, features: int) -> None:
         super().__init__(features, eps=1e-3, momentum=self.MOMENTUM)
+        self.register_buffer("starting_share", torch.ones(()))
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.training:
+            outputs = super().forward(x)
+            if self.track_running_stats:
+                # With no momentum, PyTorch keeps a plain mean, in which the starting values have no part.
+                self.starting_share.mul_(0.0 if self.momentum is None else 1 - self.momentum)
+            return outputs
+        assert self.running_mean is not None and self.running_var is not None
+        share = self.starting_share.where(self.starting_share < 1, 0)  # Before any update, there is nothing else.
+        learnt_share = 1 - share
+        mean = self.running_mean / learnt_share
+        variance = ((self.running_var - share) / learnt_share).clamp(min=0)
+        return F.batch_norm(x, mean, variance, self.weight, self.bias, eps=self.eps)
+
+    def reset_running_stats(self) -> None:
+        super().reset_running_stats()
+        if hasattr(self, "starting_share"):  # PyTorch's constructor calls this before the buffer exists.
+            self.starting_share.fill_(1)
 
     def _check_input_dim(self, x: Tensor) -> None:
         pass
 
-    def forward(self, x: Tensor) -> Tensor:
-        updates = 0 if self.training else int(self.get_buffer("num_batches_tracked"))
-        if not updates:
-            return super().forward(x)
-        assert self.running_mean is not None and self.running_var is not None
-        start = (1 - self.MOMENTUM) ** updates
-        mean = self.running_mean / (1 - start)
-        variance = ((self.running_var - start) / (1 - start)).clamp(min=0)
-        return F.batch_norm(x, mean, variance, self.weight, self.bias, eps=self.eps)
+    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *args: Any, **kwargs: Any) -> None:
+        """Weights saved by version 0.3.0 lack the share, which follows from their number of updates."""
+        updates = state_dict.get(f"{prefix}num_batches_tracked")
+        if updates is not None and f"{prefix}starting_share" not in state_dict:
+            share = (1 - self.MOMENTUM) ** int(updates)
+            state_dict[f"{prefix}starting_share"] = torch.tensor(share, dtype=self.starting_share.dtype)
+        super()._load_from_state_dict(state_dict, prefix, *args, **kwargs)
 
 
 @torch.no_grad()
@@ -39,13 +61,20 @@ def initialise(model: nn.Module) -> None:
             nn.init.uniform_(layer.weight, -0.05, 0.05)
         elif isinstance(layer, nn.Linear | nn.Conv1d | nn.Conv2d | nn.RNNBase):
             for name, parameter in layer.named_parameters():
-                if name.startswith("weight"):
-                    (nn.init.orthogonal_ if name.startswith("weight_hh") else nn.init.xavier_uniform_)(parameter)
-                    continue
-                parameter.zero_()
-                if isinstance(layer, nn.LSTM) and name.startswith("bias_ih"):
-                    parameter.chunk(4)[1].fill_(1)
+                _initialise_parameter(layer, name, parameter)
     keep_one_lstm_bias(model)
+
+
+def _initialise_parameter(layer: nn.Module, name: str, parameter: Tensor) -> None:
+    if name.startswith("weight_hh"):
+        nn.init.orthogonal_(parameter)
+    elif name.startswith("weight"):
+        nn.init.xavier_uniform_(parameter)
+    else:
+        parameter.zero_()
+    if isinstance(layer, nn.LSTM) and name.startswith("bias_ih"):
+        forget_gate = parameter.chunk(4)[1]
+        forget_gate.fill_(1)
 
 
 def keep_one_lstm_bias(model: nn.Module) -> None:

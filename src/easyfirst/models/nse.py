@@ -5,21 +5,22 @@ import torch
 from torch import Tensor, nn
 
 from easyfirst.messages import InputError
-from easyfirst.models.dropout import Dropout
+from easyfirst.models.embedding import FrozenEmbedding
+from easyfirst.models.fast.dropout import Dropout
+from easyfirst.models.fast.lstm import lstm_over_vectors
 from easyfirst.models.keras import keep_one_lstm_bias
-from easyfirst.models.lstm import lstm_outputs
-from easyfirst.models.text import FrozenEmbedding
 
 
 class NSE(nn.Module):
-    """Its width is that of the word vectors."""
+    """Encodes each sentence, and classifies the pair. Its width is that of the word vectors."""
 
     def __init__(self, vectors: np.ndarray, shape: tuple[int, ...], num_classes: int, dropout: float = 0.3) -> None:
         super().__init__()
         if len(shape) != 2:
             raise InputError("The NSE compares two sentences, and this data has one text a row. Try model=gru.")
         width = vectors.shape[1]
-        self.embed, self.dropout = FrozenEmbedding(vectors), Dropout(dropout)
+        self.embed = FrozenEmbedding(vectors)
+        self.dropout = Dropout(dropout)
         self.read = nn.LSTM(width, width, batch_first=True)
         self.compose = nn.Linear(2 * width, 2 * width)
         self.write = nn.LSTMCell(2 * width, width)
@@ -29,25 +30,38 @@ class NSE(nn.Module):
         keep_one_lstm_bias(self)
 
     def forward(self, pairs: Tensor) -> Tensor:
-        u, v = self.encode(pairs.flatten(0, 1)).unflatten(0, (-1, 2)).unbind(1)
-        return self.head(torch.cat([u, v, u - v, u * v], 1))
+        sentences = self.encode(pairs.flatten(0, 1))
+        first, second = sentences.unflatten(0, (-1, 2)).unbind(1)
+        return self.head(torch.cat([first, second, first - second, first * second], 1))
 
     def encode(self, tokens: Tensor) -> Tensor:
-        """Each step attends to the memory, and writes its output into the slots attended to.
+        """Each step attends to a memory of one slot a word, and writes its output into the slots attended to.
 
         The memory is never built. A slot is a share of its word plus shares of the outputs so far, and only those
-        shares are updated: a tenth as many numbers.
+        shares are updated: a tenth as many numbers. scripts/benchmarks/plain.py has the version that builds it.
         """
         words = self.embed(tokens)
-        keys = lstm_outputs(self.read, self.dropout(words), ~words.any(2))  # Reading never looks at the memory.
+        keys = lstm_over_vectors(self.read, self.dropout(words))  # self.read(self.dropout(words))[0]
+        word_matches = keys @ words.mT  # [row, step, slot]
+
         rows, slots, width = words.shape
-        kept, shares = words.new_ones(rows, 1, slots), words.new_zeros(rows, 0, slots)
-        written, state = words.new_zeros(rows, 0, width), None
-        for key, matches in zip(keys.split(1, 1), (keys @ words.mT).split(1, 1), strict=True):
-            attention = torch.baddbmm(kept * matches, (written @ key.mT).mT, shares).softmax(2)
-            recalled = torch.baddbmm((attention * kept) @ words, attention @ shares.mT, written)
-            state = self.write(self.dropout(self.compose(torch.cat([key, recalled], 2)[:, 0])), state)
-            left = 1 - attention
-            kept, shares = kept * left, torch.cat([shares * left, attention], 1)
-            written = torch.cat([written, state[0][:, None]], 1)
-        return written[:, -1]
+        word_shares = words.new_ones(rows, 1, slots)
+        output_shares = words.new_zeros(rows, 0, slots)  # [row, step so far, slot]
+        outputs = words.new_zeros(rows, 0, width)  # [row, step so far, width]
+        state = None
+        for key, word_match in zip(keys.split(1, 1), word_matches.split(1, 1), strict=True):
+            # Read. `torch.baddbmm(a, b, c)` is `a + b @ c`: the words' part, plus the outputs' part.
+            output_match = (outputs @ key.mT).mT
+            attention = torch.baddbmm(word_shares * word_match, output_match, output_shares).softmax(2)
+            recalled = torch.baddbmm((attention * word_shares) @ words, attention @ output_shares.mT, outputs)
+
+            # Compose.
+            composed = self.compose(torch.cat([key, recalled], 2)[:, 0])
+            state = self.write(self.dropout(composed), state)
+
+            # Write: the new output takes the attention's share of each slot.
+            kept = 1 - attention
+            word_shares = word_shares * kept
+            output_shares = torch.cat([output_shares * kept, attention], 1)
+            outputs = torch.cat([outputs, state[0][:, None]], 1)
+        return outputs[:, -1]

@@ -46,7 +46,8 @@ class Timm(nn.Module):
         self.resize = nn.Upsample(size, mode="bilinear") if size else nn.Identity()
         self.network = timm.create_model(architecture, pretrained=pretrained, num_classes=num_classes, **options)
         for name in ("mean", "std"):  # Subtracting three means also turns a grey image into three channels.
-            self.register_buffer(name, torch.tensor(self.network.pretrained_cfg[name]).view(-1, 1, 1), persistent=False)
+            by_channel = torch.tensor(self.network.pretrained_cfg[name]).view(-1, 1, 1)
+            self.register_buffer(name, by_channel, persistent=False)
 
     def forward(self, images: Tensor) -> Tensor:
         return self.network((self.resize(images) - self.mean) / self.std)
@@ -65,9 +66,8 @@ class Transformer(nn.Module):
     def forward(self, tokens: Tensor) -> Tensor:
         tokens = _trimmed(tokens)
         present = tokens >= 0
-        return self.network(
-            tokens.where(present, self.network.config.pad_token_id), attention_mask=present.long()
-        ).logits
+        ids = tokens.where(present, self.network.config.pad_token_id)
+        return self.network(ids, attention_mask=present.long()).logits
 
 
 class MeanEmbedding(nn.Module):
@@ -81,9 +81,11 @@ class MeanEmbedding(nn.Module):
         tokens = _trimmed(tokens)
         present = tokens >= 0
         states = self.network(tokens.clamp(min=0), attention_mask=present.long()).last_hidden_state
-        return (states * present[..., None]).sum(1) / present.sum(1, keepdim=True).clamp(min=1)
+        total = (states * present[..., None]).sum(1)
+        return total / present.sum(1, keepdim=True).clamp(min=1)
 
 
 def _trimmed(tokens: Tensor) -> Tensor:
     """Without the padding that all the rows share. It rules out a CUDA graph, as transformers' own masks do."""
-    return tokens[:, : max(1, int((tokens >= 0).sum(1).max()))]
+    longest = int((tokens >= 0).sum(1).max())
+    return tokens[:, : max(1, longest)]

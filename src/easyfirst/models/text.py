@@ -1,4 +1,7 @@
-"""The paper's four text models. They take word numbers, where 0 is padding, and join a pair's two sentences."""
+"""The paper's four text models. They take word numbers, where 0 is padding, and join a pair's two sentences.
+
+Any layer here may be changed or replaced: the functions of `models.fast` then call it as it is.
+"""
 
 from math import prod
 
@@ -8,28 +11,16 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from easyfirst.messages import InputError
-from easyfirst.models.dropout import Dropout
-from easyfirst.models.gru import bidirectional_gru
+from easyfirst.models.embedding import FrozenEmbedding
+from easyfirst.models.fast.dropout import Dropout
+from easyfirst.models.fast.gru import mean_gru_output
+from easyfirst.models.fast.lstm import lstm_over_tokens
+from easyfirst.models.fast.windows import as_image, convolve_tokens
 from easyfirst.models.keras import initialise
-from easyfirst.models.lstm import lstm_outputs
-from easyfirst.models.windows import as_image, convolved
-
-
-class FrozenEmbedding(nn.Module):
-    """Fixed word vectors. They stay out of the saved weights, since the store already holds them."""
-
-    vectors: Tensor
-
-    def __init__(self, vectors: np.ndarray) -> None:
-        super().__init__()
-        self.register_buffer("vectors", torch.from_numpy(vectors), persistent=False)
-
-    def forward(self, tokens: Tensor) -> Tensor:
-        return F.embedding(tokens, self.vectors)
 
 
 class GloveConv(nn.Module):
-    """For 20 Newsgroups."""
+    """Three convolutions over frozen word vectors, for 20 Newsgroups. It treats a text as an image of height 1."""
 
     SHORTEST = 149  # Tokens that leave the last convolution one position
 
@@ -39,20 +30,33 @@ class GloveConv(nn.Module):
             raise InputError(f"This model's pooling needs model.encoder.length={self.SHORTEST} or more.")
         self.embed = FrozenEmbedding(vectors)
         self.layers = nn.Sequential(
-            *(nn.Conv2d(vectors.shape[1], 128, (1, 5)), nn.MaxPool2d((1, 5)), nn.ReLU()),
-            *(nn.Conv2d(128, 128, (1, 5)), nn.MaxPool2d((1, 5)), nn.ReLU()),
-            *(nn.Conv2d(128, 128, (1, 5)), nn.AdaptiveMaxPool2d(1), nn.ReLU(), nn.Flatten()),
-            *(nn.Linear(128, 128), nn.ReLU(), nn.Dropout(0.5)),
+            nn.Conv2d(vectors.shape[1], 128, (1, 5)),
+            nn.MaxPool2d((1, 5)),
+            nn.ReLU(),
+            nn.Conv2d(128, 128, (1, 5)),
+            nn.MaxPool2d((1, 5)),
+            nn.ReLU(),
+            nn.Conv2d(128, 128, (1, 5)),
+            nn.AdaptiveMaxPool2d(1),
+            nn.ReLU(),
+            nn.Flatten(),
+            nn.Linear(128, 128),
+            nn.ReLU(),
+            nn.Dropout(0.5),
             nn.Linear(128, num_classes),
         )
         initialise(self)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        return self.layers[1:](convolved(self.layers[0], self.embed, tokens.flatten(1)))
+        tokens = tokens.flatten(1)
+        return convolve_tokens(self.layers, self.embed, tokens)  # self.layers(as_image(self.embed(tokens)))
 
 
 class BagOfWords(nn.Module):
-    """For Reuters. A row lists its distinct words, so the first dense layer is a sum of their weights."""
+    """Dense layers on a binary bag of words, for Reuters.
+
+    A row lists its distinct words, so the first dense layer is a sum of their weights.
+    """
 
     def __init__(self, vocabulary: int, num_classes: int) -> None:
         super().__init__()
@@ -64,17 +68,19 @@ class BagOfWords(nn.Module):
     def forward(self, words: Tensor) -> Tensor:
         words = words.flatten(1)
         present = words > 0
-        if words.is_cuda:  # A graph needs fixed shapes, and a GPU does not mind multiplying zeros.
-            bag = self.weight.new_zeros(len(words), len(self.weight)).scatter_add_(1, words, present.float())
-            return self.layers(bag @ self.weight + self.bias)
-        counts = present.sum(1)
-        return self.layers(
-            F.embedding_bag(words[present], self.weight, counts.cumsum(0) - counts, mode="sum") + self.bias
-        )
+        if words.is_cpu:
+            counts = present.sum(1)
+            starts = counts.cumsum(0) - counts
+            summed = F.embedding_bag(words[present], self.weight, starts, mode="sum")
+        else:  # A CUDA graph needs fixed shapes, and a GPU does not mind multiplying zeros.
+            bag = self.weight.new_zeros(len(words), len(self.weight))
+            bag.scatter_add_(1, words, present.to(bag.dtype))
+            summed = bag @ self.weight
+        return self.layers(summed + self.bias)
 
 
 class BiGRU(nn.Module):
-    """For sarcasm."""
+    """Dense layers on the mean output of a bidirectional GRU, for sarcasm."""
 
     def __init__(self, vocabulary: int, num_classes: int) -> None:
         super().__init__()
@@ -85,25 +91,34 @@ class BiGRU(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         tokens = tokens.flatten(1)
-        padding = 0 if tokens.is_cuda else int((tokens[:, 1:] == 0).all(0).flip(0).cumprod(0).sum())
-        return self.layers(bidirectional_gru(self.gru, self.embed(tokens), padding))
+        mean = mean_gru_output(self.gru, self.embed, tokens)  # self.gru(self.embed(tokens))[0].mean(1)
+        return self.layers(mean)
 
 
 class BiLSTM(nn.Module):
-    """For the hotel reviews."""
+    """A convolution and dense layers on the outputs of a bidirectional LSTM, for the hotel reviews."""
 
     def __init__(self, vocabulary: int, shape: tuple[int, ...], num_classes: int) -> None:
         super().__init__()
+        pooled_steps = (prod(shape) - 2) // 2
         self.embed = nn.Embedding(vocabulary, 16)
         self.lstm = nn.LSTM(16, 76, bidirectional=True, batch_first=True)
         self.layers = nn.Sequential(
-            *(nn.Conv2d(152, 64, (1, 3)), nn.MaxPool2d((1, 2)), nn.Flatten(), Dropout(0.5)),
-            *(nn.Linear(64 * ((prod(shape) - 2) // 2), 128), nn.ReLU(), nn.Dropout(0.5)),
-            *(nn.Linear(128, 64), nn.ReLU(), nn.Dropout(0.5)),
+            nn.Conv2d(2 * 76, 64, (1, 3)),
+            nn.MaxPool2d((1, 2)),
+            nn.Flatten(),
+            Dropout(0.5),
+            nn.Linear(64 * pooled_steps, 128),
+            nn.ReLU(),
+            nn.Dropout(0.5),
+            nn.Linear(128, 64),
+            nn.ReLU(),
+            nn.Dropout(0.5),
             nn.Linear(64, num_classes),
         )
         initialise(self)
 
     def forward(self, tokens: Tensor) -> Tensor:
         tokens = tokens.flatten(1)
-        return self.layers(as_image(lstm_outputs(self.lstm, self.embed(tokens), tokens == 0)))
+        outputs = lstm_over_tokens(self.lstm, self.embed, tokens)  # self.lstm(self.embed(tokens))[0]
+        return self.layers(as_image(outputs))

@@ -1,0 +1,73 @@
+from copy import deepcopy
+
+import pytest
+import torch
+from torch import nn
+from torch.optim.swa_utils import update_bn
+
+from easyfirst.models.keras import BatchNorm
+
+BATCH = 5 + 3 * torch.randn(64, 2, generator=torch.Generator().manual_seed(0))
+NORMALISED = (BATCH - BATCH.mean(0)) / (BATCH.var(0) + 1e-3).sqrt()
+
+
+def assert_knows_the_batch(layer):
+    torch.testing.assert_close(layer.eval()(BATCH), NORMALISED, atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("momentum", [0.01, 0.1, None])
+@pytest.mark.parametrize("updates", [1, 5, 400])
+def test_it_forgets_its_starting_values(updates, momentum):
+    layer = BatchNorm(2)
+    layer.momentum = momentum
+    for _ in range(updates):
+        layer(BATCH)
+    assert_knows_the_batch(layer)
+
+
+def test_before_any_update_it_uses_its_starting_values():
+    torch.testing.assert_close(BatchNorm(2).eval()(BATCH), BATCH / 1.001**0.5)
+
+
+@pytest.mark.parametrize("updates", [3, 200])
+def test_an_average_of_its_states_forgets_them_too(updates):
+    layer = BatchNorm(2)
+    average = deepcopy(layer)
+    for _ in range(updates):
+        layer(BATCH)
+        for averaged, latest in zip(average.buffers(), layer.buffers(), strict=True):
+            if latest.is_floating_point():
+                averaged.lerp_(latest, 0.05)
+            else:
+                averaged.copy_(latest)
+    assert_knows_the_batch(average)
+
+
+def test_its_statistics_can_be_measured_afresh():
+    layer = BatchNorm(2)
+    layer(-BATCH)
+    update_bn([BATCH], layer)
+    assert_knows_the_batch(layer)
+    layer.reset_running_stats()
+    layer.train()(BATCH)
+    assert_knows_the_batch(layer)
+
+
+@pytest.mark.parametrize("updates", [1, 50])
+def test_weights_without_the_share_still_load(updates):
+    """Version 0.3.0 saved exactly what PyTorch's own layer does."""
+    saved = nn.Sequential(nn.BatchNorm1d(2, momentum=0.01))
+    for _ in range(updates):
+        saved(BATCH)
+    model = nn.Sequential(BatchNorm(2))
+    model.load_state_dict(dict(saved.state_dict()))
+    assert_knows_the_batch(model)
+
+
+def test_a_saved_share_wins_over_the_count_of_updates():
+    layer = BatchNorm(2)
+    layer(BATCH)
+    layer.num_batches_tracked.fill_(1000)
+    loaded = BatchNorm(2)
+    loaded.load_state_dict(layer.state_dict())
+    assert_knows_the_batch(loaded)
