@@ -42,7 +42,9 @@ class Inputs:
         encoded = Encoded.open(self._encoded(model.encoder))
         inputs = encoded.inputs if isinstance(encoded.inputs, np.ndarray) else encoded.inputs[:]
         offers |= {"shape": lambda: inputs.shape[1:], "vocabulary": lambda: encoded.vocabulary}
-        return inputs, offers | ({} if encoded.vectors is None else {"vectors": lambda: encoded.vectors})
+        if encoded.vectors is not None:
+            offers["vectors"] = lambda: encoded.vectors
+        return inputs, offers
 
     def training_words(self) -> Words:
         """Each training row's words, before any truncation. A pair's two sentences are one row."""

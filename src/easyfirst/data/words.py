@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 # The patterns are in RE2's syntax. They see lower-case text.
-_IN_A_WORD = r"\p{L}\p{N}\p{M}\p{So}\x{200C}'"
+_GAPS = r"[^\p{L}\p{N}\p{M}\p{So}\x{200C}' ]+"
 
 # A Chinese character or an emoji has a meaning of its own.
 _SIGN = r"[\p{Han}\p{So}]\p{M}*"
@@ -95,20 +95,28 @@ def _split_at_spaces(texts: pa.Array) -> Words:
 
 
 def _remove_punctuation(texts: pa.Array) -> pa.Array:
-    """Punctuation becomes spaces. Only the texts that may hold an emoticon take the slow way."""
-    spaced = pc.replace_substring_regex(texts, rf"[^{_IN_A_WORD} ]+", " ")
-    slow = pc.match_substring_regex(texts, f"{_LONE_FACE}|{_SMILE}|{_FROWN}")
-    return pc.replace_with_mask(spaced, slow, _remove_all_but_emoticons(texts.filter(slow)))
+    """Punctuation becomes spaces, but emoticons stay."""
+    pieces = pc.split_pattern(_put_emoticons_between_tabs(texts), "\t")
+    flat = pieces.flatten()
+    # Cut at its tabs, a text gives plain text and emoticons in turn.
+    places = np.arange(len(flat)) - pieces.offsets.to_numpy()[pc.list_parent_indices(pieces)]
+    flat = pc.if_else(places % 2 == 1, flat, pc.replace_substring_regex(flat, _GAPS, " "))
+    return pc.binary_join(pa.ListArray.from_arrays(pieces.offsets, flat), pa.scalar(" ", flat.type))
 
 
-def _remove_all_but_emoticons(texts: pa.Array) -> pa.Array:
-    """Each emoticon is put between two tabs, and the last step spares whatever is between tabs."""
-    texts = pc.replace_substring_regex(texts, r"\s", "  ")  # Two emoticons in a row each need a space of their own.
-    lone = rf"(?:^| )({_LONE_FACE})[().,!?]*(?: |$)"
+def _put_emoticons_between_tabs(texts: pa.Array) -> pa.Array:
+    texts = pc.replace_substring(texts, "\t", " ")
+    lone = rf"(?:^|\s)({_LONE_FACE})[().,!?]*(?:\s|$)"
     frown = rf"({_FROWN})(?::?\()*($|[^a-z0-9\x22'($-])"  # In "steps:(a)", the bracket opens something.
+    emoticon = rf"{lone}|({_SMILE})|{frown}"
+    found = pc.match_substring_regex(texts, emoticon)
+
+    # Two emoticons in a row each need a space of their own.
+    marked = pc.replace_substring(texts.filter(found), " ", "  ")
+    marked = pc.replace_substring(marked, "\n", " \n")
     # Only one of the three kinds matches at a place. The groups of the other two are empty.
-    texts = pc.replace_substring_regex(texts, rf"{lone}|({_SMILE})|{frown}", "\t\\1\\2\\3\t\\4")
-    return pc.replace_substring_regex(texts, rf"(\t[^\t]*\t)|[^{_IN_A_WORD}\t ]+", r" \1")
+    marked = pc.replace_substring_regex(marked, emoticon, "\t\\1\\2\\3\t\\4")
+    return pc.replace_with_mask(texts, found, marked)
 
 
 def _space_unspaced_scripts(pieces: pa.Array) -> pa.Array:
