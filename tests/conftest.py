@@ -46,7 +46,9 @@ def job_config(tmp_path):
     def composed(*overrides, job="train", store=True):
         names.register()
         with initialize_config_module("easyfirst.configs", version_base="1.3"):
-            return Config.composed(job, [*([f"store={tmp_path / 'store'}"] if store else []), *overrides])
+            config = Config.composed(job, [*([f"store={tmp_path / 'store'}"] if store else []), *overrides])
+            _ = config.method_file  # Only Hydra can tell, and it is about to be let go.
+            return config
 
     return composed
 

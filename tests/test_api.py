@@ -1,6 +1,5 @@
 """The Python API, on arrays, tensors and Datasets."""
 
-import os
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -37,7 +36,7 @@ def test_classification_gives_a_verdict_and_leaves_no_trace(tmp_path, monkeypatc
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     state = torch.get_rng_state()
     result = easyfirst.compare(two_outputs, *halves(torch.tensor(X), torch.tensor(CLASSES)), **QUICK)
-    assert not [name for name in os.listdir() if "torchinductor" not in name] and torch.equal(
+    assert not [path for path in Path().iterdir() if "torchinductor" not in path.name] and torch.equal(
         state, torch.get_rng_state()
     )
 
@@ -52,7 +51,7 @@ def test_classification_gives_a_verdict_and_leaves_no_trace(tmp_path, monkeypatc
 def test_regression_is_in_the_users_units_and_a_lower_error_helps(tmp_path):
     methods = {"crawling": {"lr": 1e-6}, "ranked": {"ranking": "cvst"}}
     train, test = halves(X, PRICES)
-    settings = QUICK | {"seeds": range(5), "store": tmp_path, "methods": methods}
+    settings = QUICK | {"epochs": 12, "seeds": range(5), "store": tmp_path, "methods": methods}
     table = easyfirst.compare(partial(nn.Linear, 3, 1), train, test, **settings).table.set_index("method")
     assert table["metric"]["vanilla"] == "mae" and table["value"]["vanilla"] == pytest.approx(800, rel=0.25)
     assert table["verdict"]["crawling"] == "hurts" and table["delta"]["crawling"] > 0 and table.index[-1] == "crawling"

@@ -12,6 +12,7 @@ import pytest
 
 from easyfirst import code
 from easyfirst.cli import build
+from easyfirst.cli.methods import build_method
 from easyfirst.messages import InputError
 from easyfirst.store import Store
 from easyfirst.study.arm import Arm
@@ -87,7 +88,7 @@ def test_the_hash_is_of_the_code_that_runs(write_module):
 def test_a_keys_reach_is_small(job_config):
     def files(*overrides):
         config = job_config(*overrides)
-        return {name.removeprefix("easyfirst/") for name in Arm(build.study(config), build.method(config, config)).code}
+        return {name.removeprefix("easyfirst/") for name in Arm(build.study(config), build_method(config, config)).code}
 
     vanilla, curriculum = files(), files("+method=etl_pcl")
     assert {"training/module.py", "tasks.py", "models/convnets.py", "training/schedules.py", "torch"} <= vanilla

@@ -13,6 +13,7 @@ from easyfirst.study import comparison
 from easyfirst.study.from_python import Training, building
 from easyfirst.study.given_scores import judge_scores
 from easyfirst.study.method import Method
+from easyfirst.study.python_methods import named_method, own_method, ranking_from
 from easyfirst.study.scoring import Scoring
 from easyfirst.study.trained import TrainedModel, load_model
 
@@ -56,7 +57,7 @@ def score(
     with building(store) as build:
         settings = Training(make_model, epochs).changed(training)
         study = build.study("data", settings, {"train": train}, 0, task, device)
-        chosen = build.ranking(study, ranking or DEFAULT_RANKING[study.task.name])
+        chosen = ranking_from(build, study, ranking or DEFAULT_RANKING[study.task.name])
         chosen.require_fixed()
         (entry,) = Scoring(study, chosen, study.recipe).difficulties([seed])
         return np.array(entry.array("difficulty"))
@@ -117,11 +118,11 @@ def compare(
         splits = {"train": train, "test": test} | ({} if is_share else {"validation": validation})
         study = build.study(name, settings, splits, validation if is_share else 0, task, device, rates)
         if isinstance(methods, Mapping):
-            candidates = [build.own_method(study, settings, *method) for method in methods.items()]
+            candidates = [own_method(build, study, settings, *method) for method in methods.items()]
         else:
             names = [methods] if isinstance(methods, str) else methods
             names = names or [f"{DEFAULT_RANKING[study.task.name]}_gcl_sawtooth"]
-            candidates = [build.named_method(study, each) for each in names]
+            candidates = [named_method(build, study, each) for each in names]
         vanilla = Method.unnamed(study.recipe, study.recipe)
         judged, _ = comparison.compare(study, vanilla, candidates, seeds, margin, controls)
         return Result(judged, study.store)

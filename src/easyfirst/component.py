@@ -73,7 +73,7 @@ class Component:
     def with_settings(self, **settings: Any) -> Self:
         return replace(self, settings={**self.settings, **settings})
 
-    @cached_property
+    @property
     def parameters(self) -> Mapping[str, inspect.Parameter]:
         return inspect.signature(self.target).parameters
 

@@ -52,7 +52,7 @@ def test_users_text_stays_text(easyfirst, reviews, monkeypatch):
     assert pd.read_csv("store/report/summary.csv")["data"].str.startswith("'=").all()
     assert sorted(Store("store").entries("data")[0].meta["classes"]) == sorted(hostile)
     assert "leaked" not in page + json.dumps([run.meta for run in Store("store").entries("runs")])
-    assert {path.name for path in Path().iterdir()} == {"reviews.csv", "rows.csv", "store"}
+    assert {path.name for path in Path().glob("[!.]*")} == {"reviews.csv", "rows.csv", "store"}
 
 
 @pytest.fixture

@@ -65,7 +65,7 @@ def test_a_run_of_format_1_and_a_store_that_names_another_function_are_refused(e
     easyfirst("train", "data=text", f"data.path={reviews}", "epochs=1", "seeds=[0]")
     (run,) = Store("store").entries("runs")
     rewrite(run, lambda meta: meta.update(model={"_target_": "os.mkdir", "_args_": ["made"]}))
-    with pytest.raises(InputError, match="no nn.Module"):
+    with pytest.raises(InputError, match=r"no nn\.Module"):
         api.load("store")
     assert not Path("made").exists()
 

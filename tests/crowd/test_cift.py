@@ -168,7 +168,7 @@ def test_soft_targets_bring_a_model_nearer_a_users_crowd(easyfirst, reviews):
     rows = pd.read_csv(reviews)
     rows.assign(a=rows["label"], b=rows["label"], c="good", d="bad").to_csv(reviews, index=False)
     job = "cift", "crowd=table", "crowd.columns=[a,b,c,d]", "data=text", f"data.path={reviews}"
-    easyfirst(*job, "epochs=10", "optimizer.lr=0.01", "tune.epochs=30")
+    easyfirst(*job, "epochs=10", "optimizer.lr=0.01", "tune.epochs=30", "recipe=paper")
     loss = pd.read_csv("store/report/cift.csv").query("metric == 'cross_entropy'").set_index("arm")
     assert loss["value"]["soft"] == pytest.approx(-(0.75 * np.log(0.75) + 0.25 * np.log(0.25)), abs=0.05)
     assert loss["verdict"]["soft"] == "helps" and loss["delta"]["cce"] > 0

@@ -1,7 +1,6 @@
-"""From a config to the study's own objects. Beyond this file, nothing knows that there was a config."""
+"""From a config to a Study and its Recipe. Beyond cli/, nothing knows that there was a config."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +11,6 @@ from easyfirst.data.inputs import Inputs
 from easyfirst.keys import Keys
 from easyfirst.messages import InputError
 from easyfirst.store import Store
-from easyfirst.study.method import Curriculum, Method, Pacing
-from easyfirst.study.ranking import Ranking
 from easyfirst.study.source import Splits, StudyData, read_data, with_noise
 from easyfirst.study.study import Study
 from easyfirst.tasks import Classification
@@ -58,19 +55,6 @@ def study(config: Config, rows: StudyData | None = None, store_keys: Keys | None
     return Study(rows, task, inputs, own_recipe, machine, own_keys, rates)
 
 
-def method(config: Config, of_study: Config) -> Method:
-    """A method from a YAML file has that file's name. Any other is named after its parts."""
-    _refuse_other_data(config, of_study)
-    own_recipe = recipe(config)
-    usual_recipe = own_recipe if of_study is config else recipe(of_study)
-    built = Method.unnamed(usual_recipe, own_recipe, _curriculum(config), config.cfg.updates)
-    if name := config.method_file:
-        built = replace(built, name=name, role=built.role if built.curriculum else "candidate")
-    if config.cfg.role is not None:
-        built = replace(built, role=one_of(config.cfg.role, "role", ["baseline", "candidate", "control"]))  # type: ignore[arg-type]
-    return replace(built, config=config.as_dict())
-
-
 def recipe(config: Config) -> Recipe:
     cfg = config.cfg
     callbacks = {
@@ -83,13 +67,13 @@ def recipe(config: Config) -> Recipe:
         for flag, value in config.values("trainer").items()
     }
     return Recipe(
-        model=_network(config, "model"),
+        model=network(config, "model"),
         optimizer=Component.from_settings(config.values("optimizer"), "optimizer"),
         epochs=cfg.epochs,
         batch_size=cfg.batch_size,
         loss=_loss(config),
-        schedule=_chosen(config, "schedule") if cfg.schedule else None,
-        augment=_chosen(config, "augment") if cfg.augment else None,
+        schedule=chosen(config, "schedule") if cfg.schedule else None,
+        augment=chosen(config, "augment") if cfg.augment else None,
         average=cfg.average,
         precision=cfg.precision,
         module=Component.from_settings(config.values("module"), "module"),
@@ -98,21 +82,7 @@ def recipe(config: Config) -> Recipe:
     )
 
 
-def ranking(config: Config) -> Ranking:
-    teacher = _network(config, "teacher") if config.cfg.teacher else None
-    return Ranking.from_settings(_name(config, "ranking"), config.values("ranking"), teacher, config.cfg.scorer.epochs)
-
-
-def _curriculum(config: Config) -> Curriculum | None:
-    cfg = config.cfg
-    budget = one_of(cfg.budget, "budget", ["epochs", "updates"])
-    if not cfg.ranking:
-        return None
-    pacing = Pacing.from_settings(_name(config, "pacing"), config.values("pacing"))
-    return Curriculum(ranking(config), _chosen(config, "algorithm"), pacing, cfg.hard_first, budget == "updates")
-
-
-def _network(config: Config, group: str) -> Network:
+def network(config: Config, group: str) -> Network:
     settings = config.values(group)
     name = "" if f"{group}._target_" in config.given else str(settings.get("name") or config.choices[group])
     build = Component.from_settings(_without(settings, "name", "encoder", "clip", "lr_scale"), group, name)
@@ -129,24 +99,15 @@ def _loss(config: Config) -> Component | None:
     return None if settings == PLAIN_LOSS else Component.from_settings(settings, "loss")
 
 
-def _chosen(config: Config, group: str) -> Component:
-    return Component.from_settings(_without(config.values(group), "name"), group, _name(config, group))
+def chosen(config: Config, group: str) -> Component:
+    return Component.from_settings(_without(config.values(group), "name"), group, chosen_name(config, group))
 
 
-def _name(config: Config, group: str) -> str:
+def chosen_name(config: Config, group: str) -> str:
     """The name of the file that was chosen, unless the command line put another function in its place."""
     is_replaced = f"{group}._target_" in config.given or config.choices[group] in ("none", "constant")
     target = config.cfg[group].get("_target_", "")
     return target.rpartition(".")[2] if is_replaced and target else config.choices[group]
-
-
-def _refuse_other_data(config: Config, of_study: Config) -> None:
-    for setting in ("data", "noise", "devices", "rates", "store") if config is not of_study else ():
-        if config.values(setting) != of_study.values(setting):
-            raise InputError(
-                f"The method {config.choices.get('method')} sets {setting}, which all of a study's methods share. "
-                "Give it on the command line, or in an experiment's file."
-            )
 
 
 def _without(settings: Mapping[str, Any], *names: str) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from omegaconf import DictConfig
 from easyfirst.checks import true_or_false
 from easyfirst.cli import build
 from easyfirst.cli.config import Config
+from easyfirst.cli.methods import build_method
 from easyfirst.cli.overrides import is_within
 from easyfirst.cli.report import publish
 from easyfirst.cli.tracking import tracked
@@ -30,7 +31,7 @@ def main(cfg: DictConfig) -> None:
     configs = {name: config.of_method(name.replace("RANKING", config.choices["ranking"], 1)) for name in names}
     _refuse_unused_choices(config, configs)
     of_study = config.of_study()
-    baseline, *methods = (build.method(each, of_study) for each in configs.values())
+    baseline, *methods = (build_method(each, of_study) for each in configs.values())
     refuse_idle_settings(config, [baseline, *methods])
 
     study, seeds = build.study(of_study), config.values("seeds")

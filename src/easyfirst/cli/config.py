@@ -52,7 +52,7 @@ class Config:
         """The names of the command line's settings."""
         return {setting_of(override) for override in self.overrides}
 
-    @property
+    @cached_property
     def method_file(self) -> str | None:
         """The name of the method, if it is one that a YAML file defines."""
         name = self.choices.get("method")

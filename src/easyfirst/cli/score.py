@@ -7,6 +7,7 @@ from omegaconf import DictConfig
 
 from easyfirst.cli import build
 from easyfirst.cli.config import Config
+from easyfirst.cli.methods import build_method
 from easyfirst.cli.paths import input_paths
 from easyfirst.cli.unread import CURRICULUM_SETTINGS, refuse, refuse_idle_settings
 from easyfirst.data.exports import write_csv
@@ -31,7 +32,7 @@ def main(cfg: DictConfig) -> None:
     if out:
         check_file(out, input_paths(cfg))
     seeds, of_study = checked_seeds(config.values("seeds")), config.of_study()
-    method = build.method(config, of_study)
+    method = build_method(config, of_study)
     assert method.curriculum
     ranking = method.curriculum.ranking
     ranking.require_fixed()

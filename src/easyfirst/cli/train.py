@@ -4,6 +4,7 @@ from omegaconf import DictConfig
 
 from easyfirst.cli import build
 from easyfirst.cli.config import Config
+from easyfirst.cli.methods import build_method
 from easyfirst.cli.overrides import setting_of, swept_settings
 from easyfirst.cli.tracking import tracked
 from easyfirst.cli.unread import refuse_idle_settings
@@ -25,7 +26,7 @@ def main(cfg: DictConfig) -> None:
 def train(config: Config, study: Study | None = None) -> tuple[Arm, list[RunRecord]]:
     """The config's method, and a record for each of its seeds."""
     seeds, of_study = checked_seeds(config.values("seeds")), config.of_study()
-    method = build.method(config, of_study)
+    method = build_method(config, of_study)
     refuse_idle_settings(config, [method])
     with tracked(config, method.name, seeds) as tracker:
         arm = Arm(study or build.study(of_study), method)

@@ -51,6 +51,7 @@ def job_help(job: str) -> str:
         groups += ["augment", "callbacks", "logger", *(["crowd"] if job == "cift" else [])]
         lines = [f"{group}: {', '.join(options(group))}" for group in groups]
         lines += [f"+{group}: {', '.join(options(group))}" for group in ("sweep", "launcher")]
+        lines += ["trainer: any flag of Lightning's Trainer, such as +trainer.accumulate_grad_batches=2"]
         lines += ["teacher: none, or any model", f"+method=METHOD, +experiment=DATA_METHOD: {GRAMMAR}"]
         listed = "\n".join(textwrap.fill(line, 120, initial_indent="  ", subsequent_indent="    ") for line in lines)
         parts += ["Choices, such as ranking=aum. Each brings settings of its own, and may change those above:", listed]

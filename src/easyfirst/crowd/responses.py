@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from easyfirst.crowd.links import refuse_unlinked
-from easyfirst.data.columns import TEXT, UNNAMED, find_column, matching_columns, strings, with_origin
+from easyfirst.data.columns import TEXT, UNNAMED, find_column, matching_columns, strings
 from easyfirst.data.tables import SUFFIXES, read_table, table_suffix
 from easyfirst.digests import visible_names
 from easyfirst.messages import InputError, say
@@ -21,7 +21,6 @@ WORDS = {
     **dict.fromkeys(["", "na", "n/a", "#n/a", "nan", "null", "none"], np.nan),
 }
 NO_MARK = -1.0
-PY_IRT = ".jsonlines"  # Its suffix for JSON Lines
 LONG = ("subject", "item", "correct")
 SUBJECT_COLUMNS = ("subject", "subject_id", "id")
 LAYOUTS = (
@@ -44,7 +43,7 @@ def read_responses(path: Path) -> pd.DataFrame:
 
 
 def _read_folder(folder: Path) -> pd.DataFrame:
-    names = [name for name in visible_names(folder) if table_suffix(Path(name)) in {*SUFFIXES, PY_IRT}]
+    names = [name for name in visible_names(folder) if table_suffix(Path(name)) in {*SUFFIXES}]
     names = [name for name in names if not Path(name).name.lower().startswith(("readme", "licen"))]
     if not names:
         raise InputError(f"{folder} holds no table of answers. Name a CSV, TSV, JSON Lines or Parquet file.")
@@ -68,7 +67,7 @@ def _read_folder(folder: Path) -> pd.DataFrame:
 
 
 def _read_file(file: Path) -> pd.DataFrame:
-    table = _read_jsonlines(file) if table_suffix(file) == PY_IRT else read_table(file)
+    table = read_table(file)
     if not len(table):
         raise InputError(f"{file} has a header and no answers.")
     if matching_columns(table, "responses"):
@@ -76,16 +75,6 @@ def _read_file(file: Path) -> pd.DataFrame:
     if matching_columns(table, "item") or matching_columns(table, "correct"):
         return _long(table, file)
     return _wide(table, file)
-
-
-def _read_jsonlines(file: Path) -> pa.Table:
-    """Every cell as text, and nested ones as JSON, as `read_table` gives them."""
-    try:
-        frame = pd.read_json(file, lines=True, dtype=False, encoding="utf-8-sig")
-    except (ValueError, TypeError, OSError) as error:
-        raise InputError(f"Cannot read {file} ({error}). Save it in UTF-8, with one JSON object a line.") from error
-    cells = frame.map(lambda cell: cell if isinstance(cell, str) else json.dumps(cell), na_action="ignore")
-    return with_origin(pa.Table.from_pandas(cells.astype("string"), preserve_index=False), file)
 
 
 def _py_irt(table: pa.Table, file: Path) -> pd.DataFrame:

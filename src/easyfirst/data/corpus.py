@@ -29,7 +29,6 @@ class Corpus:
     table: pa.Table
     classes: list[str]
     images: np.ndarray | None = None  # uint8 [row, height, width, channel]
-    linked: bool = False  # The source is a table whose `file`s lie outside it
     notes: tuple[str, ...] = ()  # What the reader decided that every result must mention
 
     def column(self, name: str) -> np.ndarray:

@@ -4,10 +4,10 @@ import zipfile
 from fnmatch import fnmatch
 from pathlib import Path
 
-from easyfirst.data.downloads import TIMEOUT, download, from_hub
+from easyfirst.data.downloads import download, from_hub
 from easyfirst.messages import InputError
 
-__all__ = ["TIMEOUT", "from_hub", "is_url", "local_copy"]
+__all__ = ["from_hub", "is_url", "local_copy"]
 
 
 def is_url(path: str) -> bool:

@@ -20,7 +20,7 @@ from rich.filesize import decimal
 from easyfirst.data.columns import TEXT, with_origin
 from easyfirst.messages import InputError
 
-JSON_SUFFIXES = {".jsonl", ".ndjson", ".json"}
+JSON_SUFFIXES = {".jsonl", ".jsonlines", ".ndjson", ".json"}
 SUFFIXES = {".csv", ".tsv", ".txt", ".parquet", *JSON_SUFFIXES}
 SPREADSHEETS = {".xlsx", ".xls", ".ods", ".numbers"}
 SEPARATORS = "\t;,|"  # In order of trust: a column's name is likelier to hold a comma than a tab.

@@ -16,7 +16,8 @@ import pyarrow.compute as pc
 
 from easyfirst.data.columns import TEXT, find_column, origin, strings
 from easyfirst.data.corpus import Corpus
-from easyfirst.data.files import TIMEOUT, is_url, local_copy
+from easyfirst.data.downloads import PATIENCE
+from easyfirst.data.files import is_url, local_copy
 from easyfirst.data.repeats import text_hashes, text_likeness
 from easyfirst.data.rows import SourceRows, read_rows
 from easyfirst.data.sources import read_splits
@@ -109,7 +110,7 @@ def _fetch_news20(scratch: Path) -> dict[str, pa.Table]:
     with suppress(OSError):  # The cache does not have it.
         return fetch(download_if_missing=False)
     patience = socket.getdefaulttimeout()
-    socket.setdefaulttimeout(TIMEOUT)  # scikit-learn sets none.
+    socket.setdefaulttimeout(PATIENCE)  # scikit-learn sets none.
     try:
         return fetch(data_home=scratch, n_retries=1)
     except (OSError, HTTPException) as error:

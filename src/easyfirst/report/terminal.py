@@ -42,7 +42,8 @@ def print_table(title: str, cells: pd.DataFrame) -> None:
 
 def print_summary(summary: Summary) -> None:
     say("\n" + "\n".join(summary.advice.sentences))
-    print_table(f"{summary.study.name}: {summary.caption}", readable(summary))
+    if summary.methods:
+        print_table(f"{summary.study.name}: {summary.caption}", readable(summary))
 
 
 def summary_text(summary: Summary) -> str:

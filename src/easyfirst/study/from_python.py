@@ -1,4 +1,4 @@
-"""Building a study and its methods from the Python API's arguments."""
+"""Building a study from the Python API's arguments."""
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -16,16 +16,12 @@ from torch import nn
 from easyfirst.checks import nearest, one_of
 from easyfirst.component import Component
 from easyfirst.data.dataset import Data
-from easyfirst.digests import digest
 from easyfirst.keys import Keys
 from easyfirst.messages import InputError
 from easyfirst.seeding import generators_restored
 from easyfirst.store import Store
 from easyfirst.study import catalogue
 from easyfirst.study.arrays import GivenInputs, GivenRows, corpus_of, joined, read_split
-from easyfirst.study.method import Curriculum, Method, Pacing
-from easyfirst.study.names import GRAMMAR, MethodName
-from easyfirst.study.ranking import Ranking
 from easyfirst.study.source import StudyData
 from easyfirst.study.study import Study
 from easyfirst.tasks import TASKS, Classification, Regression, Task
@@ -110,71 +106,26 @@ class Builder:
         if any(not callable(callback) for callback in training.callbacks):
             raise InputError("Each run needs callbacks of its own. Give functions, such as lambda: EarlyStopping(...).")
         recipe = Recipe(
-            model=Network(self._component(training.make_model, "model"), clip=training.clip),
-            optimizer=self._component(training.optimizer, "optimizer"),
+            model=Network(self.component(training.make_model, "model"), clip=training.clip),
+            optimizer=self.component(training.optimizer, "optimizer"),
             epochs=training.epochs,
             batch_size=training.batch_size,
-            loss=self._optional(training.loss, "loss"),
-            schedule=self._optional(training.schedule, "schedule"),
-            augment=self._optional(training.augment, "augment"),
+            loss=self.optional(training.loss, "loss"),
+            schedule=self.optional(training.schedule, "schedule"),
+            augment=self.optional(training.augment, "augment"),
             average=training.average,
             precision=training.precision,
-            module=self._optional(training.module, "module"),
+            module=self.optional(training.module, "module"),
             trainer=dict(training.trainer),
-            callbacks={str(place): self._component(each, "callbacks") for place, each in enumerate(training.callbacks)},
+            callbacks={str(place): self.component(each, "callbacks") for place, each in enumerate(training.callbacks)},
         )
         return recipe if training.lr is None else recipe.with_rate(training.lr)
 
-    def named_method(self, study: Study, name: str) -> Method:
-        """From a name such as "ecvst_pcl_cyclical"."""
-        parts = MethodName.parse(name, catalogue.options)
-        if parts is None:
-            raise InputError(f"There is no method called {name!r}. {GRAMMAR}")
-        recipe = study.recipe
-        if parts.schedule:
-            recipe = replace(recipe, schedule=self._optional(parts.schedule, "schedule"))
-        curriculum = None
-        if parts.ranking:
-            settings = parts.algorithm or "pcl", parts.pacing or "staircase", parts.hard_first
-            curriculum = self._curriculum(study, parts.ranking, *settings)
-        return Method.unnamed(study.recipe, recipe, curriculum, parts.updates)
-
-    def own_method(self, study: Study, training: Training, name: str, settings: Mapping[str, Any]) -> Method:
-        """From the settings in which it departs from `training`: a curriculum's, and any of Training's."""
-        defaults = {"ranking": None, "algorithm": "gcl", "pacing": "sawtooth", "hard_first": False}
-        own_training = training.changed({key: settings[key] for key in settings.keys() - defaults}, list(defaults))
-        chosen = defaults | {key: settings[key] for key in settings.keys() & defaults}
-        if chosen["ranking"] is None and settings.keys() & defaults:
-            raise InputError(f"{name} has a curriculum's settings, and no ranking. Add one, such as ranking='ecvst'.")
-        curriculum = None if chosen["ranking"] is None else self._curriculum(study, **chosen)  # type: ignore[arg-type]
-        return Method(name, "candidate", self.recipe(own_training), curriculum)
-
-    def ranking(self, study: Study, ranking: Any, scorer_epochs: int | None = None) -> Ranking:
-        """From a shipped ranking's name, a function, or an array with a difficulty for each row of `train`."""
-        if isinstance(ranking, str):
-            return Ranking.from_settings(ranking, catalogue.settings_of("ranking", ranking), None, scorer_epochs)
-        if callable(ranking):
-            function = self._component(ranking, "ranking")
-            return Ranking(function.name, function)
-        difficulty = np.asarray(ranking.cpu() if isinstance(ranking, torch.Tensor) else ranking, np.float64)
-        given_rows = int(np.sum(study.data.corpus.column("split") == 0))
-        if difficulty.shape != (given_rows,):
-            raise InputError(f"The difficulties have shape {difficulty.shape}, but train has {given_rows:,} rows.")
-        own = difficulty[study.data.train]  # The validation rows were carved from the same rows.
-        return Ranking("given", Component(partial(np.copy, own), name="given", fingerprint=digest(own)))
-
-    def _curriculum(self, study: Study, ranking: Any, algorithm: Any, pacing: Any, hard_first: bool) -> Curriculum:
-        if isinstance(pacing, str):
-            paced = Pacing.from_settings(pacing, catalogue.settings_of("pacing", pacing))
-        else:
-            paced = Pacing(self._component(pacing, "pacing"))
-        return Curriculum(self.ranking(study, ranking), self._component(algorithm, "algorithm"), paced, hard_first)
-
-    def _optional(self, choice: Any, group: str) -> Component | None:
+    def optional(self, choice: Any, group: str) -> Component | None:
         is_empty = choice is None or (isinstance(choice, str) and not catalogue.settings_of(group, choice))
-        return None if is_empty else self._component(choice, group)
+        return None if is_empty else self.component(choice, group)
 
-    def _component(self, choice: Any, group: str) -> Component:
+    def component(self, choice: Any, group: str) -> Component:
         if isinstance(choice, str):
             return catalogue.component(group, choice)
         if not callable(choice):

@@ -25,6 +25,7 @@ class StudyFacts:
         settings: Vanilla's recipe, as JSON values.
         sizes: The number of rows in each split.
         guessing_score: The test score of always giving the commonest class, or the mean.
+        classes: Their names, in the order of their numbers.
         notes: Sentences about the data that stand beside every result.
         source: The key of the decoded corpus. With `splits` and `noise`, it gives the rows again.
         wrong_labels: The share of the training labels that `noise` made wrong.
@@ -38,6 +39,7 @@ class StudyFacts:
     settings: dict[str, Any] = field(default_factory=dict)
     sizes: dict[str, int] = field(default_factory=dict)
     guessing_score: float | None = None
+    classes: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     data_key: str | None = None
     source: str | None = None

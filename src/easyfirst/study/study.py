@@ -108,6 +108,7 @@ class Study:
             metric=task.metric,
             sizes={"train": len(data.train), "validation": len(data.validation), "test": len(data.test)},
             guessing_score=task.row_scores(guesses, test_targets).double().mean().item(),
+            classes=list(data.corpus.classes),
             notes=list(data.notes),
             data_key=data.key,
             source=self.rows.source.key if self.rows.source else None,

@@ -21,6 +21,7 @@ from easyfirst.training.module import TrainingModule
 from easyfirst.training.setup import Setup
 
 CALLED_BY_THE_COHORT = {"forward", "training_step", "validation_step", "configure_optimizers"}
+SHARED_BY_THE_COHORT = {"trainer", "optimizers", "lr_schedulers", "logger", "loggers"}  # A member has none of its own.
 
 
 def suits_a_cohort(setup: Setup) -> bool:
@@ -29,7 +30,12 @@ def suits_a_cohort(setup: Setup) -> bool:
     if recipe.trainer or recipe.callbacks or setup.machine.devices > 1:
         return False
     module = recipe.module.target if recipe.module else TrainingModule
-    return inspect.isclass(module) and _overridden_hooks(module) <= CALLED_BY_THE_COHORT
+    if not inspect.isclass(module):
+        return False
+    methods = _own_methods(module)
+    hooks = {name for name, _ in methods if hasattr(LightningModule, name) and not name.startswith("_")}
+    attributes_used = {name for _, method in methods for name in method.__code__.co_names}
+    return hooks <= CALLED_BY_THE_COHORT and attributes_used.isdisjoint(SHARED_BY_THE_COHORT)
 
 
 def has_plain_optimizer(module: TrainingModule) -> bool:
@@ -60,6 +66,10 @@ class Cohort(LightningModule):
         self.wants_graph = machine.cuda_graph and machine.device.type == "cuda"
         rows = (planned_updates or 0) * self.batch_size * len(members)
         self.wants_compiling = setup.inputs.pixels and machine.compile_rows is not None and rows >= machine.compile_rows
+
+    def setup(self, stage: str) -> None:
+        for member in self.members:
+            member.trainer = self.trainer  # So that its steps can read `current_epoch` and `global_step`
 
     def configure_optimizers(self) -> Any:
         pairs = [_optimizer_and_scheduler(member.configure_optimizers()) for member in self.members]
@@ -154,11 +164,11 @@ class EachMember(Checkpoint):
         return [observer for member in self.members for observer in member.observers]
 
 
-def _overridden_hooks(module: type) -> set[str]:
-    """The methods of LightningModule that this class has its own version of."""
+def _own_methods(module: type) -> list[tuple[str, Any]]:
+    """Those that the class, or any of its bases, adds to LightningModule or overrides."""
     own_classes = [each for each in module.__mro__ if each not in LightningModule.__mro__]
-    names = {name for each in own_classes for name in vars(each) if not name.startswith("_")}
-    return {name for name in names if hasattr(LightningModule, name)}
+    members = [(name, member) for each in own_classes for name, member in vars(each).items()]
+    return [(name, inspect.unwrap(member)) for name, member in members if inspect.isfunction(member)]
 
 
 def _optimizer_and_scheduler(configured: Any) -> tuple[Any, Any]:

@@ -1,0 +1,70 @@
+"""Building methods and rankings from the Python API's arguments."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+
+from easyfirst.component import Component
+from easyfirst.digests import digest
+from easyfirst.messages import InputError
+from easyfirst.study import catalogue
+from easyfirst.study.from_python import Builder, Training
+from easyfirst.study.method import Curriculum, Method, Pacing
+from easyfirst.study.names import GRAMMAR, MethodName
+from easyfirst.study.ranking import Ranking
+from easyfirst.study.study import Study
+
+
+def named_method(build: Builder, study: Study, name: str) -> Method:
+    """From a name such as "ecvst_pcl_cyclical"."""
+    parts = MethodName.parse(name, catalogue.options)
+    if parts is None:
+        raise InputError(f"There is no method called {name!r}. {GRAMMAR}")
+    recipe = study.recipe
+    if parts.schedule:
+        recipe = replace(recipe, schedule=build.optional(parts.schedule, "schedule"))
+    curriculum = None
+    if parts.ranking:
+        settings = parts.algorithm or "pcl", parts.pacing or "staircase", parts.hard_first
+        curriculum = _curriculum(build, study, parts.ranking, *settings)
+    return Method.unnamed(study.recipe, recipe, curriculum, parts.updates)
+
+
+def own_method(build: Builder, study: Study, training: Training, name: str, settings: Mapping[str, Any]) -> Method:
+    """From the settings in which it departs from `training`: a curriculum's, and any of Training's."""
+    defaults = {"ranking": None, "algorithm": "gcl", "pacing": "sawtooth", "hard_first": False}
+    own_training = training.changed({key: settings[key] for key in settings.keys() - defaults}, list(defaults))
+    chosen = defaults | {key: settings[key] for key in settings.keys() & defaults}
+    if chosen["ranking"] is None and settings.keys() & defaults:
+        raise InputError(f"{name} has a curriculum's settings, and no ranking. Add one, such as ranking='ecvst'.")
+    curriculum = None if chosen["ranking"] is None else _curriculum(build, study, **chosen)  # type: ignore[arg-type]
+    return Method(name, "candidate", build.recipe(own_training), curriculum)
+
+
+def ranking_from(build: Builder, study: Study, ranking: Any) -> Ranking:
+    """From a shipped ranking's name, a function, or an array with a difficulty for each row of `train`."""
+    if isinstance(ranking, str):
+        return Ranking.from_settings(ranking, catalogue.settings_of("ranking", ranking))
+    if callable(ranking):
+        function = build.component(ranking, "ranking")
+        return Ranking(function.name, function)
+    difficulty = np.asarray(ranking.cpu() if isinstance(ranking, torch.Tensor) else ranking, np.float64)
+    given_rows = int(np.sum(study.data.corpus.column("split") == 0))
+    if difficulty.shape != (given_rows,):
+        raise InputError(f"The difficulties have shape {difficulty.shape}, but train has {given_rows:,} rows.")
+    own = difficulty[study.data.train]  # The validation rows were carved from the same rows.
+    return Ranking("given", Component(partial(np.copy, own), name="given", fingerprint=digest(own)))
+
+
+def _curriculum(
+    build: Builder, study: Study, ranking: Any, algorithm: Any, pacing: Any, hard_first: bool
+) -> Curriculum:
+    if isinstance(pacing, str):
+        paced = Pacing.from_settings(pacing, catalogue.settings_of("pacing", pacing))
+    else:
+        paced = Pacing(build.component(pacing, "pacing"))
+    return Curriculum(ranking_from(build, study, ranking), build.component(algorithm, "algorithm"), paced, hard_first)
