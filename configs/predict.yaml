@@ -3,7 +3,7 @@ defaults: [job, _self_]
 input: ???            # a table of texts; or a picture, a folder of pictures, or a table of their paths
 out: predictions.csv
 store: store
-method: vanilla
+method: ${oc.select:named_method,vanilla}  # its name, as the report gives it
 seed: null            # null is the method's lowest
 study: null           # where several studies have the method: one's name, or the start of its key
 device: auto          # cpu, cuda

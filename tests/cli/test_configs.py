@@ -128,9 +128,9 @@ def test_the_library_loads_no_job_machinery_and_help_loads_no_torch():
 
 
 @pytest.mark.parametrize("job", JOBS)
-def test_help_names_a_jobs_settings_and_its_example_composes(easyfirst, config, job):
-    shown, cfg = easyfirst(job, "--help"), config(*JOBS[job].example.split(), job=job, store=False)
-    assert [name for name in cfg if f"{name}:" not in shown] == []
+def test_help_names_a_jobs_settings_and_its_example_composes(easyfirst, job):
+    shown, cfg = easyfirst(job, "--help"), OmegaConf.create(easyfirst(job, *JOBS[job].example.split(), "--cfg", "job"))
+    assert [name for name in cfg if f"{name}:" not in shown and name != "named_method"] == []
     assert ("ranking:" in shown) == ("ranking" in cfg)
 
 

@@ -32,7 +32,7 @@ def test_texts_get_the_runs_own_predictions_in_the_users_names(easyfirst, review
         file.unlink()
     easyfirst("store", "free=caches")
 
-    easyfirst("predict", "input=new.csv", "out=labels.csv")
+    easyfirst("predict", "method=vanilla", "input=new.csv", "out=labels.csv")
     table, (run,) = pd.read_csv("labels.csv"), Store("store").entries("runs")
     assert list(table) == ["index", "prediction", "probability_=good", "probability_bad"]
     assert table["prediction"].tolist() == np.array(["'=good", "bad"])[run.array("predictions")].tolist()

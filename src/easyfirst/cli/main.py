@@ -43,7 +43,7 @@ def run(job: str) -> None:
         print(job_help(job))
         return
     register()
-    sys.argv[1:] = _for_hydra(sys.argv[1:])
+    sys.argv[1:] = _for_hydra(job, sys.argv[1:])
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Errors come to us.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))  # So that locks and workers are let go
 
@@ -67,7 +67,7 @@ def run(job: str) -> None:
         raise
 
 
-def _for_hydra(words: list[str]) -> list[str]:
+def _for_hydra(job: str, words: list[str]) -> list[str]:
     """Hydra refuses settings on both sides of a flag, so the flags are put last."""
     settings: list[str] = []
     flags: list[str] = []
@@ -78,6 +78,8 @@ def _for_hydra(words: list[str]) -> list[str]:
     if "data" in swept:
         # Hydra would check these against the default data set. Each data set's reader checks its own instead.
         settings = [f"++{word}" if word.startswith("data.") else word for word in settings]
+    if job == "predict":  # Hydra would take `method=` for a choice among the methods' files.
+        settings = [f"+named_{word}" if word.startswith("method=") else word for word in settings]
     return settings + flags
 
 
