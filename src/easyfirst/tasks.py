@@ -4,10 +4,12 @@ The metric is the mean of `row_scores` over the rows.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -42,6 +44,10 @@ class Task(ABC):
     @abstractmethod
     def predictions(self, outputs: Tensor) -> np.ndarray:
         """Each row's predicted label."""
+
+    @abstractmethod
+    def prediction_table(self, outputs: Tensor) -> pd.DataFrame:
+        """`prediction`, in the user's own names or units, and then a `probability_NAME` column for each class."""
 
     @abstractmethod
     def assess(self, outputs: Tensor, targets: np.ndarray) -> Assessment:
@@ -83,6 +89,11 @@ class Classification(Task):
     def predictions(self, outputs: Tensor) -> np.ndarray:
         return outputs.argmax(dim=1).numpy().astype(np.min_scalar_type(len(self.classes)))
 
+    def prediction_table(self, outputs: Tensor) -> pd.DataFrame:
+        table = pd.DataFrame(outputs.softmax(1).numpy(), columns=[f"probability_{name}" for name in self.classes])
+        table.insert(0, "prediction", np.array(self.classes)[self.predictions(outputs)])
+        return table
+
     def assess(self, outputs: Tensor, targets: np.ndarray) -> Assessment:
         return assess_logits(outputs, targets)
 
@@ -123,6 +134,9 @@ class Regression(Task):
     def predictions(self, outputs: Tensor) -> np.ndarray:
         return self.mean + self.scale * outputs[:, 0].double().numpy()
 
+    def prediction_table(self, outputs: Tensor) -> pd.DataFrame:
+        return pd.DataFrame({"prediction": self.predictions(outputs)})
+
     def assess(self, outputs: Tensor, targets: np.ndarray) -> Assessment:
         """A row counts as right where the model comes nearer than the mean does."""
         errors = np.abs(outputs.double().cpu().numpy() - targets)[:, 0]
@@ -133,6 +147,20 @@ class Regression(Task):
 
 
 TASKS = {"classification": Classification, "regression": Regression}
+
+
+def shown_labels(labels: np.ndarray, classes: Sequence[Any]) -> np.ndarray:
+    """Labels or predictions of any task in the user's own terms: a class's name, several names, or a number.
+
+    >>> shown_labels(np.array([[1, 0, 1], [0, 1, 0]]), ["joy", "fear", "pride"]).tolist()
+    ['joy,pride', 'fear']
+    """
+    if not len(classes):
+        return labels
+    names = np.array(classes, object)
+    if labels.ndim == 1:
+        return names[labels]
+    return np.array([",".join(map(str, names[row > 0])) for row in labels], object)
 
 
 def task_from(description: dict[str, Any]) -> Task:

@@ -1,8 +1,12 @@
 """From a config to a Study and its Recipe. Beyond cli/, nothing knows that there was a config."""
 
+import os
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+
+from hydra.core.hydra_config import HydraConfig
 
 from easyfirst.checks import one_of, whole_number
 from easyfirst.cli.config import Config
@@ -52,7 +56,17 @@ def study(config: Config, rows: StudyData | None = None, store_keys: Keys | None
     rows = with_noise(own_keys, rows, noise if cfg.noise.rate or cfg.noise.path else None)
     task, inputs = Classification(rows.data.corpus.classes), Inputs(own_keys, rows.data)
     rates = rates if isinstance(rates, list) else [rates]
-    return Study(rows, task, inputs, own_recipe, machine, own_keys, rates)
+    return Study(rows, task, inputs, own_recipe, machine, own_keys, rates, _command(config.job))
+
+
+def _command(job: str) -> str | None:
+    """The running job, as it could be typed again. One job of a sweep has only its own values."""
+    if not HydraConfig.initialized():
+        return None
+    hydra = HydraConfig.get()
+    folders = [source.path for source in hydra.runtime.config_sources if source.provider == "command-line"]
+    flags = [f"--config-dir={os.path.relpath(folder)}" for folder in folders]
+    return shlex.join(["easyfirst", job, *hydra.overrides.task, *flags])
 
 
 def recipe(config: Config) -> Recipe:

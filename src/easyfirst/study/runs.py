@@ -14,6 +14,7 @@ from easyfirst.ranking.scorer import FIRST_SCORER_SEED
 from easyfirst.store import Checkpoints, Contents, Entry, Part
 from easyfirst.study.arm import Arm
 from easyfirst.study.listing import Listing
+from easyfirst.study.provenance import provenance
 from easyfirst.study.record import RunRecord
 from easyfirst.study.trained import keep_encoder
 from easyfirst.training.fit import cohort_size
@@ -46,11 +47,12 @@ def get_runs(arm: Arm, seeds: Sequence[int], follow: Follower | None = None) -> 
 
     def train_cohort(cohort: list[int], checkpoints: Checkpoints) -> Iterator[Contents]:
         show_stored()
+        origin = provenance(study.command)  # Before training, during which the user may edit or commit
         trained, difficulties = _train(tuned, cohort, cohort, checkpoints, follow)
         listing = _listing(arm, tuned, trained[0].cost.updates)
         for place, run in enumerate(trained):
             meta, parts = _contents(tuned, listing, run, difficulties[place] if difficulties else None)
-            yield meta | {"environment": environment(setup), "encoder": encoder}, parts
+            yield meta | {"environment": environment(setup) | origin, "encoder": encoder}, parts
 
     # A ranking that sizes the epochs gives each seed epochs of its own, so no two can train side by side.
     size = 1 if arm.method.is_open_ended else cohort_size(setup)

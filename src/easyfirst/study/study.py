@@ -35,6 +35,7 @@ class Study:
         recipe: Vanilla's. A method may depart from it.
         keys: Names the results, and holds the store.
         rates: Learning rates, among which each method's is chosen on the validation rows.
+        command: The command line that asked for the study, if one did.
     """
 
     rows: StudyData
@@ -44,6 +45,7 @@ class Study:
     machine: Machine
     keys: Keys
     rates: Sequence[float] = ()
+    command: str | None = None
     _model_inputs: dict[str, ModelInputs] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
