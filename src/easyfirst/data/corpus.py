@@ -10,10 +10,19 @@ import pyarrow as pa
 
 from easyfirst.data.columns import examples
 from easyfirst.data.repeats import BLANK, linked_sets, text_likeness
-from easyfirst.store import Contents, Entry
+from easyfirst.store import Contents, Entry, Part
 
 SPLITS = ("train", "validation", "test")
 TRAIN, VALIDATION, TEST = range(len(SPLITS))
+TASKS = ("classification", "regression", "multilabel")
+CLASSIFICATION, REGRESSION, MULTILABEL = TASKS
+
+
+def label_array(labels: np.ndarray) -> pa.Array:
+    """Labels as a corpus's table holds them: class numbers, floats, or [row, class] of 0 and 1."""
+    if labels.ndim == 1:
+        return pa.array(labels)
+    return pa.FixedSizeListArray.from_arrays(labels.astype(np.int8).ravel(), labels.shape[1])
 
 
 @dataclass(frozen=True)
@@ -24,24 +33,55 @@ class Corpus:
     split), `label` (its place in `classes`), `hash` (of its input), and `text` or, where known, `file`.
     A sentence pair has `second` too, and may have an `id`. Rows with one `group` stay on one side of every split.
     Texts may have their `likeness` ready. For regression, `classes` is empty and `label` is a float.
+    With several labels a row, `label` has a 0 or a 1 for each of `classes`: see `label_array`.
+
+    For data=table, `cells` has the columns that a model learns from, under the user's names, in the order of `table`.
+    A column holds floats or, for categories, dictionary-coded text. A gap is null.
     """
 
     table: pa.Table
     classes: list[str]
     images: np.ndarray | None = None  # uint8 [row, height, width, channel]
     notes: tuple[str, ...] = ()  # What the reader decided that every result must mention
+    cells: pa.Table | None = None
+
+    @property
+    def task(self) -> str:
+        """One of TASKS."""
+        if pa.types.is_fixed_size_list(self.table["label"].type):
+            return MULTILABEL
+        return CLASSIFICATION if self.classes else REGRESSION
 
     def column(self, name: str) -> np.ndarray:
         return self.table[name].to_numpy()
 
     @property
     def texts(self) -> list[pa.ChunkedArray]:
-        """One column for text, two for sentence pairs, and none for images."""
+        """One column for text, two for sentence pairs, and none for images or a table."""
         return [self.table[name] for name in ("text", "second") if name in self.table.column_names]
 
     @cached_property
     def labels(self) -> np.ndarray:
+        """Each row's class number, or its value; or with several labels a row, [row, class] of 0 and 1."""
+        if self.task == MULTILABEL:
+            flags = self.table["label"].combine_chunks().flatten().to_numpy()
+            return flags.astype(np.int8).reshape(len(self.table), len(self.classes))
         return self.column("label").astype(np.int64 if self.classes else np.float64)
+
+    def named(self, labels: np.ndarray) -> np.ndarray:
+        """Labels as the user knows them: class names, values, or each row's class names joined by commas."""
+        if self.task == REGRESSION:
+            return labels
+        names = np.array(self.classes, object)
+        if self.task == CLASSIFICATION:
+            return names[labels]
+        return np.array([",".join(names[flags > 0]) for flags in labels], object)
+
+    def cells_of(self, rows: np.ndarray) -> pd.DataFrame:
+        """For data=table: these rows' numbers and categories, under the user's column names."""
+        assert self.cells is not None, "Only a corpus of data=table has cells."
+        frame = self.cells.take(rows).to_pandas()
+        return frame.astype(dict.fromkeys(frame.select_dtypes("category"), "string"))
 
     @cached_property
     def groups(self) -> np.ndarray | None:
@@ -96,20 +136,41 @@ class Corpus:
         """What was read, so that a misreading shows at once."""
         split = self.column("split")
         sizes = ", ".join(f"{count:,} {name}" for name, count in zip(SPLITS, np.bincount(split), strict=False) if count)
-        sentences = [f"Its rows are {sizes}."]
-        if self.classes:
-            sentences = [f"Its rows are {sizes}, in {len(self.classes):,} classes: {examples(self.classes, 10)}."]
+        sentences = [f"Its rows are {sizes}, {self._about_labels()}."]
+        if self.cells is not None:
+            sentences += _about_cells(self.cells)
         if self.groups is not None:
             sentences.append(f"They are in {len(np.unique(self.groups)):,} groups.")
         if repeats := self.repeats(np.flatnonzero(split != TRAIN), np.flatnonzero(split == TRAIN)).sum():
             sentences.append(f"{repeats:,} of its validation and test rows repeat a training row.")
         return " ".join([*sentences, *self.notes])
 
+    def _about_labels(self) -> str:
+        if self.task == REGRESSION:
+            return f"each with a number from {self.labels.min():,g} to {self.labels.max():,g} (task=regression)"
+        classes = f"{len(self.classes):,} classes"
+        if self.task == MULTILABEL:
+            mean = self.labels.sum() / len(self.labels)
+            return f"with {mean:.2f} labels a row (task=multilabel), from {classes}: {examples(self.classes, 10)}"
+        return f"in {classes}: {examples(self.classes, 10)}"
+
     def contents(self) -> Contents:
-        images = {} if self.images is None else {"images": self.images}
-        return {"classes": self.classes, "notes": list(self.notes)}, {"rows": self.table, **images}
+        parts: dict[str, Part] = {"rows": self.table}
+        if self.images is not None:
+            parts["images"] = self.images
+        if self.cells is not None:
+            parts["cells"] = self.cells
+        return {"classes": self.classes, "notes": list(self.notes)}, parts
 
     @classmethod
     def open(cls, entry: Entry) -> Self:
         images = entry.array("images") if "images" in entry else None
-        return cls(entry.table("rows"), entry.meta["classes"], images, notes=tuple(entry.meta.get("notes", ())))
+        cells = entry.table("cells") if "cells" in entry else None
+        return cls(entry.table("rows"), entry.meta["classes"], images, tuple(entry.meta.get("notes", ())), cells)
+
+
+def _about_cells(cells: pa.Table) -> list[str]:
+    categories = [field.name for field in cells.schema if pa.types.is_dictionary(field.type)]
+    numbers = [name for name in cells.column_names if name not in categories]
+    kinds = {"numbers": numbers, "categories": categories}
+    return [f"Read as {kind}: {examples(names, 30)}." for kind, names in kinds.items() if names]

@@ -5,10 +5,9 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-import pyarrow as pa
 
 from easyfirst.data.columns import examples
-from easyfirst.data.corpus import SPLITS, TEST, TRAIN, VALIDATION, Corpus
+from easyfirst.data.corpus import MULTILABEL, REGRESSION, SPLITS, TEST, TRAIN, VALIDATION, Corpus, label_array
 from easyfirst.data.repeats import content_hashes
 from easyfirst.data.splits import SEED, carve, sample, strata
 from easyfirst.digests import digest
@@ -55,7 +54,7 @@ class Data:
         """With these labels for the training rows."""
         table, column = self.corpus.table, self.labels.copy()
         column[self.train] = labels
-        table = table.set_column(table.column_names.index("label"), "label", pa.array(column))
+        table = table.set_column(table.column_names.index("label"), "label", label_array(column))
         return replace(self, corpus=replace(self.corpus, table=table))
 
     def other_than(self, rows: np.ndarray, banned: np.ndarray) -> np.ndarray:
@@ -64,12 +63,12 @@ class Data:
 
     @property
     def labels(self) -> np.ndarray:
-        """Every row's class number, or for regression its value."""
+        """Every row's class number, its value, or its 0 or 1 for each class: see `Corpus.labels`."""
         return self.corpus.labels
 
     @cached_property
     def strata(self) -> np.ndarray:
-        """Every row's class number, or for regression its bin among the quantiles of the training rows."""
+        """Every row's class number; or, going by the training rows, its quantile bin or its rarest label."""
         return strata(self.labels, self.labels[self.train])
 
     @cached_property
@@ -146,10 +145,18 @@ def _refuse_too_few(
     )
 
 
+def _untested_classes(corpus: Corpus, test: np.ndarray) -> np.ndarray:
+    if corpus.task == REGRESSION:
+        return np.empty(0, int)
+    if corpus.task == MULTILABEL:
+        return np.flatnonzero(corpus.labels.any(axis=0) & ~corpus.labels[test].any(axis=0))
+    return np.setdiff1d(corpus.labels, corpus.labels[test])
+
+
 def _coverage_notes(corpus: Corpus, test: np.ndarray) -> list[str]:
     """What a score on these test rows does not show."""
     notes = []
-    if corpus.classes and len(untested := np.setdiff1d(corpus.labels, corpus.labels[test])):
+    if len(untested := _untested_classes(corpus, test)):
         names = examples([corpus.classes[number] for number in untested], 10)
         notes.append(f"No test row has the label {names}, so the results say nothing about such rows.")
     distinct = len(np.unique(corpus.together[test]))
