@@ -1,0 +1,150 @@
+"""Auditing the labels of a study's rows. The store keeps the held-out scores, and a pretrained encoder's features."""
+
+import time
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+
+import numpy as np
+from sklearn.preprocessing import normalize
+
+from easyfirst import code
+from easyfirst.auditing import linear, pretrained
+from easyfirst.auditing.folds import fold_numbers
+from easyfirst.auditing.held_out import Model, held_out_scores
+from easyfirst.auditing.network import network_scores
+from easyfirst.auditing.ngrams import text_features
+from easyfirst.auditing.noise import LabelAudit, estimate
+from easyfirst.component import Component
+from easyfirst.digests import digest, digest_path
+from easyfirst.messages import InputError, say
+from easyfirst.ranking.scorer import ScorerModule
+from easyfirst.store import Checkpoints, Contents, Entry
+from easyfirst.study.study import Study
+from easyfirst.training.cost import Cost
+
+CLEANINGS = 1
+
+
+def audit_rows(study: Study, rows: np.ndarray, encoder: str | None = None, side: int = pretrained.SIDE) -> LabelAudit:
+    """Judge the labels of these rows of the study's corpus. No other row is looked at.
+
+    Texts are scored by linear models of their words. Pictures and arrays are scored by the study's own model and
+    recipe, once for each fold. The result follows the order of `rows`, and its `cost` is that of the first time.
+
+    Args:
+        study: Its labels must be classes.
+        rows: Such as `study.data.train`.
+        encoder: A transformers model's Hub id or folder. Linear models of its features then give the scores.
+        side: The pixels to which pictures are scaled for the encoder.
+    """
+    if not study.data.corpus.classes or study.data.labels.ndim != 1:
+        raise InputError(
+            "An audit needs one class for each row. For numbers, or several labels a row, list the rows that fit "
+            "worst with: easyfirst score ranking=ecvst out=difficulty.csv"
+        )
+    scoring = _Scoring(study, rows, encoder, side)
+    entries = scoring.by_network() if scoring.needs_network else scoring.by_features()
+    scores = np.empty((len(rows), len(study.data.corpus.classes)))
+    for entry in entries:
+        scores[entry.array("places")] = entry.array("scores")
+    costs = [Cost(**entry.meta["cost"]) for entry in entries]
+    cost = Cost(sum(each.updates for each in costs), sum(each.seconds for each in costs))
+    return replace(estimate(scores, scoring.labels), cost=cost, key=digest([entry.key for entry in entries]))
+
+
+@dataclass
+class _Scoring:
+    """Each of its entries has the `scores` of some `places` among the rows."""
+
+    study: Study
+    rows: np.ndarray
+    encoder: str | None
+    side: int
+
+    def __post_init__(self) -> None:
+        self.corpus, self.keys = self.study.data.corpus, self.study.keys
+        self.labels = self.corpus.labels[self.rows]
+        self.texts = [column.take(self.rows) for column in self.corpus.texts]
+        self.folds = fold_numbers(self.labels, self.corpus.together[self.rows])
+
+    @property
+    def needs_network(self) -> bool:
+        return not self.encoder and not self.texts
+
+    def by_network(self) -> list[Entry]:
+        """An entry for each fold. As for a ranking's scorers, a user's own step and loss are left out."""
+        study = self.study
+        recipe = replace(study.recipe, epochs=study.epochs, loss=None, module=Component(ScorerModule), callbacks={})
+        own_code, settings = study.code(recipe, __name__), study.settings(recipe, study.epochs)
+        keys = {
+            int(fold): self.keys.key("scorers", own_code, "audit", self._rows_key, settings, int(fold))
+            for fold in np.unique(self.folds)
+        }
+
+        def train(folds: list[int], checkpoints: Checkpoints) -> list[Contents]:
+            (fold,) = folds
+            is_held = self.folds == fold
+            setup = study.setup(recipe)
+            scores, cost = network_scores(setup, self.rows[~is_held], self.rows[is_held], fold, checkpoints)
+            meta = {"cost": asdict(cost), "code": self.keys.recorded(own_code)}
+            return [(meta, {"scores": scores, "places": np.flatnonzero(is_held)})]
+
+        return list(study.store.trained("scorers", keys, train, 1).values())
+
+    def by_features(self) -> list[Entry]:
+        own_code = code.reach([__name__])
+        key = self.keys.key("scorers", own_code, "audit", self._rows_key, self._encoder_settings)
+
+        def compute() -> Contents:
+            embedded = self._embedded() if self.encoder else None
+            say(f"Scoring {len(self.rows):,} rows, each by a model of the others.")
+            start = time.perf_counter()
+            model: Model
+            if embedded:
+                features = embedded.array("features")
+                model = partial(linear.logistic_scores, normalize(features - features.mean(axis=0)))
+            else:
+                model = partial(linear.svm_scores, text_features(self.texts))
+            scores = held_out_scores(model, self.labels, len(self.corpus.classes), self.folds, CLEANINGS)
+            seconds = time.perf_counter() - start + (embedded.meta["seconds"] if embedded else 0)
+            meta = {"cost": asdict(Cost(0, seconds)), "code": self.keys.recorded(own_code)}
+            return meta, {"scores": scores, "places": np.arange(len(self.rows))}
+
+        return [self.study.store.cached("scorers", key, compute)]
+
+    def _embedded(self) -> Entry:
+        """The encoder's features. They do not depend on the labels, so a corrected file reuses them."""
+        path, device, images = str(self.encoder), self.study.machine.device, self.corpus.images
+        if not self.texts and images is None:
+            raise InputError(f"encoder={path} reads texts or pictures, and these rows are numbers. Leave it out.")
+        own_code = code.reach([pretrained.__name__])
+        shape = None if images is None else images.shape[1:]
+        key = self.keys.key("inputs", own_code, self.corpus.column("hash")[self.rows], shape, self._encoder_settings)
+
+        def compute() -> Contents:
+            say(f"Encoding {len(self.rows):,} rows with {path}.")
+            start = time.perf_counter()
+            if images is None:
+                features = pretrained.embed_texts(self.texts, path, device)
+            else:
+                features = pretrained.embed_pictures(images, self.rows, path, self.side, device)
+            return {"seconds": time.perf_counter() - start, "code": self.keys.recorded(own_code)}, {
+                "features": features
+            }
+
+        return self.study.store.cached("inputs", key, compute)
+
+    @cached_property
+    def _rows_key(self) -> str:
+        return digest(self.study.data.key_of(self.rows), self.folds)
+
+    @cached_property
+    def _encoder_settings(self) -> dict[str, object] | None:
+        if not self.encoder:
+            return None
+        folder = Path(self.encoder).expanduser()
+        return {
+            "model": digest_path(folder) if folder.is_dir() else self.encoder,
+            "side": None if self.texts else self.side,
+        }
