@@ -4,7 +4,7 @@ defaults:
   - model: student
   - teacher: none       # scores the rows for tl, etl, cvtl and ecvtl
   - optimizer: adam
-  - loss: cross_entropy
+  - loss: default       # follows the task
   - augment: none
   - ranking: none       # what scores the rows; none is vanilla training
   - algorithm: pcl      # which rows fill an epoch
@@ -16,6 +16,10 @@ defaults:
   - recipe: practical   # or paper
   - data: digits        # last, since each data set chooses its own model, recipe and length
 
+task: null              # classification, regression or multilabel; null goes by the labels
+metric: null            # such as macro_f1, auroc or spearman, or your function's dotted name; null goes by the labels
+higher_is_better: null  # for a metric of your own: true or false
+class_weights: null     # balanced, sqrt, or by name, such as {spam: 5}
 seeds: [0, 1, 2, 3, 4]  # finished ones are read from the store
 epochs: auto            # vanilla's length; auto is three times the epoch at which validation peaks
 batch_size: 128

@@ -17,7 +17,7 @@ from easyfirst.study.python_methods import named_method, own_method, ranking_fro
 from easyfirst.study.scoring import Scoring
 from easyfirst.study.trained import TrainedModel, load_model
 
-DEFAULT_RANKING = {"classification": "data_map", "regression": "ecvst"}
+DEFAULT_RANKING = "data_map"
 
 
 def score(
@@ -36,11 +36,12 @@ def score(
 
     Args:
         make_model: Returns a new `nn.Module`, with an output for each class, or a single one for regression.
-        train: `(X, y)` as arrays or tensors, or a map-style Dataset of `(x, y)`.
-        ranking: A ranking's name. By default it is "data_map", or "ecvst" for regression.
+        train: `(X, y)` as arrays or tensors, or a map-style Dataset of `(x, y)`. For several labels a row, `y` is
+            [row, class] of 0 and 1.
+        ranking: A ranking's name. By default it is "data_map".
         epochs: How long you would train the model itself. Some rankings train their scorers for a share of that.
         seed: For the rankings that differ by seed, such as "cvst".
-        task: "classification" or "regression". By default the model's outputs say which.
+        task: "classification", "regression" or "multilabel". By default the labels and the model's outputs say which.
         device: "cpu" or "cuda".
         store: A folder that keeps the results, so that the same call computes nothing twice.
         training: Any of the settings of `easyfirst.study.from_python.Training`, such as `lr` or `batch_size`.
@@ -57,7 +58,7 @@ def score(
     with building(store) as build:
         settings = Training(make_model, epochs).changed(training)
         study = build.study("data", settings, {"train": train}, 0, task, device)
-        chosen = ranking_from(build, study, ranking or DEFAULT_RANKING[study.task.name])
+        chosen = ranking_from(build, study, ranking or DEFAULT_RANKING)
         chosen.require_fixed()
         (entry,) = Scoring(study, chosen, study.recipe).difficulties([seed])
         return np.array(entry.array("difficulty"))
@@ -72,6 +73,8 @@ def compare(
     seeds: Sequence[int] | Literal["auto"] = "auto",
     validation: Any = 0.1,
     rates: Sequence[float] = (),
+    metric: str | Callable[..., float] | None = None,
+    higher_is_better: bool | None = None,
     margin: float | None = None,
     controls: bool = True,
     task: str | None = None,
@@ -85,7 +88,7 @@ def compare(
     Args:
         make_model: Returns a new `nn.Module`, with an output for each class, or a single one for regression.
         train: `(X, y)` as arrays or tensors, or a map-style Dataset of `(x, y)`. A Dataset is read afresh in each
-            epoch, so its random transforms stay random.
+            epoch, so its random transforms stay random. For several labels a row, `y` is [row, class] of 0 and 1.
         test: The same, for the rows that are scored.
         methods: The candidates: a list of names such as "ecvst_pcl_cyclical", or a dict from your own names to the
             settings in which each departs from vanilla. Those are any of `training`; `make_model`; and `ranking` (a
@@ -93,13 +96,18 @@ def compare(
         seeds: The seeds to train. "auto" starts with a few, and adds more while a result is undecided.
         validation: The rows that choose each run's epoch: a share of `train`, or rows given as `train` is.
         rates: Learning rates, among which each method's is chosen on the validation rows.
+        metric: What is compared, and what chooses each run's epoch: a name such as "macro_f1", "auroc" or "spearman",
+            or a function of the labels and the predictions, as in scikit-learn. By default it is accuracy; macro-F1
+            for uneven classes or several labels; or the mean absolute error.
+        higher_is_better: Which way your own `metric` function reads.
         margin: A difference smaller than this does not matter. It is in the table's unit: points, for accuracy.
         controls: Whether to train each candidate's controls too.
-        task: "classification" or "regression". By default the model's outputs say which.
+        task: "classification", "regression" or "multilabel". By default the labels and the model's outputs say which.
         device: "cpu" or "cuda".
         store: A folder that keeps the runs, so that the same call trains nothing twice.
         name: What the report calls the data.
-        training: Any of the settings of `easyfirst.study.from_python.Training`, such as `epochs` or `lr`.
+        training: Any of the settings of `easyfirst.study.from_python.Training`, such as `epochs`, `lr` or
+            `class_weights`.
 
     Example:
         >>> X = np.random.default_rng(0).normal(size=(400, 2))
@@ -116,12 +124,13 @@ def compare(
         settings = Training(make_model).changed(training)
         is_share = isinstance(validation, int | float)
         splits = {"train": train, "test": test} | ({} if is_share else {"validation": validation})
-        study = build.study(name, settings, splits, validation if is_share else 0, task, device, rates)
+        share, chosen_metric = validation if is_share else 0, build.metric(metric, higher_is_better)
+        study = build.study(name, settings, splits, share, task, device, rates, chosen_metric)
         if isinstance(methods, Mapping):
             candidates = [own_method(build, study, settings, *method) for method in methods.items()]
         else:
             names = [methods] if isinstance(methods, str) else methods
-            names = names or [f"{DEFAULT_RANKING[study.task.name]}_gcl_sawtooth"]
+            names = names or [f"{DEFAULT_RANKING}_gcl_sawtooth"]
             candidates = [named_method(build, study, each) for each in names]
         vanilla = Method.unnamed(study.recipe, study.recipe)
         judged, _ = comparison.compare(study, vanilla, candidates, seeds, margin, controls)

@@ -1,4 +1,4 @@
-"""How to read a score. A task computes it; this says what it is called, and which way is better."""
+"""How to read a score. formulas.py computes it; this says what it is called, and which way is better."""
 
 from dataclasses import dataclass
 from typing import SupportsFloat
@@ -6,19 +6,21 @@ from typing import SupportsFloat
 
 @dataclass(frozen=True)
 class Metric:
-    """The mean, over the test rows, of a score for each row.
+    """A figure for some rows. A run keeps a score for each test row, and their mean is this figure.
 
     Attributes:
         name: As in `summary.csv`, and in logged names such as `validation_accuracy`.
         higher_is_better: False for an error or a loss.
         unit: What a difference is measured in, in sentences. Empty where it is the user's own unit.
         step: What one row's score can change by, where it is all or nothing. Otherwise 0.
+        margin: A difference that does not matter, where it is neither one point nor 5% of an error.
     """
 
     name: str
     higher_is_better: bool = True
     unit: str = ""
     step: float = 0.0
+    margin: float | None = None
 
     @property
     def sign(self) -> int:
@@ -35,4 +37,3 @@ class Metric:
 
 
 ACCURACY = Metric("accuracy", unit="points", step=100.0)
-MEAN_ABSOLUTE_ERROR = Metric("mae", higher_is_better=False)

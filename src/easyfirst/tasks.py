@@ -1,11 +1,11 @@
-"""All that depends on what a label is: the model's outputs, the default loss, a prediction, and the metric.
+"""All that depends on what a label is: the model's outputs, the default loss, and a prediction.
 
-The metric is the mean of `row_scores` over the rows.
+A task also holds the study's metric. formulas.py computes each one.
 """
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,15 +14,19 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from easyfirst.answers import Answers
 from easyfirst.curriculum.assessment import Assessment, assess_logits
-from easyfirst.metric import ACCURACY, MEAN_ABSOLUTE_ERROR, Metric
+from easyfirst.formulas import FORMULAS, Formula
+from easyfirst.metric import Metric
+
+TINY = 1e-7  # Keeps a loss, or a class's share, above zero
 
 
 class Task(ABC):
     """Labels are as the data holds them. Targets are what the model is trained to give."""
 
     name: ClassVar[str]
-    metric: ClassVar[Metric]
+    formula: Formula
 
     @property
     @abstractmethod
@@ -33,17 +37,21 @@ class Task(ABC):
     def targets(self, labels: np.ndarray) -> np.ndarray:
         """What the loss compares the outputs with."""
 
+    def labels(self, targets: Tensor) -> np.ndarray:
+        """The reverse of `targets`."""
+        return targets.numpy().astype(np.int64)
+
     @abstractmethod
     def loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
         """The plain loss of a batch. Validation and scorers always use it; training does unless given another."""
 
     @abstractmethod
-    def row_scores(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        """Each row's score, in the metric's unit."""
-
-    @abstractmethod
     def predictions(self, outputs: Tensor) -> np.ndarray:
         """Each row's predicted label."""
+
+    @abstractmethod
+    def probabilities(self, outputs: Tensor) -> np.ndarray:
+        """[row, class]"""
 
     @abstractmethod
     def prediction_table(self, outputs: Tensor) -> pd.DataFrame:
@@ -54,13 +62,36 @@ class Task(ABC):
         """Each row's loss, which is above zero, and whether the model has the row right. Rankings go by these."""
 
     @abstractmethod
-    def constant_outputs(self, training_labels: np.ndarray, rows: int) -> Tensor:
-        """The outputs of a model that has learned nothing from its inputs."""
+    def observe(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        """[field, row]: the fields of `ranking.dynamics.Dynamics`, for the rankings that follow training."""
+
+    @abstractmethod
+    def guesses(self, training_labels: np.ndarray) -> dict[str, np.ndarray]:
+        """Outputs that a model could give for every row without reading it, by what a sentence would call them."""
+
+    @property
+    def metric(self) -> Metric:
+        return self.formula.metric
+
+    def answers(self, outputs: Tensor, labels: np.ndarray) -> Answers:
+        probabilities = self.probabilities(outputs.double()) if self.formula.reads_probabilities else np.empty(0)
+        return Answers(labels, self.predictions(outputs), self.output_size, probabilities)
+
+    def score(self, outputs: Tensor, labels: np.ndarray) -> float:
+        """The metric. It is NaN for a model that has diverged."""
+        return self.formula.value(self.answers(outputs, labels)) if outputs.isfinite().all() else math.nan
+
+    def row_scores(self, outputs: Tensor, labels: np.ndarray) -> np.ndarray:
+        """A score for each row. Their mean is the metric."""
+        if not outputs.isfinite().all():
+            return np.full(len(labels), math.nan)
+        return self.formula.row_scores(self.answers(outputs, labels))
 
     @property
     def description(self) -> dict[str, Any]:
-        """JSON values from which `task_from` rebuilds the task."""
-        return {"name": self.name, **asdict(self)}  # type: ignore[call-overload]
+        """JSON values from which `task_from` rebuilds the task, to predict with. The metric is no part of them."""
+        names = [each.name for each in fields(self) if each.name != "formula"]  # type: ignore[arg-type]
+        return {"name": self.name} | {name: getattr(self, name) for name in names}
 
 
 @dataclass(frozen=True)
@@ -68,9 +99,9 @@ class Classification(Task):
     """One class a row. A label is the class's place in `classes`, and the model gives a logit for each class."""
 
     classes: list[Any]
+    formula: Formula = FORMULAS["accuracy"]
 
     name = "classification"
-    metric = ACCURACY
 
     @property
     def output_size(self) -> int:
@@ -82,24 +113,80 @@ class Classification(Task):
     def loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
         return functional.cross_entropy(outputs, targets)
 
-    def row_scores(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        is_right = outputs.argmax(dim=1) == targets
-        return 100.0 * is_right
-
     def predictions(self, outputs: Tensor) -> np.ndarray:
         return outputs.argmax(dim=1).numpy().astype(np.min_scalar_type(len(self.classes)))
 
+    def probabilities(self, outputs: Tensor) -> np.ndarray:
+        return outputs.softmax(dim=1).numpy()
+
     def prediction_table(self, outputs: Tensor) -> pd.DataFrame:
-        table = pd.DataFrame(outputs.softmax(1).numpy(), columns=[f"probability_{name}" for name in self.classes])
-        table.insert(0, "prediction", np.array(self.classes)[self.predictions(outputs)])
-        return table
+        names = np.array(self.classes)[self.predictions(outputs)]
+        return _with_probabilities(names, self.probabilities(outputs), self.classes)
 
     def assess(self, outputs: Tensor, targets: np.ndarray) -> Assessment:
         return assess_logits(outputs, targets)
 
-    def constant_outputs(self, training_labels: np.ndarray, rows: int) -> Tensor:
-        counts = np.bincount(training_labels, minlength=len(self.classes))
-        return torch.from_numpy(counts).log().expand(rows, -1)
+    def observe(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        true = targets[..., None]
+        wrong = outputs.softmax(-1).scatter(-1, true, 0)
+        margin = outputs.gather(-1, true)[..., 0] - outputs.scatter(-1, true, -torch.inf).amax(-1)
+        error_chance = wrong.sum(-1)
+        return torch.stack([error_chance, margin, error_chance.hypot(wrong.norm(dim=-1))])
+
+    def guesses(self, training_labels: np.ndarray) -> dict[str, np.ndarray]:
+        shares = np.bincount(training_labels, minlength=len(self.classes)) / len(training_labels)
+        return {"the commonest class": np.log(shares.clip(TINY))}
+
+
+@dataclass(frozen=True)
+class Multilabel(Task):
+    """Any number of classes a row. A label has a 0 or a 1 for each class, and the model gives a logit for each."""
+
+    classes: list[Any]
+    formula: Formula = FORMULAS["macro_f1"]
+
+    name = "multilabel"
+
+    @property
+    def output_size(self) -> int:
+        return len(self.classes)
+
+    def targets(self, labels: np.ndarray) -> np.ndarray:
+        return labels.astype(np.float32)
+
+    def loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        return functional.binary_cross_entropy_with_logits(outputs, targets)
+
+    def predictions(self, outputs: Tensor) -> np.ndarray:
+        """A row gets each class whose probability is above one half."""
+        return (outputs > 0).numpy().astype(np.int8)
+
+    def probabilities(self, outputs: Tensor) -> np.ndarray:
+        return outputs.sigmoid().numpy()
+
+    def prediction_table(self, outputs: Tensor) -> pd.DataFrame:
+        names = np.array([str(name) for name in self.classes])
+        listed = [",".join(names[flags > 0]) for flags in self.predictions(outputs)]
+        return _with_probabilities(listed, self.probabilities(outputs), self.classes)
+
+    def assess(self, outputs: Tensor, targets: np.ndarray) -> Assessment:
+        """The loss is that of the row's whole set of labels, and the row is right if they all are."""
+        margins = self._margins(outputs.double().cpu(), torch.from_numpy(targets))
+        losses = -functional.logsigmoid(margins).sum(dim=1)
+        return Assessment(loss=losses.clamp(TINY).numpy(), correct=(margins > 0).all(dim=1).numpy())
+
+    def observe(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        margins = self._margins(outputs, targets)
+        error_chance = -functional.logsigmoid(margins).sum(-1).expm1()
+        return torch.stack([error_chance, margins.amin(-1), (-margins).sigmoid().norm(dim=-1)])
+
+    def guesses(self, training_labels: np.ndarray) -> dict[str, np.ndarray]:
+        shares = training_labels.mean(axis=0).clip(TINY, 1 - TINY)
+        return {"each label's likelier answer": np.log(shares / (1 - shares)), "every label": np.ones(len(shares))}
+
+    def _margins(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        """Each logit, turned so that it is above zero where it is right."""
+        return torch.where(targets > 0, outputs, -outputs)
 
 
 @dataclass(frozen=True)
@@ -108,9 +195,9 @@ class Regression(Task):
 
     mean: float
     scale: float
+    formula: Formula = FORMULAS["mae"]
 
     name = "regression"
-    metric = MEAN_ABSOLUTE_ERROR
 
     @classmethod
     def fitted_to(cls, training_labels: np.ndarray) -> Self:
@@ -125,14 +212,17 @@ class Regression(Task):
         scaled = (labels - self.mean) / self.scale
         return scaled.astype(np.float32)[:, None]
 
+    def labels(self, targets: Tensor) -> np.ndarray:
+        return self.predictions(targets)
+
     def loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
         return functional.mse_loss(outputs, targets)
 
-    def row_scores(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        return self.scale * (outputs - targets).abs()[:, 0]
-
     def predictions(self, outputs: Tensor) -> np.ndarray:
         return self.mean + self.scale * outputs[:, 0].double().numpy()
+
+    def probabilities(self, outputs: Tensor) -> np.ndarray:
+        return np.empty((len(outputs), 0))
 
     def prediction_table(self, outputs: Tensor) -> pd.DataFrame:
         return pd.DataFrame({"prediction": self.predictions(outputs)})
@@ -140,29 +230,26 @@ class Regression(Task):
     def assess(self, outputs: Tensor, targets: np.ndarray) -> Assessment:
         """A row counts as right where the model comes nearer than the mean does."""
         errors = np.abs(outputs.double().cpu().numpy() - targets)[:, 0]
-        return Assessment(loss=np.maximum(errors**2, 1e-7), correct=errors < np.abs(targets[:, 0]))
+        return Assessment(loss=np.maximum(errors**2, TINY), correct=errors < np.abs(targets[:, 0]))
 
-    def constant_outputs(self, training_labels: np.ndarray, rows: int) -> Tensor:
-        return torch.zeros(rows, 1)
+    def observe(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        """The confidence is exp(-loss), as it is for classes."""
+        errors = (outputs - targets).abs()[:, 0]
+        return torch.stack([-(-(errors**2)).expm1(), targets[:, 0].abs() - errors, errors])
+
+    def guesses(self, training_labels: np.ndarray) -> dict[str, np.ndarray]:
+        return {"the mean": np.zeros(1), "the median": np.median(self.targets(training_labels), axis=0)}
 
 
-TASKS = {"classification": Classification, "regression": Regression}
-
-
-def shown_labels(labels: np.ndarray, classes: Sequence[Any]) -> np.ndarray:
-    """Labels or predictions of any task in the user's own terms: a class's name, several names, or a number.
-
-    >>> shown_labels(np.array([[1, 0, 1], [0, 1, 0]]), ["joy", "fear", "pride"]).tolist()
-    ['joy,pride', 'fear']
-    """
-    if not len(classes):
-        return labels
-    names = np.array(classes, object)
-    if labels.ndim == 1:
-        return names[labels]
-    return np.array([",".join(map(str, names[row > 0])) for row in labels], object)
+TASKS = {"classification": Classification, "regression": Regression, "multilabel": Multilabel}
 
 
 def task_from(description: dict[str, Any]) -> Task:
     settings = dict(description)
     return TASKS[settings.pop("name")](**settings)
+
+
+def _with_probabilities(predictions: Any, probabilities: np.ndarray, classes: list[Any]) -> pd.DataFrame:
+    table = pd.DataFrame(probabilities, columns=[f"probability_{name}" for name in classes])
+    table.insert(0, "prediction", predictions)
+    return table

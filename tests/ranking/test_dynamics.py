@@ -6,9 +6,12 @@ import numpy as np
 import pytest
 import torch
 
-from easyfirst.ranking.dynamics import Dynamics, aum, data_map, el2n, first_learned, forgetting, observe
+from easyfirst.ranking.dynamics import Dynamics, aum, data_map, el2n, first_learned, forgetting
 from easyfirst.ranking.scorer import ScorerModule
 from easyfirst.store import Store
+from easyfirst.tasks import Classification
+
+observe = Classification(["a", "b"]).observe
 
 # [row, epoch]: the true class's probability, of two
 SURE = np.array([[0.9, 0.9, 0.9, 0.9], [0.2, 0.6, 0.4, 0.8], [0.6, 0.3, 0.7, 0.2], [0.1, 0.2, 0.1, 0.2]])

@@ -15,13 +15,15 @@ from easyfirst.data.inputs import Inputs
 from easyfirst.keys import Keys
 from easyfirst.messages import InputError
 from easyfirst.store import Store
+from easyfirst.study.metric_choice import MetricChoice
 from easyfirst.study.source import Splits, StudyData, read_data, with_noise
 from easyfirst.study.study import Study
-from easyfirst.tasks import Classification
+from easyfirst.tasks import TASKS
 from easyfirst.training.hardware import Machine, choose_device
 from easyfirst.training.recipe import Network, Recipe
 
-PLAIN_LOSS = {"_target_": "torch.nn.functional.cross_entropy"}
+CROSS_ENTROPY = "torch.nn.functional.cross_entropy"
+SCORED_AS_IN_THE_PAPERS = ("hotel", "reuters", "sick")  # Their classes are uneven, but their metric stays accuracy.
 
 
 def data_name(config: Config) -> str:
@@ -41,7 +43,25 @@ def splits(config: Config) -> Splits:
 
 def reader(config: Config) -> Component:
     settings = _without(config.values("data"), "name", "validation", "test", "subset")
-    return Component.from_settings(settings, "data", data_name(config))
+    read = Component.from_settings(settings, "data", data_name(config))
+    task = _task(config)
+    return read.with_settings(task=task) if task and read.takes("task") else read
+
+
+def _task(config: Config) -> str | None:
+    """The one that the user named. A job that trains nothing has no such setting."""
+    task = config.cfg.get("task")
+    return None if task is None else one_of(task, "task", TASKS)
+
+
+def _metric(config: Config) -> MetricChoice:
+    """A name with a dot in it is a function of the user's own."""
+    metric = config.values("metric")
+    if isinstance(metric, dict):
+        metric = Component.from_settings(metric, "metric")
+    elif isinstance(metric, str) and "." in metric:
+        metric = Component.from_settings({"_target_": metric}, "metric")
+    return MetricChoice(metric, config.cfg.higher_is_better, config.choices["data"] not in SCORED_AS_IN_THE_PAPERS)
 
 
 def study(config: Config, rows: StudyData | None = None, store_keys: Keys | None = None) -> Study:
@@ -50,13 +70,20 @@ def study(config: Config, rows: StudyData | None = None, store_keys: Keys | None
     devices = whole_number(cfg.devices, "devices")
     machine = Machine(choose_device(cfg.device, devices), devices, cfg.cohort_size, cfg.cuda_graph, cfg.compile_rows)
     own_recipe, rates = recipe(config), config.values("rates") or []
-    noise = Component.from_settings(config.values("noise"), "noise")
+    noise, metric = Component.from_settings(config.values("noise"), "noise"), _metric(config)
 
     rows = rows or read_data(own_keys, data_name(config), reader(config), splits(config))
+    if _task(config) not in (None, rows.data.corpus.task):
+        raise InputError(
+            f"task={cfg.task} does not suit {rows.name}, whose labels are for task={rows.data.corpus.task}. "
+            "Leave task= out, or give your own file with data=text or data=table."
+        )
+    task, notes = metric.task(rows.data, rows.data.corpus.classes)  # Before noise, which would even the classes out
     rows = with_noise(own_keys, rows, noise if cfg.noise.rate or cfg.noise.path else None)
-    task, inputs = Classification(rows.data.corpus.classes), Inputs(own_keys, rows.data)
     rates = rates if isinstance(rates, list) else [rates]
-    return Study(rows, task, inputs, own_recipe, machine, own_keys, rates, _command(config.job))
+    return Study(
+        rows, task, Inputs(own_keys, rows.data), own_recipe, machine, own_keys, rates, notes, _command(config.job)
+    )
 
 
 def _command(job: str) -> str | None:
@@ -86,6 +113,7 @@ def recipe(config: Config) -> Recipe:
         epochs=cfg.epochs,
         batch_size=cfg.batch_size,
         loss=_loss(config),
+        class_weights=config.values("class_weights"),
         schedule=chosen(config, "schedule") if cfg.schedule else None,
         augment=chosen(config, "augment") if cfg.augment else None,
         average=cfg.average,
@@ -110,7 +138,11 @@ def _loss(config: Config) -> Component | None:
         del settings["label_smoothing"]
     if not isinstance(smoothing := settings.get("label_smoothing", 0), int | float) or not 0 <= smoothing <= 1:
         raise InputError(f"loss.label_smoothing={smoothing} must be a number from 0 to 1.")
-    return None if settings == PLAIN_LOSS else Component.from_settings(settings, "loss")
+    if settings == {"_target_": None}:
+        return None
+    if settings.get("_target_", "") is None:  # Such settings as label smoothing are the cross-entropy's.
+        settings["_target_"] = CROSS_ENTROPY
+    return Component.from_settings(settings, "loss")
 
 
 def chosen(config: Config, group: str) -> Component:

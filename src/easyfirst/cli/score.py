@@ -19,8 +19,8 @@ from easyfirst.study.runs import checked_seeds
 from easyfirst.study.scoring import Scoring
 from easyfirst.study.study import Study
 
-FOR_RUNS_ALONE = (*CURRICULUM_SETTINGS, "budget", "updates", "role", "rates")
-NOT_FOR_SCORERS = ("loss", "module", "schedule", "average", "callbacks")
+FOR_RUNS_ALONE = (*CURRICULUM_SETTINGS, "selection", "keep", "clean", "budget", "updates", "role", "rates")
+NOT_FOR_SCORERS = ("loss", "class_weights", "module", "schedule", "average", "callbacks")
 
 
 def main(cfg: DictConfig) -> None:
@@ -49,7 +49,7 @@ def main(cfg: DictConfig) -> None:
     if out:
         rows = ranked_rows(study.data, entries[0].array("difficulty"))
         if study.rows.clean_labels is not None:
-            rows["clean_label"] = np.array(study.data.corpus.classes, object)[study.rows.clean_labels]
+            rows["clean_label"] = study.data.corpus.named(study.rows.clean_labels)
         if ranking.depends_on_seed and len(seeds) > 1:
             for seed, entry in zip(seeds, entries, strict=True):
                 rows[f"difficulty_seed_{seed}"] = entry.array("difficulty")

@@ -19,7 +19,10 @@ IN_THE_NAME = ("data", "method", "experiment", "ranking", "algorithm", "pacing",
 
 def main(cfg: DictConfig) -> None:
     config = Config.of_running_job("train", cfg)
-    _, records = train(config)
+    arm, records = train(config)
+    for note in arm.study.facts.notes:
+        if note not in arm.study.data.corpus.notes:  # Those were shown when the data was read.
+            say(note)
     refuse_divergence(records)
 
 

@@ -3,8 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from easyfirst.messages import InputError
 
@@ -12,7 +10,10 @@ TINY = 1e-7  # Keeps a difficulty above zero, so that PCL can weigh a row by its
 
 
 class Dynamics(NamedTuple):
-    """What a model made of each row as it came to train on it. Each is [member, epoch, row]."""
+    """What a model made of each row as it came to train on it. Each is [member, epoch, row].
+
+    The comments are for one class a row. `Task.observe` computes them for each task.
+    """
 
     error_chance: np.ndarray  # 1 minus the true class's probability, which float32 would round to 1
     margin: np.ndarray  # The true logit minus the largest other
@@ -21,15 +22,6 @@ class Dynamics(NamedTuple):
     @property
     def correct(self) -> np.ndarray:
         return self.margin > 0
-
-
-def observe(logits: Tensor, labels: Tensor) -> Tensor:
-    """From [..., class] logits, the fields of `Dynamics` as [field, ...]."""
-    true = labels[..., None]
-    wrong = logits.softmax(-1).scatter(-1, true, 0)
-    margin = logits.gather(-1, true)[..., 0] - logits.scatter(-1, true, -torch.inf).amax(-1)
-    error_chance = wrong.sum(-1)
-    return torch.stack([error_chance, margin, error_chance.hypot(wrong.norm(dim=-1))])
 
 
 def el2n(dynamics: Dynamics, at: float = 0.2) -> np.ndarray:

@@ -8,7 +8,7 @@ from pytorch_lightning import Callback, Trainer
 
 from easyfirst.curriculum.epochs import EpochSampler
 from easyfirst.curriculum.processes import gather
-from easyfirst.ranking.dynamics import Dynamics, observe
+from easyfirst.ranking.dynamics import Dynamics
 from easyfirst.training.setup import Setup
 
 BATCHES_AT_ONCE = 64  # Observing each batch alone is slow, and keeping a whole epoch's logits may take much memory.
@@ -56,8 +56,8 @@ class DynamicsWatcher(Watcher):
             self._rows = self.sampler.indices()
         self._waiting.append((step["outputs"].clone(), batch[1]))  # A CUDA graph will write over the original.
         if len(self._waiting) == BATCHES_AT_ONCE or batch_idx + 1 == trainer.num_training_batches:
-            logits, labels = zip(*self._waiting, strict=True)
-            self._observed.append(observe(torch.cat(logits), torch.cat(labels)))
+            outputs, targets = zip(*self._waiting, strict=True)
+            self._observed.append(module.task.observe(torch.cat(outputs), torch.cat(targets)))
             self._waiting = []
 
     def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:

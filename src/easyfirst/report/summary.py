@@ -8,8 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from easyfirst.answers import Answers
+from easyfirst.formulas import FORMULAS
+from easyfirst.metric import ACCURACY, Metric
 from easyfirst.report.advice import Advice
 from easyfirst.statistics.estimates import mean_interval
+from easyfirst.study.record import RunRecord
 from easyfirst.study.results import MethodRuns
 from easyfirst.study.verdict import Verdict
 
@@ -72,9 +76,7 @@ class Summary:
         return "; ".join(parts)
 
     def _row(self, method: MethodRuns) -> dict[str, Any]:
-        low, high = mean_interval(method.table, self.metric.step)
-        if self.metric.is_percent:
-            low, high = np.clip([low, high], 0, 100)
+        low, high = _interval(method.table, self.metric)
         row = {
             "data": self.study.name,
             "method": method.name,
@@ -120,11 +122,27 @@ class Summary:
             ahead = self.metric.sign * (np.nanmean(curves, axis=0) - self.baseline.means.mean())
             reached = np.nanmean(method.curves("updates"), axis=0).round()[ahead >= -1e-4]
             cells["updates_to_baseline"] = reached[0] if len(reached) else np.nan
-        if self.metric.name == "accuracy":
-            from sklearn.metrics import f1_score  # Slow to import
-
-            cells["max_test_accuracy"] = np.mean([run.best_on_test for run in method.runs])
-            cells["macro_f1"] = 100 * np.mean(
-                [f1_score(run.labels, run.predictions, average="macro") for run in method.runs]
-            )
+        if self.facts.task in FORMULAS["accuracy"].tasks:
+            cells |= _about_classes(method.runs)
         return cells
+
+
+def _about_classes(runs: list[RunRecord]) -> dict[str, Any]:
+    """Accuracy and macro-F1, whatever the study's metric. They are of the epoch that the metric chose."""
+    classes = 1 + max(int(max(run.labels.max(), run.predictions.max())) for run in runs)
+    answers = [Answers(run.labels, run.predictions, classes) for run in runs]
+    table = np.array([FORMULAS["accuracy"].row_scores(each) for each in answers])
+    low, high = _interval(table, ACCURACY)
+    return {
+        "accuracy": table.mean(axis=1).mean(),
+        "accuracy_low": low,
+        "accuracy_high": high,
+        "max_test_accuracy": np.mean([max(run.history["test_accuracy"]) for run in runs]),
+        "macro_f1": np.mean([FORMULAS["macro_f1"].value(each) for each in answers]),
+    }
+
+
+def _interval(table: np.ndarray, metric: Metric) -> np.ndarray:
+    """Of one method's own score."""
+    ends = np.array(mean_interval(table, metric.step))
+    return ends.clip(0, 100) if metric.is_percent else ends

@@ -11,7 +11,7 @@ from torch.utils.data import ConcatDataset, IterableDataset
 
 from easyfirst.component import Component
 from easyfirst.data.batches import ArrayRows, DatasetRows, Rows
-from easyfirst.data.corpus import SPLITS, Corpus
+from easyfirst.data.corpus import SPLITS, Corpus, label_array
 from easyfirst.data.inputs import Inputs, ModelInputs
 from easyfirst.data.repeats import content_hashes
 from easyfirst.messages import InputError
@@ -65,10 +65,10 @@ def read_split(given: Any, name: str) -> GivenRows:
             f"{name} must be (X, y), or a map-style Dataset of (x, y), not {type(given).__name__}. "
             "For a DataLoader, give its .dataset."
         )
-    if rows.labels.ndim != 1:
-        raise InputError(f"{name} needs one label for each row, but its labels have shape {rows.labels.shape}.")
+    if rows.labels.ndim > 2:
+        raise InputError(f"The labels of {name} have shape {rows.labels.shape}. Give [row], or [row, class].")
     if rows.labels.dtype.kind == "f" and not np.isfinite(rows.labels).all():
-        row = np.flatnonzero(~np.isfinite(rows.labels))[0]
+        row = np.argwhere(~np.isfinite(rows.labels))[0, 0]
         raise InputError(f"Row {row} of {name} has the label {rows.labels[row]}. Label it, or leave it out.")
     return rows
 
@@ -78,6 +78,9 @@ def joined(splits: dict[str, GivenRows]) -> GivenRows:
     if len({part.shape for part in parts}) > 1:
         shapes = ", ".join(f"{part.shape} in {name}" for name, part in splits.items())
         raise InputError(f"All the inputs must have one shape, but they have {shapes}.")
+    if len({part.labels.shape[1:] for part in parts}) > 1:
+        shapes = ", ".join(f"{part.labels.shape} in {name}" for name, part in splits.items())
+        raise InputError(f"The labels must have the same columns in every split, but their shapes are {shapes}.")
     inputs: Any
     if all(isinstance(part.inputs, np.ndarray) for part in parts):
         inputs = np.concatenate([part.inputs for part in parts])
@@ -88,11 +91,11 @@ def joined(splits: dict[str, GivenRows]) -> GivenRows:
 
 
 def corpus_of(splits: dict[str, GivenRows], labels: np.ndarray, classes: Sequence[Any]) -> Corpus:
-    """`labels` are for all the splits' rows: places in `classes`, or floats where there are no classes."""
+    """`labels` are for all the splits' rows: places in `classes`, floats, or [row, class] of 0 and 1."""
     columns = {
         "split": np.concatenate([np.full(len(rows), SPLITS.index(name), np.uint8) for name, rows in splits.items()]),
         "index": np.concatenate([np.arange(len(rows)) for rows in splits.values()]),
-        "label": labels,
+        "label": label_array(labels),
         "hash": np.concatenate([rows.hashes for rows in splits.values()]),
     }
     return Corpus(pa.table(columns), [str(name) for name in classes])
@@ -123,6 +126,8 @@ def _from_dataset(dataset: Any, name: str) -> GivenRows:
         if not isinstance(item, tuple | list) or len(item) != 2 or not isinstance(item[0], torch.Tensor | np.ndarray):
             raise InputError(f"Each item of {name} must be (x, y), where x is a tensor or an array. Item {row} is not.")
         labels.append(_array(item[1]))
+        if labels[-1].shape != labels[0].shape:
+            raise InputError(f"The labels of {name} differ in shape. For several labels, give a 0 or 1 for each class.")
         shapes.add(tuple(item[0].shape))
         return _array(item[0]).tobytes()
 

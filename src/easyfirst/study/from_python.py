@@ -22,9 +22,10 @@ from easyfirst.seeding import generators_restored
 from easyfirst.store import Store
 from easyfirst.study import catalogue
 from easyfirst.study.arrays import GivenInputs, GivenRows, corpus_of, joined, read_split
+from easyfirst.study.metric_choice import MetricChoice
 from easyfirst.study.source import StudyData
 from easyfirst.study.study import Study
-from easyfirst.tasks import TASKS, Classification, Regression, Task
+from easyfirst.tasks import TASKS
 from easyfirst.training.hardware import Machine, choose_device
 from easyfirst.training.recipe import Network, Recipe
 
@@ -39,7 +40,8 @@ class Training:
         optimizer: A shipped one's name; or a class such as `torch.optim.SGD`, or a `functools.partial` of one.
         schedule: "cosine", "decay" or "constant"; or a function from the share of the run done to a factor on `lr`.
         average: Whether to evaluate a running average of the weights.
-        loss: A function of outputs and targets. By default it is the cross-entropy, or the squared error.
+        loss: A function of outputs and targets. By default it is the task's: the cross-entropy, or the squared error.
+        class_weights: "balanced", "sqrt", or a dict from a class to its weight in the default loss.
         augment: A function that changes each training batch's inputs.
         clip: The largest norm of the gradient.
         precision: "float32" or "bfloat16".
@@ -56,6 +58,7 @@ class Training:
     schedule: str | Callable[[float], float] = "cosine"
     average: bool = True
     loss: Callable[..., torch.Tensor] | None = None
+    class_weights: str | Mapping[Any, float] | None = None
     augment: Callable[[torch.Tensor], torch.Tensor] | None = None
     clip: float | None = None
     precision: str = "float32"
@@ -87,20 +90,25 @@ class Builder:
         task: str | None,
         device: str,
         rates: Sequence[float] = (),
+        metric: MetricChoice | None = None,
     ) -> Study:
         """`splits` has "train", and may have "validation" and "test". Without "test", every row is a training row."""
         given = {split: read_split(rows, split) for split, rows in splits.items()}
         rows, machine = joined(given), Machine(choose_device(device))
         classes = _classes(rows.labels, _output_size(training.make_model, rows, machine.device), task)
-        labels = np.searchsorted(classes, rows.labels) if classes else rows.labels.astype(np.float64)
-        corpus = corpus_of(given, labels, classes)
+        corpus = corpus_of(given, _corpus_labels(rows.labels, classes), classes)
         if "test" in splits:
             data = Data.split(corpus, validation_share, test=(1 - validation_share) / 2)  # No test rows are carved.
         else:
             data = Data(corpus, np.arange(len(rows)), np.arange(0), np.arange(0))
-        chosen: Task = Classification(classes) if classes else Regression.fitted_to(data.labels[data.train])
+        chosen, notes = (metric or MetricChoice()).task(data, classes)
         inputs = GivenInputs(rows, data.train)
-        return Study(StudyData(name, data), chosen, inputs, self.recipe(training), machine, self.keys, rates)
+        return Study(StudyData(name, data), chosen, inputs, self.recipe(training), machine, self.keys, rates, notes)
+
+    def metric(self, choice: Any, higher_is_better: bool | None) -> MetricChoice:
+        """From a metric's name, a function, or None."""
+        is_function = choice is not None and not isinstance(choice, str)
+        return MetricChoice(self.component(choice, "metric") if is_function else choice, higher_is_better)
 
     def recipe(self, training: Training) -> Recipe:
         if any(not callable(callback) for callback in training.callbacks):
@@ -111,6 +119,7 @@ class Builder:
             epochs=training.epochs,
             batch_size=training.batch_size,
             loss=self.optional(training.loss, "loss"),
+            class_weights=training.class_weights,
             schedule=self.optional(training.schedule, "schedule"),
             augment=self.optional(training.augment, "augment"),
             average=training.average,
@@ -187,6 +196,9 @@ def _output_size(make_model: Any, rows: GivenRows, device: torch.device) -> int:
 
 def _classes(labels: np.ndarray, outputs: int, task: str | None) -> list[Any]:
     """The classes, in the order of the model's outputs. For regression there are none."""
+    if labels.ndim == 2 or task == "multilabel":
+        _check_flags(labels, outputs, task)
+        return list(range(outputs))
     distinct = np.unique(labels)
     if task is None and outputs == 1 and len(distinct) == 2:
         raise InputError(
@@ -205,3 +217,27 @@ def _classes(labels: np.ndarray, outputs: int, task: str | None) -> list[Any]:
             "output for each class, or a single one for regression."
         )
     return distinct.tolist()
+
+
+def _check_flags(labels: np.ndarray, outputs: int, task: str | None) -> None:
+    """Labels shaped [row, class] are several labels a row."""
+    if labels.ndim != 2:
+        raise InputError("task='multilabel' needs labels shaped [row, class], with a 0 or a 1 for each class.")
+    if task not in (None, "multilabel") or not np.isin(labels, [0, 1]).all():
+        raise InputError(
+            f"The labels have shape {labels.shape}. That is for task='multilabel', with a 0 or a 1 for each class. "
+            "For classification or regression, give one label for each row."
+        )
+    if task is None and (labels.sum(axis=1) == 1).all():
+        raise InputError(
+            "Every row has just one of its labels set, so they look one-hot. Give y.argmax(1) for one class a row, "
+            "or say task='multilabel'."
+        )
+    if labels.shape[1] != outputs:
+        raise InputError(f"The labels have {labels.shape[1]} columns, and the model has {outputs} outputs. Match them.")
+
+
+def _corpus_labels(labels: np.ndarray, classes: list[Any]) -> np.ndarray:
+    if not classes:
+        return labels.astype(np.float64)
+    return labels if labels.ndim == 2 else np.searchsorted(classes, labels)

@@ -24,7 +24,7 @@ class StudyFacts:
     Attributes:
         settings: Vanilla's recipe, as JSON values.
         sizes: The number of rows in each split.
-        guessing_score: The test score of always giving the commonest class, or the mean.
+        guess: The best answer that ignores the inputs, such as "the mean". `guessing_score` is its test score.
         classes: Their names, in the order of their numbers.
         notes: Sentences about the data that stand beside every result.
         source: The key of the decoded corpus. With `splits` and `noise`, it gives the rows again.
@@ -38,6 +38,8 @@ class StudyFacts:
     model: str = ""
     settings: dict[str, Any] = field(default_factory=dict)
     sizes: dict[str, int] = field(default_factory=dict)
+    task: str = "classification"
+    guess: str = "the commonest class"
     guessing_score: float | None = None
     classes: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -62,6 +64,7 @@ class Listing:
         code: The hash of the code that it was last run with.
         any_code: Whether that job took the user's word that the runs of other code are as good.
         rate: The learning rate that was chosen on validation rows.
+        notes: Sentences that stand beside its results, such as what its audit found.
         time: When it was written, in seconds since 1970.
     """
 
@@ -76,6 +79,7 @@ class Listing:
     code: str = ""
     any_code: bool = False
     rate: float | None = None
+    notes: list[str] = field(default_factory=list)
     time: float = 0.0
 
     @classmethod

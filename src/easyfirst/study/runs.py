@@ -70,7 +70,9 @@ def describe_runs(title: str, records: Sequence[RunRecord]) -> str:
     metric = sound[0].listing.study.metric
     means = [record.scores.mean() for record in sound]
     best_epochs = [record.best_on_test for record in sound]
-    unit = "%" if metric.is_percent else f" {metric.name}"
+    unit = "%" if metric.is_percent else ""
+    if metric.name != "accuracy":
+        unit += f" {metric.name}"
     spread = f" ± {metric.show(np.std(means, ddof=1))}" if len(sound) > 1 else ""
     seeds = "1 seed" if len(sound) == 1 else f"{len(sound)} seeds"
     updates = round(np.mean([record.cost.updates for record in sound]))
@@ -138,6 +140,7 @@ def _listing(arm: Arm, tuned: Arm, updates_taken: int) -> Listing:
         code=digest(study.keys.recorded(arm.code)),
         any_code=study.keys.any_code,
         rate=tuned.method.rate,
+        notes=arm.notes,
         time=time.time(),
     )
 

@@ -16,9 +16,12 @@ from easyfirst.ranking.dynamics import Dynamics
 from easyfirst.ranking.ensemble import ensemble
 from easyfirst.ranking.scorer import Scorer, scorer_recipe
 from easyfirst.store import Contents, Entry, Part
+from easyfirst.study import catalogue
 from easyfirst.study.ranking import Ranking
 from easyfirst.study.study import Study
 from easyfirst.training.recipe import Recipe
+
+TEXT_RANKINGS = "easyfirst.ranking.text."
 
 
 @dataclass
@@ -37,11 +40,18 @@ class Scoring:
                     f"ranking={name} counts words, and {study.rows.name} holds images or numbers. "
                     "Use a ranking by a model, such as ecvst."
                 )
-            if single.needs_classes and not study.data.corpus.classes:
+            if single.needs_classes and study.task.name != "classification":
                 raise InputError(
-                    f"ranking={name} has a meaning only for classes. For {study.task.name}, use a ranking by a "
-                    "model's loss: st, est, cvst, ecvst or self_paced."
+                    f"ranking={name} needs one class for each row. For task={study.task.name}, choose from: "
+                    f"{', '.join(self._rankings_without_classes())}."
                 )
+
+    def _rankings_without_classes(self) -> Iterator[str]:
+        for name in catalogue.options("ranking"):
+            settings = catalogue.settings_of("ranking", name)
+            lacks_words = settings.get("_target_", "").startswith(TEXT_RANKINGS) and not self.study.data.corpus.texts
+            if settings and not settings.get("needs_classes") and not lacks_words:
+                yield name
 
     @cached_property
     def settings(self) -> dict[str, Any]:
@@ -140,7 +150,9 @@ class Scoring:
 
     @property
     def _scorer_settings(self) -> dict[str, Any]:
-        return self.study.settings(self._scorer_recipe, self.study.epochs_of(self._scorer_recipe))
+        settings = self.study.settings(self._scorer_recipe, self.study.epochs_of(self._scorer_recipe))
+        del settings["metric"]  # A scorer chooses no epoch.
+        return settings
 
     @property
     def _scorer_code(self) -> Code:

@@ -5,8 +5,6 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-import torch
-
 from easyfirst import code
 from easyfirst.checks import positive_number
 from easyfirst.code import Code
@@ -17,10 +15,12 @@ from easyfirst.keys import Keys
 from easyfirst.messages import InputError, say
 from easyfirst.store import Checkpoints, Contents, Store
 from easyfirst.study.listing import StudyFacts
+from easyfirst.study.metric_choice import best_guess, scoring_notes
 from easyfirst.study.source import StudyData
 from easyfirst.tasks import Task
 from easyfirst.training import pilot
 from easyfirst.training.hardware import Machine
+from easyfirst.training.losses import with_fitted_loss
 from easyfirst.training.recipe import Network, Recipe
 from easyfirst.training.setup import Setup
 
@@ -35,6 +35,7 @@ class Study:
         recipe: Vanilla's. A method may depart from it.
         keys: Names the results, and holds the store.
         rates: Learning rates, among which each method's is chosen on the validation rows.
+        notes: Sentences about the choice of metric.
         command: The command line that asked for the study, if one did.
     """
 
@@ -45,6 +46,7 @@ class Study:
     machine: Machine
     keys: Keys
     rates: Sequence[float] = ()
+    notes: Sequence[str] = ()
     command: str | None = None
     _model_inputs: dict[str, ModelInputs] = field(default_factory=dict, init=False)
 
@@ -52,6 +54,7 @@ class Study:
         self.rates = sorted({positive_number(rate, "rates") for rate in self.rates})
         if self.rates and not len(self.data.validation):
             raise InputError("rates= chooses on validation rows, and there are none. Set data.validation=0.1.")
+        self._with_fitted_loss(self.recipe)  # So that a loss which does not suit the task is refused at once
 
     @property
     def data(self) -> Data:
@@ -75,13 +78,15 @@ class Study:
     def settings(self, recipe: Recipe, epochs: int | None) -> dict[str, Any]:
         """With the data and the code, all that training by this recipe depends on."""
         # Batch norm sees only its own device's share of a batch.
-        return recipe.description | {"epochs": epochs, "devices": self.machine.devices, "task": self.task.name}
+        settings = recipe.description | {"epochs": epochs, "devices": self.machine.devices}
+        return settings | {"task": self.task.name, "metric": self.task.formula.description}
 
     def code(self, recipe: Recipe, *modules: str) -> Code:
         """The code of these modules, and of all that the recipe names."""
         named = [module for component in recipe.components for module in component.modules]
         encoding = [Inputs.__module__] if recipe.model.encoder else []
-        return code.reach([*modules, *named, *encoding])
+        weighting = [with_fitted_loss.__module__] if recipe.class_weights else []
+        return code.reach([*modules, *named, *encoding, *weighting, *self.task.formula.modules])
 
     def model_inputs(self, network: Network) -> ModelInputs:
         key = digest(network.encoder and network.encoder.description)
@@ -92,7 +97,7 @@ class Study:
     def setup(self, recipe: Recipe) -> Setup:
         if recipe.augment and self.data.corpus.texts:
             raise InputError("Augmentation is for images, and this data is text. Use augment=none.")
-        inputs = self.model_inputs(recipe.model)
+        recipe, inputs = self._with_fitted_loss(recipe), self.model_inputs(recipe.model)
         return Setup(recipe, self.task, inputs.rows, self.task.targets(self.data.labels), self.machine, inputs.facts)
 
     @cached_property
@@ -100,24 +105,28 @@ class Study:
         """What the report says of the study. Its key tells it from every other."""
         data, task, noise = self.data, self.task, self.rows.noise
         settings = self.settings(self.recipe, self.epochs) | {"rates": list(self.rates)}
-        guesses = task.constant_outputs(data.labels[data.train], len(data.test))
-        test_targets = torch.from_numpy(task.targets(data.labels[data.test]))
+        guess, guessing_score = best_guess(task, data)
         return StudyFacts(
             key=digest(data.key, task.description, settings),
             name=self.rows.name,
             model=self.recipe.model.build.name,
             settings=settings,
-            metric=task.metric,
+            metric=task.formula.metric_for(data.labels[data.test]),
             sizes={"train": len(data.train), "validation": len(data.validation), "test": len(data.test)},
-            guessing_score=task.row_scores(guesses, test_targets).double().mean().item(),
+            task=task.name,
+            guess=guess,
+            guessing_score=guessing_score,
             classes=list(data.corpus.classes),
-            notes=list(data.notes),
+            notes=[*data.notes, *self.notes, *scoring_notes(task, data)],
             data_key=data.key,
             source=self.rows.source.key if self.rows.source else None,
             splits=asdict(self.rows.splits),
             noise=noise.key if noise else None,
             wrong_labels=noise.meta["wrong"] if noise else 0.0,
         )
+
+    def _with_fitted_loss(self, recipe: Recipe) -> Recipe:
+        return with_fitted_loss(recipe, self.task, self.data.labels[self.data.train])
 
     def _pilots_epochs(self, recipe: Recipe) -> int:
         """The paper's rule: three times the epoch after which validation stops improving."""

@@ -38,6 +38,8 @@ class Verdict:
         """A difference smaller than this does not matter."""
         if self.study.plan.margin is not None:
             return self.study.plan.margin
+        if self.study.facts.metric.margin is not None:
+            return self.study.facts.metric.margin
         if self.study.facts.metric.is_percent:
             return MARGIN_IN_POINTS
         if self.baseline is None or self.study.facts.metric.higher_is_better:

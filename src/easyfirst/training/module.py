@@ -1,6 +1,7 @@
 """The LightningModule that every run trains. Edit it freely: stored results notice, and are computed again.
 
-The metric is defined in tasks.py. The faster paths in fast/ call the very steps that are written here.
+The default loss is in tasks.py, and the metrics are in formulas.py. The faster paths in fast/ call the very steps that
+are written here.
 """
 
 from typing import Any
@@ -14,6 +15,7 @@ from torchmetrics import MeanMetric
 from easyfirst.tasks import Task
 from easyfirst.training.length import RunLength
 from easyfirst.training.recipe import Recipe
+from easyfirst.training.validation import ValidationScore
 
 
 class TrainingModule(LightningModule):
@@ -28,7 +30,7 @@ class TrainingModule(LightningModule):
         self.loss = recipe.make_loss() or task.loss
         self.augment = recipe.augment.bound() if recipe.augment else nn.Identity()
         self.validation_loss = MeanMetric(nan_strategy="disable")
-        self.validation_score = MeanMetric(nan_strategy="disable")
+        self.validation_score = ValidationScore(task)
         self.run_length = RunLength()  # `fit` fills it in.
         self.memory_format = "contiguous_format"  # Images go channels-last, where the model allows it.
 
@@ -44,7 +46,7 @@ class TrainingModule(LightningModule):
         outputs = self(inputs)
         loss = self.task.loss(outputs, targets)
         self.validation_loss.update(loss.expand(len(targets)))  # Once for each row, since the last batch is smaller
-        self.validation_score.update(self.task.row_scores(outputs, targets))
+        self.validation_score.update(outputs, targets)
         self.log("validation_loss", self.validation_loss)
         self.log(f"validation_{self.task.metric.name}", self.validation_score)  # This chooses the epoch that counts.
 

@@ -62,6 +62,7 @@ class Recipe:
     Attributes:
         epochs: Vanilla's length. "auto" has a pilot run find it.
         loss: A function of outputs and targets, or a class that makes one. None is the task's plain loss.
+        class_weights: "balanced", "sqrt", or a weight by class name. They enter the training loss alone.
         schedule: Given the share of the run that is done, returns a factor on the learning rate.
         augment: Changes each training batch's inputs.
         average: Whether to evaluate a running average of the weights.
@@ -75,6 +76,7 @@ class Recipe:
     epochs: int | Literal["auto"]
     batch_size: int = 128
     loss: Component | None = None
+    class_weights: str | Mapping[str, float] | None = None
     schedule: Component | None = None
     augment: Component | None = None
     average: bool = False
@@ -91,6 +93,8 @@ class Recipe:
         true_or_false(self.average, "average")
         one_of(self.precision, "precision", ["auto", "bfloat16", "float32"])
         self._check_trainer_flags()
+        if isinstance(self.class_weights, Mapping):  # A class may be given as a number, but its name is text.
+            object.__setattr__(self, "class_weights", {str(name): each for name, each in self.class_weights.items()})
 
     @property
     def accumulation(self) -> int:

@@ -12,10 +12,26 @@ from pytorch_lightning.callbacks import Checkpoint
 from easyfirst.curriculum.processes import process_count
 from easyfirst.data.dataset import Data
 from easyfirst.data.splits import folds
+from easyfirst.formulas import FORMULAS
+from easyfirst.tasks import Task
 from easyfirst.training.setup import Setup, Weights, weights_of
 
 History = dict[str, list[float]]  # Each figure, epoch by epoch
 Follower = Callable[[int, History], None]  # Is shown a seed and its history, after every epoch
+
+
+def epoch_parts(data: Data) -> list[np.ndarray]:
+    """The places of the test rows that share an epoch: all of them, or without validation rows each half."""
+    return [np.arange(len(data.test))] if len(data.validation) else folds(data.strata[data.test], 2)
+
+
+def scored_together(task: Task, data: Data) -> list[np.ndarray]:
+    """The places of the test rows over which the metric is computed at once.
+
+    Counts of right and wrong answers add up over the halves. AUROC and Spearman's correlation do not: they would
+    compare one epoch's outputs with another's, which are on a different scale. So each half is scored by itself.
+    """
+    return epoch_parts(data) if task.formula.compares_rows else [np.arange(len(data.test))]
 
 
 class Recorder(Checkpoint):
@@ -30,7 +46,7 @@ class Recorder(Checkpoint):
     def __init__(self, setup: Setup, data: Data, seed: int, follow: Follower | None = None) -> None:
         self.run_setup, self.seed, self.follow = setup, seed, follow
         self.test_rows, self.has_validation = data.test, len(data.validation) > 0
-        self.parts = [np.arange(len(data.test))] if self.has_validation else folds(data.strata[data.test], 2)
+        self.test_labels, self.parts = data.labels[data.test], epoch_parts(data)
         self.history: History = {}
         self.outputs = np.zeros((len(data.test), setup.task.output_size), np.float32)
         self.best_scores = [-math.inf] * len(self.parts)  # What each part's epoch was chosen by. Higher is better.
@@ -41,18 +57,13 @@ class Recorder(Checkpoint):
         self._rows += len(batch[1]) * process_count()
 
     def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:
-        task = self.run_setup.task
         outputs = self.run_setup.outputs(module, self.test_rows)
-        targets = torch.from_numpy(self.run_setup.targets[self.test_rows])
-        scores = task.row_scores(outputs, targets).double().numpy()
-
         figures = {"epoch": trainer.current_epoch + 1, "updates": trainer.global_step, "rows": self._rows}
         logged = {name: float(value) for name, value in trainer.callback_metrics.items()}
-        on_test = {"test_loss": task.loss(outputs, targets).item(), f"test_{task.metric.name}": float(scores.mean())}
-        self._append(logged | figures | on_test)
+        self._append(logged | figures | self._test_figures(outputs))
         self._rows = 0
 
-        for place, score in enumerate(self._choosing_scores(logged, scores)):
+        for place, score in enumerate(self._choosing_scores(logged, outputs)):
             if score > self.best_scores[place] or self.best_scores[place] == -math.inf:
                 self.best_scores[place] = -math.inf if math.isnan(score) else score
                 self.outputs[self.parts[place]] = outputs[self.parts[place]]
@@ -69,12 +80,22 @@ class Recorder(Checkpoint):
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"follow": None}  # Under DDP, only the first process logs.
 
-    def _choosing_scores(self, logged: dict[str, float], test_scores: np.ndarray) -> list[float]:
+    def _test_figures(self, outputs: torch.Tensor) -> dict[str, float]:
+        """The loss and the metric; and the accuracy, if the task has one."""
+        task, accuracy = self.run_setup.task, FORMULAS["accuracy"]
+        targets = torch.from_numpy(self.run_setup.targets[self.test_rows])
+        figures = {"test_loss": task.loss(outputs, targets).item()}
+        figures[f"test_{task.metric.name}"] = task.score(outputs, self.test_labels)
+        if task.name in accuracy.tasks and "test_accuracy" not in figures:
+            figures["test_accuracy"] = accuracy.value(task.answers(outputs, self.test_labels))
+        return figures
+
+    def _choosing_scores(self, logged: dict[str, float], outputs: torch.Tensor) -> list[float]:
         """For each part of the test rows, how good this epoch is by other rows."""
-        metric = self.run_setup.task.metric
+        task, metric = self.run_setup.task, self.run_setup.task.metric
         if self.has_validation:
             return [metric.sign * logged.get(f"validation_{metric.name}", math.nan)]
-        return [metric.sign * float(test_scores[other].mean()) for other in reversed(self.parts)]
+        return [metric.sign * task.score(outputs[other], self.test_labels[other]) for other in reversed(self.parts)]
 
     def _append(self, figures: dict[str, float]) -> None:
         """A figure that was not logged in some epoch is NaN there."""

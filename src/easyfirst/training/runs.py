@@ -15,11 +15,12 @@ from easyfirst.curriculum.assessment import Assessment
 from easyfirst.curriculum.epochs import EpochSampler
 from easyfirst.data.dataset import Data
 from easyfirst.store import Checkpoints
+from easyfirst.tasks import Task
 from easyfirst.training.cost import Cost
 from easyfirst.training.datamodule import Member
 from easyfirst.training.fit import fit
 from easyfirst.training.module import TrainingModule
-from easyfirst.training.recorder import Follower, History, Recorder
+from easyfirst.training.recorder import Follower, History, Recorder, scored_together
 from easyfirst.training.setup import Setup, Weights, weights_of
 
 
@@ -38,7 +39,7 @@ class TrainedRun:
     @property
     def diverged(self) -> bool:
         losses = self.history["test_loss"] + self.history.get("train_loss", [])
-        return not all(map(math.isfinite, losses))
+        return not all(map(math.isfinite, [*losses, self.scores.mean()]))
 
 
 def train_runs(
@@ -64,7 +65,7 @@ def train_runs(
         setup, members, title, checkpoints, validation=data.validation, max_updates=max_updates, open_ended=open_ended
     )
 
-    runs, targets = [], torch.from_numpy(setup.targets[data.test])
+    runs = []
     for member, recorder, cost in zip(members, recorders, costs, strict=True):
         outputs = torch.from_numpy(recorder.outputs)
         run = TrainedRun(
@@ -73,7 +74,7 @@ def train_runs(
             cost=cost,
             outputs=recorder.outputs,
             predictions=setup.task.predictions(outputs),
-            scores=setup.task.row_scores(outputs, targets).numpy(),
+            scores=_row_scores(setup.task, data, outputs),
             weights=recorder.best_weights or weights_of(member.module),
         )
         runs.append(run)
@@ -89,6 +90,13 @@ def environment(setup: Setup) -> dict[str, Any]:
         "threads": torch.get_num_threads(),
         "precision": setup.precision,
     }
+
+
+def _row_scores(task: Task, data: Data, outputs: torch.Tensor) -> np.ndarray:
+    scores, labels = np.empty(len(data.test)), data.labels[data.test]
+    for part in scored_together(task, data):
+        scores[part] = task.row_scores(outputs[part], labels[part])
+    return scores
 
 
 def _assess(setup: Setup, module: TrainingModule, training_rows: np.ndarray, places: np.ndarray) -> Assessment:

@@ -1,0 +1,134 @@
+"""A study's task and its metric: which the data calls for, and what a reader of the results must be told."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import torch
+
+from easyfirst.answers import class_sizes
+from easyfirst.checks import nearest, true_or_false
+from easyfirst.component import Component
+from easyfirst.data.columns import examples
+from easyfirst.data.dataset import Data
+from easyfirst.formulas import FORMULAS, Formula
+from easyfirst.messages import InputError
+from easyfirst.own_metric import OwnFormula
+from easyfirst.tasks import TASKS, Classification, Regression, Task
+from easyfirst.training.recorder import scored_together
+
+IMBALANCE = 5  # Classes are uneven if a quarter of them are each this many times as rare as the commonest.
+FEW_TEST_ROWS = 30  # On fewer, a class's recall may be wrong by 20 points.
+
+
+@dataclass(frozen=True)
+class MetricChoice:
+    """What the user asked for.
+
+    Attributes:
+        metric: A name in `FORMULAS`, or their own function. None leaves it to the data.
+        higher_is_better: Which way their own function reads.
+        sees_imbalance: Whether uneven classes change the default from accuracy.
+    """
+
+    metric: str | Component | None = None
+    higher_is_better: bool | None = None
+    sees_imbalance: bool = True
+
+    def __post_init__(self) -> None:
+        if isinstance(self.metric, Component):
+            if self.higher_is_better is None:
+                raise InputError(f"Say which way {self.metric.name} reads: set higher_is_better to true or false.")
+            true_or_false(self.higher_is_better, "higher_is_better")
+            return
+        if self.metric is not None and str(self.metric) not in FORMULAS:
+            raise InputError(
+                f"There is no metric={self.metric}. {nearest(str(self.metric), FORMULAS)} Or give a function of "
+                "your own, such as sklearn.metrics.r2_score."
+            )
+        own_way = FORMULAS[self.metric].metric.higher_is_better if self.metric else None
+        if self.higher_is_better not in (None, own_way):
+            raise InputError("higher_is_better= is for a metric= function of your own. The others know their way.")
+
+    def task(self, data: Data, classes: Sequence[Any]) -> tuple[Task, list[str]]:
+        """The task with its metric, and a sentence on the choice if it needs one. `classes` are the user's names."""
+        kind, labels = data.corpus.task, data.labels[data.train]
+        task: Any = Regression.fitted_to(labels) if kind == "regression" else TASKS[kind](list(classes))
+        if self.metric is not None:
+            task = replace(task, formula=self._formula(kind, classes))
+            _refuse_undefined(task, data)
+        elif self.sees_imbalance and isinstance(task, Classification) and _is_uneven(labels):
+            return replace(task, formula=FORMULAS["macro_f1"]), [_about_imbalance(labels, classes)]
+        return task, []
+
+    def _formula(self, task: str, classes: Sequence[Any]) -> Formula:
+        if isinstance(self.metric, Component):
+            return OwnFormula.of(self.metric, bool(self.higher_is_better), task, classes)
+        fitting = {name: formula for name, formula in FORMULAS.items() if task in formula.tasks}
+        if self.metric not in fitting:
+            raise InputError(
+                f"metric={self.metric} has no meaning for task={task}. Choose from: {', '.join(fitting)}. Or set task=."
+            )
+        return fitting[self.metric]
+
+
+def best_guess(task: Task, data: Data) -> tuple[str, float | None]:
+    """The best answer that ignores the inputs, and its test score. None where the metric is undefined for it."""
+    scores = {}
+    for name, output in task.guesses(data.labels[data.train]).items():
+        score = task.score(torch.from_numpy(output).expand(len(data.test), -1), data.labels[data.test])
+        if math.isfinite(score):
+            scores[name] = score
+    if not scores:
+        return "", None
+    return max(scores.items(), key=lambda guess: task.metric.sign * guess[1])
+
+
+def scoring_notes(task: Task, data: Data) -> list[str]:
+    """What the test rows' score does not show, or how it was put together."""
+    notes = []
+    if len(scored_together(task, data)) > 1:
+        notes.append(
+            f"With no validation rows, each half of the test rows has its own epoch. {task.metric.name} is computed "
+            "within each half, and averaged."
+        )
+    if classes := data.corpus.classes:
+        counts = class_sizes(data.labels[data.test], len(classes))
+        too_few = min(FEW_TEST_ROWS, counts.mean() / 2)  # Where all the classes are small, the intervals say so.
+        rare = [place for place in np.argsort(counts, kind="stable") if 0 < counts[place] < too_few]
+        if rare:
+            sizes = f"{counts[rare[0]]} to {counts[rare[-1]]}" if np.ptp(counts[rare]) else counts[rare[0]]
+            notes.append(
+                f"There are too few test rows ({sizes}) to judge how well a model finds "
+                f"{examples([classes[place] for place in rare], 10)}."
+            )
+    return notes
+
+
+def _is_uneven(labels: np.ndarray) -> bool:
+    counts = np.unique(labels, return_counts=True)[1]
+    return bool(counts.max() >= IMBALANCE * np.quantile(counts, 0.25, method="lower"))
+
+
+def _about_imbalance(labels: np.ndarray, classes: Sequence[Any]) -> str:
+    present, counts = np.unique(labels, return_counts=True)
+    commonest, rarest = classes[present[counts.argmax()]], classes[present[counts.argmin()]]
+    return (
+        f"The classes are uneven: {counts.max():,} training rows are {commonest!r}, and {counts.min():,} are "
+        f"{rarest!r}. Accuracy would hide the rare ones, so the metric is macro_f1, in which each class counts the "
+        "same. metric= chooses another, and class_weights=balanced trains harder on rare classes."
+    )
+
+
+def _refuse_undefined(task: Task, data: Data) -> None:
+    """Try the metric on made-up outputs, so that it fails now and not after training."""
+    splits = [("validation", data.validation), *(("test", data.test[part]) for part in scored_together(task, data))]
+    for name, rows in splits:
+        outputs = torch.from_numpy(np.random.default_rng(0).normal(size=(len(rows), task.output_size)))
+        if len(rows) and not math.isfinite(task.score(outputs, data.labels[rows])):
+            raise InputError(
+                f"metric={task.metric.name} is undefined on the {len(rows):,} {name} rows, which may lack a class. "
+                f"Give more {name} rows, or choose another metric."
+            )
