@@ -3,13 +3,21 @@ defaults:
   - _self_
   - override ranking: ecvst
   - override pacing: cyclical
+  - override selection: ccs  # for keep=
 
 seeds: auto     # 4, then 7, then 10, while a candidate is undecided; or a list, such as [0,1,2]
 margin: null    # a difference smaller than this does not matter; null is one point of accuracy
 controls: true  # also train each candidate's controls
 baseline: vanilla
-methods:  # RANKING stands for the ranking= setting
-  - data_map_gcl_sawtooth            # the best that we know without a teacher
-  - RANKING_pcl_cyclical             # the pacing of the authors' follow-up
-  - RANKING_pcl                      # the paper's
-  - RANKING_pcl_cyclical_hard_first  # a control: does the direction matter?
+methods: null   # the candidates' names, in which RANKING stands for the ranking= setting
+keep: null      # is this share of the rows enough? Or several, such as [0.3,0.5,0.7]
+
+usual:  # what is tried where neither methods=, keep=, selection= nor clean= is given
+  methods:
+    - data_map_gcl_sawtooth            # the best curriculum that we know without a teacher
+  curricula:  # in their place, given a setting such as ranking= or pacing=
+    - data_map_gcl_sawtooth
+    - RANKING_pcl_cyclical             # the pacing of the authors' follow-up
+    - RANKING_pcl                      # the paper's
+    - RANKING_pcl_cyclical_hard_first  # a control: does the direction matter?
+  pruning_ranking: data_map  # for keep=, unless ranking= is given

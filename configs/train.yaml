@@ -9,6 +9,8 @@ defaults:
   - ranking: none       # what scores the rows; none is vanilla training
   - algorithm: pcl      # which rows fill an epoch
   - pacing: staircase   # what fraction of the rows an epoch uses
+  - selection: none     # or, in place of those two, prune: ccs, hardest or random, with keep=; or infobatch
+  - clean: none         # or audit the training labels first: drop_flagged or soften_flagged
   - schedule: constant  # the learning rate; the recipe may choose another
   - trainer: default
   - callbacks: none
@@ -26,11 +28,14 @@ batch_size: 128
 average: false          # evaluate a running average of the weights; the recipe chooses
 rates: []               # learning rates, among which each method's is chosen on the validation rows
 hard_first: false       # true reverses the curriculum
+keep: null              # the share of the training rows that the selection keeps
 budget: epochs          # or updates: a curriculum trains for as many updates as vanilla
 updates: null           # train for just this many updates, with the schedule fitted to them
 role: null              # baseline, candidate or control; null goes by the method's parts
 module:                 # the LightningModule, whose training_step has the forward pass and the loss
   _target_: easyfirst.training.module.TrainingModule
+audit:
+  encoder: null         # for clean=: a pretrained model, on whose features the audit scores the rows
 scorer:
   epochs: null          # null is `epochs`, or the ranking's share of them
 data:

@@ -6,7 +6,8 @@ from omegaconf import DictConfig
 
 from easyfirst.checks import true_or_false
 from easyfirst.cli import build
-from easyfirst.cli.config import Config
+from easyfirst.cli.candidates import asked_methods, suits_the_study, usual_methods
+from easyfirst.cli.config import ROWS_GROUPS, Config
 from easyfirst.cli.methods import build_method
 from easyfirst.cli.overrides import is_within
 from easyfirst.cli.report import publish
@@ -24,8 +25,9 @@ IN_THE_NAME = "here, because compare takes it from each method's name. List your
 
 def main(cfg: DictConfig) -> None:
     config = Config.of_running_job("compare", cfg)
-    listed = config.values("methods")
-    names = [str(name) for name in [cfg.baseline, *(listed if isinstance(listed, list) else [listed])]]
+    asked = asked_methods(config)
+    usual = [] if asked else usual_methods(config)
+    names = [str(cfg.baseline), *asked, *usual]
     if not cfg.ranking and any(name.startswith("RANKING_") for name in names):
         raise InputError("ranking=none leaves nothing to compare. Choose a ranking, such as ranking=ecvst.")
     configs = {name: config.of_method(name.replace("RANKING", config.choices["ranking"], 1)) for name in names}
@@ -36,6 +38,8 @@ def main(cfg: DictConfig) -> None:
 
     study, seeds = build.study(of_study), config.values("seeds")
     own_configs = dict(zip((method.name for method in [baseline, *methods]), configs.values(), strict=True))
+    if usual:
+        methods = [method for method in methods if suits_the_study(study, method)]
 
     def train_and_log(arm: Arm, seeds: Sequence[int]) -> list[RunRecord]:
         with tracked(own_configs.get(arm.method.name, config), arm.method.name, seeds) as tracker:
@@ -54,16 +58,21 @@ def main(cfg: DictConfig) -> None:
 
 
 def _refuse_unused_choices(config: Config, methods: dict[str, Config]) -> None:
-    """`ranking=`, `algorithm=` and `pacing=` say whose settings the command line gives. A method must use them."""
+    """`ranking=`, `pacing=` and the like say whose settings the command line gives. A method must use them."""
     refuse(config.given, dict.fromkeys(["hard_first", "updates", "role"], IN_THE_NAME))
     meant = [each for name, each in methods.items() if name.startswith("RANKING_") or "methods" in config.given]
-    for group in ("ranking", "algorithm", "pacing"):
-        is_used = any(
-            each.cfg.ranking and each.choices[group] == config.choices[group] for each in meant or methods.values()
-        )
+    for group in ROWS_GROUPS:
+        is_used = any(_uses(each, group, config.choices[group]) for each in meant or methods.values())
         given = [setting for setting in config.given if is_within(setting, [group])]
         if given and not is_used and config.choices[group] != "none":
             raise InputError(
                 f"{min(given)}= is for {group}={config.choices[group]}, which none of these methods uses. compare "
                 "takes it from each method's name. List yours: methods=[RANKING_gcl,...]."
             )
+
+
+def _uses(method: Config, group: str, option: str) -> bool:
+    has_curriculum = method.cfg.ranking and not method.cfg.selection
+    if group in ("algorithm", "pacing") and not has_curriculum:
+        return False
+    return method.choices[group] == option

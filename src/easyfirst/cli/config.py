@@ -15,9 +15,9 @@ from easyfirst.cli.overrides import is_within, setting_of, without
 from easyfirst.cli.unread import refuse_unknown_settings
 from easyfirst.study.names import MethodName
 
-CURRICULUM_GROUPS = ("ranking", "algorithm", "pacing")
-METHODS_OWN = (*CURRICULUM_GROUPS, "hard_first", "updates", "role", "method")  # Never shared by a study
-OTHER_JOBS_OWN = ("methods", "baseline", "margin", "controls", "launcher")  # `train` would refuse these.
+ROWS_GROUPS = ("ranking", "algorithm", "pacing", "selection", "clean")  # They say which rows a method trains on.
+METHODS_OWN = (*ROWS_GROUPS, "keep", "hard_first", "updates", "role", "method")  # Never shared by a study
+OTHER_JOBS_OWN = ("methods", "usual", "baseline", "margin", "controls", "launcher")  # `train` would refuse these.
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,9 @@ class Config:
             own.append("schedule")
         shared = without(self.overrides, [*METHODS_OWN, *OTHER_JOBS_OWN, *own])
         method = Config.composed("train", [*shared, *self._choosing_method(name)])
-        for group in CURRICULUM_GROUPS:  # Where it takes the job's own option, the settings given for that hold.
+        if "keep" not in own:  # An experiment's file may list the shares to compare.
+            method.cfg.keep = parsed.keep if parsed else None
+        for group in ROWS_GROUPS:  # Where it takes the job's own option, the settings given for that hold.
             has_own_settings = any(setting.startswith(f"{group}.") for setting in own)
             if method.choices[group] == self.choices[group] and not has_own_settings:
                 method.cfg[group] = self.cfg[group]

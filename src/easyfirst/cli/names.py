@@ -57,7 +57,7 @@ def grammar(group: str) -> str:
     if group not in ("method", "experiment"):
         return ""
     # Hydra has let go of the user's folders by the time that an error is explained.
-    parts = ("data", "ranking", "algorithm", "pacing", "schedule", "crowd")
+    parts = ("data", "ranking", "algorithm", "pacing", "selection", "clean", "schedule", "crowd")
     lists = "".join(f"\n  {part.upper()}: {', '.join(catalogue.options(part))}" for part in parts)
     experiments = "An experiment is DATA_METHOD; for cift, CROWD_cce, CROWD_mse or CROWD_soft. "
     return (experiments if group == "experiment" else "") + GRAMMAR + lists
@@ -65,7 +65,7 @@ def grammar(group: str) -> str:
 
 def _method_config(name: MethodName) -> dict[str, Any]:
     chosen = {"ranking": name.ranking or "none", "algorithm": name.algorithm, "pacing": name.pacing}
-    chosen["schedule"] = name.schedule
+    chosen |= {"schedule": name.schedule, "selection": name.selection or "none", "clean": name.clean or "none"}
     config: dict[str, Any] = {
         "defaults": [{f"override /{group}": option} for group, option in chosen.items() if option]
     }
@@ -73,6 +73,8 @@ def _method_config(name: MethodName) -> dict[str, Any]:
         config["hard_first"] = True
     if name.updates:
         config["updates"] = name.updates
+    if name.keep is not None:
+        config["keep"] = name.keep
     return config
 
 

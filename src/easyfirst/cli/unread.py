@@ -16,10 +16,10 @@ if TYPE_CHECKING:
     from easyfirst.cli.config import Config
     from easyfirst.study.method import Method
 
-PLAIN_GROUPS = ("scorer", "glove", "tune", "sick")  # They have no `_target_` to check their settings against.
+PLAIN_GROUPS = ("scorer", "audit", "usual", "glove", "tune", "sick")  # They have no `_target_` to check them.
 OTHER_NAMES = {"learning_rate": "optimizer.lr", "lr": "optimizer.lr", "max_epochs": "epochs", "seed": "seeds"}
 CURRICULUM_SETTINGS = ("algorithm", "pacing", "hard_first")  # What is done with a ranking
-CHOOSES_WHAT_RUNS = ("method", "experiment", "ranking", "model", "data")
+CHOOSES_WHAT_RUNS = ("method", "experiment", "ranking", "selection", "clean", "model", "data")
 
 
 def refuse_unknown_settings(job: str, cfg: DictConfig) -> None:
@@ -41,7 +41,7 @@ def refuse_unknown_settings(job: str, cfg: DictConfig) -> None:
 def refuse_idle_settings(config: "Config", methods: Sequence["Method"]) -> None:
     """Refuse what the command line sets and none of the job's methods uses. A data set's defaults may go unused."""
     curricula = [method.curriculum for method in methods if method.curriculum]
-    rankings = [single for curriculum in curricula for single in curriculum.ranking.singles]
+    rankings = [single for method in methods if method.ranking for single in method.ranking.singles]
     scorers = [ranking.scorers for ranking in rankings if ranking.scorers]
     networks = [method.recipe.model for method in methods] + [each.teacher for each in scorers if each.teacher]
     idle = {}
@@ -51,7 +51,11 @@ def refuse_idle_settings(config: "Config", methods: Sequence["Method"]) -> None:
         idle["scorer"] = "without a ranking that trains scorers. Add one, such as ranking=ecvst"
     if not any(network.encoder and network.encoder.takes("release") for network in networks):
         idle["glove"] = "unless the model reads word vectors, as glove_conv and nse do"
-    if not curricula:
+    if not any(method.choice and "clean" in method.choice.settings for method in methods):
+        idle["audit"] = "without a method that cleans the labels. Add one, such as clean=drop_flagged"
+    if not curricula and any(method.choice for method in methods):
+        idle |= dict.fromkeys(CURRICULUM_SETTINGS, "with selection= or clean=, which choose the rows themselves")
+    elif not curricula:
         idle |= dict.fromkeys(CURRICULUM_SETTINGS, "without a ranking. Add one, such as ranking=ecvst")
     elif all(curriculum.ranking.chooses_rows for curriculum in curricula):
         idle |= dict.fromkeys(CURRICULUM_SETTINGS, f"with {curricula[0].ranking.name}, which chooses its own rows")

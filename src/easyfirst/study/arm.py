@@ -5,13 +5,14 @@ from functools import cached_property
 from typing import Any
 
 from easyfirst.code import Code
-from easyfirst.component import describe
 from easyfirst.curriculum.epochs import EpochSampler, count_updates
 from easyfirst.digests import digest
 from easyfirst.messages import InputError
 from easyfirst.store import Entry
 from easyfirst.study import catalogue, sampling
-from easyfirst.study.method import Curriculum, Method, name_from_parts
+from easyfirst.study.cleaning import Cleaning, TrainingAudit
+from easyfirst.study.method import Choice, Curriculum, Method, name_from_parts
+from easyfirst.study.pruning import Pruning
 from easyfirst.study.ranking import Ranking
 from easyfirst.study.scoring import Scoring
 from easyfirst.study.study import Study
@@ -21,7 +22,7 @@ from easyfirst.training.recipe import Recipe
 
 @dataclass(frozen=True)
 class Length:
-    """`updates` is None where a dynamic ranking decides as it goes. The last epoch may be cut short."""
+    """`updates` is None where the method decides as it goes. The last epoch may be cut short."""
 
     epochs: int
     updates: int | None
@@ -35,24 +36,29 @@ class Arm:
     method: Method
 
     def __post_init__(self) -> None:
-        curriculum = self.method.curriculum
-        self.scoring = Scoring(self.study, curriculum.ranking, self.method.recipe) if curriculum else None
+        method = self.method
+        self.scoring: Scoring | TrainingAudit | None = None  # What must be known of the rows before it trains
+        if method.ranking:
+            self.scoring = Scoring(self.study, method.ranking, method.recipe)
+        elif isinstance(method.choice, Cleaning):
+            self.scoring = TrainingAudit(self.study, method.choice.encoder)
 
     @cached_property
     def departures(self) -> dict[str, Any]:
         """The settings in which the method departs from the study, as JSON values."""
-        study, method, curriculum = self.study, self.method, self.method.curriculum
+        study, method = self.study, self.method
         own = study.settings(method.recipe, study.epochs_of(method.recipe))
         settings = {name: value for name, value in own.items() if value != study.facts.settings[name]}
-        if method.updates and (curriculum or method.updates != self.vanillas_updates):
+        if method.updates and (method.choice or method.updates != self.vanillas_updates):
             settings["updates"] = method.updates
-        if curriculum and self.scoring:
-            settings["ranking"] = self.scoring.settings
-            if curriculum.ranking.dynamic:
-                settings["dynamic"] = curriculum.ranking.dynamic.description
-            if not method.is_open_ended:
-                settings |= _paced_settings(curriculum)
-        return settings
+        if self.scoring:
+            settings["ranking" if method.ranking else "audit"] = self.scoring.settings
+        return settings | (method.choice.settings if method.choice else {})
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences that stand beside its results."""
+        return self.scoring.notes if isinstance(self.scoring, TrainingAudit) else []
 
     @cached_property
     def key(self) -> str:
@@ -74,10 +80,12 @@ class Arm:
     def code(self) -> Code:
         """Vanilla's reaches no pacing, ranking or report, so an edit to those does not retrain it."""
         method, modules = self.method, [runs.__name__]
-        if method.curriculum is None or self.scoring is None:
-            return self.study.code(method.recipe, *modules)
-        modules += [module for component in method.curriculum.components for module in component.modules]
-        return dict(sorted((self.study.code(method.recipe, sampling.__name__, *modules) | self.scoring.code).items()))
+        if method.choice:
+            modules += method.choice.modules
+        if method.curriculum:
+            modules.append(sampling.__name__)
+        found = self.study.code(method.recipe, *modules)
+        return dict(sorted((found | self.scoring.code).items())) if self.scoring else found
 
     @cached_property
     def vanillas_updates(self) -> int:
@@ -86,29 +94,27 @@ class Arm:
 
     @cached_property
     def length(self) -> Length:
-        method, curriculum, data = self.method, self.method.curriculum, self.study.data
-        epochs = self.study.epochs_of(method.recipe)
+        method, choice, data = self.method, self.method.choice, self.study.data
+        epochs, strata = self.study.epochs_of(method.recipe), data.strata[data.train]
         if method.is_open_ended:
             return Length(epochs, None)
-        if curriculum is None:
-            return self._length_of(EpochSampler(len(data.train)), epochs, method.updates)
-        updates = method.updates or (self.vanillas_updates if curriculum.vanillas_updates else None)
+        if choice is None:
+            return self._length_of(EpochSampler(len(strata)), epochs, method.updates)
+        updates = method.updates or (self.vanillas_updates if choice.vanillas_updates else None)
+        if not isinstance(choice, Curriculum):
+            audit = self.scoring.entry if isinstance(self.scoring, TrainingAudit) else None
+            return self._length_of(EpochSampler(choice.size(strata, audit)), epochs, updates)
         try:
-            if curriculum.pacing.passes and updates is None:
-                epochs = curriculum.pacing.passes(epochs)
-            return self._length_of(sampling.sizing_sampler(curriculum, data.strata[data.train]), epochs, updates)
+            if choice.pacing.passes and updates is None:
+                epochs = choice.pacing.passes(epochs)
+            return self._length_of(sampling.sizing_sampler(choice, strata), epochs, updates)
         except (ValueError, TypeError, ZeroDivisionError) as error:
-            pacing = curriculum.pacing.fraction.name
+            pacing = choice.pacing.fraction.name
             raise InputError(f"pacing={pacing} does not work with these settings. {error}") from error
 
     def samplers(self, seeds: list[int], difficulties: list[Entry] | None) -> list[EpochSampler]:
-        data, curriculum, epochs = self.study.data, self.method.curriculum, self.length.epochs
-        if curriculum is None or difficulties is None:
-            return [EpochSampler(len(data.train), seed, epochs=epochs) for seed in seeds]
-        return [
-            sampling.curriculum_sampler(curriculum, entry.array("difficulty"), data.strata[data.train], seed, epochs)
-            for seed, entry in zip(seeds, difficulties, strict=True)
-        ]
+        """`difficulties` are from `scoring`, one for each seed."""
+        return [self._sampler(seed, difficulties[place] if difficulties else None) for place, seed in enumerate(seeds)]
 
     def controls(self, updates_taken: int | None = None) -> list["Arm"]:
         """What a candidate must beat before its own idea gets the credit. Each has the candidate's other settings.
@@ -119,30 +125,42 @@ class Arm:
         if method.role != "candidate":
             return []
         updates = self.length.updates or updates_taken
-        if curriculum is None:
+        if method.choice is None:
             # Its own settings are on trial, so its one control is the study's recipe, for as many updates.
             changes_length = "epochs" in self.departures or "updates" in self.departures
             plain = Arm(study, replace(Method.unnamed(study.recipe, study.recipe, None, updates), config=method.config))
             return [plain] if changes_length and plain.departures else []
 
         controls = []
-        if not method.is_open_ended:
+        if isinstance(method.choice, Pruning | Cleaning) and not method.is_open_ended:
+            controls.append(self._control("random", method.recipe, method.choice.at_random(), method.updates))
+        if curriculum and not method.is_open_ended:
             uniform = Ranking.from_settings("uniform", catalogue.settings_of("ranking", "uniform"))
             pcl = catalogue.component("algorithm", "pcl")
             unranked = replace(curriculum, ranking=uniform, algorithm=pcl, hard_first=False)
             controls.append(self._control("uniform", method.recipe, unranked, method.updates))
         equal_updates = None if updates == self.vanillas_updates else updates
         controls.append(self._control("plain", method.recipe, None, equal_updates))
-        if method.recipe.schedule is None:
+        if curriculum and method.recipe.schedule is None:
             decay = catalogue.component("schedule", "decay")
             controls.append(self._control("decay", replace(method.recipe, schedule=decay), None, None))
         return [control for control in controls if control.departures]  # Without any, it is vanilla itself.
 
-    def _control(self, kind: str, recipe: Recipe, curriculum: Curriculum | None, updates: int | None) -> "Arm":
+    def _sampler(self, seed: int, scores: Entry | None) -> EpochSampler:
+        data, choice, epochs = self.study.data, self.method.choice, self.length.epochs
+        strata = data.strata[data.train]
+        if choice is None:
+            return EpochSampler(len(strata), seed, epochs=epochs)
+        if isinstance(choice, Curriculum):
+            assert scores
+            return sampling.curriculum_sampler(choice, scores.array("difficulty"), strata, seed, epochs)
+        return choice.sampler(strata, scores, seed, epochs)
+
+    def _control(self, kind: str, recipe: Recipe, choice: Choice | None, updates: int | None) -> "Arm":
         has_own_recipe = any(name in self.training_settings and name != "schedule" for name in self.departures)
-        name = name_from_parts(self.study.recipe, recipe, curriculum, updates)
+        name = name_from_parts(self.study.recipe, recipe, choice, updates)
         own_name = f"{self.method.name}_{kind}" if has_own_recipe else str(name)
-        return Arm(self.study, Method(own_name, "control", recipe, curriculum, updates, config=self.method.config))
+        return Arm(self.study, Method(own_name, "control", recipe, choice, updates, config=self.method.config))
 
     def _length_of(self, sampler: EpochSampler, epochs: int, updates: int | None) -> Length:
         """Given `updates`, the fewest epochs that hold them."""
@@ -157,15 +175,3 @@ class Arm:
         recipe, devices = self.method.recipe, self.study.machine.devices
         sampler.epochs, sampler.batch_size = epochs, max(1, recipe.batch_size // devices)
         return count_updates(sampler, sampler.batch_size, recipe.accumulation, processes=devices)
-
-
-def _paced_settings(curriculum: Curriculum) -> dict[str, Any]:
-    pacing = curriculum.pacing.fraction.description
-    if curriculum.pacing.passes:
-        pacing = pacing | {"passes": curriculum.pacing.passes.description}
-    return {
-        "algorithm": describe(curriculum.algorithm),
-        "pacing": pacing,
-        "hard_first": curriculum.hard_first,
-        "budget": "updates" if curriculum.vanillas_updates else "epochs",
-    }

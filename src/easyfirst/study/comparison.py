@@ -74,7 +74,7 @@ def _distinct_arms(study: Study, methods: Sequence[Method]) -> list[Arm]:
     for arm in arms:
         study.setup(arm.method.recipe)
         _ = arm.length
-        if arm.scoring and arm.scoring.ranking.reads_a_file:
+        if arm.scoring and arm.method.ranking and arm.method.ranking.reads_a_file:
             arm.scoring.difficulties([0])  # A bad file is refused now.
         twin = by_key.setdefault(arm.key, arm)
         if twin is not arm and arm.method.role == "candidate":

@@ -1,4 +1,4 @@
-"""A method: one row of the report. It is a recipe, perhaps with a curriculum, and it has a stated role."""
+"""A method: one row of the report. It is a recipe, perhaps with a choice of rows, and it has a stated role."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -7,8 +7,10 @@ from typing import Any, Self
 from easyfirst.checks import true_or_false, whole_number
 from easyfirst.component import Component
 from easyfirst.messages import InputError
+from easyfirst.study.cleaning import Cleaning
 from easyfirst.study.listing import Role
 from easyfirst.study.names import MethodName
+from easyfirst.study.pruning import Pruning
 from easyfirst.study.ranking import Ranking
 from easyfirst.training.recipe import Recipe
 
@@ -53,10 +55,38 @@ class Curriculum:
             raise InputError(f"ranking={self.ranking.name} decides its own updates as it goes. Use budget=epochs.")
 
     @property
-    def components(self) -> list[Component]:
-        """All but the ranking's own."""
-        paced = [] if self.ranking.chooses_rows else [self.algorithm, self.pacing.fraction, self.pacing.passes]
-        return [each for each in [self.ranking.dynamic, *paced] if each is not None]
+    def is_open_ended(self) -> bool:
+        """Whether its ranking takes the place of the pacing and the algorithm."""
+        return self.ranking.chooses_rows
+
+    @property
+    def is_blind(self) -> bool:
+        return self.ranking.blind
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """As JSON values. Those of the ranking's function are not among them."""
+        settings: dict[str, Any] = {"dynamic": self.ranking.dynamic.description} if self.ranking.dynamic else {}
+        if self.is_open_ended:
+            return settings
+        pacing = self.pacing.fraction.description
+        if self.pacing.passes:
+            pacing = pacing | {"passes": self.pacing.passes.description}
+        return settings | {
+            "algorithm": self.algorithm.description,
+            "pacing": pacing,
+            "hard_first": self.hard_first,
+            "budget": "updates" if self.vanillas_updates else "epochs",
+        }
+
+    @property
+    def modules(self) -> list[str]:
+        """Where its code is, but for that of the ranking's function."""
+        paced = [] if self.is_open_ended else [self.algorithm, self.pacing.fraction, self.pacing.passes]
+        return [module for each in [self.ranking.dynamic, *paced] if each is not None for module in each.modules]
+
+
+Choice = Curriculum | Pruning | Cleaning  # The ways of choosing rows
 
 
 @dataclass(frozen=True)
@@ -65,7 +95,7 @@ class Method:
 
     Attributes:
         role: A baseline is what the others are compared with. A candidate is on trial, and gets controls of its own.
-        curriculum: None trains on every row in every epoch.
+        choice: Which rows it trains on. None is every row in every epoch.
         updates: Trains for just this many updates, with the schedule fitted to them, whatever the recipe's epochs.
         rate: The learning rate that was chosen for it on validation rows. Its scorers keep the recipe's.
         config: The job's whole config, if any. Run records keep it for people to read, and nothing else uses it.
@@ -74,7 +104,7 @@ class Method:
     name: str
     role: Role
     recipe: Recipe
-    curriculum: Curriculum | None = None
+    choice: Choice | None = None
     updates: int | None = None
     rate: float | None = None
     config: Mapping[str, Any] = field(default_factory=dict)
@@ -87,21 +117,29 @@ class Method:
 
     @classmethod
     def unnamed(
-        cls, study_recipe: Recipe, recipe: Recipe, curriculum: Curriculum | None = None, updates: int | None = None
+        cls, study_recipe: Recipe, recipe: Recipe, choice: Choice | None = None, updates: int | None = None
     ) -> Self:
         """A method that takes its name and its role from its parts. `recipe` differs at most in its schedule."""
-        name = name_from_parts(study_recipe, recipe, curriculum, updates)
+        name = name_from_parts(study_recipe, recipe, choice, updates)
         role: Role = "control"
         if name == MethodName():
             role = "baseline"
-        elif curriculum and not curriculum.hard_first and not curriculum.ranking.blind:
+        elif choice and not choice.is_blind and not name.hard_first:
             role = "candidate"
-        return cls(str(name), role, recipe, curriculum, updates)
+        return cls(str(name), role, recipe, choice, updates)
+
+    @property
+    def curriculum(self) -> Curriculum | None:
+        return self.choice if isinstance(self.choice, Curriculum) else None
+
+    @property
+    def ranking(self) -> Ranking | None:
+        return self.choice.ranking if self.choice else None
 
     @property
     def is_open_ended(self) -> bool:
-        """Whether its ranking decides each epoch's size as training goes."""
-        return self.curriculum is not None and self.curriculum.ranking.chooses_rows
+        """Whether it decides each epoch's size as training goes."""
+        return self.choice is not None and self.choice.is_open_ended
 
     @property
     def training_recipe(self) -> Recipe:
@@ -110,21 +148,23 @@ class Method:
     def reversed(self) -> Self:
         """Its hard-first twin."""
         assert self.curriculum
-        return replace(self, curriculum=replace(self.curriculum, hard_first=not self.curriculum.hard_first))
+        return replace(self, choice=replace(self.curriculum, hard_first=not self.curriculum.hard_first))
 
 
-def name_from_parts(
-    study_recipe: Recipe, recipe: Recipe, curriculum: Curriculum | None, updates: int | None
-) -> MethodName:
+def name_from_parts(study_recipe: Recipe, recipe: Recipe, choice: Choice | None, updates: int | None) -> MethodName:
     """The schedule is named only where it is not the study's."""
     own_schedule, usual_schedule = (
         each.schedule.name if each.schedule else "constant" for each in (recipe, study_recipe)
     )
     name = MethodName(schedule=None if own_schedule == usual_schedule else own_schedule, updates=updates)
-    if curriculum is None:
+    if choice is None:
         return name
-    name = replace(name, ranking=curriculum.ranking.name)
-    if curriculum.ranking.chooses_rows:
+    if isinstance(choice, Cleaning):
+        return replace(name, clean=choice.function.name)
+    name = replace(name, ranking=choice.ranking.name if choice.ranking else None)
+    if isinstance(choice, Pruning):
+        return replace(name, selection=choice.selection.name, keep=choice.keep)
+    if choice.is_open_ended:
         return name
-    pacing = curriculum.pacing.fraction.name
-    return replace(name, algorithm=curriculum.algorithm.name, pacing=pacing, hard_first=curriculum.hard_first)
+    pacing = choice.pacing.fraction.name
+    return replace(name, algorithm=choice.algorithm.name, pacing=pacing, hard_first=choice.hard_first)

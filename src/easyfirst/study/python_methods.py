@@ -12,11 +12,17 @@ from easyfirst.component import Component
 from easyfirst.digests import digest
 from easyfirst.messages import InputError
 from easyfirst.study import catalogue
+from easyfirst.study.cleaning import Cleaning
 from easyfirst.study.from_python import Builder, Training
-from easyfirst.study.method import Curriculum, Method, Pacing
+from easyfirst.study.method import Choice, Curriculum, Method, Pacing
 from easyfirst.study.names import GRAMMAR, MethodName
+from easyfirst.study.pruning import Pruning
 from easyfirst.study.ranking import Ranking
 from easyfirst.study.study import Study
+
+CURRICULUM = {"ranking": None, "algorithm": "gcl", "pacing": "sawtooth", "hard_first": False}  # With their defaults
+PRUNING = ("selection", "keep", "ranking")
+CLEANING = ("clean", "encoder")
 
 
 def named_method(build: Builder, study: Study, name: str) -> Method:
@@ -27,22 +33,23 @@ def named_method(build: Builder, study: Study, name: str) -> Method:
     recipe = study.recipe
     if parts.schedule:
         recipe = replace(recipe, schedule=build.optional(parts.schedule, "schedule"))
-    curriculum = None
-    if parts.ranking:
+    choice: Choice | None = None
+    if parts.clean:
+        choice = _cleaning(build, parts.clean)
+    elif parts.selection:
+        choice = _pruning(build, study, parts.selection, parts.keep, parts.ranking)
+    elif parts.ranking:
         settings = parts.algorithm or "pcl", parts.pacing or "staircase", parts.hard_first
-        curriculum = _curriculum(build, study, parts.ranking, *settings)
-    return Method.unnamed(study.recipe, recipe, curriculum, parts.updates)
+        choice = _curriculum(build, study, parts.ranking, *settings)
+    return Method.unnamed(study.recipe, recipe, choice, parts.updates)
 
 
 def own_method(build: Builder, study: Study, training: Training, name: str, settings: Mapping[str, Any]) -> Method:
-    """From the settings in which it departs from `training`: a curriculum's, and any of Training's."""
-    defaults = {"ranking": None, "algorithm": "gcl", "pacing": "sawtooth", "hard_first": False}
-    own_training = training.changed({key: settings[key] for key in settings.keys() - defaults}, list(defaults))
-    chosen = defaults | {key: settings[key] for key in settings.keys() & defaults}
-    if chosen["ranking"] is None and settings.keys() & defaults:
-        raise InputError(f"{name} has a curriculum's settings, and no ranking. Add one, such as ranking='ecvst'.")
-    curriculum = None if chosen["ranking"] is None else _curriculum(build, study, **chosen)  # type: ignore[arg-type]
-    return Method(name, "candidate", build.recipe(own_training), curriculum)
+    """From the settings in which it departs from `training`: those that choose its rows, and any of Training's."""
+    about_rows = {*CURRICULUM, *PRUNING, *CLEANING}
+    own_training = training.changed({key: settings[key] for key in settings.keys() - about_rows}, sorted(about_rows))
+    chosen = {key: settings[key] for key in settings.keys() & about_rows}
+    return Method(name, "candidate", build.recipe(own_training), _choice(build, study, name, chosen))
 
 
 def ranking_from(build: Builder, study: Study, ranking: Any) -> Ranking:
@@ -58,6 +65,32 @@ def ranking_from(build: Builder, study: Study, ranking: Any) -> Ranking:
         raise InputError(f"The difficulties have shape {difficulty.shape}, but train has {given_rows:,} rows.")
     own = difficulty[study.data.train]  # The validation rows were carved from the same rows.
     return Ranking("given", Component(partial(np.copy, own), name="given", fingerprint=digest(own)))
+
+
+def _choice(build: Builder, study: Study, name: str, settings: dict[str, Any]) -> Choice | None:
+    if not settings:
+        return None
+    if "clean" in settings and settings.keys() <= set(CLEANING):
+        return _cleaning(build, **settings)
+    if "selection" in settings and settings.keys() <= set(PRUNING):
+        return _pruning(build, study, **settings)
+    if not settings.keys() <= CURRICULUM.keys():
+        raise InputError(
+            f"{name} has {', '.join(sorted(settings))}. Give it clean, with optionally encoder; or selection, with "
+            "the keep and ranking that it needs; or ranking, with optionally algorithm, pacing and hard_first."
+        )
+    if settings.get("ranking") is None:
+        raise InputError(f"{name} has a curriculum's settings, and no ranking. Add one, such as ranking='ecvst'.")
+    return _curriculum(build, study, **(CURRICULUM | settings))
+
+
+def _cleaning(build: Builder, clean: Any, encoder: Any = None) -> Cleaning:
+    return Cleaning(build.component(clean, "clean"), None if encoder is None else str(encoder))
+
+
+def _pruning(build: Builder, study: Study, selection: Any, keep: float | None = None, ranking: Any = None) -> Pruning:
+    own_ranking = None if ranking is None else ranking_from(build, study, ranking)
+    return Pruning(build.component(selection, "selection"), keep, own_ranking)
 
 
 def _curriculum(

@@ -4,8 +4,10 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
+from typing import Protocol, runtime_checkable
 
 import numpy as np
+import torch
 from pytorch_lightning import Callback, LightningDataModule
 from torch import Tensor
 
@@ -25,12 +27,23 @@ class Member:
         rows: The rows of the data set that it trains on.
         sampler: Chooses and orders them for each epoch, by their places in `rows`. Its seed is the member's.
         observers: Our own callbacks for this model. They read what it does, and keep their own state.
+        soft_labels: [place in `rows`, class]: what it learns in place of the labels.
+        suits_a_graph: Whether a CUDA graph can replay its step.
     """
 
     module: TrainingModule
     rows: np.ndarray
     sampler: EpochSampler
     observers: list[Callback] = field(default_factory=list)
+    soft_labels: np.ndarray | None = None
+    suits_a_graph: bool = True
+
+
+@runtime_checkable
+class PreparesMember(Protocol):
+    """A sampler that also says how its rows are learned, as by weights or soft labels. `fit` lets it set that up."""
+
+    def prepare(self, member: Member) -> None: ...
 
 
 class TrainingData(LightningDataModule):
@@ -44,6 +57,9 @@ class TrainingData(LightningDataModule):
         self.validation_rows = validation
         self.inputs = setup.inputs
         self.targets = ArrayRows(setup.targets, setup.inputs.device)
+        self.soft_labels = [
+            ArrayRows(member.soft_labels, setup.inputs.device) for member in members if member.soft_labels is not None
+        ]
         self.batch_size, self.validation_batch_size = setup.process_batch_size, setup.evaluation_batch_size
         self.accumulation = setup.recipe.accumulation
 
@@ -68,10 +84,18 @@ class TrainingData(LightningDataModule):
         return min(batches, updates * self.accumulation)
 
     def _training_batches(self) -> Iterator[tuple[Tensor, Tensor]]:
-        rows = np.stack([member.rows[member.sampler.indices()] for member in self.members])
+        places = [member.sampler.indices() for member in self.members]
+        rows = np.stack([member.rows[own] for member, own in zip(self.members, places, strict=True)])
         seeds = [seed_from(member.sampler.seed, member.sampler.epoch, process_rank()) for member in self.members]
         batches = self._batches(rows if self.as_cohort else rows[0], self.batch_size, seeds)
+        if self.soft_labels:
+            batches = zip((inputs for inputs, _ in batches), self._soft_batches(places), strict=True)
         return islice(batches, self._training_batch_count())
+
+    def _soft_batches(self, places: list[np.ndarray]) -> Iterator[Tensor]:
+        by_member = [labels.batches(own, self.batch_size) for labels, own in zip(self.soft_labels, places, strict=True)]
+        for batches in zip(*by_member, strict=True):
+            yield torch.stack(batches) if self.as_cohort else batches[0]
 
     def _batches(self, rows: np.ndarray, size: int, seeds: Sequence[int] = (0,)) -> Iterator[tuple[Tensor, Tensor]]:
         return zip(self.inputs.batches(rows, size, seeds), self.targets.batches(rows, size), strict=True)

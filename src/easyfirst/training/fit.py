@@ -22,7 +22,7 @@ from easyfirst.store import Checkpoints
 from easyfirst.training.averaging import WeightAverage
 from easyfirst.training.checkpoints import Saver, StoreIO
 from easyfirst.training.cost import Cost
-from easyfirst.training.datamodule import Member, TrainingData
+from easyfirst.training.datamodule import Member, PreparesMember, TrainingData
 from easyfirst.training.fast.cohort import Cohort, EachMember, has_plain_optimizer, suits_a_cohort
 from easyfirst.training.fast.distributed import OwnRanks, on_each
 from easyfirst.training.hardware import announce, tuned_process
@@ -65,10 +65,13 @@ def fit(
         member.sampler.batch_size = setup.process_batch_size
         if setup.recipe.average:
             member.observers.insert(0, WeightAverage())
-    updates = count_updates(
-        members[0].sampler, setup.process_batch_size, setup.recipe.accumulation, processes=setup.machine.devices
-    )
-    planned = None if open_ended else max_updates or updates
+        if isinstance(member.sampler, PreparesMember):
+            member.sampler.prepare(member)
+    planned = None
+    if not open_ended:
+        planned = max_updates or count_updates(
+            members[0].sampler, setup.process_batch_size, setup.recipe.accumulation, processes=setup.machine.devices
+        )
     as_cohort = suits_a_cohort(setup) and has_plain_optimizer(members[0].module)
     job = _Job(setup, members, title, checkpoints, validation, planned, max_updates, as_cohort)
     with tuned_process(), quiet_lightning(), interruptible():

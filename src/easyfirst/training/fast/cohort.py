@@ -63,7 +63,8 @@ class Cohort(LightningModule):
         self.clip, self.batch_size = setup.recipe.model.clip, setup.recipe.batch_size
         self.graph: CohortGraph | None = None
         machine = setup.machine
-        self.wants_graph = machine.cuda_graph and machine.device.type == "cuda"
+        suits_a_graph = all(member.suits_a_graph for member in members)
+        self.wants_graph = machine.cuda_graph and machine.device.type == "cuda" and suits_a_graph
         rows = (planned_updates or 0) * self.batch_size * len(members)
         self.wants_compiling = setup.inputs.pixels and machine.compile_rows is not None and rows >= machine.compile_rows
 
@@ -138,6 +139,13 @@ class EachMember(Checkpoint):
         for member in self.members:
             for observer in member.observers:
                 observer.on_train_start(trainer, member.module)
+
+    def on_train_batch_start(self, trainer: Trainer, cohort: Any, batch: Any, batch_idx: int) -> None:
+        inputs, targets = batch
+        for place, member in enumerate(self.members):
+            own_batch = inputs[place], targets[place]
+            for observer in member.observers:
+                observer.on_train_batch_start(trainer, member.module, own_batch, batch_idx)
 
     def on_train_batch_end(self, trainer: Trainer, cohort: Any, outputs: Any, batch: Any, batch_idx: int) -> None:
         inputs, targets = batch

@@ -1,0 +1,1 @@
+# The labels are trained on as they are.

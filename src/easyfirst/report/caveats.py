@@ -1,0 +1,70 @@
+"""What a reader must know besides the verdict: warnings to read before it, and notes to read after."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from easyfirst.study.results import MethodRuns
+from easyfirst.study.verdict import Verdict, code_conflicts
+
+
+def warnings(verdict: Verdict, shown: Sequence[MethodRuns]) -> list[str]:
+    """Divergence, and a model that has learned nothing."""
+    study, baseline = verdict.study, verdict.baseline
+    found = [f"Every seed of {name} diverged." for name in study.lost]
+    for method in shown:
+        if method.failed:
+            found.append(
+                f"{method.failed} of the {len(method.scores)} seeds of {method.name} diverged, and count in no figure."
+            )
+    if found:
+        found[-1] += " The comparison cannot be trusted until none does. Try a lower learning rate."
+    metric, guessed = study.facts.metric, study.facts.guessing_score
+    if baseline and guessed is not None and metric.sign * (baseline.means.mean() - guessed) <= _noise(baseline):
+        found.append(
+            f"The model does no better than one that only guesses {study.facts.guess}: {baseline.name} scores "
+            f"{metric.show(baseline.means.mean())}, and that guess scores {metric.show(guessed)}. Mend that before "
+            "you compare methods, with more epochs, another model or other inputs."
+        )
+    return found
+
+
+def notes(verdict: Verdict, shown: Sequence[MethodRuns]) -> list[str]:
+    """About the methods, the recipe, the data and the code."""
+    of_methods = dict.fromkeys(note for method in shown for note in method.listing.notes)  # Several share an audit.
+    return [*of_methods, *_recipe_notes(verdict, shown), *verdict.study.facts.notes, *_code_notes(verdict, shown)]
+
+
+def _recipe_notes(verdict: Verdict, shown: Sequence[MethodRuns]) -> Iterator[str]:
+    settings, baseline = verdict.study.facts.settings, verdict.baseline
+    if baseline is None or not settings:
+        return
+    own = settings | baseline.listing.settings
+    if not own.get("schedule") and not own.get("average"):
+        yield (
+            "The baseline follows the papers' recipe: a constant learning rate, and no averaged weights. A gain "
+            "over it may vanish against a well-trained one, which recipe=practical gives."
+        )
+    rates = [f"{method.listing.rate:g} for {method.name}" for method in shown if method.listing.rate]
+    if rates:
+        yield f"The validation rows chose these learning rates: {', '.join(rates)}."
+
+
+def _code_notes(verdict: Verdict, shown: Sequence[MethodRuns]) -> Iterator[str]:
+    baseline = verdict.baseline
+    for method in shown:
+        if baseline and (files := code_conflicts(method, baseline)):
+            yield (
+                f"{method.name} is not judged, because it and {baseline.name} were trained with different versions "
+                f"of {', '.join(files)}. Train both with the present code."
+            )
+    if left_out := sum(method.other_code for method in shown):
+        yield f"Runs that other code made are left out ({left_out:,}). `easyfirst report code=all` shows them."
+    if trusted := [method.name for method in shown if method.listing.any_code]:
+        yield f"With reuse=any_code, these may hold runs of earlier code: {', '.join(trusted)}."
+
+
+def _noise(method: MethodRuns) -> float:
+    """One standard error of a mean over the test rows."""
+    by_row = method.table.mean(axis=0)
+    return float(by_row.std() / np.sqrt(len(by_row)))

@@ -1,0 +1,153 @@
+"""The pieces of a verdict's sentences. They read rightly for any metric, whichever way is better."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from easyfirst.metric import Metric
+from easyfirst.statistics.judging import Judgement
+from easyfirst.study.results import MethodRuns
+from easyfirst.study.verdict import Verdict
+
+AGAINST_A_CONTROL = {
+    "helps": "beats",
+    "hurts": "loses to",
+    "equivalent": "is only as good as",
+    "inconclusive": "cannot be told from",
+    "no verdict": "shares too few seeds with",
+}
+METRICS_IN_WORDS = {
+    "auroc": "AUROC",
+    "macro_f1": "macro-F1",
+    "micro_f1": "micro-F1",
+    "mae": "mean absolute error",
+    "rmse": "RMSE",
+    "spearman": "Spearman correlation",
+}
+
+
+def is_plain(method: MethodRuns) -> bool:
+    """Whether it trains on every row in every epoch."""
+    return method.listing.settings.keys().isdisjoint(["ranking", "selection", "clean"])
+
+
+@dataclass
+class Phrases:
+    """About the methods of a verdict that has a baseline."""
+
+    verdict: Verdict
+
+    @property
+    def metric(self) -> Metric:
+        return self.verdict.study.facts.metric
+
+    @property
+    def metric_name(self) -> str:
+        return METRICS_IN_WORDS.get(self.metric.name, self.metric.name.replace("_", " "))
+
+    @property
+    def baseline(self) -> MethodRuns:
+        assert self.verdict.baseline
+        return self.verdict.baseline
+
+    def gain(self, method: MethodRuns) -> Judgement | None:
+        """Its judgement against the baseline, or None where there is no verdict."""
+        gain = self.verdict.gains.get(method.name)
+        return gain if gain and gain.verdict != "no verdict" else None
+
+    def amount(self, value: float) -> str:
+        """Such as: 1.20 points; 1.20 points of macro-F1; 0.031 in log loss."""
+        if self.metric.name == "accuracy":
+            return self._bare_amount(value)
+        return f"{self._bare_amount(value)} {'of' if self.metric.unit else 'in'} {self.metric_name}"
+
+    def outcome(self, method: MethodRuns) -> str:
+        """Its change and its cost, to follow its name."""
+        return f"{self._change(method)}{self._cost(method)}"
+
+    def difference(self, judgement: Judgement) -> str:
+        """Such as: +1.20 (interval +0.40 to +2.00, 5 seeds)."""
+        name = "" if self.metric.name == "accuracy" else f"{self.metric_name} "
+        return f"{name}{self.metric.show(judgement.delta, signed=True)} ({self._interval(judgement)})"
+
+    def at_equal_updates(self, candidate: MethodRuns) -> list[str]:
+        """A shorter run is not to be blamed for losing to a longer one."""
+        control = self.plain_control(candidate)
+        gain = self.verdict.against_controls.get((candidate.name, control.name)) if control else None
+        if control and gain and gain.verdict != "no verdict":
+            return [
+                f"At equal updates, it {AGAINST_A_CONTROL[gain.verdict]} plain training, {control.name}: "
+                f"{self.difference(gain)}."
+            ]
+        missing = self.verdict.missing_controls(candidate)
+        return [f"These controls were not run: {', '.join(missing)}."] if missing else []
+
+    def plain_control(self, candidate: MethodRuns) -> MethodRuns | None:
+        """The one that trains on every row, for as many updates as the candidate."""
+        controls = self.verdict.controls(candidate)
+        return next((each for each in controls if is_plain(each) and "updates" in each.listing.settings), None)
+
+    def how_to_settle(self, method: MethodRuns) -> list[str]:
+        gain, looks = self.verdict.gains[method.name], self.verdict.study.plan.looks
+        sentences = []
+        if gain.verdict == "inconclusive" and gain.detectable <= self._room_to_improve():
+            reach = self.amount(gain.detectable)
+            sentences.append(f"These seeds and test rows could have confirmed a gain of about {reach} or more.")
+        elif gain.verdict == "inconclusive":
+            sentences.append("These seeds and test rows are too few to confirm any gain.")
+
+        if looks and self.verdict.is_decided(method):
+            stop = "has stopped, since more seeds would be unlikely to settle it"
+            if gain.seeds >= looks[-1]:
+                stop = f"has stopped at its limit of {looks[-1]}"
+            sentences.append(f"seeds=auto {stop}. What would help now is more test rows, or a wider margin=.")
+        elif method.runs:
+            sentences.append("To settle it, give compare seeds=auto, which adds seeds without adding false claims.")
+        else:
+            sentences.append("To settle it, plan a larger number of seeds, and judge them once.")
+        return sentences
+
+    def _change(self, method: MethodRuns) -> str:
+        """Such as: gains 1.20 points over vanilla (interval +0.40 to +2.00, 5 seeds)."""
+        gain, baseline = self.verdict.gains[method.name], self.baseline.name
+        size = abs(gain.delta)
+        if not self.metric.higher_is_better:
+            direction = "lowers" if gain.delta <= 0 else "raises"
+            change = f"{direction} the {self.metric_name} of {baseline} by {self._bare_amount(size)}"
+        elif gain.delta >= 0:
+            change = f"gains {self.amount(size)} over {baseline}"
+        else:
+            change = f"loses {self.amount(size)} to {baseline}"
+        return f"{change} ({self._interval(gain)})"
+
+    def _cost(self, method: MethodRuns) -> str:
+        """The end of a sentence: its updates against the baseline's, and what scoring the rows took."""
+        if not method.runs:
+            return ""
+        own, usual = method.updates or 0, self.baseline.updates or 0
+        cost = ", with as many updates"
+        if own != usual:
+            cost = f", with {'more' if own > usual else 'fewer'} updates ({own:,} against {usual:,})"
+        purpose = "to audit the labels" if "clean" in method.listing.settings else "to score the rows"
+        if updates := sum(each.updates for each in method.scorer_costs):
+            return f"{cost}, and {updates:,} more {purpose}"
+        if seconds := sum(each.seconds for each in method.scorer_costs):
+            return f"{cost}, and {seconds:,.1f} seconds {purpose}"
+        return cost
+
+    def _interval(self, gain: Judgement) -> str:
+        metric = self.metric
+        low, high = np.clip([gain.low, gain.high], -100, 100) if metric.is_percent else (gain.low, gain.high)
+        return f"interval {metric.show(low, signed=True)} to {metric.show(high, signed=True)}, {gain.seeds} seeds"
+
+    def _bare_amount(self, value: float) -> str:
+        return f"{self.metric.show(value)} {self.metric.unit}".strip()
+
+    def _room_to_improve(self) -> float:
+        """How far the baseline is from a perfect score, where that is known."""
+        score = float(self.baseline.means.mean())
+        if self.metric.is_percent:
+            return 100 - score if self.metric.higher_is_better else score
+        if self.metric.name == "spearman":
+            return 1 - score
+        return score if self.metric.name in ("mae", "rmse", "log_loss") else np.inf
