@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from easyfirst.answers import Answers, class_sizes
 from easyfirst.jackknife import grouped_pseudo_values, pseudo_values
@@ -131,7 +130,7 @@ class MeanOfClasses(Formula):
         for outcome, one_fewer in zip(answers.outcomes, np.eye(3), strict=True):
             changed = self.class_scores(*(counts - one_fewer[:, None]))
             totals += np.einsum("rc,c->r", outcome, np.nan_to_num(changed) - np.nan_to_num(scores))
-            scored_classes -= outcome[:, np.isnan(changed)].sum(axis=1)
+            scored_classes -= outcome[:, np.isnan(changed) & np.isfinite(scores)].sum(axis=1)
         return pseudo_values(self.value(answers), _ratio(totals, scored_classes))
 
     def metric_for(self, labels: np.ndarray) -> Metric:
@@ -157,16 +156,22 @@ class Auroc(Formula):
 
     def value(self, answers: Answers) -> float:
         areas = []
-        for is_true, probabilities in zip(answers.is_true.T, answers.probabilities.T, strict=True):
+        for is_true, probabilities in self._classes(answers):
             positives, negatives = is_true.sum(), (~is_true).sum()
             right_pairs = _ranks(probabilities)[is_true].sum() - positives * (positives + 1) / 2
-            areas.append(100 * _ratio(right_pairs, positives * negatives))
+            areas.append(100 * right_pairs / (positives * negatives))
         return _mean_of_defined(np.array(areas))
 
     def row_scores(self, answers: Answers) -> np.ndarray:
-        classes = zip(answers.is_true.T, answers.probabilities.T, strict=True)
-        scores = [self._of_one_class(is_true, own) for is_true, own in classes if is_true.any() and not is_true.all()]
+        scores = [self._of_one_class(*each) for each in self._classes(answers)]
         return np.mean(scores, axis=0) if scores else np.full(len(answers), np.nan)
+
+    def _classes(self, answers: Answers) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each: which rows have it, and their probabilities of it. Of two rival classes, one says it all."""
+        classes = list(zip(answers.is_true.T, answers.probabilities.T, strict=True))
+        if answers.labels.ndim == 1 and len(classes) == 2:
+            classes = classes[1:]
+        return [(is_true, probabilities) for is_true, probabilities in classes if 0 < is_true.sum() < len(is_true)]
 
     def _of_one_class(self, is_true: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
         """The area is the share of the pairs of a positive and a negative row that are in the right order."""
@@ -195,7 +200,8 @@ def _mean_of_defined(scores: np.ndarray) -> float:
 
 def _ranks(values: np.ndarray) -> np.ndarray:
     """From 1. Equal values share the mean of their ranks."""
-    return pd.Series(values).rank().to_numpy(copy=True)
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (counts.cumsum() - (counts - 1) / 2)[places]
 
 
 def _in_percent(name: str) -> Metric:
