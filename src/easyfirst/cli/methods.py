@@ -6,7 +6,7 @@ from easyfirst.checks import one_of
 from easyfirst.cli.build import chosen, chosen_name, network, recipe
 from easyfirst.cli.config import Config
 from easyfirst.messages import InputError
-from easyfirst.study.cleaning import Cleaning
+from easyfirst.study.cleaning import Cleaning, Encoder
 from easyfirst.study.method import Choice, Curriculum, Method, Pacing
 from easyfirst.study.pruning import Pruning
 from easyfirst.study.ranking import Ranking
@@ -38,8 +38,8 @@ def _choice(config: Config) -> Choice | None:
     if cfg.clean:
         if cfg.ranking or cfg.selection or cfg.keep is not None:
             raise InputError("clean= chooses the rows by their audit. Remove ranking=, selection= and keep=.")
-        encoder = cfg.audit.encoder
-        return Cleaning(chosen(config, "clean"), None if encoder is None else str(encoder))
+        encoder = Encoder(str(cfg.audit.encoder), cfg.audit.encoder_size) if cfg.audit.encoder else None
+        return Cleaning(chosen(config, "clean"), encoder)
     if cfg.selection:
         ranking = build_ranking(config) if cfg.ranking else None
         return Pruning(chosen(config, "selection"), config.values("keep"), ranking, vanillas_updates)

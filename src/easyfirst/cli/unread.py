@@ -53,6 +53,8 @@ def refuse_idle_settings(config: "Config", methods: Sequence["Method"]) -> None:
         idle["glove"] = "unless the model reads word vectors, as glove_conv and nse do"
     if not any(method.choice and "clean" in method.choice.settings for method in methods):
         idle["audit"] = "without a method that cleans the labels. Add one, such as clean=drop_flagged"
+    elif not config.cfg.audit.encoder:
+        idle["audit.encoder_size"] = "without audit.encoder="
     if not curricula and any(method.choice for method in methods):
         idle |= dict.fromkeys(CURRICULUM_SETTINGS, "with selection= or clean=, which choose the rows themselves")
     elif not curricula:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from easyfirst.checks import whole_number
 from easyfirst.code import Code
 from easyfirst.component import Component
 from easyfirst.curriculum.cleaning import Cleaned
@@ -28,15 +29,27 @@ FEWEST_TEST_ROWS = 100  # An audit of fewer says too little.
 
 
 @dataclass(frozen=True)
-class Cleaning:
-    """What is done about the flagged rows. curriculum/cleaning.py says what the function gets, and what it returns.
+class Encoder:
+    """A pretrained model, on whose features an audit scores the rows. Pictures are scaled to `size` pixels for it."""
 
-    Attributes:
-        encoder: A pretrained model, on whose features the audit scores the rows.
-    """
+    path: str
+    size: int = 224
+
+    def __post_init__(self) -> None:
+        whole_number(self.size, "audit.encoder_size")
+
+    @property
+    def description(self) -> dict[str, Any]:
+        folder = Path(self.path).expanduser()
+        return {"model": digest_path(folder) if folder.is_dir() else self.path, "size": self.size}
+
+
+@dataclass(frozen=True)
+class Cleaning:
+    """What is done about the flagged rows. curriculum/cleaning.py says what the function gets and returns."""
 
     function: Component
-    encoder: str | None = None
+    encoder: Encoder | None = None
 
     ranking = None
     is_open_ended = False
@@ -91,7 +104,7 @@ class TrainingAudit:
     """The audit of a study's training rows alone. It is to a cleaning what `Scoring` is to a ranking."""
 
     study: Study
-    encoder: str | None
+    encoder: Encoder | None
 
     def __post_init__(self) -> None:
         if self.study.task.name != "classification":
@@ -101,10 +114,10 @@ class TrainingAudit:
     def settings(self) -> dict[str, Any]:
         """With the training rows and the code, all that the audit depends on."""
         study, data = self.study, self.study.data
-        settings: dict[str, Any] = {"encoder": self.encoder, "folds": digest(data.corpus.together[data.train])}
-        if self.encoder and (folder := Path(self.encoder).expanduser()).is_dir():
-            settings["encoder"] = digest_path(folder)
-        if self._trains_the_studys_model:
+        settings: dict[str, Any] = {"folds": digest(data.corpus.together[data.train])}
+        if self.encoder:
+            settings["encoder"] = self.encoder.description
+        elif not data.corpus.texts:  # The study's own model scores the rows.
             settings["scorer"] = study.settings(study.recipe, study.epochs)
         return settings
 
@@ -140,7 +153,8 @@ class TrainingAudit:
             f"The audit flagged {flagged.sum():,} of the {len(flagged):,} training labels ({flagged.mean():.1%}). "
             f"It saw no other rows, and took {cost['seconds']:,.1f} seconds{updates}."
         ]
-        if flagged.mean() >= NOISY and (share := self._share_flagged_in_test()) >= NOISY:
+        share = self._share_flagged_in_test() if flagged.mean() >= NOISY else 0.0
+        if share >= max(NOISY, flagged.mean() / 3):  # A weak scorer flags a few right labels anywhere.
             notes.append(
                 f"The test labels look noisy too: an audit of the {len(test):,} test rows flags {share:.1%}. "
                 "The scores measure agreement with those labels, so they may understate what cleaning gains, or reward "
@@ -154,11 +168,9 @@ class TrainingAudit:
             return 0.0
         return float(self._audit(data.test).flagged.mean())
 
-    @property
-    def _trains_the_studys_model(self) -> bool:
-        return not self.encoder and not self.study.data.corpus.texts
-
     def _audit(self, rows: np.ndarray) -> "LabelAudit":
         from easyfirst.study.auditing import audit_rows  # Slow to import
 
-        return audit_rows(self.study, rows, self.encoder)
+        if self.encoder is None:
+            return audit_rows(self.study, rows)
+        return audit_rows(self.study, rows, self.encoder.path, self.encoder.size)

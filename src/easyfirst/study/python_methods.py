@@ -12,7 +12,7 @@ from easyfirst.component import Component
 from easyfirst.digests import digest
 from easyfirst.messages import InputError
 from easyfirst.study import catalogue
-from easyfirst.study.cleaning import Cleaning
+from easyfirst.study.cleaning import Cleaning, Encoder
 from easyfirst.study.from_python import Builder, Training
 from easyfirst.study.method import Choice, Curriculum, Method, Pacing
 from easyfirst.study.names import GRAMMAR, MethodName
@@ -85,7 +85,7 @@ def _choice(build: Builder, study: Study, name: str, settings: dict[str, Any]) -
 
 
 def _cleaning(build: Builder, clean: Any, encoder: Any = None) -> Cleaning:
-    return Cleaning(build.component(clean, "clean"), None if encoder is None else str(encoder))
+    return Cleaning(build.component(clean, "clean"), None if encoder is None else Encoder(str(encoder)))
 
 
 def _pruning(build: Builder, study: Study, selection: Any, keep: float | None = None, ranking: Any = None) -> Pruning:
