@@ -1,6 +1,6 @@
 defaults: [job, _self_]
 
-input: ???            # a table of texts; or a picture, a folder of pictures, or a table of their paths
+input: ???            # a table of texts or of features; or a picture, a folder of pictures, or a table of their paths
 out: predictions.csv
 store: store
 method: ${oc.select:named_method,vanilla}  # its name, as the report gives it

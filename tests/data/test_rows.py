@@ -6,9 +6,10 @@ import pytest
 
 from easyfirst.data.dataset import Data
 from easyfirst.data.labels import class_numbers
+from easyfirst.data.new_rows import new_texts
 from easyfirst.data.noise import noisy_labels
 from easyfirst.data.rows import read_rows
-from easyfirst.data.texts import read_texts, texts
+from easyfirst.data.texts import texts
 from easyfirst.messages import InputError
 
 PETS = pd.DataFrame({"text": [f"pet number {row}" for row in range(40)], "label": ["cat", "dog"] * 20})
@@ -186,5 +187,5 @@ def test_shards_are_joined_in_the_order_of_their_numbers(read):
 )
 def test_unlabelled_texts_keep_their_rows(tmp_path, name, content, options):
     (tmp_path / name).write_text(content)
-    (column,) = read_texts(tmp_path / name, ["text"], **options)
+    (column,) = new_texts(tmp_path / name, 1, options)
     assert column.to_pylist() == ["purr, purr", "", "", "NA"]

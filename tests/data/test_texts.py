@@ -128,9 +128,9 @@ def test_glove_never_falls_back_to_random_vectors(tmp_path):
             encoders.glove(WORDS, TRAIN, tmp_path, path, "6B.2d", size=9, length=5)
 
 
-def test_a_column_of_ids_or_prices_is_no_label_and_no_text(tmp_path, capsys):
-    prices = "text,label\n" + "".join(f"some words,{row}.5\n" for row in range(30))
+def test_a_column_of_ids_is_no_label_and_no_text(tmp_path, capsys):
+    ids = "text,label\n" + "".join(f"some words,{row}\n" for row in range(30))
     with pytest.raises(InputError, match="holds no classes"):
-        read(tmp_path, "a.csv", prices.encode())
+        read(tmp_path, "a.csv", ids.encode())
     read(tmp_path, "b.csv", ("text,label\n" + "".join(f"{row},{row % 2}\n" for row in range(30))).encode())
     assert "only numbers" in capsys.readouterr().out

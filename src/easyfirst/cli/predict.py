@@ -1,4 +1,4 @@
-"""The prediction job: label new texts or pictures with a stored run."""
+"""The prediction job: label new texts, pictures or rows of a table with a stored run."""
 
 from pathlib import Path
 

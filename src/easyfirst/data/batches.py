@@ -14,6 +14,7 @@ from torch import Tensor
 from easyfirst.seeding import seed_everything, seed_from
 
 if TYPE_CHECKING:
+    from easyfirst.data.one_hot import OneHot
     from easyfirst.data.ragged import Ragged
 
 
@@ -62,10 +63,10 @@ class ArrayRows(Rows):
             yield self._ready(self.tensor.index_select(0, index.flatten()).unflatten(0, index.shape))
 
 
-class RaggedRows(Rows):
-    """Each batch is padded only to its own longest row."""
+class CompactRows(Rows):
+    """Rows that are stored without their zeros. Each batch is filled out as it is taken."""
 
-    values: "Ragged"
+    values: "Ragged | OneHot"
 
     def batches(self, rows: np.ndarray, size: int, seeds: Sequence[int] = (0,)) -> Iterator[Tensor]:
         for start in range(0, rows.shape[-1], size):
@@ -89,8 +90,8 @@ class DatasetRows(Rows):
         return torch.stack([torch.as_tensor(self.values[row][0]) for row in rows.tolist()])
 
 
-def rows_of(values: "np.ndarray | Ragged", device: torch.device, pixels: bool = False) -> Rows:
-    return ArrayRows(values, device, pixels) if isinstance(values, np.ndarray) else RaggedRows(values, device)
+def rows_of(values: "np.ndarray | Ragged | OneHot", device: torch.device, pixels: bool = False) -> Rows:
+    return ArrayRows(values, device, pixels) if isinstance(values, np.ndarray) else CompactRows(values, device)
 
 
 def _reopen(kind: type[Rows], values: Any, device_type: str, pixels: bool) -> Rows:

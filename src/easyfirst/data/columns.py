@@ -30,6 +30,16 @@ def examples(names: Sequence[str] | np.ndarray, most: int = 5) -> str:
     return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
 
 
+def column_list(given: object, setting: str) -> list[str]:
+    """A setting that names one column, several, or with None, none."""
+    if given is None:
+        return []
+    names = list(given) if isinstance(given, list | tuple) else [given]
+    if not all(isinstance(name, str | int | float) for name in names):
+        raise InputError(f"{setting}={given} must name a column, or list several, as in {setting}=[a,b].")
+    return [str(name) for name in names]
+
+
 def matching_columns(table: pa.Table, name: str) -> list[str]:
     """The columns called `name`, in any letter case and with stray spaces."""
     columns, name = table.column_names, str(name)  # Hydra makes a number of a column called 2024.

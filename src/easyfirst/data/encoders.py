@@ -1,6 +1,6 @@
-"""Encoders turn every row's text into the numbers that a model reads. Only training rows choose the vocabulary.
+"""Encoders turn every row's text or cells into what a model reads. They are fitted to the training rows alone.
 
-A model's config names one of the functions here. Each fits an encoder of `fitted.py`, and encodes the rows with it.
+A model's config names one of the functions here. Each fits an `Encoder`, and encodes the rows with it.
 """
 
 from dataclasses import dataclass, replace
@@ -21,12 +21,14 @@ from easyfirst.data.fitted import (
     open_encoder,
 )
 from easyfirst.data.glove import read_glove
+from easyfirst.data.one_hot import OneHot
 from easyfirst.data.ragged import Ragged
+from easyfirst.data.table_encoder import TableEncoder
 from easyfirst.data.words import Words
 from easyfirst.messages import InputError
 from easyfirst.store import Contents, Entry, Part
 
-__all__ = ["Encoded", "Encoder", "bag", "glove", "open_encoder", "pretrained", "sequence"]
+__all__ = ["Encoded", "Encoder", "bag", "glove", "open_encoder", "pretrained", "sequence", "table"]
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Encoded:
         encoder: The fitted encoder, which gives the same numbers for new texts. Without it, a run cannot predict.
     """
 
-    inputs: np.ndarray | Ragged
+    inputs: np.ndarray | Ragged | OneHot
     vocabulary: int = 0
     vectors: np.ndarray | None = None
     encoder: Encoder | None = None
@@ -53,6 +55,8 @@ class Encoded:
                 f"model.encoder gave {len(self.inputs):,} rows for {rows:,} rows of data. "
                 "It must encode every row, not only the training rows."
             )
+        if isinstance(self.inputs, OneHot):
+            return self
         return replace(self, inputs=group_sentences(self.inputs, sentences))
 
     def verified(self, texts: list[pa.ChunkedArray]) -> Self:
@@ -82,9 +86,11 @@ class Encoded:
     @classmethod
     def open(cls, entry: Entry) -> Self:
         """The arrays are memory-mapped."""
-        inputs: np.ndarray | Ragged
+        inputs: np.ndarray | Ragged | OneHot
         if "inputs" in entry:
             inputs = entry.array("inputs")
+        elif "dense" in entry:
+            inputs = OneHot(entry.array("dense"), entry.array("places"), int(entry.array("width")[0]))
         else:
             inputs = Ragged(entry.array("values"), entry.array("starts"), entry.array("lengths"))
         vectors = entry.array("vectors") if "vectors" in entry else None
@@ -171,6 +177,21 @@ def pretrained(texts: list[pa.ChunkedArray], path: str, length: int) -> Encoded:
     return Encoded(inputs, len(encoder.tokenizer), encoder=replace(encoder, width=inputs.shape[1]))
 
 
+def table(cells: pa.Table, train: np.ndarray, size: int) -> Encoded:
+    """A table's rows as floats: see `TableEncoder`.
+
+    Args:
+        cells: Every row's numbers and categories.
+        train: The rows to which every transform is fitted.
+        size: How many of a column's commonest categories to tell apart.
+    """
+    encoder = TableEncoder.fitted_to(cells, train, size)
+    inputs = encoder.encode(cells.columns)
+    if not inputs.width:
+        raise InputError("No two training rows share a category, so there is nothing to learn from. Add columns.")
+    return Encoded(inputs, encoder=encoder)
+
+
 def _commonest(words: Words, train: np.ndarray, size: int) -> pa.Array:
     """The training rows' `size - 2` commonest words. Ties go by the alphabet, not by any other row's words."""
     if size <= FIRST_WORD:
@@ -183,7 +204,9 @@ def _commonest(words: Words, train: np.ndarray, size: int) -> pa.Array:
     return words.vocabulary.take(order[:kept])
 
 
-def _input_parts(inputs: np.ndarray | Ragged) -> dict[str, np.ndarray]:
+def _input_parts(inputs: np.ndarray | Ragged | OneHot) -> dict[str, np.ndarray]:
+    if isinstance(inputs, OneHot):
+        return {"dense": inputs.dense, "places": inputs.places, "width": np.array([inputs.width])}
     if isinstance(inputs, Ragged):
         return {"values": inputs.values, "starts": inputs.starts, "lengths": inputs.lengths}
     return {"inputs": inputs}

@@ -11,6 +11,7 @@ import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from easyfirst.data.one_hot import OneHot
 from easyfirst.data.ragged import Ragged
 from easyfirst.data.words import Words, tokenize_columns
 from easyfirst.messages import InputError
@@ -31,8 +32,8 @@ class Encoder(ABC):
     """A fitted encoder. A subclass is a frozen dataclass whose fields are JSON values, NumPy arrays or Arrow arrays."""
 
     @abstractmethod
-    def encode(self, texts: list[pa.ChunkedArray]) -> np.ndarray | Ragged:
-        """The model's inputs for one column of texts, or for the two columns of sentence pairs."""
+    def encode(self, texts: list[pa.ChunkedArray], /) -> np.ndarray | Ragged | OneHot:
+        """The model's inputs for one column of texts, the two columns of sentence pairs, or a table's columns."""
 
     def contents(self) -> Contents:
         """What `open_encoder` reads. Every name starts with "encoder", so these can share an entry with others.

@@ -12,7 +12,8 @@ import pyarrow as pa
 from rich.filesize import decimal
 
 from easyfirst.data.cache import LINKS
-from easyfirst.data.corpus import Corpus
+from easyfirst.data.columns import column_list
+from easyfirst.data.corpus import CLASSIFICATION, Corpus
 from easyfirst.data.picture_sources import open_source, picture_column
 from easyfirst.data.pictures import Picture, from_cell, read_each
 from easyfirst.data.pixels import ImageFormat, choose_format, survey
@@ -53,11 +54,12 @@ def images(
     path: str,
     scratch: Path,
     image_column: str = "image",
-    label_column: str = "label",
+    label_column: str | list[str] = "label",
     size: int | list[int] | None = None,
     split_column: str | bool | None = None,
     group_column: str | None = None,
     columns: list[str] | None = None,
+    task: str | None = None,
 ) -> Corpus:
     """Read and decode a source of labelled pictures. docs/images.md gives the layouts.
 
@@ -67,9 +69,10 @@ def images(
         image_column: A table's column of pictures, or of their paths.
         label_column: A table's column of labels.
         size: A side, or [height, width]. By default it is the median image's, shrunk to 64 pixels at most.
-        split_column: See `read_rows`, as for `group_column` and `columns`.
+        split_column: See `read_rows`, as for `group_column`, `columns` and `task`.
     """
-    source = open_source(path, scratch, str(image_column), str(label_column), columns)
+    label_columns = column_list(label_column, "data.label_column") or ["label"]
+    source = open_source(path, scratch, str(image_column), label_columns[0], columns)
     if source.from_folders:
         if split_column or group_column or columns:
             raise InputError(
@@ -77,7 +80,8 @@ def images(
                 "data.columns. Add a metadata.csv with file_name, label and those columns, or remove the setting."
             )
         image_column, label_column = "image", "label"
-    rows = read_rows(source.tables, scratch, label_column, split_column, group_column, columns)
+        task = task or CLASSIFICATION  # Folders are classes, whatever they are called.
+    rows = read_rows(source.tables, scratch, label_column, split_column, group_column, columns, task=task)
 
     def pictures() -> Iterator[Picture]:
         """Made anew for each pass, since a table's pictures may not fit in memory together."""

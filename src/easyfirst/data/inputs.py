@@ -14,10 +14,14 @@ from easyfirst.component import Component
 from easyfirst.data.batches import Rows, rows_of
 from easyfirst.data.dataset import Data
 from easyfirst.data.encoders import Encoded
+from easyfirst.data.table_encoder import table_matrix
 from easyfirst.data.words import Words, tokenize_columns
 from easyfirst.keys import Keys
 from easyfirst.messages import InputError
 from easyfirst.store import Contents, Entry
+
+TEXT, IMAGES, TABLE = "text", "images", "a table"
+USUAL_MODELS = {TEXT: "bag", IMAGES: "student", TABLE: "mlp"}
 
 
 @dataclass(frozen=True)
@@ -26,7 +30,7 @@ class ModelInputs:
 
     Attributes:
         facts: What the model's constructor may ask for by name: JSON values, and `vectors`.
-        encoder: For text: the fitted encoder, as the store keeps it.
+        encoder: For text or a table: the fitted encoder, as the store keeps it.
         key: Changes whenever `facts` or `encoder` does.
     """
 
@@ -37,16 +41,23 @@ class ModelInputs:
 
 
 class Inputs:
-    """For a corpus of texts or of images."""
+    """For a corpus of texts, of images or of a table's rows."""
 
     def __init__(self, keys: Keys, data: Data) -> None:
         self.keys, self.data, self.corpus = keys, data, data.corpus
 
+    @property
+    def kind(self) -> str:
+        if self.corpus.cells is not None:
+            return TABLE
+        return TEXT if self.corpus.texts else IMAGES
+
     def for_model(self, name: str, encoder: Component | None, device: torch.device) -> ModelInputs:
-        if encoder is None and self.corpus.texts:
-            raise InputError(f"{name} reads images, but this data is text. Choose another model, such as bag.")
-        if encoder is not None and not self.corpus.texts:
-            raise InputError(f"{name} reads text, but this data is images. Choose another model, such as student.")
+        if (read := _kind_read_by(encoder, self.kind)) != self.kind:
+            fix = f"Choose another model, such as {USUAL_MODELS[self.kind]}."
+            if encoder is None:
+                fix += f" A model of your own needs an encoder in its YAML, as {USUAL_MODELS[self.kind]}.yaml has."
+            raise InputError(f"{name} reads {read}, but this data is {self.kind}. {fix}")
         if encoder is None:
             assert self.corpus.images is not None
             _, height, width, channels = self.corpus.images.shape
@@ -61,7 +72,9 @@ class Inputs:
         return ModelInputs(rows_of(encoded.inputs, device), facts, fitted, entry.key)
 
     def training_inputs(self) -> np.ndarray:
-        """The training rows' pictures, as uint8 [row, height, width, channel]."""
+        """The training rows' pictures, as uint8 [row, height, width, channel]; or their `table_matrix`."""
+        if self.corpus.cells is not None:
+            return table_matrix(self.corpus.cells, self.data.train, self.data.train)
         if self.corpus.images is None:
             raise InputError("This ranking reads images, and this data is text. Choose another ranking.")
         return self.corpus.images[self.data.train]
@@ -90,18 +103,31 @@ class Inputs:
         return (rows[:, None] + starts).ravel()
 
     def _encoded(self, encoder: Component) -> Entry:
+        cells = self.corpus.cells
+
         def compute(scratch: Path) -> Contents:
             facts = {
                 "words": lambda: self._words,
                 "texts": lambda: self.corpus.texts,
-                "train": lambda: self._sentences(self.data.train),
+                "cells": lambda: cells,
+                "train": lambda: self._sentences(self.data.train) if cells is None else self.data.train,
                 "scratch": lambda: scratch,
             }
             encoded = encoder.bound(facts)().by_row(len(self.corpus.table))
             if encoder.target.__module__ != Encoded.__module__:
-                encoded = encoded.verified(self.corpus.texts)
+                encoded = encoded.verified(self.corpus.texts if cells is None else cells.columns)
             return encoded.contents()
 
         own_code = code.reach([__name__, *encoder.modules])
         key = self.keys.key("inputs", own_code, self.corpus.column("hash"), self.data.train, encoder.description)
         return self.keys.store.cached_with_scratch("inputs", key, compute)
+
+
+def _kind_read_by(encoder: Component | None, kind_of_data: str) -> str:
+    """What a model with this encoder reads, going by what the encoder asks for."""
+    if encoder is None:
+        return IMAGES
+    reads_text = encoder.takes("words") or encoder.takes("texts")
+    if encoder.takes("cells") and (kind_of_data == TABLE or not reads_text):
+        return TABLE
+    return TEXT

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from easyfirst.data.columns import examples, find_column, matching_columns, origin, strings
+from easyfirst.data.columns import TEXT, examples, find_column, matching_columns, origin, strings
 from easyfirst.messages import InputError, say
 
 MAX_CLASSES = 50_000
@@ -22,7 +22,10 @@ CHOOSE = (
 
 
 def label_names(column: pa.ChunkedArray) -> pd.Series:
-    """Labels as text. A spreadsheet's 3.0 is 3."""
+    """Labels as text. A spreadsheet's 3.0 is 3, and a list is written as JSON."""
+    if pa.types.is_nested(column.type) and not pa.types.is_struct(column.type):
+        lists = [None if items is None else json.dumps(items, default=str) for items in column.to_pylist()]
+        column = pa.chunked_array([lists], TEXT)
     return strings(column).str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
 
 
@@ -63,6 +66,8 @@ def why_unlabelled(table: pa.Table, train: pa.Table, label_column: str) -> str |
     labels = _labels(table, label_column)
     if _missing(labels).all():
         return f"{label_column!r} names no class in any row"
+    if (labels == "[]").all():
+        return f"{label_column!r} is an empty list in every row"
     if labels.nunique() == 1:
         trained = _labels(train, label_column).unique()
         if labels[0] == HIDDEN or not label_key(pd.Series(trained)).isin(label_key(labels[:1])).any():
@@ -70,22 +75,25 @@ def why_unlabelled(table: pa.Table, train: pa.Table, label_column: str) -> str |
     return None
 
 
-def read_labels(
-    tables: Mapping[str, pa.Table], indices: Mapping[str, np.ndarray], label_column: str
-) -> tuple[pd.Series, list[str]]:
-    """Every row's label as text, and the classes that the source declares, if it does."""
+def read_labels(tables: Mapping[str, pa.Table], indices: Mapping[str, np.ndarray], label_column: str) -> pd.Series:
+    """Every row's class, as text."""
     labels = {split: _labels(table, label_column) for split, table in tables.items()}
     hidden_is_a_class = (labels["train"] == HIDDEN).any()
     for split, table in tables.items():
         missing = _missing(labels[split])
         if not hidden_is_a_class:
             missing |= labels[split] == HIDDEN
-        if len(rows := indices[split][missing.to_numpy(bool)]):
-            raise InputError(
-                f"In {origin(table)}, {len(rows):,} of the {len(table):,} {split} rows have no {label_column!r}: row "
-                f"{', '.join(map(str, rows[:5]))}, counting from 0 below the header. Label them or remove them."
-            )
-    return pd.concat(labels.values(), ignore_index=True), _declared_classes(tables["train"], label_column)
+        refuse_missing(table, split, indices[split][missing.to_numpy(bool)], label_column)
+    return pd.concat(labels.values(), ignore_index=True)
+
+
+def refuse_missing(table: pa.Table, split: str, rows: np.ndarray, label_column: str) -> None:
+    """`rows` are the positions, in the user's file, of the rows that have no label."""
+    if len(rows):
+        raise InputError(
+            f"In {origin(table)}, {len(rows):,} of the {len(table):,} {split} rows have no {label_column!r}: row "
+            f"{', '.join(map(str, rows[:5]))}, counting from 0 below the header. Label them or remove them."
+        )
 
 
 def number_classes(
@@ -95,8 +103,7 @@ def number_classes(
     found = labels.value_counts(sort=False)
     if len(found) > MAX_CLASSES:
         raise _not_classes(len(found), column, source)
-    undeclared = found[class_numbers(found.index.to_series(), declared) < 0]
-    classes = [*declared, *_sorted(_usual_spellings(undeclared))]
+    classes, notes = classes_of(found, declared)
     numbers = class_numbers(labels, classes)
     sizes, names = np.bincount(numbers, minlength=len(classes)), np.array(classes, object)
     if np.count_nonzero(sizes) < 2:
@@ -106,7 +113,8 @@ def number_classes(
     if len(lone) > max(20, 0.9 * len(labels)):
         raise InputError(
             f"In {source}, {len(lone):,} of the {len(labels):,} rows have a {column!r} that no other row has, such as "
-            f"{lone[0]!r}, so it holds no classes. Name the labels with data.label_column=NAME, or group these."
+            f"{lone[0]!r}, so it holds no classes. Name the labels with data.label_column=NAME, or group these. "
+            "If they are amounts, set task=regression."
         )
     words = [name for name in names[sizes > 0] if not re.fullmatch(NUMBER, name)]
     if words and set(words) <= set(lone) and np.count_nonzero(sizes > 1) >= 2:
@@ -116,12 +124,21 @@ def number_classes(
     if len(lone):
         say(f"These labels have only one row each: {examples(lone)}. Are they typos?")
 
-    notes = []
+    untrained = names[np.setdiff1d(numbers, numbers[training])]
+    return numbers, classes, [*notes, *untrained_note(untrained.tolist())]
+
+
+def classes_of(counts: pd.Series, declared: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The classes, given how many rows have each spelling of a label; and a note of the spellings that were merged."""
+    undeclared = counts[class_numbers(counts.index.to_series(), declared) < 0]
+    classes = [*declared, *_sorted(_usual_spellings(undeclared))]
     if respelled := sorted(set(undeclared.index) - set(classes)):
-        notes.append(f"These labels are read as other spellings of their classes: {examples(respelled)}.")
-    if len(unseen := names[np.setdiff1d(numbers, numbers[training])]):
-        notes.append(f"No training row has the label {examples(unseen)}, so no model will get it right.")
-    return numbers, classes, notes
+        return classes, [f"These labels are read as other spellings of their classes: {examples(respelled)}."]
+    return classes, []
+
+
+def untrained_note(names: Sequence[str]) -> list[str]:
+    return [f"No training row has the label {examples(names)}, so no model will get it right."] if names else []
 
 
 def _not_classes(count: int, column: str, source: str) -> InputError:
@@ -151,8 +168,9 @@ def _sorted(names: list[str]) -> list[str]:
 
 def _labels(table: pa.Table, label_column: str) -> pd.Series:
     """A table's labels as text. Where it declares its classes, numbers become their names."""
-    labels = label_names(table[find_column(table, label_column, CHOOSE)])
-    if declared := _declared_classes(table, label_column):
+    column = table[find_column(table, label_column, CHOOSE)]
+    labels = label_names(column)
+    if not pa.types.is_nested(column.type) and (declared := declared_classes(table, label_column)):
         return labels.map({str(number): name for number, name in enumerate(declared)}).fillna("").astype("string")
     return labels
 
@@ -165,11 +183,15 @@ def _missing(labels: pd.Series) -> pd.Series:
     return labels.isin(found[markers] if numeric else [""])
 
 
-def _declared_classes(table: pa.Table, label_column: str) -> list[str]:
+def declared_classes(table: pa.Table, label_column: str) -> list[str]:
     """The class names that `datasets` keeps in a table's metadata. ImageNet has two called crane."""
     described = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}"))
     features = described.get("info", {}).get("features", {})
     feature = features.get(find_column(table, label_column, CHOOSE))
+    if isinstance(feature, list):  # Older versions describe a list of labels so.
+        feature = feature[0]
+    if isinstance(feature, dict):
+        feature = feature.get("feature", feature)  # A list of labels
     names = feature.get("names", []) if isinstance(feature, dict) else []
     repeated = pd.Index(names).duplicated()
     return [f"{name} ({number})" if repeated[number] else name for number, name in enumerate(names)]

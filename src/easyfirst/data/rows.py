@@ -1,4 +1,4 @@
-"""From a source's tables to the rows of a corpus. Every reader takes this path, for text and images alike."""
+"""From a source's tables to the rows of a corpus. Every reader takes this path, for text, images and tables."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,16 +9,18 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from easyfirst.data.columns import find_column, matching_columns, origin, strings
-from easyfirst.data.corpus import SPLITS, Corpus
-from easyfirst.data.labels import label_key, label_names, number_classes, read_labels, why_unlabelled
+from easyfirst.data.columns import column_list, find_column, matching_columns, origin, strings
+from easyfirst.data.corpus import SPLITS, Corpus, label_array
+from easyfirst.data.label_sets import separator_in
+from easyfirst.data.labels import label_key, label_names, why_unlabelled
 from easyfirst.data.sources import SPLIT_NAMES, read_splits
+from easyfirst.data.targets import read_targets
 from easyfirst.messages import InputError
 
 
 @dataclass(frozen=True)
 class SourceRows:
-    """A source's labelled rows, before a reader adds their texts or their pictures."""
+    """A source's labelled rows, before a reader adds their texts, pictures or cells."""
 
     table: pa.Table  # `split`, `index`, `label` and, with a group column, `group`
     classes: list[str]
@@ -36,26 +38,30 @@ class SourceRows:
 def read_rows(
     source: str | Mapping[str, pa.Table],
     scratch: Path | None = None,
-    label_column: str = "label",
+    label_column: str | Sequence[str] = "label",
     split_column: str | bool | None = None,
     group_column: str | None = None,
     columns: Sequence[str] | None = None,
     classes: Sequence[str] = (),
+    task: str | None = None,
+    numbers_classes: bool = True,
     **options: Any,
 ) -> SourceRows:
-    """Settle the split, the index, the class and the group of each row of a source.
+    """Settle the split, the index, the label and the group of each row of a source.
 
     A validation or test split that has no labels is left out with a note, and `Data.split` carves one in its place.
 
     Args:
         source: A `data.path` (see `read_splits`), or a table for each split, by its name in SPLITS.
         scratch: A folder for downloads and unpacked files. Only a path needs one.
-        label_column: The column of labels.
+        label_column: The column of labels; or for several labels a row, a list of columns of 0 and 1.
         split_column: The column that says train, validation or test. By default it is a column called `split` that
             says so, if there is one. False uses none. `index` still counts the rows of the whole table.
         group_column: The column whose rows must stay on one side of every split, such as a patient or an author.
         columns: The names of the columns, for files that have no header.
         classes: The classes that come first, in this order. The others follow, sorted.
+        task: classification, regression or multilabel. With None, it is inferred from the labels.
+        numbers_classes: See `read_targets`.
         options: Those of `read_splits`, such as `encoding` and `quotes`.
 
     Example:
@@ -65,6 +71,10 @@ def read_rows(
     """
     if columns is not None and (isinstance(columns, str) or not isinstance(columns, Sequence)):
         raise InputError(f"data.columns={columns} must list every column in order, such as data.columns=[text,label].")
+    label_columns = column_list(label_column, "data.label_column")
+    if not label_columns:
+        raise InputError("data.label_column names no column. Name the labels with data.label_column=NAME.")
+    label_column = label_columns[0]
     if isinstance(source, str):
         assert scratch is not None, "Reading a path needs a scratch folder."
         source = read_splits(source, scratch, names=columns, **options)
@@ -90,14 +100,13 @@ def read_rows(
             del tables[split]
     tables = {split: tables[split] for split in SPLITS if split in tables}
 
-    labels, declared = read_labels(tables, indices, label_column)
+    targets = read_targets(tables, indices, label_columns, task, classes, numbers_classes)
     index = np.concatenate([indices[split] for split in tables])
     codes = np.concatenate([np.full(len(table), SPLITS.index(split), np.uint8) for split, table in tables.items()])
-    numbers, names, label_notes = number_classes(labels, codes == 0, classes or declared, label_column, origin(whole))
-    table = pa.table({"split": codes, "index": index, "label": numbers})
+    table = pa.table({"split": codes, "index": index, "label": label_array(targets.labels)})
     if group_column is not None:
         table = table.append_column("group", pa.array(_groups(tables, indices, group_column)))
-    return SourceRows(table, names, tables, (*notes, *label_notes))
+    return SourceRows(table, targets.classes, tables, (*notes, *targets.notes))
 
 
 def _rows_by_split(
@@ -155,7 +164,7 @@ def _refuse_stray_rows(table: pa.Table, label_column: str, headerless: bool) -> 
     column = find_column(table, label_column, "")
     labels = label_names(table[column])
     lone = ~labels.duplicated(keep=False)
-    if headerless and lone.iloc[0] and lone.sum() == 1:
+    if headerless and lone.iloc[0] and lone.sum() == 1 and not separator_in(labels[:1]):
         raise InputError(
             f"The first row of {origin(table)} seems to be a header: no other row has its label, {labels.iloc[0]!r}. "
             "data.columns is for files with no header, so remove that setting. If it is a row of data, move it down."

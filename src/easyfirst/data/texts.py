@@ -14,14 +14,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from easyfirst.data.columns import TEXT, find_column, origin, strings
-from easyfirst.data.corpus import Corpus
+from easyfirst.data.columns import TEXT, column_list, find_column, origin, strings
+from easyfirst.data.corpus import CLASSIFICATION, Corpus
 from easyfirst.data.downloads import PATIENCE
 from easyfirst.data.files import is_url, local_copy
 from easyfirst.data.repeats import text_hashes, text_likeness
 from easyfirst.data.rows import SourceRows, read_rows
 from easyfirst.data.sources import read_splits
-from easyfirst.data.tables import read_table
 from easyfirst.messages import InputError, say
 
 REUTERS_SHA256 = "d6586e694ee56d7a4e65172e12b3e987c03096cb01eab99753921ef915959916"
@@ -30,39 +29,39 @@ REUTERS_SHA256 = "d6586e694ee56d7a4e65172e12b3e987c03096cb01eab99753921ef9159599
 def texts(
     path: str,
     scratch: Path,
-    text_column: str = "text",
-    label_column: str = "label",
+    text_column: str | list[str] = "text",
+    label_column: str | list[str] = "label",
     encoding: str = "utf-8-sig",
     quotes: bool = True,
     splits: list[str] | None = None,
     split_column: str | bool | None = None,
     group_column: str | None = None,
     columns: list[str] | None = None,
+    task: str | None = None,
 ) -> Corpus:
-    """A user's own texts. `splits` names the source's splits to use, by default all. `read_rows` has the rest."""
-    options: dict[str, Any] = {"encoding": encoding, "quotes": quotes, "only": splits}
-    rows = read_rows(path, scratch, label_column, split_column, group_column, columns, **options)
-    return with_texts(rows, {"text": text_column})
+    """A user's own texts, or pairs of texts if `text_column` lists two.
 
-
-def read_texts(path: str | Path, columns: Sequence[str], **options: Any) -> list[pa.ChunkedArray]:
-    """The texts of a table that needs no labels, cleaned as for training: one value for every data row.
-
-    Args:
-        path: The table's file.
-        columns: The names of the text columns: one, or two for sentence pairs.
-        options: `encoding`, `quotes`, and the `names` of the columns of a file that has no header.
+    `splits` names the source's splits to use, by default all. `read_rows` has the rest.
     """
-    table = read_table(Path(path).expanduser(), blank_lines=True, **options)
-    fix = "Give the texts' column the name that it had in training."
-    return [_cells([table], name, fix) for name in columns]
+    names = column_list(text_column, "data.text_column")
+    if len(set(names)) not in (1, 2) or len(set(names)) < len(names):
+        raise InputError(
+            f"data.text_column={text_column} must name one column, or two for pairs, as in [first,second]."
+        )
+    options: dict[str, Any] = {"encoding": encoding, "quotes": quotes, "only": splits}
+    rows = read_rows(path, scratch, label_column, split_column, group_column, columns, task=task, **options)
+    return with_texts(rows, dict(zip(("text", "second"), names, strict=False)))
 
 
 def text_corpus(
-    splits: Mapping[str, pa.Table], columns: Mapping[str, str], label_column: str, classes: Sequence[str] = ()
+    splits: Mapping[str, pa.Table],
+    columns: Mapping[str, str],
+    label_column: str | Sequence[str],
+    classes: Sequence[str] = (),
+    task: str | None = CLASSIFICATION,
 ) -> Corpus:
     """The corpus of a data set whose tables are at hand, one for each split. See `with_texts` for `columns`."""
-    return with_texts(read_rows(splits, label_column=label_column, classes=classes), columns)
+    return with_texts(read_rows(splits, label_column=label_column, classes=classes, task=task), columns)
 
 
 def with_texts(rows: SourceRows, columns: Mapping[str, str]) -> Corpus:
@@ -70,8 +69,9 @@ def with_texts(rows: SourceRows, columns: Mapping[str, str]) -> Corpus:
     fix = "Choose one with data.text_column=NAME."
     cells = {ours: _cells(rows.splits.values(), theirs, fix) for ours, theirs in columns.items()}
     source = origin(rows.splits["train"])
-    if pc.all(pc.equal(cells["text"], "")).as_py():
-        raise InputError(f"In {source}, {columns['text']!r} is blank in every row. {fix}")
+    for name in "text", "second":
+        if name in cells and pc.all(pc.equal(cells[name], "")).as_py():
+            raise InputError(f"In {source}, {columns[name]!r} is blank in every row. {fix}")
     if pc.all(pc.match_substring_regex(cells["text"], r"^[\d.,-]*$")).as_py():
         say(f"{columns['text']!r} holds only numbers. Does data.text_column name the texts?")
     inputs = [cells[name] for name in ("text", "second") if name in cells]

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import torch
 from torch import Tensor, nn
 
@@ -15,17 +14,17 @@ from easyfirst import code
 from easyfirst.checks import nearest
 from easyfirst.component import Component
 from easyfirst.data.batches import Rows, rows_of
-from easyfirst.data.columns import strings
-from easyfirst.data.encoders import open_encoder
+from easyfirst.data.cells import column_kinds
+from easyfirst.data.encoders import Encoder, open_encoder
 from easyfirst.data.new_images import read_new_images
+from easyfirst.data.new_rows import new_cells, new_texts
 from easyfirst.data.pixels import ImageFormat
-from easyfirst.data.texts import read_texts
 from easyfirst.digests import digest
 from easyfirst.messages import InputError, say
 from easyfirst.store import Contents, Entry, Store
 from easyfirst.study.record import RunRecord
 from easyfirst.study.results import StudyRuns, load_studies
-from easyfirst.tasks import Classification, Task, task_from
+from easyfirst.tasks import Task, task_from
 from easyfirst.training.hardware import choose_device, choose_precision
 from easyfirst.training.recipe import Network
 from easyfirst.training.setup import build_model, load_weights
@@ -40,10 +39,12 @@ TABLE_SETTINGS = ("text_column", "image_column", "encoding", "quotes")  # How a 
 def keep_encoder(study: "Study", network: Network) -> str:
     """Store all that turns a new row into this model's inputs, and its outputs into a label. Returns the key."""
     inputs, source = study.model_inputs(network), study.rows.source
+    cells = study.data.corpus.cells
     meta = {
         "task": study.task.description,
         "facts": {name: fact for name, fact in inputs.facts.items() if name != "vectors"},
         "texts": len(study.data.corpus.texts),
+        "cells": None if cells is None else column_kinds(cells),
         "image_format": source.meta.get("image_format") if source else None,
         "table": {name: value for name, value in study.rows.reader_settings.items() if name in TABLE_SETTINGS},
     }
@@ -72,35 +73,28 @@ class TrainedModel:
     device: torch.device
 
     def predict(self, inputs: Any) -> np.ndarray:
-        """A label for each input, in the training data's own class names or units.
+        """A label for each input, in the training data's own class names or units. Commas join several labels.
 
         Args:
-            inputs: For a text model: a list of texts or of pairs of texts, or a table's `Path`. For an image model: a
-                list of paths, PIL images or uint8 arrays; or a folder. For a model trained on arrays: an array.
+            inputs: For a text model: a list of texts or of pairs of texts, a DataFrame, or a table's `Path`. For an
+                image model: a list of paths, PIL images or uint8 arrays; or a folder. For data=table: a DataFrame, a
+                list of dicts, or a table's path. For a model trained on arrays: an array.
         """
         return self.table(inputs)["prediction"].to_numpy()
 
     def table(self, inputs: Any, **table_settings: Any) -> pd.DataFrame:
         """`index`, `prediction`, and then each class's probability. Pictures that have names get a `file` too."""
         rows, files = self._read(inputs, self.encoder.meta["table"] | table_settings)
-        outputs = self._outputs(rows)
-        table = pd.DataFrame({"index": np.arange(len(rows)), "prediction": self.task.predictions(outputs)})
-        if isinstance(self.task, Classification):
-            table["prediction"] = np.array(self.task.classes)[table["prediction"]]
-            names = [f"probability_{name}" for name in self.task.classes]
-            table = table.join(pd.DataFrame(outputs.softmax(1).numpy(), columns=names))
+        table = self.task.prediction_table(self._outputs(rows))
+        table.insert(0, "index", np.arange(len(rows)))
         return table.assign(file=files) if any(files) else table
 
     def _read(self, inputs: Any, settings: dict[str, Any]) -> tuple[Rows, Sequence[str | None]]:
         meta = self.encoder.meta
         if meta["texts"]:
-            encoder = open_encoder(self.encoder)
-            if encoder is None:
-                raise InputError(
-                    "This run's model.encoder is a function of your own that returned no fitted encoder, so new texts "
-                    "cannot be encoded. Give its `Encoded` an encoder=, and train again."
-                )
-            return rows_of(encoder.encode(_text_columns(inputs, meta["texts"], settings)), self.device), []
+            return rows_of(self._fitted().encode(new_texts(inputs, meta["texts"], settings)), self.device), []
+        if meta.get("cells"):
+            return rows_of(self._fitted().encode(new_cells(inputs, meta["cells"], settings)), self.device), []
         if meta["image_format"]:
             column = settings.get("image_column", "image")
             pixels, files = read_new_images(inputs, ImageFormat(**meta["image_format"]), column)
@@ -111,6 +105,15 @@ class TrainedModel:
         if values.shape[1:] != shape or not len(values):
             raise InputError(f"The inputs have shape {values.shape}, but this model takes rows of shape {shape}.")
         return rows_of(values, self.device), []
+
+    def _fitted(self) -> Encoder:
+        encoder = open_encoder(self.encoder)
+        if encoder is None:
+            raise InputError(
+                "This run's model.encoder is a function of your own that returned no fitted encoder, so new rows "
+                "cannot be encoded. Give its `Encoded` an encoder=, and train again."
+            )
+        return encoder
 
     @torch.no_grad()
     def _outputs(self, rows: Rows) -> Tensor:
@@ -190,22 +193,3 @@ def _stored_constructor(record: RunRecord) -> Component:
     if changed:
         say(f"{', '.join(changed)} changed after this run was trained. Its weights go into the model as it is now.")
     return build
-
-
-def _text_columns(inputs: Any, count: int, settings: dict[str, Any]) -> list[pa.ChunkedArray]:
-    """One column of texts, or two for pairs."""
-    if isinstance(inputs, Path):
-        names = settings.get("text_column") or (["text"] if count == 1 else ["text", "second"])
-        options = {name: settings[name] for name in ("encoding", "quotes", "names") if name in settings}
-        columns = read_texts(inputs, [names] if isinstance(names, str) else names, **options)
-    else:
-        rows = [inputs] if isinstance(inputs, str) else list(inputs)
-        rows = [[row] if isinstance(row, str) else row for row in rows]
-        if not all(isinstance(row, Sequence) and len(row) == count for row in rows):
-            raise InputError(f"This model takes a list of {'texts' if count == 1 else 'pairs of texts'}.")
-        columns = [
-            pa.chunked_array([pa.array(strings(pa.chunked_array([texts])))]) for texts in zip(*rows, strict=True)
-        ]
-    if len(columns) != count or not len(columns[0]):
-        raise InputError(f"There are no rows to predict, or they do not have {count} text columns each.")
-    return columns

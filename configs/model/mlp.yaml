@@ -1,0 +1,8 @@
+name: mlp
+_target_: easyfirst.models.table.TableNet
+width: 128
+dropout: 0.1
+lr_scale: 3  # a factor on optimizer.lr
+encoder:
+  _target_: easyfirst.data.encoders.table
+  size: 256  # how many of a column's commonest categories are told apart

@@ -1,0 +1,86 @@
+"""Telling the task from the training rows' labels. Where it is not plain, the user must say."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from easyfirst.data.columns import find_column, origin
+from easyfirst.data.corpus import CLASSIFICATION, MULTILABEL, REGRESSION
+from easyfirst.data.label_sets import separator_in, split_cells
+from easyfirst.data.labels import CHOOSE, label_names
+from easyfirst.data.numerals import decimal_marks, read_numbers
+from easyfirst.messages import InputError, say
+
+FEW = 20  # Up to this many whole numbers are classes, as ratings are.
+MANY = 1_000  # More whole numbers than this are amounts, unless they number classes.
+
+
+def inferred_task(table: pa.Table, label_column: str, numbers_classes: bool = True) -> str:
+    """The task of a column that holds no lists. `read_targets` explains `numbers_classes`.
+
+    >>> inferred_task(pa.table({"stars": [1, 5, 4, 5]}), "stars")
+    'classification'
+    >>> inferred_task(pa.table({"score": [1.0, 4.5, 3.2]}), "score")
+    'regression'
+    >>> inferred_task(pa.table({"mood": ["joy", "fear", "joy|fear"]}), "mood")
+    'multilabel'
+    """
+    column = find_column(table, label_column, CHOOSE)
+    where = f"In {origin(table)}, {column!r}"
+    labels = label_names(table[column])
+    distinct = pd.Series(labels[labels != ""].unique())
+    numbers = read_numbers(table, column, origin(table))
+    values = numbers.values[~np.isnan(numbers.values)]
+
+    # A few words among numbers are slips, which are reported once the labels are read. A separator is no slip.
+    words = labels[numbers.words]
+    if not len(values) or len(words) > len(values) / 10 or separator_in(words):
+        return _task_of_names(distinct, where)
+    with_comma = distinct[distinct.str.fullmatch(r"\d+,(\d\d?|\d{4,})")]
+    if len(with_comma) and decimal_marks(table.drop_columns(column)) != {","}:
+        raise InputError(
+            f"{where} has labels such as {with_comma.iloc[0]!r}, which may be a number with a decimal comma, or two "
+            "labels. Set task=regression or task=multilabel."
+        )
+    if (values != values.round()).any():
+        return REGRESSION
+    if distinct.str.fullmatch(r"0\d+").any():  # Codes, such as 007
+        return CLASSIFICATION
+    return _task_of_whole_numbers(values, where, numbers_classes)
+
+
+def _task_of_whole_numbers(values: np.ndarray, where: str, numbers_classes: bool) -> str:
+    distinct, counts = np.unique(values, return_counts=True)
+    if len(distinct) <= FEW:
+        return CLASSIFICATION
+    low, high = distinct[0], distinct[-1]
+    counts_up = low <= 1 and len(distinct) >= 0.9 * (high - low + 1)  # A sample may lack a few of its classes.
+    if counts_up and numbers_classes and low >= -1:
+        say(f"{where} is read as {len(distinct):,} numbered classes. If it is an amount, set task=regression.")
+        return CLASSIFICATION
+    # An amount has a thin tail, of values that only one row has.
+    has_tail = (counts == 1).mean() >= 0.2
+    if not counts_up and (has_tail or len(distinct) > MANY):
+        return REGRESSION
+    raise InputError(
+        f"{where} has {len(distinct):,} distinct whole numbers, from {low:,.0f} to {high:,.0f}, which may be amounts "
+        "or the codes of classes. Set task=regression or task=classification."
+    )
+
+
+def _task_of_names(distinct: pd.Series, where: str) -> str:
+    """Names with a separator are several labels if their parts are labels too, and one if few names share a part."""
+    if separator_in(distinct) is None:
+        return CLASSIFICATION
+    lists = split_cells(distinct)
+    alone = {parts[0] for parts in lists if len(parts) == 1}
+    joined = pd.Series([part for parts in lists if len(parts) > 1 for part in set(parts)], dtype="string")
+    if len(joined) and joined.isin(alone).mean() > 0.5:
+        return MULTILABEL
+    if not len(joined) or joined.duplicated(keep=False).mean() < 0.25:
+        return CLASSIFICATION
+    example = next(name for name, parts in zip(distinct, lists, strict=True) if len(parts) > 1)
+    raise InputError(
+        f"{where} has labels such as {example!r}, which may be one class or several labels. Set task=classification "
+        "or task=multilabel."
+    )
