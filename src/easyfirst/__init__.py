@@ -4,21 +4,37 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from easyfirst import hf as hf
     from easyfirst.api import compare, load, score, verdict
+    from easyfirst.api_runs import compare_runs
     from easyfirst.curriculum.callback import CurriculumCallback
     from easyfirst.curriculum.sampler import CurriculumSampler
+    from easyfirst.curriculum.stream import CurriculumStream
 
-__all__ = ["CurriculumCallback", "CurriculumSampler", "compare", "load", "score", "verdict"]
+__all__ = [
+    "CurriculumCallback",
+    "CurriculumSampler",
+    "CurriculumStream",
+    "compare",
+    "compare_runs",
+    "load",
+    "score",
+    "verdict",
+]
 
 _HOMES = {
     "CurriculumCallback": "easyfirst.curriculum.callback",
     "CurriculumSampler": "easyfirst.curriculum.sampler",
+    "CurriculumStream": "easyfirst.curriculum.stream",
+    "compare_runs": "easyfirst.api_runs",
     **dict.fromkeys(["compare", "load", "score", "verdict"], "easyfirst.api"),
 }
 
 
 def __getattr__(name: str) -> Any:
     # Importing torch takes seconds, which `easyfirst --help` should not pay.
+    if name == "hf":  # It needs an extra, so `import *` leaves it out.
+        return import_module("easyfirst.hf")
     if name not in _HOMES:
         raise AttributeError(f"module 'easyfirst' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)

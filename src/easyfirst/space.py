@@ -15,7 +15,8 @@ from easyfirst.store import FREED_BY, RESULTS, Store
 
 CHOICES = ("leftovers", "checkpoints", "caches", "scorers", "weights")
 TRAINED = ("runs", "arms")  # The results that hold weights
-KINDS = (*RESULTS, *FREED_BY)
+OUTSIDE_RUNS = "outside_runs"  # The scores of the runs of `compare_runs`. They are results too.
+KINDS = (*RESULTS, OUTSIDE_RUNS, *FREED_BY)
 ENTRY_NAME = re.compile(r"(?P<key>[0-9a-f]{32})(-\d{6})?")  # A checkpoint's name ends with its epoch.
 DRAFT_NAME = re.compile(rf"(?P<kind>{'|'.join(KINDS)})-{ENTRY_NAME.pattern}(-work)?")
 

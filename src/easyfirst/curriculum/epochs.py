@@ -89,15 +89,6 @@ class EpochSampler(DistributedSampler):
         padded = np.resize(self.subset(self.epoch), total)  # Repeats the first rows
         return padded[process_rank() :: process_count()]
 
-    def whole_run(self) -> list[int]:
-        """All the epochs' rows end to end, for a trainer that reads its loader's length only once.
-
-        Give the list to that trainer as its sampler, and train for one epoch. The trainer shares it between processes.
-        """
-        if self.asks_model:
-            raise ValueError("A dynamic ranking's rows are not known in advance. Use Lightning, or a loop of your own.")
-        return np.concatenate([self.subset(epoch) for epoch in range(self.known_epochs())]).tolist()
-
     def state_dict(self) -> dict[str, Any]:
         """What the sampler has learned from the model. Without that, `set_epoch` is all that it needs to resume."""
         return {}

@@ -72,12 +72,12 @@ def class_numbers(labels: np.ndarray | None) -> np.ndarray:
     return labels.astype(int)
 
 
-def read_fraction(fraction: Any, epoch: int) -> float:
-    """What a pacing returned."""
+def read_fraction(fraction: Any, when: str) -> float:
+    """What a pacing returned. `when` is such as "epoch 3"."""
     if isinstance(fraction, np.ndarray | torch.Tensor) and fraction.ndim == 0:
         fraction = fraction.item()
     if not isinstance(fraction, Real) or not 0 < float(fraction) <= 1:
-        raise SettingError(f"The pacing gave {fraction!r} for epoch {epoch}. It must give a fraction in (0, 1].")
+        raise SettingError(f"The pacing gave {fraction!r} for {when}. It must give a fraction in (0, 1].")
     return float(fraction)
 
 

@@ -3,11 +3,11 @@
 A pass is one iteration over the sampler. Where a `CurriculumCallback` moves the sampler, nothing is watched.
 """
 
-import traceback
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from easyfirst.curriculum.callers import calling_frames
 from easyfirst.curriculum.epochs import EpochSampler
 from easyfirst.curriculum.processes import process_count
 
@@ -19,9 +19,7 @@ def check_trainer(sampler: EpochSampler, epoch: int) -> None:
 
     The call stack is the only sure sign. Lightning makes the same calls as a sound loop, and then ignores the length.
     """
-    callers = [frame.f_code.co_name for frame, _ in traceback.walk_stack(None)]
-    modules = [frame.f_globals.get("__name__") or "" for frame, _ in traceback.walk_stack(None)]
-    by_lightning = "_set_sampler_epoch" in callers and any(module.endswith(".loops.fit_loop") for module in modules)
+    by_lightning = bool(calling_frames(".loops.fit_loop") and calling_frames("fabric.utilities.data"))
     already_moved = sampler.epoch == epoch  # The user's own hooks may do the callback's work.
     if by_lightning and not already_moved and _sizes_differ(sampler):
         raise RuntimeError(
@@ -29,10 +27,10 @@ def check_trainer(sampler: EpochSampler, epoch: int) -> None:
             "Add CurriculumCallback(sampler) to the Trainer's callbacks."
         )
     # With several processes, that Trainer would also share out rows that the sampler has already shared out.
-    if "transformers.trainer" in modules and (_sizes_differ(sampler) or process_count() > 1):
+    if calling_frames("transformers.trainer") and (_sizes_differ(sampler) or process_count() > 1):
         raise RuntimeError(
             "Hugging Face's Trainer measures its loader only once, so the curriculum would be cut short. "
-            "Return sampler.whole_run() from _get_train_sampler, and set num_train_epochs=1."
+            "Use easyfirst.hf.with_curriculum(trainer, difficulty) in place of this sampler."
         )
 
 
@@ -58,7 +56,7 @@ class _Pass:
         return (
             f"Epoch {self.epoch} has {self.size:,} rows, but the loop stopped early, as if it had an earlier epoch's "
             f"{self.expected:,}. Read len(loader) again after each set_epoch(). If the trainer cannot, give it "
-            "sampler.whole_run() as its sampler, and train for one epoch."
+            "a CurriculumStream, whose length never changes."
         )
 
 
@@ -78,7 +76,7 @@ class PassWatcher:
         if latest is not None and latest.cut_short:
             raise RuntimeError(latest.complaint())
 
-    def watch(self, rows: list[int], epoch: int, epochs: int) -> Iterator[int]:
+    def watch(self, rows: Iterable[int], size: int, epoch: int, epochs: int) -> Iterator[int]:
         """Yield the rows, and note how many the loop takes."""
         allowed = MOST_PASSES if self._epoch_was_set else min(MOST_PASSES, epochs - 1)
         if epochs > 1 and self._whole_passes >= allowed:
@@ -86,7 +84,7 @@ class PassWatcher:
                 f"The sampler is asked for the rows of epoch {epoch} again, so the curriculum stands still. "
                 "Call sampler.set_epoch(epoch) before each pass over the loader."
             )
-        this = self._latest = _Pass(epoch, len(rows), self.told_length or len(rows))
+        this = self._latest = _Pass(epoch, size, self.told_length or size)
         try:
             for row in rows:
                 this.taken += 1

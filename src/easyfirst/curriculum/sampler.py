@@ -10,18 +10,19 @@ from numpy.typing import ArrayLike
 from easyfirst.curriculum import inputs
 from easyfirst.curriculum.assessment import Assessment, assess_logits
 from easyfirst.curriculum.dynamic import RULES, Revision, Rule, Standing
-from easyfirst.curriculum.epochs import DRAW, RULE, TIES, EpochSampler
+from easyfirst.curriculum.epochs import RULE
 from easyfirst.curriculum.errors import SettingError
-from easyfirst.curriculum.pacing import PACINGS, Pacing
+from easyfirst.curriculum.pacing import Pacing
 from easyfirst.curriculum.passes import PassWatcher, check_trainer
 from easyfirst.curriculum.processes import share_out
-from easyfirst.curriculum.selection import ALGORITHMS, Algorithm, call_algorithm, log_easiness, select
-from easyfirst.curriculum.strata import quotas, shuffled_classes
+from easyfirst.curriculum.ranked import RankedSampler
+from easyfirst.curriculum.selection import Algorithm, log_easiness
+from easyfirst.curriculum.strata import quotas
 
 DIVERGED_LOSS = -np.log(1e-7)  # Stands in for NaN, so that a diverged model does not stop those trained beside it.
 
 
-class CurriculumSampler(EpochSampler):
+class CurriculumSampler(RankedSampler):
     """Yields each epoch's rows, shuffled. They are a pure function of (seed, epoch, difficulty).
 
     Under Lightning, pair it with a `CurriculumCallback`. In a plain loop, give `epochs` and call `set_epoch`.
@@ -69,28 +70,27 @@ class CurriculumSampler(EpochSampler):
         predict: Callable[[np.ndarray], torch.Tensor] | None = None,
         assess: Callable[[np.ndarray], Assessment] | None = None,
     ) -> None:
-        self.difficulty = inputs.read_difficulty(difficulty)
-        super().__init__(len(self.difficulty), seed, epochs=epochs, batch_size=batch_size)
-        self.algorithm: Algorithm = inputs.choose(algorithm, ALGORITHMS, "algorithm")
-        self.pacing: Pacing = inputs.choose(pacing, PACINGS, "pacing")
+        super().__init__(
+            difficulty,
+            labels,
+            algorithm,
+            pacing,
+            seed,
+            hard_first=hard_first,
+            by_rank=by_rank,
+            epochs=epochs,
+            batch_size=batch_size,
+        )
         self.dynamic: Rule | None = None if dynamic is None else inputs.choose(dynamic, RULES, "dynamic ranking")
-        self.hard_first = hard_first
-        self.by_rank = by_rank
         self.predict = predict
         self.assess = assess
-        self._log_easiness = log_easiness(self.difficulty, by_rank)
-
-        self._labels = None if labels is None else inputs.read_labels(labels, self.difficulty)
-        strata = np.zeros(self.rows, int) if self._labels is None else inputs.strata_of(self._labels)
-        self._classes = shuffled_classes(strata, self._rng(TIES, 0))
-        self._class_sizes = np.array([len(rows) for rows in self._classes])
 
         if predict is not None and assess is not None:
             raise ValueError("predict= and assess= are two ways to ask the model. Give only one of them.")
         if self.dynamic is None and (predict is not None or assess is not None):
             raise ValueError('Only a dynamic ranking asks the model. Name one too, such as dynamic="self_paced".')
         if predict is not None:
-            inputs.class_numbers(self._labels)  # Refuses other labels now, and not in the first epoch.
+            inputs.class_numbers(self.labels)  # Refuses other labels now, and not in the first epoch.
 
         self._revised = -1  # The epoch that the dynamic ranking was last revised for
         self._chosen: np.ndarray | None = None  # A mask, where the dynamic ranking chose the epoch's rows itself
@@ -121,7 +121,7 @@ class CurriculumSampler(EpochSampler):
         request = epoch, self.known_epochs(), self._fraction(epoch)
         if self._latest is None or self._latest[0] != request:  # Lightning iterates twice when it starts workers.
             order = super().subset(epoch)
-            is_chosen = self._choose(epoch)
+            is_chosen = self.offered(epoch, self.known_epochs()) if self._chosen is None else self._chosen
             self._latest = request, order[is_chosen[order]]
         return self._latest[1].copy()
 
@@ -151,35 +151,10 @@ class CurriculumSampler(EpochSampler):
         if self.has_callback:
             yield from rows
         else:
-            yield from self._watcher.watch(rows, self.epoch, self.known_epochs())
+            yield from self._watcher.watch(rows, len(rows), self.epoch, self.known_epochs())
 
     def _fraction(self, epoch: int) -> float:
-        epochs = self.known_epochs()
-        return inputs.read_fraction(self.pacing(min(epoch, epochs - 1), epochs), epoch)
-
-    def _choose(self, epoch: int) -> np.ndarray:
-        """A mask of the epoch's rows."""
-        if self._chosen is not None:
-            return self._chosen
-        fraction = self._fraction(epoch)
-        if fraction == 1:
-            return np.ones(self.rows, bool)
-        easiness = self._log_easiness.copy()
-        difficulty = self.difficulty.copy()
-        if self.hard_first:  # Both are turned round, so that every algorithm has a hard-first control.
-            easiness = -easiness
-            difficulty = difficulty.max() - difficulty + difficulty.min()
-        priority = call_algorithm(
-            self.algorithm,
-            log_easiness=easiness,
-            rng=self._rng(DRAW, epoch),
-            difficulty=difficulty,
-            labels=None if self._labels is None else self._labels.copy(),
-            epoch=epoch,
-            epochs=self.known_epochs(),
-            fraction=fraction,
-        )
-        return select(inputs.read_priority(priority, self.rows), self._classes, quotas(self._class_sizes, fraction))
+        return self.fraction(epoch, self.known_epochs())
 
     def _revise(self, rule: Rule, epoch: int) -> None:
         if epoch not in (0, self._revised + 1):
@@ -215,7 +190,7 @@ class CurriculumSampler(EpochSampler):
             raise ValueError(
                 "A dynamic ranking asks the model. Give predict=, a function from row indices to logits, or assess=."
             )
-        labels = inputs.class_numbers(self._labels)
+        labels = inputs.class_numbers(self.labels)
         logits = torch.as_tensor(self.predict(rows))
         if logits.ndim != 2 or len(logits) != len(rows) or logits.shape[1] <= max(1, labels.max()):
             raise ValueError(

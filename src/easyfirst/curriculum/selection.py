@@ -19,8 +19,8 @@ ALGORITHM_INPUTS = (
     "rng",  # A NumPy generator, fixed by the seed and the epoch
     "difficulty",  # One number a row. Under hard_first, it is mirrored within its range.
     "labels",  # As the sampler was given them, or None
-    "epoch",  # Counted from 0
-    "epochs",
+    "epoch",  # Counted from 0. A stream gives its round.
+    "epochs",  # A stream gives its rounds.
     "fraction",  # The share of the rows that will be taken
 )
 

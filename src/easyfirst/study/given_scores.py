@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import torch
 
 from easyfirst.checks import nearest, positive_number
 from easyfirst.messages import InputError
@@ -20,8 +21,18 @@ def judge_scores(
     higher_is_better: bool,
     margin: float | None,
     name: str,
+    *,
+    seeds: Sequence[int] | None = None,
+    looks: tuple[int, ...] = (),
+    notes: Sequence[str] = (),
 ) -> Verdict:
-    """`easyfirst.verdict` explains the arguments."""
+    """`easyfirst.verdict` explains the first arguments.
+
+    Args:
+        seeds: The seed of each row of the tables. By default they count from 0.
+        looks: The numbers of seeds at which `seeds="auto"` judges the scores.
+        notes: Sentences that stand beside the result.
+    """
     controls = {candidate: [own] if isinstance(own, str) else list(own) for candidate, own in controls.items()}
     control_names = [control for own in controls.values() for control in own]
     for method in [baseline, *controls, *control_names]:
@@ -33,23 +44,31 @@ def judge_scores(
         raise InputError(f"Every method must be scored on the same test rows, but there are {sizes}.")
 
     metric, factor = _metric_and_factor(list(tables.values()), higher_is_better)
-    facts = StudyFacts(name, name, metric, sizes={"test": tables[baseline].shape[1]})
+    facts = StudyFacts(name, name, metric, sizes={"test": tables[baseline].shape[1]}, notes=list(notes))
     methods = []
     for method, table in tables.items():
         role: Role = "control" if method in control_names and method not in controls else "candidate"
         own_controls = {control: control for control in controls.get(method, [])}
         listing = Listing(facts, method, method, method, "baseline" if method == baseline else role, {}, own_controls)
-        by_seed = {seed: factor * row if np.isfinite(row).all() else None for seed, row in enumerate(table)}
+        numbered = enumerate(table) if seeds is None else zip(seeds, table, strict=True)
+        by_seed = {seed: factor * row if np.isfinite(row).all() else None for seed, row in numbered}
         methods.append(MethodRuns(method, listing, by_seed))
     lost = [method.name for method in methods if not len(method.table)]
-    plan = Plan(margin=None if margin is None else positive_number(margin, "margin"))
+    plan = Plan(looks, margin=None if margin is None else positive_number(margin, "margin"))
     study = StudyRuns(name, facts, [method for method in methods if method.name not in lost], lost, plan)
     return Verdict(study, study.find(baseline))
 
 
+def as_numbers(scores: Any) -> np.ndarray:
+    """From a list, an array, or a tensor of any type on any device."""
+    if isinstance(scores, torch.Tensor):
+        scores = scores.detach().cpu().double()
+    return np.asarray(scores, np.float64)
+
+
 def _table(method: str, given: Any) -> np.ndarray:
     try:
-        table = np.array([np.asarray(row.cpu() if hasattr(row, "cpu") else row, np.float64) for row in given])
+        table = np.array([as_numbers(row) for row in given])
     except (TypeError, ValueError) as error:
         raise InputError(f"The scores of {method} must be numbers shaped [seed, test row]: {error}") from error
     if table.ndim != 2 or not table.size or table.shape[1] < 2:

@@ -1,0 +1,176 @@
+"""Each row's loss under a Hugging Face Trainer's model. `easyfirst.hf` exports `losses`."""
+
+from collections.abc import Callable, Iterator, Mapping, Sized
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
+from torch.utils.data import IterableDataset
+from tqdm.auto import tqdm
+
+from easyfirst.checks import whole_number
+from easyfirst.curriculum.processes import process_rank, share_out
+from easyfirst.hf_tokens import MASKED, causal_losses, is_causal, logits_of, plain_head
+from easyfirst.messages import InputError
+
+Batch = dict[str, Any]
+
+WINDOW = 1024  # So many rows are read at a time, and sorted by length.
+
+
+def losses(trainer: Any, dataset: Any = None, *, batch_size: int | None = None) -> np.ndarray:
+    """Each row's loss under the trainer's model as it stands, in the data set's order.
+
+    For a causal language model it is the mean over the row's unmasked tokens, or NaN if there are none. For a
+    classifier it is the cross-entropy, or the squared error. Any other model gives its own loss, a row at a time.
+
+    Args:
+        trainer: A `transformers.Trainer`, or any subclass. Every one of its processes must make this call.
+        dataset: By default `trainer.train_dataset`. Any other must be prepared alike, as `trainer.eval_dataset` is.
+        batch_size: By default, the trainer's `per_device_eval_batch_size`.
+
+    Example:
+        >>> import tempfile
+        >>> from transformers import GPT2Config, GPT2LMHeadModel, Trainer, TrainingArguments
+        >>> model = GPT2LMHeadModel(GPT2Config(vocab_size=20, n_embd=8, n_layer=1, n_head=1))
+        >>> rows = [{"input_ids": tokens, "labels": tokens} for tokens in ([1, 2, 3], [4, 5])]
+        >>> arguments = TrainingArguments(tempfile.gettempdir(), use_cpu=True, report_to=[], disable_tqdm=True)
+        >>> losses(Trainer(model, arguments, train_dataset=rows)).round().tolist()  # Untrained, it is near log 20.
+        [3.0, 3.0]
+    """
+    dataset = trainer.train_dataset if dataset is None else dataset
+    rows = np.arange(count_rows(dataset))
+    size = whole_number(trainer.args.per_device_eval_batch_size if batch_size is None else batch_size, "batch_size")
+    if trainer.is_fsdp_enabled or trainer.is_deepspeed_enabled or getattr(trainer.model, "tp_size", None):
+        raise InputError("losses needs the whole model in each process. Score with a Trainer that does not split it.")
+    with _evaluating(trainer.model):
+        return np.concatenate(share_out(partial(_losses_of, trainer, dataset, size), rows))
+
+
+def count_rows(dataset: Any) -> int:
+    """Refuses a data set whose rows cannot be picked by number."""
+    if isinstance(dataset, Mapping):
+        raise InputError(f"Give one data set, and not a dict of them. This one has {', '.join(map(str, dataset))}.")
+    if dataset is not None and (isinstance(dataset, IterableDataset) or not isinstance(dataset, Sized)):
+        raise InputError(
+            "The rows of an iterable data set cannot be picked by number. Load it without streaming=True, or use "
+            "datasets.Dataset.from_generator."
+        )
+    if dataset is None or len(dataset) == 0:
+        raise InputError("There are no rows. Give the trainer a train_dataset.")
+    return len(dataset)
+
+
+def _losses_of(trainer: Any, dataset: Any, batch_size: int, rows: np.ndarray) -> np.ndarray:
+    # Each row is collated alone and padded here, on the right. Padding on the left would move its tokens' positions.
+    collate = trainer._get_collator_with_removed_columns(trainer.data_collator)
+    model = trainer.model
+    measure = _choose_measure(model, trainer._prepare_inputs(dict(collate([dataset[0]]))))
+    if measure is None:
+        measure, batch_size = partial(_own_loss, model), 1
+    result = np.empty(len(rows))
+    is_quiet = trainer.args.disable_tqdm or process_rank() > 0
+    with tqdm(desc="Losses", total=len(rows), unit="row", leave=False, disable=is_quiet) as progress:
+        for first in range(0, len(rows), WINDOW):
+            window = [dict(collate([dataset[row]])) for row in rows[first : first + WINDOW].tolist()]
+            for places in _batches_by_length(window, batch_size, is_causal(model)):
+                batch = _join([window[place] for place in places], _setting(model, "pad_token_id") or 0)
+                result[first + np.array(places)] = measure(trainer._prepare_inputs(batch)).float().cpu().numpy()
+                progress.update(len(places))
+    return result
+
+
+def _batches_by_length(rows: list[Batch], size: int, causal: bool) -> Iterator[list[int]]:
+    """The rows' places in each batch. The longest come first, so that a lack of memory shows at once."""
+    alike: dict[Any, list[int]] = {}
+    for place in sorted(range(len(rows)), key=lambda place: -_length(rows[place])):
+        row = rows[place]
+        if not all(isinstance(value, Tensor) and value.shape[:1] == (1,) for value in row.values()):
+            yield [place]  # Its collator has made more than a batch of one row, as a padding-free one does.
+            continue
+        # No token of a causal model sees those after it. Any other model must be told where the padding is.
+        padded = _token_inputs(row) if causal or "attention_mask" in row else []
+        shapes = tuple((name, None if name in padded else value.shape) for name, value in row.items())
+        alike.setdefault(shapes, []).append(place)
+    for places in alike.values():
+        for first in range(0, len(places), size):
+            yield places[first : first + size]
+
+
+def _length(row: Batch) -> int:
+    return row["input_ids"].shape[-1] if "input_ids" in row else 0
+
+
+def _token_inputs(row: Batch) -> list[str]:
+    """The names of the inputs that have a value for each token."""
+    return [name for name, value in row.items() if value.shape == (1, _length(row))]
+
+
+def _join(rows: list[Batch], pad_token: int) -> Batch:
+    if len(rows) == 1:
+        return rows[0]
+    batch = {}
+    for name in rows[0]:
+        values = [row[name][0] for row in rows]
+        if all(value.shape == values[0].shape for value in values):
+            batch[name] = torch.stack(values)
+        else:
+            padding = {"input_ids": pad_token, "labels": MASKED}.get(name, 0)
+            batch[name] = pad_sequence(values, batch_first=True, padding_value=padding)
+    return batch
+
+
+def _choose_measure(model: Any, row: Batch) -> Callable[[Batch], Tensor] | None:
+    """The function that gives a loss for each row of a batch. None for a kind of model that we do not know."""
+    if "labels" not in row:
+        return None
+    if is_causal(model):
+        if logits_of(model, row).shape[:2] != row["labels"].shape:
+            return None  # Prompt tuning, for one, adds tokens of its own.
+        return partial(causal_losses, model, plain_head(model, row))
+    outputs = model(**row)
+    is_classifier = isinstance(outputs, Mapping) and "logits" in outputs and outputs["logits"].ndim == 2
+    needs_pad_token = "input_ids" in row and _setting(model, "pad_token_id") is None
+    return partial(_classifier_losses, model) if is_classifier and not needs_pad_token else None
+
+
+def _own_loss(model: nn.Module, row: Batch) -> Tensor:
+    outputs = model(**row)
+    loss = outputs.get("loss") if isinstance(outputs, Mapping) else outputs[0]
+    if loss is None or loss.numel() != 1:
+        raise InputError(f"The model gives no loss for a row with {', '.join(row)}. Do the rows have labels?")
+    return loss.reshape(1)
+
+
+def _classifier_losses(model: nn.Module, batch: Batch) -> Tensor:
+    """The rule by which transformers' own classifiers choose their loss."""
+    logits, labels = model(**batch)["logits"].float(), batch["labels"]
+    problem = _setting(model, "problem_type")
+    if problem == "regression" or (problem is None and logits.shape[1] == 1):
+        return (logits - labels.reshape(logits.shape)).square().mean(dim=1)
+    if problem == "multi_label_classification" or labels.is_floating_point():
+        each_class = functional.binary_cross_entropy_with_logits(logits, labels.reshape(logits.shape), reduction="none")
+        return each_class.mean(dim=1)
+    return functional.cross_entropy(logits, labels.flatten().long(), reduction="none")
+
+
+def _setting(model: nn.Module, name: str) -> Any:
+    """A Trainer also takes a plain module, which has no config."""
+    return getattr(getattr(model, "config", None), name, None)
+
+
+@contextmanager
+def _evaluating(model: nn.Module) -> Iterator[None]:
+    modes = {layer: layer.training for layer in model.modules()}
+    try:
+        with torch.no_grad():
+            model.eval()
+            yield
+    finally:
+        for layer, training in modes.items():
+            layer.training = training
