@@ -5,7 +5,7 @@ import pytest
 
 from easyfirst.digests import digest
 from easyfirst.report.summary import Summary
-from easyfirst.report.tables import latex, markdown, paper_table, readable
+from easyfirst.report.tables import paper_table
 from easyfirst.store import Store
 from easyfirst.study.results import load_studies
 from easyfirst.study.verdict import Verdict
@@ -127,11 +127,3 @@ def test_other_settings_and_diverged_seeds_are_never_averaged_in(record):
     rows = [summary.table.iloc[0] for summary in record("vanilla", 50, epochs=3)]
     found = [(row["data"], row["epochs"], round(row["accuracy"]), row["seeds"], row["failed_seeds"]) for row in rows]
     assert found == [("cifar10 (epochs=2)", "2", 70, 5, 1), ("cifar10 (epochs=3)", "3", 50, 5, 0)]
-
-
-def test_markdown_and_latex_keep_text_as_text(record):
-    cells = readable(record("vanilla_decay", 70)[0])
-    assert markdown("<b>|*x*", cells).startswith("## \\<b\\>\\|\\*x\\*\n")
-    assert "| vanilla_decay |" in markdown("", cells)
-    assert r"\caption{\textbackslash{}input\{x\} 5\%}" in latex(r"\input{x} 5%", cells)
-    assert r"vanilla\_decay & 5 & 70.00" in latex("", cells)

@@ -6,12 +6,13 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 from easyfirst.crowd.irt import Scale
 from easyfirst.crowd.metrics import ability_terms, calibration_terms
 from easyfirst.digests import digest
-from easyfirst.report.tables import formatted, intervals
+from easyfirst.report.charts import Line, LineChart, padded
+from easyfirst.report.colours import BROKEN_LINES, COLOURS
+from easyfirst.report.tables import formatted, intervals, seeds
 from easyfirst.statistics.judging import judge
 from easyfirst.store import Entry, Store
 from easyfirst.study.differences import differences, distinct_names
@@ -26,6 +27,7 @@ METRICS = {  # name: (in words, +1 if more is better, format)
     "ability": ("ability on the held-out scale", 1, ".2f"),
 }
 PLOTTED = ("train_accuracy", "test_accuracy", "accuracy", "ability")
+DELTAS = ("delta", "delta_low", "delta_high")
 COLUMNS = [
     *("crowd", "base_rows", "metric", "arm", "seeds", "value"),
     *("control", "delta", "delta_low", "delta_high", "verdict", "p_holm", "failed_seeds"),
@@ -88,18 +90,17 @@ class Trial:
         parts = []
         for metric, rows in self.table.groupby("metric", sort=False):
             words, _, digits = METRICS[str(metric)]
+            change, low, high = (formatted(rows[name], f"{{:+{digits}}}") for name in DELTAS)
             cells = {
-                "metric": [words] + [""] * (len(rows) - 1),
                 "arm": rows["arm"],
-                "seeds": formatted(rows["seeds"], "{}")
-                + formatted(rows["failed_seeds"].replace(0, np.nan), " ({:.0f} diverged)"),
+                "seeds": seeds(rows),
                 "value": formatted(rows["value"], f"{{:{digits}}}"),
-                "change": formatted(rows["delta"], f"{{:+{digits}}}"),
-                "95% interval": intervals(rows["delta_low"], rows["delta_high"], f"{{:+{digits}}}"),
+                "change": change,
+                "interval": intervals(low, high),
                 "verdict": rows["verdict"],
             }
-            parts.append(pd.DataFrame(cells))
-        return pd.concat(parts) if parts else pd.DataFrame({"metric": ["Every seed diverged."]})
+            parts.append(pd.DataFrame(cells).set_axis(pd.Index([words] * len(rows), name="measure")))
+        return pd.concat(parts) if parts else pd.DataFrame({"arm": ["Every seed diverged."]})
 
     def _rows(self, metric: str) -> Iterator[dict]:
         controls = {arm.again: arm.name for arm in self.arms if arm.is_control}
@@ -145,20 +146,20 @@ def series(trials: Sequence[Trial]) -> dict[str, list[Trial]]:
     return found
 
 
-def base_size_figure(trials: Sequence[Trial]) -> Figure | None:
+def base_size_charts(trials: Sequence[Trial]) -> list[LineChart]:
     """The poster's plots: each arm's accuracies and ability against the size of the base set."""
-    table = pd.concat([trial.table for trial in trials])
+    table = pd.concat([trial.table for trial in trials]).sort_values("base_rows", kind="stable")
     if table["base_rows"].nunique() < 2:
-        return None
-    metrics = [name for name in PLOTTED if name in set(table["metric"])]
-    figure = Figure((9.5, 3 * -(-len(metrics) // 2)), layout="constrained")
-    for place, metric in enumerate(metrics, 1):
-        axes = figure.add_subplot(-(-len(metrics) // 2), 2, place, xscale="log", xlabel="base rows")
-        axes.set_title(METRICS[metric][0], fontsize=9.5)
-        axes.xaxis.set_major_formatter("{x:,.0f}")
-        axes.xaxis.set_minor_formatter("")
-        for arm, rows in table[table["metric"] == metric].groupby("arm"):
-            line = "o--" if "_again" in str(arm) else "o-"
-            axes.plot(rows["base_rows"], rows["value"], line, markersize=3, label=arm)
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside right upper")
-    return figure
+        return []
+    first_phases = sorted({arm.replace("_again", "") for arm in table["arm"]})
+    charts = []
+    for metric in filter(set(table["metric"]).__contains__, PLOTTED):
+        measured, lines = table[table["metric"] == metric].dropna(subset="value"), []
+        for arm, rows in measured.groupby("arm"):
+            name = str(arm)
+            colour = COLOURS[first_phases.index(name.replace("_again", "")) % len(COLOURS)]
+            dashes = BROKEN_LINES["dashed" if "_again" in name else "solid"]
+            lines.append(Line(name, colour, dashes, rows["base_rows"].to_numpy(float), rows["value"].to_numpy(float)))
+        limits = padded(measured["value"].to_numpy(float))
+        charts.append(LineChart("base rows", METRICS[metric][0], lines, limits, log_x=True))
+    return charts

@@ -7,6 +7,7 @@ import numpy as np
 
 from easyfirst.data.dataset import Corpus, Data
 from easyfirst.report.examples import extremes
+from easyfirst.report.source_lines import SourceFile
 from easyfirst.report.summary import Summary
 from easyfirst.store import Entry, Store
 from easyfirst.study.listing import StudyFacts
@@ -41,7 +42,14 @@ class Details:
         members = {f"member {place}": np.array(loss) for place, loss in enumerate(losses) if np.ptp(loss)}
         data_map = next((np.array(entry.array("map")) for entry in entries.values() if "map" in entry), None)
         data = _reopen(store, summary.facts)
-        return cls(difficulties, members, data_map, extremes(data, first.array("difficulty")) if data else [])
+        examples = extremes(data, first.array("difficulty"), _source_file(summary)) if data else []
+        return cls(difficulties, members, data_map, examples)
+
+
+def _source_file(summary: Summary) -> SourceFile:
+    """By the path that the latest run was given."""
+    latest = max((run for method in summary.methods for run in method.runs), key=lambda run: run.finished)
+    return SourceFile.of(latest.config.get("data", {}))
 
 
 def _rankings(store: Store, summary: Summary) -> dict[str, Entry]:

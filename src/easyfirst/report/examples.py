@@ -2,14 +2,29 @@
 
 import base64
 import io
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from PIL import Image
 
+from easyfirst.data.corpus import CLASSIFICATION, Corpus
 from easyfirst.data.dataset import Data
+from easyfirst.report.source_lines import SourceFile
 
-MAX_CLASSES, THUMBNAIL, MAX_CHARACTERS = 100, 96, 280
+MAX_CLASSES = 100
+THUMBNAIL = 96  # Pixels
+MAX_CHARACTERS = 100_000  # The page says how much of a longer text is left out.
+
+
+@dataclass(frozen=True)
+class Example:
+    """A row as the page shows it. `note` says where it is in the user's data, and gives its rank."""
+
+    note: str
+    text: str = ""
+    image: str = ""
 
 
 def ranked_rows(data: Data, difficulty: np.ndarray) -> pd.DataFrame:
@@ -21,22 +36,23 @@ def ranked_rows(data: Data, difficulty: np.ndarray) -> pd.DataFrame:
         if name in table.column_names and table[name].null_count < len(table)
     ]
     rows = table.select(["index", *shown]).take(data.train).to_pandas().set_axis(data.train)
-    rows.insert(1, "label", np.array(data.corpus.classes, object)[data.labels[data.train]])
+    rows.insert(1, "label", data.corpus.named(data.labels[data.train]))
     rows.insert(2, "difficulty", difficulty)
     return rows
 
 
-def extremes(data: Data, difficulty: np.ndarray) -> list[dict]:
-    """For each class, its easiest and its hardest rows, as the page shows them."""
-    rows, images = ranked_rows(data, difficulty).sort_values("difficulty", kind="stable"), data.corpus.images
-    rows["rank"] = np.arange(len(rows)) + 1
-    classes = []
-    for _, members in list(rows.groupby(data.labels[rows.index]))[:MAX_CLASSES]:
-        count = min(3 if images is None else 6, max(1, len(members) // 2))
-        ends = {"easiest": members[:count], "hardest": members[::-1][:count]}
-        shown = {end: [_example(row, images) for _, row in chosen.iterrows()] for end, chosen in ends.items()}
-        classes.append({"label": members["label"].iloc[0], **shown})
-    return classes
+def extremes(data: Data, difficulty: np.ndarray, source: SourceFile) -> list[dict]:
+    """The easiest and the hardest rows: of each class, or of all the rows where a row has no one class."""
+    corpus, order = data.corpus, data.train[np.argsort(difficulty, kind="stable")]
+    ranks = np.zeros(len(corpus.table), int)
+    ranks[order] = np.arange(1, len(order) + 1)
+    found = []
+    for label, rows, most in _groups(corpus, order):
+        count = min(most, max(1, len(rows) // 2))
+        ends = {"easiest": rows[:count], "hardest": rows[::-1][:count]}
+        shown = {end: [_example(corpus, row, ranks[row], source) for row in own] for end, own in ends.items()}
+        found.append({"label": label, **shown})
+    return found
 
 
 def thumbnail(pixels: np.ndarray) -> Image.Image:
@@ -49,12 +65,39 @@ def data_uri(kind: str, content: bytes) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def _example(row: pd.Series, images: np.ndarray | None) -> dict[str, str]:
-    file = row.get("file")
-    note = f"{file if isinstance(file, str) else 'row ' + str(row['index'])}, rank {row['rank']:,}"
-    if images is None:
-        text = " | ".join(row[name] for name in ("text", "second") if name in row)
-        return {"note": note, "text": text[:MAX_CHARACTERS] + "…" * (len(text) > MAX_CHARACTERS)}
+def _groups(corpus: Corpus, order: np.ndarray) -> Iterator[tuple[str, np.ndarray, int]]:
+    """Each group's name, its rows in order, and how many to show at each end."""
+    if corpus.task != CLASSIFICATION:
+        yield "All rows", order, 8
+        return
+    labels = corpus.labels[order]
+    for number in np.unique(labels)[:MAX_CLASSES]:
+        yield corpus.classes[number], order[labels == number], 3 if corpus.images is None else 6
+
+
+def _example(corpus: Corpus, row: int, rank: int, source: SourceFile) -> Example:
+    table = corpus.table
+    values: list = [column[row].as_py() or "" for column in corpus.texts]
+    text = "\n".join(values)
+    if corpus.cells is not None:
+        cells = {name: corpus.cells[name][row].as_py() for name in corpus.cells.column_names}
+        values = [value for value in cells.values() if value is not None]
+        text = ", ".join(f"{name} = {_cell(value)}" for name, value in cells.items())
+    if len(text) > MAX_CHARACTERS:
+        text = f"{text[:MAX_CHARACTERS]} [and {len(text) - MAX_CHARACTERS:,} more characters]"
+
+    file = table["file"][row].as_py() if "file" in table.column_names else None
+    note = f"{file or source.place(table['index'][row].as_py(), values)}; rank {rank:,}"
+    if corpus.task != CLASSIFICATION:
+        note = f"label {_cell(corpus.named(corpus.labels[[row]])[0])}; {note}"
+    if corpus.images is None:
+        return Example(note, text)
     png = io.BytesIO()
-    thumbnail(images[row.name]).save(png, "png")
-    return {"note": note, "image": data_uri("png", png.getvalue())}
+    thumbnail(corpus.images[row]).save(png, "png")
+    return Example(note, image=data_uri("png", png.getvalue()))
+
+
+def _cell(value: str | float | None) -> str:
+    if value is None or value == "":
+        return "(none)"
+    return value if isinstance(value, str) else f"{value:.10g}"

@@ -1,102 +1,118 @@
-"""A study's figures."""
+"""Drawing charts for a paper, with Matplotlib."""
 
-from collections.abc import Mapping
+import math
+import textwrap
 
 import numpy as np
-import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from easyfirst.report.style import GREY, INK, PALETTE, VERDICT_COLOURS, WIDTH, canvas, intervals_figure
-from easyfirst.report.summary import Summary
+from easyfirst.report import colours
+from easyfirst.report.charts import Agreement, Chart, DataMap, Intervals, LineChart
+from easyfirst.report.style import GREY, INK, PALETTE, VERDICT_COLOURS, canvas
 
+WIDTH = 6.5  # Inches: an article's text, so that the type keeps its size
+NAME_WIDTH = 42  # Characters in a line of a name
 MAX_POINTS = 25_000
 
 
-def forest(summary: Summary) -> Figure | None:
-    rows = summary.table[1:].dropna(subset="delta")
-    if summary.baseline is None or rows.empty:
-        return None
-    colours = [VERDICT_COLOURS.get(verdict, GREY) for verdict in rows["verdict"]]
-    label = f"points of accuracy gained over {summary.baseline.name}"
-    return intervals_figure(
-        list(rows["method"]), rows[["delta", "delta_low", "delta_high"]].to_numpy(float), colours, label, 0
-    )
+def draw(chart: Chart) -> Figure:
+    if isinstance(chart, Intervals):
+        return _intervals(chart)
+    if isinstance(chart, Agreement):
+        return _agreement(chart)
+    if isinstance(chart, DataMap):
+        return _data_map(chart)
+    return _line_charts(chart if isinstance(chart, list) else [chart])
 
 
-def accuracies(summary: Summary) -> Figure:
-    rows = summary.table
-    spreads = [np.std(method.means, ddof=1) if len(method.means) > 1 else np.nan for method in summary.methods]
-    values = rows[["value"]].to_numpy(float) + np.outer(spreads, [0, -1, 1])
-    values[:, 0] = rows["value"]
-    colours = [INK if verdict == "baseline" else PALETTE[0] for verdict in rows["verdict"]]
-    return intervals_figure(list(rows["method"]), values, colours, f"test {summary.metric.name}", values[0, 0])
+def _intervals(chart: Intervals) -> Figure:
+    names = [textwrap.fill(name, NAME_WIDTH) for name in chart.names]
+    row_height = 0.1 + 0.15 * max(len(name.splitlines()) for name in names)
+    figure, axes = canvas(WIDTH, 0.9 + row_height * len(names), xlabel=textwrap.fill(chart.label, NAME_WIDTH))
+    places = np.arange(len(names))
+    own_colours = [VERDICT_COLOURS.get(verdict, GREY) if verdict else PALETTE[0] for verdict in chart.verdicts]
+    axes.axvline(chart.reference, color=INK, linewidth=0.8)
+    if chart.margin:
+        axes.axvspan(-chart.margin, chart.margin, color=PALETTE[0], alpha=0.08, linewidth=0)
+    axes.hlines(places, chart.values[:, 1], chart.values[:, 2], colors=own_colours, linewidth=2)
+    axes.scatter(chart.values[:, 0], places, c=own_colours, zorder=3)
+    axes.set_yticks(places, names)
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    axes.tick_params(left=False)
+    axes.spines["left"].set_visible(False)
+    axes.grid(axis="x")
+    if any(chart.verdicts):
+        right = axes.secondary_yaxis("right")
+        right.set_yticks(places, chart.verdicts)
+        right.tick_params(length=0)
+        right.spines[:].set_visible(False)
+    return figure
 
 
-def curves(summary: Summary) -> Figure:
-    """The first methods in colour, and any others in grey."""
-    figure, axes = canvas(WIDTH, 3.8, xlabel="updates", ylabel=f"test {summary.metric.name}")
-    colours, later = [INK, *PALETTE], []
-    for place, method in enumerate(summary.methods):
-        updates, accuracy = np.nanmean(method.curves("updates"), 0), method.curves(f"test_{summary.metric.name}")
-        later.append(np.nanmean(accuracy, 0)[len(updates) // 5 :].min())
-        if place < len(colours):
-            axes.plot(
-                updates, np.nanmean(accuracy, 0), color=colours[place], label=method.name, marker=".", markersize=3
-            )
-            axes.fill_between(updates, accuracy.min(0), accuracy.max(0), color=colours[place], alpha=0.08, linewidth=0)
+def _line_charts(charts: list[LineChart]) -> Figure:
+    """Two to a row, above one legend that names every line."""
+    columns = min(2, len(charts))
+    rows = math.ceil(len(charts) / columns)
+    names = {line.name: textwrap.fill(line.name, NAME_WIDTH) for chart in charts for line in chart.lines}
+    legend_height = 0.1 * sum(len(name.splitlines()) for name in names.values())
+    figure = Figure((WIDTH, 2.9 * rows + 0.3 + legend_height), layout="constrained")
+    handles = {}
+    for place, chart in enumerate(charts, start=1):
+        handles |= _lines(figure.add_subplot(rows, columns, place), chart)
+    figure.legend(handles.values(), [names[name] for name in handles], loc="outside lower center", ncols=2, fontsize=8)
+    return figure
+
+
+def _lines(axes: Axes, chart: LineChart) -> dict:
+    """Returns what was drawn for each line, by its name."""
+    handles = {}
+    for line in chart.lines:
+        colour = INK if line.colour == colours.INK else line.colour
+        style: dict = {"color": colour, "dashes": line.dashes, "linewidth": 1.6, "zorder": 3}
+        if not line.featured:
+            style |= {"linewidth": 0.9, "zorder": 2}
+        if chart.steps:
+            (handles[line.name],) = axes.step([0, *line.x], [line.y[0], *line.y], where="pre", **style)
         else:
-            axes.plot(updates, np.nanmean(accuracy, 0), color="#d5d9de", linewidth=0.8, zorder=0)
-    top = max(np.nanmax(method.curves(f"test_{summary.metric.name}")) for method in summary.methods)
-    margin = 0.05 * (top - min(later)) + 0.1
-    axes.set_ylim(min(later) - margin, top + margin)  # The first steep climb would flatten the rest.
+            (handles[line.name],) = axes.plot(line.x, line.y, marker=".", markersize=3, **style)
+        if line.featured and line.low is not None and line.high is not None:
+            axes.fill_between(line.x, line.low, line.high, color=colour, alpha=0.08, linewidth=0)
+    axes.set(xlabel=chart.x_label, ylabel=textwrap.fill(chart.y_label, 32), ylim=chart.y_limits)
+    if chart.log_x:
+        axes.set_xscale("log")
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+        axes.xaxis.set_minor_formatter("")
     axes.grid()
-    figure.legend(loc="outside right upper")
-    return figure
+    return handles
 
 
-def pacing(summary: Summary) -> Figure:
-    figure, axes = canvas(WIDTH, 2.3, xlabel="updates", ylabel="rows in the epoch")
-    drawn = set()
-    for method in summary.methods:
-        rows = method.curves("rows")[0]
-        if tuple(rows) not in drawn:
-            drawn.add(tuple(rows))
-            target = method.listing.settings.get("pacing", {}).get("_target_")
-            style: dict = {"label": target.rpartition(".")[2] if target else method.name}
-            style |= {} if "ranking" in method.listing.settings else {"label": "vanilla", "color": INK}
-            axes.step([0, *method.curves("updates")[0]], [rows[0], *rows], where="pre", **style)
-    axes.set_ylim(bottom=0)
-    figure.legend(loc="outside right upper")
-    return figure
-
-
-def agreement(difficulties: Mapping[str, np.ndarray]) -> Figure | None:
-    """Spearman's correlation between each two rankings."""
-    if len(difficulties) < 2:
-        return None
-    matrix, size = np.corrcoef(pd.DataFrame(difficulties).rank().to_numpy().T), len(difficulties)
+def _agreement(chart: Agreement) -> Figure:
+    size = len(chart.names)
     figure, axes = canvas(2.4 + 0.46 * size, 1.6 + 0.42 * size)
-    axes.pcolormesh(np.arange(size), np.arange(size), matrix, cmap="RdBu", vmin=-1, vmax=1, edgecolor="white")
-    for (row, column), value in np.ndenumerate(matrix):
+    axes.pcolormesh(np.arange(size), np.arange(size), chart.matrix, cmap="RdBu", vmin=-1, vmax=1, edgecolor="white")
+    for (row, column), value in np.ndenumerate(chart.matrix):
         colour = "white" if abs(value) > 0.6 else INK
         axes.text(column, row, f"{value:.2f}", ha="center", va="center", fontsize=8, color=colour, in_layout=False)
-    axes.set_xticks(range(size), difficulties, rotation=40, ha="right")
-    axes.set_yticks(range(size), difficulties)
+    axes.set_xticks(range(size), chart.names, rotation=40, ha="right")
+    axes.set_yticks(range(size), chart.names)
     axes.invert_yaxis()
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     return figure
 
 
-def data_map(coordinates: np.ndarray) -> Figure:
-    """From `dynamics.map_coordinates`. Of many rows, an even sample is drawn."""
-    confidence, variability, correctness = coordinates[:, :: -(-coordinates.shape[1] // MAX_POINTS)]
-    figure, axes = canvas(0.7 * WIDTH, 4.4, xlabel="variability", ylabel="confidence")
-    size = np.clip(20_000 / len(confidence), 2, 16)
-    points = axes.scatter(variability, confidence, size, correctness, vmin=0, vmax=1, linewidths=0, rasterized=True)
+def _data_map(chart: DataMap) -> Figure:
+    """The regions are named on the axes, where the names cover no point."""
+    rows = chart.thinned(MAX_POINTS)
+    labels = {"xlabel": "variability (ambiguous rows lie to the right)"}
+    labels["ylabel"] = "confidence\n(hard to learn below, easy to learn above)"
+    figure, axes = canvas(WIDTH, 4.2, **labels)
+    size = np.clip(20_000 / len(rows.confidence), 2, 16)
+    points = axes.scatter(
+        rows.variability, rows.confidence, size, rows.correctness, vmin=0, vmax=1, linewidths=0, rasterized=True
+    )
     figure.colorbar(points, label="share of the epochs right").outline.set_visible(False)
-    for text, x, y in ("easy to learn", 0.02, 0.88), ("ambiguous", 0.84, 0.5), ("hard to learn", 0.02, 0.12):
-        axes.text(x, y, text, transform=axes.transAxes, bbox={"facecolor": "white", "edgecolor": GREY, "alpha": 0.85})
     axes.set(xlim=(0, None), ylim=(0, 1))
     figure.set_dpi(160)
     return figure

@@ -1,16 +1,16 @@
 """What `easyfirst.compare` and `easyfirst.verdict` return."""
 
 from functools import partial
-from html import escape
 from pathlib import Path
 
 import pandas as pd
 
 from easyfirst.messages import InputError
-from easyfirst.report import tables
 from easyfirst.report.details import Details
 from easyfirst.report.folder import save_report
+from easyfirst.report.provenance import with_provenance
 from easyfirst.report.summary import Summary
+from easyfirst.report.templating import render
 from easyfirst.report.terminal import summary_text
 from easyfirst.store import Store
 from easyfirst.study.verdict import Verdict
@@ -26,7 +26,7 @@ class Result:
     @property
     def table(self) -> pd.DataFrame:
         """A row for each method, with the columns of `summary.csv`."""
-        return self._summary.table.copy()
+        return with_provenance(self._summary)
 
     @property
     def sentences(self) -> list[str]:
@@ -50,6 +50,4 @@ class Result:
         return summary_text(self._summary)
 
     def _repr_html_(self) -> str:
-        advice = "".join(f"<p>{escape(sentence)}</p>" for sentence in self.sentences)
-        table = tables.readable(self._summary).to_html(index=False, border=0)
-        return f'<div class="tex2jax_ignore mathjax_ignore">{advice}{table}<p>{escape(self._summary.caption)}</p></div>'
+        return render("notebook.html", summary=self._summary)

@@ -1,19 +1,16 @@
-"""One look for every figure."""
+"""One look for every figure that Matplotlib draws."""
 
-import io
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-WIDTH = 10.5  # Inches: the page's column
+WIDTH = 10.5  # Inches
 INK, GREY = "#1f2933", "#8792a0"
 PALETTE = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a5cc6"]  # Safe for colour blindness
-VERDICT_COLOURS = {"helps": "#0b7a53", "hurts": "#c0392b"}
+VERDICT_COLOURS = {"helps": "#0b7a53", "hurts": "#c0392b", "equivalent": "#0072b2"}
 _SETTINGS: Any = {
     "font.size": 9.5,
     "text.parse_math": False,  # A dollar sign in a user's name is a dollar sign.
@@ -40,29 +37,9 @@ def canvas(width: float, height: float, **labels: str) -> tuple[Figure, Axes]:
     return figure, figure.add_subplot(**labels)
 
 
-def intervals_figure(
-    names: Sequence[str], values: np.ndarray, colours: Sequence[str], label: str, line: float
-) -> Figure:
-    """A row for each name, from `values` of [mean, low, high], with a reference line."""
-    figure, axes = canvas(WIDTH, 0.8 + 0.3 * len(names), xlabel=label)
-    places = np.arange(len(names))
-    axes.axvline(line, color=INK, linewidth=0.8)
-    axes.hlines(places, values[:, 1], values[:, 2], colors=colours, linewidth=2)
-    axes.scatter(values[:, 0], places, c=colours, zorder=3)
-    axes.set_yticks(places, names)
-    axes.set_ylim(len(names) - 0.4, -0.6)
-    axes.tick_params(left=False)
-    axes.spines["left"].set_visible(False)
-    axes.grid(axis="x")
-    return figure
-
-
-def save(figure: Figure, stem: Path) -> bytes:
-    """Write the figure as PDF and SVG, and return the SVG."""
-    svg = io.BytesIO()
-    figure.savefig(svg, format="svg", metadata={"Date": None})
-    figure.set_layout_engine("none")  # Laying out is most of the time, and once is enough.
+def save(figure: Figure, stem: Path) -> None:
+    """Write the figure as PDF and SVG."""
     stem.parent.mkdir(parents=True, exist_ok=True)
+    figure.savefig(f"{stem}.svg", metadata={"Date": None})
+    figure.set_layout_engine("none")  # Laying out is most of the time, and once is enough.
     figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})
-    Path(f"{stem}.svg").write_bytes(svg.getvalue())
-    return svg.getvalue()

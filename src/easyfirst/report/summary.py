@@ -22,6 +22,7 @@ COLUMNS = [
     *("verdict", "baseline", "p_holm", "detectable", "accuracy_low", "accuracy_high", "macro_f1"),
     *("updates_to_baseline", "total_updates", "total_seconds", "failed_seeds", "published"),
     *("metric", "value", "value_low", "value_high", "role", "paired_seeds", "margin", "rate"),
+    *("seed_numbers", "command", "commit", "versions"),  # provenance.py fills these in.
 ]
 
 

@@ -1,56 +1,95 @@
-"""The summary as people read it, and as Markdown and LaTeX."""
+"""A study's tables as people read them.
 
-import re
+Each is a DataFrame of text. Where its index has a name, that holds the heading under which each row stands.
+"""
+
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
+from easyfirst.report.glossary import ROLES, difference_name
 from easyfirst.report.summary import Summary, published
+from easyfirst.study.results import MethodRuns
 
-NOTES = (
-    "Accuracy is at an epoch that the scored rows did not choose. Max on test is the paper's metric, and optimistic. "
-    "Verdicts and intervals correct for the number of methods. "
-    "Detectable is the smallest gain that would be confirmed four times in five. To baseline is the updates taken to "
-    "reach the baseline's accuracy. Cost is all the seeds' training time, with scoring."
-)
-PAPER_NOTE = (
-    "Maximum on the test set, ours / published (Kesgin & Amasyali 2022, Table 1). "
-    "The published figures are for the full data sets, at the paper's settings."
-)
-_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
+CONTROL_COLUMNS = [
+    *("data", "candidate", "control", "delta", "delta_low", "delta_high"),
+    *("verdict", "p_holm", "paired_seeds"),
+]
 
 
-def formatted(values: pd.Series, pattern: str) -> pd.Series:
-    return values.map(lambda value: "" if pd.isna(value) else pattern.format(value)).astype(str)
+def role_heading(summary: Summary, method: MethodRuns) -> str:
+    if method is summary.baseline:
+        return "Baseline"
+    return "Candidates" if method.listing.role == "candidate" else "Controls"
 
 
-def intervals(low: pd.Series, high: pd.Series, pattern: str = "{:+.2f}") -> pd.Series:
-    return (formatted(low, pattern) + " to " + formatted(high, pattern)).where(low.notna(), "")
+def methods_by_role(summary: Summary) -> list[MethodRuns]:
+    """The baseline, the candidates and the controls, each from the best down."""
+    return sorted(summary.methods, key=lambda method: list(ROLES).index(role_heading(summary, method)))
+
+
+def rows_by_role(summary: Summary) -> pd.DataFrame:
+    """The rows of `summary.csv`, as numbers, in the order of `methods_by_role`."""
+    methods = methods_by_role(summary)
+    rows = summary.table.iloc[[summary.methods.index(method) for method in methods]]
+    return rows.set_axis(pd.Index([role_heading(summary, method) for method in methods], name="role"))
 
 
 def readable(summary: Summary) -> pd.DataFrame:
-    """Cells as text, without the columns that are empty."""
-    rows = summary.table
+    """The main table, which is narrow enough for a terminal and for an article."""
+    rows, methods = rows_by_role(summary), methods_by_role(summary)
     cells = {
         "method": rows["method"],
-        "seeds": formatted(rows["seeds"], "{}"),
-        summary.metric.name: formatted(rows["value"], "{:.2f}" if summary.metric.is_percent else "{:.4g}"),
-        "gain": formatted(rows["delta"].where(rows["verdict"] != "baseline"), "{:+.2f}"),
-        "95% interval": intervals(rows["delta_low"], rows["delta_high"]),
-        "verdict": rows["verdict"],
-        "detectable": formatted(rows["detectable"].where(rows["verdict"] == "inconclusive"), "{:.1f}"),
-        "macro-F1": formatted(rows["macro_f1"], "{:.2f}"),
-        "max on test": formatted(rows["max_test_accuracy"], "{:.2f}"),
+        "seeds": seeds(rows),
+        summary.metric.name: pd.Series([_score(summary, method) for method in methods], rows.index, dtype=str),
+        **_comparison(summary, rows),
         "updates": formatted(rows["updates"], "{:,.0f}"),
+    }
+    return _without_empty_columns(cells)
+
+
+def other_measures(summary: Summary) -> pd.DataFrame:
+    rows = rows_by_role(summary)
+    detectable = rows["detectable"].where(rows["verdict"] == "inconclusive")
+    cells = {
+        "method": rows["method"],
+        "detectable": _shown(summary, detectable),
+        "accuracy": formatted(rows["accuracy"].where(rows["metric"] != "accuracy"), "{:.2f}"),
+        "macro-F1": formatted(rows["macro_f1"].where(rows["metric"] != "macro_f1"), "{:.2f}"),
+        "max on test": formatted(rows["max_test_accuracy"], "{:.2f}"),
         "to baseline": formatted(rows["updates_to_baseline"], "{:,.0f}"),
         "cost": formatted(rows["total_seconds"], "{:,.0f} s"),
     }
-    return pd.DataFrame({name: column for name, column in cells.items() if (column != "").any()})
+    return _without_empty_columns(cells)
+
+
+def control_rows(summary: Summary) -> pd.DataFrame:
+    """The rows of `controls.csv`, as numbers: each candidate against each of its controls."""
+    verdict, rows = summary.verdict, []
+    for candidate in filter(summary.methods.__contains__, verdict.candidates):
+        names = {"data": summary.study.name, "candidate": candidate.name}
+        for control in verdict.controls(candidate):
+            row: dict = names | {"control": control.name, "verdict": "no verdict"}
+            if found := verdict.against_controls.get((candidate.name, control.name)):
+                row |= {"delta": found.delta, "delta_low": found.low, "delta_high": found.high}
+                row |= {"verdict": found.verdict, "p_holm": found.p_holm, "paired_seeds": found.seeds}
+            rows.append(row)
+        rows += [names | {"control": name, "verdict": "not run"} for name in verdict.missing_controls(candidate)]
+    table = pd.DataFrame(rows, columns=CONTROL_COLUMNS)
+    if summary.metric.is_percent:  # Two seeds can give an interval wider than what is possible.
+        table[["delta_low", "delta_high"]] = table[["delta_low", "delta_high"]].astype(float).clip(-100, 100)
+    return table
+
+
+def against_controls(summary: Summary) -> pd.DataFrame:
+    rows = control_rows(summary).set_index("candidate")
+    cells = {"comparison": formatted(rows["control"], "against {}"), "seeds": formatted(rows["paired_seeds"], "{:.0f}")}
+    return _without_empty_columns(cells | _comparison(summary, rows))
 
 
 def paper_table(summaries: Sequence[Summary]) -> pd.DataFrame:
-    """The paper's Table 1, with a column for each study of one of its data sets."""
+    """Table 1 of Kesgin & Amasyali (2022), with a column for each study of one of its data sets."""
     paper, columns = published(), {}
     for summary in summaries:
         if (data := summary.facts.name) in paper and summary.table["method"].isin(paper.index).any():
@@ -60,25 +99,55 @@ def paper_table(summaries: Sequence[Summary]) -> pd.DataFrame:
     return pd.DataFrame(columns).reset_index() if columns else pd.DataFrame()
 
 
-def markdown(title: str, cells: pd.DataFrame) -> str:
-    def escape(text: str) -> str:
-        return re.sub(r"[\\`*\[\]<>|&$~!#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
-
-    lines = [
-        list(map(escape, cells.columns)),
-        ["---"] * cells.shape[1],
-        *(list(map(escape, row)) for row in cells.to_numpy()),
-    ]
-    return f"## {escape(title)}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
+def groups(cells: pd.DataFrame) -> list[tuple[str | None, list[list[str]]]]:
+    """Each heading with its rows. A table without headings is one group, headed None."""
+    found: dict[str | None, list[list[str]]] = {}
+    for heading, row in zip(cells.index, cells.to_numpy().tolist(), strict=True):
+        found.setdefault(heading if cells.index.name else None, []).append(row)
+    return list(found.items())
 
 
-def latex(title: str, cells: pd.DataFrame) -> str:
-    """For the booktabs package."""
+def formatted(values: pd.Series, pattern: str) -> pd.Series:
+    texts = ["" if pd.isna(value) else pattern.format(value) for value in values]
+    return pd.Series(texts, values.index, dtype=str)
 
-    def escape(text: str) -> str:
-        return re.sub(
-            r"[\\~^<>|\[\]&%$#_{}]", lambda found: _LATEX.get(found[0], "\\" + found[0]), " ".join(text.split())
-        )
 
-    safe = cells.map(escape).rename(columns=escape).style.hide()
-    return safe.to_latex(caption=escape(title), hrules=True, column_format="l" + "r" * (cells.shape[1] - 1))
+def intervals(low: pd.Series, high: pd.Series) -> pd.Series:
+    """From the two ends, as text."""
+    return pd.Series([f"{start} to {end}" if start else "" for start, end in zip(low, high, strict=True)], low.index)
+
+
+def seeds(rows: pd.DataFrame) -> pd.Series:
+    """Such as "5", or "4 of 5" where one diverged."""
+    counts = zip(rows["seeds"], rows["failed_seeds"], strict=True)
+    return pd.Series([f"{sound} of {sound + failed}" if failed else str(sound) for sound, failed in counts], rows.index)
+
+
+def spread(method: MethodRuns) -> float:
+    """The standard deviation of the seeds' scores. NaN for one seed."""
+    return float(np.std(method.means, ddof=1)) if len(method.means) > 1 else np.nan
+
+
+def _score(summary: Summary, method: MethodRuns) -> str:
+    mean = summary.metric.show(method.means.mean())
+    return mean if np.isnan(spread(method)) else f"{mean} ± {summary.metric.show(spread(method))}"
+
+
+def _comparison(summary: Summary, rows: pd.DataFrame) -> dict[str, pd.Series]:
+    delta = rows["delta"].where(rows["verdict"] != "baseline")
+    low, high = (_shown(summary, rows[end], signed=True) for end in ("delta_low", "delta_high"))
+    return {
+        difference_name(summary): _shown(summary, delta, signed=True),
+        "interval": intervals(low, high),
+        "verdict": rows["verdict"],
+    }
+
+
+def _shown(summary: Summary, values: pd.Series, signed: bool = False) -> pd.Series:
+    texts = ["" if pd.isna(value) else summary.metric.show(value, signed) for value in values]
+    return pd.Series(texts, values.index, dtype=str)
+
+
+def _without_empty_columns(cells: dict[str, pd.Series]) -> pd.DataFrame:
+    index = next(iter(cells.values())).index
+    return pd.DataFrame({name: list(column) for name, column in cells.items() if any(column)}, index)

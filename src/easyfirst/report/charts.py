@@ -1,0 +1,185 @@
+"""What each figure shows, as plain data. `plots.py` lays it out for the page, and `figures.py` draws it for a paper."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from easyfirst.digests import digest
+from easyfirst.report import glossary, tables
+from easyfirst.report.colours import Looks
+from easyfirst.report.summary import Summary
+from easyfirst.study.results import MethodRuns, grouped
+
+FEATURED_CANDIDATES = 3
+
+
+@dataclass(frozen=True)
+class Line:
+    """`low` and `high` are a band around it. One that is not `featured` is faint until it is picked."""
+
+    name: str
+    colour: str
+    dashes: tuple[float, ...]
+    x: np.ndarray
+    y: np.ndarray
+    low: np.ndarray | None = None
+    high: np.ndarray | None = None
+    featured: bool = True
+
+
+@dataclass(frozen=True)
+class LineChart:
+    """With `steps`, each value holds since the point before it. `decimals` None gives four significant digits."""
+
+    x_label: str
+    y_label: str
+    lines: list[Line]
+    y_limits: tuple[float, float]
+    decimals: int | None = 2
+    steps: bool = False
+    log_x: bool = False
+
+
+@dataclass(frozen=True)
+class Intervals:
+    """A row for each name. `values` is [row, (middle, low, high)], and a band of `margin` lies about `reference`."""
+
+    label: str
+    names: list[str]
+    values: np.ndarray
+    verdicts: list[str]
+    reference: float = 0.0
+    margin: float | None = None
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """Spearman's correlation between each two rankings."""
+
+    names: list[str]
+    matrix: np.ndarray
+
+
+@dataclass(frozen=True)
+class DataMap:
+    confidence: np.ndarray
+    variability: np.ndarray
+    correctness: np.ndarray
+
+    def thinned(self, most: int) -> "DataMap":
+        """An even sample of the rows."""
+        rows = np.linspace(0, len(self.confidence) - 1, min(most, len(self.confidence))).astype(int)
+        return DataMap(self.confidence[rows], self.variability[rows], self.correctness[rows])
+
+
+Chart = LineChart | list[LineChart] | Intervals | Agreement | DataMap
+
+
+def forest(summary: Summary) -> Intervals | None:
+    rows = tables.rows_by_role(summary).query("verdict != 'baseline'").dropna(subset="delta")
+    if summary.baseline is None or rows.empty:
+        return None
+    label = f"{glossary.difference_name(summary)} in {summary.metric.name} against {summary.baseline.name}"
+    values = rows[["delta", "delta_low", "delta_high"]].to_numpy(float)
+    return Intervals(label, _with_roles(rows), values, list(rows["verdict"]), 0.0, summary.verdict.margin)
+
+
+def scores(summary: Summary) -> Intervals:
+    """Each method's mean, with one standard deviation of its seeds on either side."""
+    rows = tables.rows_by_role(summary)
+    means = rows["value"].to_numpy(float)
+    spreads = np.array([tables.spread(method) for method in tables.methods_by_role(summary)])
+    values = np.stack([means, means - spreads, means + spreads], axis=1)
+    label = f"test {summary.metric.name}, ± the standard deviation of the seeds"
+    return Intervals(label, _with_roles(rows), values, [""] * len(rows), means[0])
+
+
+def curves(summary: Summary, looks: Looks) -> LineChart | None:
+    figure, lines = f"test_{summary.metric.name}", []
+    for method in _trained(summary):
+        if figure in method.runs[0].history:
+            values = np.ma.masked_invalid(method.curves(figure))
+            updates = np.nanmean(method.curves("updates"), axis=0).round()
+            mean, low, high = (each.filled(np.nan) for each in (values.mean(0), values.min(0), values.max(0)))
+            lines.append(_line(summary, looks, method, updates, mean, low, high))
+    if not lines:
+        return None
+    # The first steep climb would flatten the rest, so it may run off the chart.
+    later = np.concatenate([line.y[len(line.y) // 5 :] for line in lines])
+    return LineChart("updates", f"test {summary.metric.name}", lines, padded(later), decimals(summary))
+
+
+def pacing(summary: Summary, looks: Looks) -> LineChart | None:
+    """Of each method's first seed."""
+    lines = []
+    for method in _trained(summary):
+        history = method.runs[0].history
+        if "rows" in history:
+            lines.append(_line(summary, looks, method, np.array(history["updates"]), np.array(history["rows"])))
+    if not lines:
+        return None
+    lines[2:] = [replace(line, featured=False) for line in lines[2:]]  # More steps than two would hide each other.
+    most = max(line.y.max() for line in lines)
+    return LineChart("updates", "rows in the epoch", lines, (0.0, 1.06 * most), decimals=0, steps=True)
+
+
+def rows_kept(summary: Summary, looks: Looks) -> LineChart | None:
+    """A line for each way to choose the rows. None unless the study has several shares to keep."""
+    pruned = [method for method in tables.methods_by_role(summary) if method.listing.settings.get("keep")]
+    shares = {method.listing.settings["keep"] for method in pruned}
+    if len(shares) < 2:
+        return None
+    lines = []
+    if baseline := summary.baseline:
+        level = np.array([baseline.means.mean()] * 2)
+        lines.append(Line(baseline.name, looks.colour(baseline.name), (), np.array([100 * min(shares), 100]), level))
+    for family in grouped(pruned, lambda method: digest(method.listing.settings | {"keep": None})).values():
+        family.sort(key=lambda method: method.listing.settings["keep"])
+        kept = np.array([100 * method.listing.settings["keep"] for method in family])
+        mean, low, high = np.array([[each.means.mean(), each.means.min(), each.means.max()] for each in family]).T
+        line = _line(summary, looks, family[-1], kept, mean, low, high)
+        name = re.sub(r"_keep_[\dp]+| \(keep=[\d.]+\)", "", line.name)
+        is_taken = name in [other.name for other in lines]
+        lines.append(replace(line, name=line.name if is_taken else name, featured=True))
+    limits = padded(np.concatenate([line.y for line in lines]))
+    return LineChart("percent of the rows kept", f"test {summary.metric.name}", lines, limits, decimals(summary))
+
+
+def agreement(difficulties: Mapping[str, np.ndarray]) -> Agreement | None:
+    if len(difficulties) < 2:
+        return None
+    return Agreement(list(difficulties), np.corrcoef(pd.DataFrame(difficulties).rank().to_numpy().T))
+
+
+def padded(values: np.ndarray) -> tuple[float, float]:
+    """Limits for an axis that shows these values."""
+    finite = values[np.isfinite(values)]
+    low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 1.0)
+    room = 0.08 * (high - low) or 0.02 * abs(high) or 1.0
+    return low - room, high + room
+
+
+def decimals(summary: Summary) -> int | None:
+    return 2 if summary.metric.is_percent else None
+
+
+def _trained(summary: Summary) -> list[MethodRuns]:
+    return [method for method in tables.methods_by_role(summary) if method.runs]
+
+
+def _line(summary: Summary, looks: Looks, method: MethodRuns, *arrays: np.ndarray) -> Line:
+    """The baseline and the best few candidates are featured; or every method, where there are only a few."""
+    is_few = len(summary.methods) <= 1 + FEATURED_CANDIDATES
+    best = [each for each in summary.verdict.candidates if each in summary.methods][:FEATURED_CANDIDATES]
+    featured = is_few or method is summary.baseline or method in best
+    dashes = looks.dashes(method.name, method.listing.role == "control")
+    x, y, *band = arrays
+    low, high = band or (None, None)
+    return Line(method.name, looks.colour(method.name), dashes, x, y, low, high, featured)
+
+
+def _with_roles(rows: pd.DataFrame) -> list[str]:
+    return [f"{name} (control)" if role == "Controls" else name for role, name in rows["method"].items()]

@@ -1,0 +1,183 @@
+"""Each method in plain words, made from its settings. A function of the user's own is given by its name."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from easyfirst.report.summary import Summary
+from easyfirst.study.differences import differences
+from easyfirst.study.results import MethodRuns
+
+Settings = Mapping[str, Any]
+
+# By the name of the function in easyfirst. A word in braces is one of its settings.
+RANKINGS = {
+    "aum": "their mean margin in short training runs (AUM)",
+    "data_map": "the {by} with which short training runs predict their labels (a data map)",
+    "el2n": "the size of their error early in training (EL2N)",
+    "forgetting": "how often short training runs forget them",
+    "first_learned": "how late short training runs learn them",
+    "entropy": "the entropy of their {n}-grams",
+    "rarity": "how rare their words are",
+    "probe": "the loss of a linear model on a pretrained network's features",
+    "irt_difficulty": "their difficulty in Item Response Theory",
+    "vote_entropy": "how much people disagree about their labels",
+    "read": "the difficulties in your file",
+    "random": "a random order, which is fixed for each seed",
+}
+DYNAMIC_RULES = {
+    "self_paced": "Before each epoch, ranks the rows by the model's own loss.",
+    "dihcl": "Draws a shrinking subset that favours the rows with a high recent loss (DIHCL).",
+    "ddaclae": "Each epoch takes the rows that are no harder than the model is able (DDaCLAE).",
+}
+SELECTIONS = {
+    "at_random": "chosen at random within each class",
+    "hardest": "the hardest of each class",
+    "ccs": "about as many from every level of difficulty (CCS)",
+}
+CLEANINGS = {
+    "drop_flagged": "drops the rows that it flags",
+    "soften_flagged": "gives soft labels to the rows that it flags",
+    "drop_at_random": "drops as many rows as it flags, but at random",
+}
+GROWTH = {
+    "linear": "linearly",
+    "root": "as a square root",
+    "quadratic": "quadratically",
+    "exponential": "exponentially",
+    "logarithmic": "logarithmically",
+    "step": "in one step",
+}
+SCHEDULES = {"cosine": "falls to zero along a cosine", "linear_decay": "falls linearly to zero"}
+IN_WORDS = {"ranking", "dynamic", "algorithm", "pacing", "hard_first", "budget", "updates", "schedule"}
+IN_WORDS |= {"selection", "keep", "clean", "audit"}
+
+
+def describe(summary: Summary, method: MethodRuns) -> str:
+    """What it trains on, how else it departs from the study, and whose control it is."""
+    settings = method.listing.settings
+    if not method.runs and not settings:
+        sentences = ["Scores that were computed outside easyfirst."]
+    else:
+        sentences = [*_rows(settings), *_recipe(settings, summary.facts.settings)]
+    candidates = [each.name for each in summary.verdict.candidates if method in summary.verdict.controls(each)]
+    if candidates:
+        sentences.append(f"It is a control for {listed(candidates)}.")
+    return " ".join(sentences)
+
+
+def listed(words: list[str]) -> str:
+    """
+    >>> listed(["a", "b", "c"])
+    'a, b and c'
+    """
+    return words[0] if len(words) == 1 else f"{', '.join(words[:-1])} and {words[-1]}"
+
+
+def _rows(settings: Settings) -> Iterator[str]:
+    ranking, dynamic = settings.get("ranking"), settings.get("dynamic")
+    is_unranked = not ranking or _our_name(ranking) == "uniform"
+    if ranking and not is_unranked:
+        yield f"Ranks the rows by {_ranking(ranking)}."
+    if dynamic:
+        yield DYNAMIC_RULES.get(_our_name(dynamic), f"Before each epoch, {_call(dynamic)} revises the difficulties.")
+    if settings.get("algorithm") and settings.get("pacing"):
+        yield f"Each epoch {_choice(settings, is_unranked and not dynamic)}, {_pacing(settings['pacing'])}."
+    elif settings.get("selection"):
+        yield _selection(settings["selection"], settings.get("keep"))
+    elif clean := settings.get("clean"):
+        action = CLEANINGS.get(_our_name(clean), f"cleans them with {_call(clean)}")
+        yield f"Audits the training labels, and {action}."
+    elif not ranking:
+        yield "Plain training: every row in every epoch, in a random order."
+
+
+def _selection(selection: Settings, keep: float | None) -> str:
+    name = _our_name(selection)
+    if keep is not None:
+        return f"Trains on {100 * keep:g}% of the rows, {SELECTIONS.get(name, f'chosen by {_call(selection)}')}."
+    if name == "infobatch":
+        return "Each epoch skips some of the well-learned rows, and weighs the rest of those up (InfoBatch)."
+    return f"In each epoch, {_call(selection)} weighs the rows by their losses."
+
+
+def _ranking(ranking: Settings) -> str:
+    if "parts" in ranking:
+        return "a combination of " + listed([_ranking(part) for part in ranking["parts"]])
+    name = _our_name(ranking)
+    if name in ("single", "ensembled"):
+        models = f"{ranking['members']} models" if name == "ensembled" else "a model"
+        network = ranking.get("scorer", {}).get("model", {}).get("_target_", "").rpartition(".")[2]
+        trained_on = "the other rows" if ranking.get("cross_validated") else "them"
+        return f"their loss under {models} trained on {trained_on}" + (f" ({network})" if network else "")
+    if name == "length":
+        return f"their length, with {'short' if ranking.get('short_first', True) else 'long'} texts as the easy ones"
+    return _filled(RANKINGS.get(name), ranking) or _call(ranking)
+
+
+def _choice(settings: Settings, is_unranked: bool) -> str:
+    name = _our_name(settings["algorithm"])
+    end = "hard" if settings.get("hard_first") else "easy"
+    if name == "pcl":
+        return "draws rows at random, with no ranking" if is_unranked else f"draws rows at random, favouring {end} ones"
+    if name == "gcl" and is_unranked:
+        return "takes rows with no ranking"
+    if name == "gcl":
+        return f"takes the {'hardest' if end == 'hard' else 'easiest'} rows"
+    return f"takes the rows that {_call(settings['algorithm'])} chooses" + (", hard first" if end == "hard" else "")
+
+
+def _pacing(pacing: Settings) -> str:
+    name = _our_name(pacing)
+    if name in ("cyclical", "sawtooth") and "fractions" in pacing:
+        return f"in a cycle of {listed([f'{100 * share:g}%' for share in pacing['fractions']])} of the data"
+    if name == "staircase" and "stages" in pacing:
+        return f"growing to all of the data in {pacing['stages']} equal steps"
+    if name in GROWTH and {"start", "until"} <= pacing.keys():
+        start, until = 100 * pacing["start"], 100 * pacing["until"]
+        return f"growing {GROWTH[name]} from {start:g}% of the data to all of it, by {until:g}% of the run"
+    return f"as many as {_call(pacing)} says"
+
+
+def _recipe(settings: Settings, usual: Settings) -> Iterator[str]:
+    if settings.get("updates"):
+        yield f"Trains for {settings['updates']:,} updates."
+    elif settings.get("budget") == "updates":
+        yield "Trains for as many updates as vanilla."
+    if schedule := settings.get("schedule"):
+        yield f"Its learning rate {SCHEDULES.get(_our_name(schedule), f'follows {_call(schedule)}')}."
+    elif "schedule" in settings:
+        yield "Its learning rate is constant."
+    others = {name: value for name, value in settings.items() if name not in IN_WORDS}
+    before, after = differences(["", ""], [{name: usual.get(name) for name in others}, others])
+    changes = [
+        f"{path}={value}" + (f" (not {before[path]})" if path in before else "") for path, value in after.items()
+    ]
+    if changes:
+        yield f"It sets {listed(changes)}."
+
+
+def _our_name(component: Settings) -> str:
+    """Empty for a user's function, which may be called what one of ours is and do something else."""
+    target = component.get("_target_", "")
+    return target.rpartition(".")[2] if target.startswith("easyfirst.") else ""
+
+
+def _filled(phrase: str | None, settings: Settings) -> str | None:
+    """None if there is no phrase, or if a setting that it names was left to its default."""
+    try:
+        return phrase.format_map(settings) if phrase else None
+    except KeyError:
+        return None
+
+
+def _call(component: Settings) -> str:
+    """Such as parts.by_length(power=2)."""
+    target = component.get("_target_", "")
+    if target == "functools.partial":  # An array of difficulties, or a function with some arguments filled in
+        return "what you supplied"
+    arguments = [
+        f"{name}={value}"
+        for name, value in component.items()
+        if not name.startswith("_") and name not in ("by_rank", "recorded") and not isinstance(value, Mapping)
+    ]
+    return f"{target.removeprefix('__main__.')}({', '.join(arguments)})"

@@ -1,0 +1,101 @@
+"""What the report's words mean: its columns, roles and verdicts, and the papers that it cites."""
+
+from collections.abc import Iterable
+
+from easyfirst.report.summary import Summary
+
+PAPER = (
+    'Kesgin & Amasyali (2022), "Development and Comparison of Scoring Functions in Curriculum Learning", '
+    "arXiv 2202.06823"
+)
+PAPER_NOTE = (
+    f"Maximum on the test set, ours / published in Table 1 of {PAPER}. "
+    "The published figures are for the full data sets, at that paper's settings."
+)
+INTERVAL = (
+    "Where the true difference lies, given the luck of the seeds and of the test rows. It is widened for the number "
+    "of comparisons, and of looks that seeds=auto plans, so that about 5% of studies at most hold a false claim."
+)
+ROLES = {
+    "Baseline": "What every other method is compared with.",
+    "Candidates": "The methods on trial.",
+    "Controls": "Each leaves out a candidate's idea, to show whether a gain is due to that idea.",
+}
+CROWD_COLUMNS = {
+    "arm": (
+        "What follows the base model. none: nothing. cce: fine-tuning on the crowd's rows with their gold labels. "
+        "mse and soft: fitting the crowd's shares, by squared error and by cross-entropy. sick_100 and sick_all: "
+        "fine-tuning on SICK's pairs. An arm that ends in _again then trains on the base rows again."
+    ),
+    "seeds": "How many runs the mean is over.",
+    "value": "The mean over the seeds, of the measure in the heading above it.",
+    "change": "The arm minus its control: none, or none_again for an arm that trains again.",
+    "interval": INTERVAL,
+    "verdict": "helps or hurts, where the interval lies wholly on one side of zero; otherwise inconclusive.",
+}
+
+
+def difference_name(summary: Summary) -> str:
+    """A fall in an error is no gain, though it helps."""
+    return "gain" if summary.metric.higher_is_better else "change"
+
+
+def margin(summary: Summary) -> str | None:
+    """Such as "±1.00 points". None where nothing says what a small difference is."""
+    if summary.verdict.margin is None:
+        return None
+    return f"±{summary.metric.show(summary.verdict.margin)} {summary.metric.unit}".strip()
+
+
+def columns(summary: Summary, names: Iterable[str]) -> dict[str, str]:
+    """What each of these columns of a study's tables means."""
+    metric = summary.metric
+    direction = "Higher" if metric.higher_is_better else "Lower"
+    in_percent = ", in percent" if metric.is_percent else ""
+    in_unit = f", in {metric.unit}" if metric.unit else ""
+    score = (
+        f"The mean test score of the seeds{in_percent}, ± their standard deviation. {direction} is better. "
+        "To judge a difference, use its interval, and not this spread."
+    )
+    if any(method.runs for method in summary.methods):
+        score += " The rows that are scored play no part in choosing the epoch."
+    meanings = {
+        "accuracy": "The share of the test rows that are right, in percent.",
+        "seeds": "How many runs the figures are over. A seed that diverged counts in none of them.",
+        metric.name: score,
+        difference_name(summary): (
+            f"The method's {metric.name} minus the baseline's, or the control's{in_unit}, on the seeds that both have."
+        ),
+        "interval": INTERVAL,
+        "updates": "The optimiser's steps in one seed's run.",
+        "detectable": "The smallest true difference that these seeds and test rows would confirm four times in five.",
+        "macro-F1": "The mean of the classes' F1 scores, in percent. A rare class counts as much as a common one.",
+        "max on test": "The best test accuracy of any epoch, as Kesgin & Amasyali (2022) report. It is optimistic.",
+        "to baseline": "The updates until the mean test curve first reaches the baseline's score. Empty if never.",
+        "cost": "The training time of all the seeds, with that of the models that ranked the rows.",
+    }
+    return {name: meanings[name] for name in names if name in meanings}
+
+
+def verdicts(summary: Summary) -> dict[str, str]:
+    within = f"the margin, {margin(summary)}" if margin(summary) else "the margin, of which none was given"
+    return {
+        "helps": "The interval lies wholly on the better side of zero.",
+        "hurts": "The interval lies wholly on the worse side of zero.",
+        "equivalent": f"The interval includes zero, and lies within {within}. Any difference is too small to matter.",
+        "inconclusive": "The study cannot tell. This does not mean that there is no effect.",
+        "no verdict": "The two share too few seeds, or were trained with different code.",
+    }
+
+
+def short_key(summary: Summary) -> str:
+    """What a table needs beside it, wherever there is no room for the whole glossary."""
+    direction = "higher" if summary.metric.higher_is_better else "lower"
+    key = f"For {summary.metric.name}, {direction} is better; ± is the standard deviation of the seeds."
+    if summary.baseline is None or len(summary.methods) == 1:
+        return key
+    key += f" Differences are from {summary.baseline.name}."
+    key += " Intervals are 95% intervals widened for the number of comparisons and looks."
+    if margin(summary):
+        key += f" Equivalent means shown to be within {margin(summary)}."
+    return key

@@ -1,0 +1,34 @@
+"""Filling the HTML templates. Every value is escaped, so a user's text stays text."""
+
+import re
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from easyfirst.report import glossary, tables
+from easyfirst.report.descriptions import describe
+
+
+def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(**values)
+
+
+def breakable(name: str) -> Markup:
+    """A name that may be broken between its parts, where it does not fit on a line."""
+    return Markup("<wbr>").join(re.split(r"(?<=[_=/])", name))
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("easyfirst.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {"glossary": glossary, "tables": tables, "describe": describe}
+    environment.filters["breakable"] = breakable
+    return environment
