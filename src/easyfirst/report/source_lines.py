@@ -8,7 +8,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, TextIO
 
-from easyfirst.data.tables import JSON_SUFFIXES, SEPARATORS
+from easyfirst.data.delimited import SEPARATORS
+from easyfirst.data.tables import JSON_SUFFIXES
 
 SUFFIXES = {".csv", ".tsv", ".txt", *JSON_SUFFIXES}
 LARGEST = 100_000_000  # Bytes. A larger file would slow every report.
