@@ -122,7 +122,7 @@ def simulated_runs(name, rows, rng, seeds=5):
     return [Answers(labels, (shared + 0.5 * rng.normal(size=(rows, 3))).argmax(axis=1), 3) for _ in range(seeds)]
 
 
-@pytest.mark.parametrize(("name", "rows", "seeds"), [("macro_f1", 500, 5), ("spearman", 40, 4)])
+@pytest.mark.parametrize(("name", "rows", "seeds"), [("macro_f1", 500, 5), ("spearman", 30, 4)])
 def test_the_interval_covers_the_true_score_about_95_times_in_100(name, rows, seeds):
     rng, formula = np.random.default_rng(0), FORMULAS[name]
     truth = formula.value(simulated_runs(name, 200_000, rng, 1)[0])

@@ -97,8 +97,8 @@ def compare(
         validation: The rows that choose each run's epoch: a share of `train`, or rows given as `train` is.
         rates: Learning rates, among which each method's is chosen on the validation rows.
         metric: What is compared, and what chooses each run's epoch: a name such as "macro_f1", "auroc" or "spearman",
-            or a function of the labels and the predictions, as in scikit-learn. By default it is accuracy; macro-F1
-            for uneven classes or several labels; or the mean absolute error.
+            or a function of the labels and the predictions, as in scikit-learn. By default it is accuracy; balanced
+            accuracy for uneven classes; macro-F1 for several labels a row; or the mean absolute error.
         higher_is_better: Which way your own `metric` function reads.
         margin: A difference smaller than this does not matter. It is in the table's unit: points, for accuracy.
         controls: Whether to train each candidate's controls too.

@@ -61,7 +61,8 @@ def _metric(config: Config) -> MetricChoice:
         metric = Component.from_settings(metric, "metric")
     elif isinstance(metric, str) and "." in metric:
         metric = Component.from_settings({"_target_": metric}, "metric")
-    return MetricChoice(metric, config.cfg.higher_is_better, config.choices["data"] not in SCORED_AS_IN_THE_PAPERS)
+    keeps_accuracy = config.job == "cift" or config.choices["data"] in SCORED_AS_IN_THE_PAPERS
+    return MetricChoice(metric, config.cfg.higher_is_better, sees_imbalance=not keeps_accuracy)
 
 
 def study(config: Config, rows: StudyData | None = None, store_keys: Keys | None = None) -> Study:
@@ -114,6 +115,7 @@ def recipe(config: Config) -> Recipe:
         batch_size=cfg.batch_size,
         loss=_loss(config),
         class_weights=config.values("class_weights"),
+        logit_adjustment=cfg.logit_adjustment,
         schedule=chosen(config, "schedule") if cfg.schedule else None,
         augment=chosen(config, "augment") if cfg.augment else None,
         average=cfg.average,

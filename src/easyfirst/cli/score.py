@@ -20,7 +20,7 @@ from easyfirst.study.scoring import Scoring
 from easyfirst.study.study import Study
 
 FOR_RUNS_ALONE = (*CURRICULUM_SETTINGS, "selection", "keep", "clean", "budget", "updates", "role", "rates")
-NOT_FOR_SCORERS = ("loss", "class_weights", "module", "schedule", "average", "callbacks")
+NOT_FOR_SCORERS = ("loss", "class_weights", "logit_adjustment", "module", "schedule", "average", "callbacks")
 
 
 def main(cfg: DictConfig) -> None:

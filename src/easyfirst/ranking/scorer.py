@@ -42,7 +42,7 @@ class ScorerModule(TrainingModule):
 
 def scorer_recipe(recipe: Recipe) -> Recipe:
     """The runs' recipe, less all that a scorer does without."""
-    return replace(recipe.at_constant_rate(), loss=None, class_weights=None, module=Component(ScorerModule))
+    return replace(recipe.at_constant_rate().with_loss(None), module=Component(ScorerModule))
 
 
 @dataclass(frozen=True)

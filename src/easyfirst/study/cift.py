@@ -120,7 +120,7 @@ class CrowdTrial:
     def _fine_tuning(self, rows: np.ndarray, loss: str) -> Phase:
         study, recipe = self.base.study, self.base.method.recipe.at_constant_rate()
         gentle = recipe.with_rate(recipe.rate * self.tuning.lr_scale)
-        setup = study.setup(replace(gentle, loss=Component(LOSSES[loss]), class_weights=None))
+        setup = study.setup(gentle.with_loss(Component(LOSSES[loss])))
         if loss != "cce":
             soft_targets = np.zeros((len(study.data.labels), study.task.output_size), np.float32)
             soft_targets[self.crowd.tuned] = shares(self.crowd.tuned_counts)

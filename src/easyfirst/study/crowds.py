@@ -18,6 +18,11 @@ from easyfirst.study.source import StudyData
 
 def join_crowd(keys: Keys, rows: StudyData, read_crowd: Component) -> Crowd:
     """The crowd's votes on these rows, divided into those to fine-tune on and those to evaluate."""
+    if rows.data.corpus.task != "classification":
+        raise InputError(
+            f"cift learns from votes on each row's one class, and this is task={rows.data.corpus.task}. The jobs "
+            "train, score, compare and predict work for it."
+        )
 
     def join(scratch: Path) -> Contents:
         facts = {"data": lambda: rows.data, "source": lambda: rows.reader_settings, "scratch": lambda: scratch}

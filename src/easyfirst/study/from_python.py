@@ -42,6 +42,7 @@ class Training:
         average: Whether to evaluate a running average of the weights.
         loss: A function of outputs and targets. By default it is the task's: the cross-entropy, or the squared error.
         class_weights: "balanced", "sqrt", or a dict from a class to its weight in the default loss.
+        logit_adjustment: How far training offsets the classes' sizes, from 0 to 1. "auto" goes by the metric.
         augment: A function that changes each training batch's inputs.
         clip: The largest norm of the gradient.
         precision: "float32" or "bfloat16".
@@ -59,6 +60,7 @@ class Training:
     average: bool = True
     loss: Callable[..., torch.Tensor] | None = None
     class_weights: str | Mapping[Any, float] | None = None
+    logit_adjustment: float | Literal["auto"] = "auto"
     augment: Callable[[torch.Tensor], torch.Tensor] | None = None
     clip: float | None = None
     precision: str = "float32"
@@ -120,6 +122,7 @@ class Builder:
             batch_size=training.batch_size,
             loss=self.optional(training.loss, "loss"),
             class_weights=training.class_weights,
+            logit_adjustment=training.logit_adjustment,
             schedule=self.optional(training.schedule, "schedule"),
             augment=self.optional(training.augment, "augment"),
             average=training.average,

@@ -17,9 +17,10 @@ from easyfirst.formulas import FORMULAS, Formula
 from easyfirst.messages import InputError
 from easyfirst.own_metric import OwnFormula
 from easyfirst.tasks import TASKS, Classification, Regression, Task
+from easyfirst.training.losses import is_uneven, logit_adjustment
+from easyfirst.training.recipe import Recipe
 from easyfirst.training.recorder import scored_together
 
-IMBALANCE = 5  # Classes are uneven if a quarter of them are each this many times as rare as the commonest.
 FEW_TEST_ROWS = 30  # On fewer, a class's recall may be wrong by 20 points.
 
 
@@ -59,8 +60,8 @@ class MetricChoice:
         if self.metric is not None:
             task = replace(task, formula=self._formula(kind, classes))
             _refuse_undefined(task, data)
-        elif self.sees_imbalance and isinstance(task, Classification) and _is_uneven(labels):
-            return replace(task, formula=FORMULAS["macro_f1"]), [_about_imbalance(labels, classes)]
+        elif self.sees_imbalance and isinstance(task, Classification) and is_uneven(labels):
+            return replace(task, formula=FORMULAS["balanced_accuracy"]), [_about_imbalance(labels, classes)]
         return task, []
 
     def _formula(self, task: str, classes: Sequence[Any]) -> Formula:
@@ -86,6 +87,16 @@ def best_guess(task: Task, data: Data) -> tuple[str, float | None]:
     return max(scores.items(), key=lambda guess: task.metric.sign * guess[1])
 
 
+def loss_notes(recipe: Recipe, task: Task, data: Data) -> list[str]:
+    strength = logit_adjustment(recipe, task, data.labels[data.train])
+    if not strength:
+        return []
+    return [
+        f"Training offsets the classes' sizes (logit_adjustment={strength:g}), so the model predicts a rare class more "
+        "often, and with higher probabilities, than its share of the rows warrants. logit_adjustment=0 turns that off."
+    ]
+
+
 def scoring_notes(task: Task, data: Data) -> list[str]:
     """What the test rows' score does not show, or how it was put together."""
     notes = []
@@ -107,18 +118,13 @@ def scoring_notes(task: Task, data: Data) -> list[str]:
     return notes
 
 
-def _is_uneven(labels: np.ndarray) -> bool:
-    counts = np.unique(labels, return_counts=True)[1]
-    return bool(counts.max() >= IMBALANCE * np.quantile(counts, 0.25, method="lower"))
-
-
 def _about_imbalance(labels: np.ndarray, classes: Sequence[Any]) -> str:
     present, counts = np.unique(labels, return_counts=True)
     commonest, rarest = classes[present[counts.argmax()]], classes[present[counts.argmin()]]
     return (
         f"The classes are uneven: {counts.max():,} training rows are {commonest!r}, and {counts.min():,} are "
-        f"{rarest!r}. Accuracy would hide the rare ones, so the metric is macro_f1, in which each class counts the "
-        "same. metric= chooses another, and class_weights=balanced trains harder on rare classes."
+        f"{rarest!r}. Accuracy would hide the rare ones, so the metric is balanced_accuracy: the mean of the "
+        "classes' recalls. metric= chooses another."
     )
 
 

@@ -15,12 +15,11 @@ from easyfirst.keys import Keys
 from easyfirst.messages import InputError, say
 from easyfirst.store import Checkpoints, Contents, Store
 from easyfirst.study.listing import StudyFacts
-from easyfirst.study.metric_choice import best_guess, scoring_notes
+from easyfirst.study.metric_choice import best_guess, loss_notes, scoring_notes
 from easyfirst.study.source import StudyData
 from easyfirst.tasks import Task
-from easyfirst.training import pilot
+from easyfirst.training import losses, pilot
 from easyfirst.training.hardware import Machine
-from easyfirst.training.losses import with_fitted_loss
 from easyfirst.training.recipe import Network, Recipe
 from easyfirst.training.setup import Setup
 
@@ -85,8 +84,7 @@ class Study:
         """The code of these modules, and of all that the recipe names."""
         named = [module for component in recipe.components for module in component.modules]
         encoding = [Inputs.__module__] if recipe.model.encoder else []
-        weighting = [with_fitted_loss.__module__] if recipe.class_weights else []
-        return code.reach([*modules, *named, *encoding, *weighting, *self.task.formula.modules])
+        return code.reach([*modules, *named, *encoding, losses.__name__, *self.task.formula.modules])
 
     def model_inputs(self, network: Network) -> ModelInputs:
         key = digest(network.encoder and network.encoder.description)
@@ -117,7 +115,7 @@ class Study:
             guess=guess,
             guessing_score=guessing_score,
             classes=list(data.corpus.classes),
-            notes=[*data.notes, *self.notes, *scoring_notes(task, data)],
+            notes=[*data.notes, *self.notes, *loss_notes(self.recipe, task, data), *scoring_notes(task, data)],
             data_key=data.key,
             source=self.rows.source.key if self.rows.source else None,
             splits=asdict(self.rows.splits),
@@ -126,7 +124,7 @@ class Study:
         )
 
     def _with_fitted_loss(self, recipe: Recipe) -> Recipe:
-        return with_fitted_loss(recipe, self.task, self.data.labels[self.data.train])
+        return losses.with_fitted_loss(recipe, self.task, self.data.labels[self.data.train])
 
     def _pilots_epochs(self, recipe: Recipe) -> int:
         """The paper's rule: three times the epoch after which validation stops improving."""

@@ -1,4 +1,4 @@
-"""The loss that a recipe asks for, fitted to the task: class weights, and what has no meaning for it."""
+"""The loss that a recipe asks for, fitted to the task and to how common each class is."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -17,7 +17,10 @@ from easyfirst.tasks import Classification, Multilabel, Task
 from easyfirst.training.recipe import Recipe
 
 CROSS_ENTROPY = (functional.cross_entropy, nn.CrossEntropyLoss)
+IMBALANCE = 5  # Classes are uneven if a quarter of them are each this many times as rare as the commonest.
 POWERS = {"balanced": 1.0, "sqrt": 0.5}  # Of the weights that would even the classes out
+# What logit_adjustment=auto is for uneven classes. F1 also counts a rare class's false alarms, so it goes halfway.
+ADJUSTMENTS = {"balanced_accuracy": 1.0, "macro_f1": 0.5}
 
 
 class WeightedCrossEntropy(nn.CrossEntropyLoss):
@@ -33,45 +36,95 @@ class WeightedCrossEntropy(nn.CrossEntropyLoss):
         return super().forward(outputs, targets).mean()
 
 
+class AdjustedLoss(nn.Module):
+    """Logit adjustment (Menon et al., 2021). Training adds to each logit what its class gains by being common.
+
+    The model need not learn that itself, so its own outputs are those for classes of one size. Unlike class weights,
+    this still acts once a network fits all of its training rows.
+    """
+
+    shift: Tensor
+
+    def __init__(self, recipe: Recipe, task: Task, shift: Tensor) -> None:
+        super().__init__()
+        self.loss = recipe.make_loss() or task.loss
+        self.register_buffer("shift", shift)
+
+    def forward(self, outputs: Tensor, targets: Tensor, *arguments: Any, **settings: Any) -> Tensor:
+        return self.loss(outputs + self.shift, targets, *arguments, **settings)
+
+
 def with_fitted_loss(recipe: Recipe, task: Task, training_labels: np.ndarray) -> Recipe:
-    """The recipe, with any class weights built into its loss."""
-    is_cross_entropy = recipe.loss is not None and recipe.loss.target in CROSS_ENTROPY
-    if is_cross_entropy and not isinstance(task, Classification):
+    """The recipe, with any class weights and logit adjustment built into its loss."""
+    if _is_cross_entropy(recipe) and not isinstance(task, Classification):
         raise InputError(
             f"The cross-entropy and its label smoothing are for task=classification, and this is task={task.name}. "
             "Leave the loss unset, and the task's own is used."
         )
-    if recipe.class_weights is None:
+    strength = logit_adjustment(recipe, task, training_labels)
+    if recipe.class_weights is None and not strength:
         return recipe
     if not isinstance(task, Classification | Multilabel):
-        raise InputError(f"class_weights= is for task=classification or multilabel, and this is task={task.name}.")
-    if recipe.loss is not None and not is_cross_entropy:
+        setting = "logit_adjustment" if strength else "class_weights"
+        raise InputError(f"{setting}= is for task=classification or multilabel, and this is task={task.name}.")
+    evening = _evening_weights(training_labels, len(task.classes))
+    if recipe.class_weights is not None:
+        recipe = replace(recipe, loss=_weighted_loss(recipe, task, evening))
+    if strength:
+        shift = torch.tensor(-strength * np.log(evening), dtype=torch.float32)
+        recipe = replace(recipe, loss=Component(AdjustedLoss, {"recipe": recipe, "task": task, "shift": shift}))
+    return recipe
+
+
+def logit_adjustment(recipe: Recipe, task: Task, training_labels: np.ndarray) -> float:
+    """Its strength. "auto" leaves alone a user who has weighed the classes, or has a loss of their own."""
+    if recipe.logit_adjustment != "auto":
+        return recipe.logit_adjustment
+    is_plain = recipe.class_weights is None and (recipe.loss is None or _is_cross_entropy(recipe))
+    if is_plain and isinstance(task, Classification) and is_uneven(training_labels):
+        return ADJUSTMENTS.get(task.metric.name, 0.0)
+    return 0.0
+
+
+def is_uneven(class_numbers: np.ndarray) -> bool:
+    sizes = np.unique(class_numbers, return_counts=True)[1]
+    return bool(sizes.max() >= IMBALANCE * np.quantile(sizes, 0.25, method="lower"))
+
+
+def _is_cross_entropy(recipe: Recipe) -> bool:
+    return recipe.loss is not None and recipe.loss.target in CROSS_ENTROPY
+
+
+def _weighted_loss(recipe: Recipe, task: Classification | Multilabel, evening: np.ndarray) -> Component:
+    if recipe.loss is not None and not _is_cross_entropy(recipe):
         raise InputError(f"class_weights= weighs the default loss. {recipe.loss.name} must weigh the classes itself.")
-    weights = torch.tensor(_weights(recipe.class_weights, task.classes, training_labels), dtype=torch.float32)
+    weights = torch.tensor(_weights(recipe.class_weights, task.classes, evening), dtype=torch.float32)
     if isinstance(task, Multilabel):
-        return replace(recipe, loss=Component(nn.BCEWithLogitsLoss, {"pos_weight": weights}))
+        return Component(nn.BCEWithLogitsLoss, {"pos_weight": weights})
     settings = recipe.loss.settings if recipe.loss else {}
-    return replace(recipe, loss=Component(WeightedCrossEntropy, {**settings, "weight": weights}))
+    return Component(WeightedCrossEntropy, {**settings, "weight": weights})
 
 
-def _weights(wanted: Any, classes: Sequence[Any], labels: np.ndarray) -> np.ndarray:
+def _weights(wanted: Any, classes: Sequence[Any], evening: np.ndarray) -> np.ndarray:
     names = [str(name) for name in classes]
     if isinstance(wanted, Mapping):
         weights = np.ones(len(names))
         for name, weight in wanted.items():
-            place = names.index(one_of(str(name), "class", names))
+            place = names.index(one_of(name, "class", names))
             weights[place] = positive_number(weight, f"class_weights.{name}")
         return weights
     if not isinstance(wanted, str) or wanted not in POWERS:
         raise InputError(
             f"class_weights={wanted} must be balanced, sqrt, or weights by class, such as {{{names[-1]}: 5}}."
         )
-    return _evening_weights(labels, len(names)) ** POWERS[wanted]
+    return evening ** POWERS[wanted]
 
 
 def _evening_weights(labels: np.ndarray, classes: int) -> np.ndarray:
-    """Each class then weighs as much as any other; or, with several labels a row, as much as its absence."""
-    sizes = class_sizes(labels, classes).clip(1)
-    if labels.ndim == 1:
-        return len(labels) / (classes * sizes)
-    return (len(labels) - sizes).clip(1) / sizes
+    """With these, each class weighs as much as any other; or, with several labels a row, as much as its absence.
+
+    A class that no training row has gets 1. A larger weight would make the model predict it.
+    """
+    sizes = class_sizes(labels, classes)
+    wanted = len(labels) / classes if labels.ndim == 1 else (len(labels) - sizes).clip(1)
+    return np.where(sizes > 0, wanted / sizes.clip(1), 1.0)

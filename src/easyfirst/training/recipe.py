@@ -63,6 +63,7 @@ class Recipe:
         epochs: Vanilla's length. "auto" has a pilot run find it.
         loss: A function of outputs and targets, or a class that makes one. None is the task's plain loss.
         class_weights: "balanced", "sqrt", or a weight by class name. They enter the training loss alone.
+        logit_adjustment: How far training offsets the classes' sizes, from 0 to 1. "auto" goes by the metric.
         schedule: Given the share of the run that is done, returns a factor on the learning rate.
         augment: Changes each training batch's inputs.
         average: Whether to evaluate a running average of the weights.
@@ -77,6 +78,7 @@ class Recipe:
     batch_size: int = 128
     loss: Component | None = None
     class_weights: str | Mapping[str, float] | None = None
+    logit_adjustment: float | Literal["auto"] = "auto"
     schedule: Component | None = None
     augment: Component | None = None
     average: bool = False
@@ -93,6 +95,8 @@ class Recipe:
         true_or_false(self.average, "average")
         one_of(self.precision, "precision", ["auto", "bfloat16", "float32"])
         self._check_trainer_flags()
+        if self.logit_adjustment not in ("auto", 0):
+            positive_number(self.logit_adjustment, "logit_adjustment")
         if isinstance(self.class_weights, Mapping):  # A class may be given as a number, but its name is text.
             object.__setattr__(self, "class_weights", {str(name): each for name, each in self.class_weights.items()})
 
@@ -116,6 +120,10 @@ class Recipe:
     def at_constant_rate(self) -> Self:
         """For training whose last epoch counts, and whose length is its own: scorers, the pilot and fine-tuning."""
         return replace(self, schedule=None, average=False, callbacks={})
+
+    def with_loss(self, loss: Component | None) -> Self:
+        """With just this loss, whatever the classes' sizes."""
+        return replace(self, loss=loss, class_weights=None, logit_adjustment=0)
 
     def with_rate(self, rate: float) -> Self:
         return replace(self, optimizer=self.optimizer.with_settings(lr=rate))
