@@ -52,7 +52,8 @@ def _choice(config: Config) -> Choice | None:
 
 
 def _refuse_other_data(config: Config, of_study: Config) -> None:
-    for setting in ("data", "noise", "devices", "rates", "store") if config is not of_study else ():
+    shared = ("data", "task", "metric", "higher_is_better", "noise", "devices", "rates", "store")
+    for setting in shared if config is not of_study else ():
         if config.values(setting) != of_study.values(setting):
             raise InputError(
                 f"The method {config.choices.get('method')} sets {setting}, which all of a study's methods share. "
