@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from easyfirst import hf as hf
     from easyfirst.api import compare, load, score, verdict
+    from easyfirst.api_audit import audit
     from easyfirst.api_runs import compare_runs
     from easyfirst.curriculum.callback import CurriculumCallback
     from easyfirst.curriculum.sampler import CurriculumSampler
@@ -15,6 +16,7 @@ __all__ = [
     "CurriculumCallback",
     "CurriculumSampler",
     "CurriculumStream",
+    "audit",
     "compare",
     "compare_runs",
     "load",
@@ -26,6 +28,7 @@ _HOMES = {
     "CurriculumCallback": "easyfirst.curriculum.callback",
     "CurriculumSampler": "easyfirst.curriculum.sampler",
     "CurriculumStream": "easyfirst.curriculum.stream",
+    "audit": "easyfirst.api_audit",
     "compare_runs": "easyfirst.api_runs",
     **dict.fromkeys(["compare", "load", "score", "verdict"], "easyfirst.api"),
 }

@@ -26,27 +26,33 @@ def is_read_by_unprepared_loader() -> bool:
 
 
 def is_accelerate_starting_a_pass() -> bool:
-    """Accelerate then calls `set_epoch` with its own count of the passes, which a resumed run starts from 0."""
+    """Accelerate then calls `set_epoch` by itself, with the number of passes that its loader has made."""
     return any(frame.f_code.co_name == "__iter__" for frame in calling_frames(ACCELERATE_LOADERS))
 
 
-def resuming_lightning_loop() -> Any:
-    """Lightning's fit loop, if that is calling `set_epoch` for the first time after a checkpoint. Otherwise None."""
+def lightning_fit_loop() -> Any:
+    """Lightning's fit loop, if that is calling `set_epoch`. Otherwise None."""
     for frame in calling_frames(".loops.fit_loop"):
-        if frame.f_code.co_name == "on_advance_start" and frame.f_locals["self"].is_resuming:
+        if frame.f_code.co_name == "on_advance_start":
             return frame.f_locals["self"]
     return None
 
 
-def rows_done_in_epoch(fit_loop: Any, sampler: object) -> int:
-    """How many of this process's rows a resumed Lightning run had trained on, in the epoch that it goes on with."""
+def epochs_in_lightning(fit_loop: Any) -> int:
+    """How many whole epochs a run has trained. Lightning's own count can be one out after a resume."""
+    return fit_loop.epoch_loop.batch_progress.total.processed // fit_loop.max_batches
+
+
+def place_in_lightning(fit_loop: Any, sampler: object) -> tuple[int, int]:
+    """The epoch that a resumed run goes on with, and how many of its rows this process has trained on."""
+    epoch = epochs_in_lightning(fit_loop)
     batches = fit_loop.epoch_loop.batch_progress.current.processed % fit_loop.max_batches
     if batches == 0:
-        return 0
+        return epoch, 0
     for loader in fit_loop._combined_loader.flattened:
         for batcher in getattr(loader, "batch_sampler", None), getattr(loader, "sampler", None):
             if getattr(batcher, "sampler", None) is sampler and getattr(batcher, "batch_size", None):
-                return batches * batcher.batch_size  # type: ignore[union-attr]
+                return epoch, batches * batcher.batch_size  # type: ignore[union-attr]
     raise ValueError(
         "This checkpoint was saved in the middle of an epoch, and the stream cannot tell how many rows its batches "
         "held. Give the DataLoader sampler=stream and a batch_size, or resume from the end of an epoch."

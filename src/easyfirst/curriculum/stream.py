@@ -79,6 +79,7 @@ class CurriculumStream(StepSampler):
         self._start = 0  # The rows that the next pass leaves out
         self._handed_out = 0  # The rows of this epoch that the present pass has given or left out
         self._was_placed = False  # Whether the program itself has set the epoch
+        self._has_resumed = False  # Under Lightning
         self._watcher = PassWatcher()
 
     def set_epoch(self, epoch: int, start: int | None = None) -> None:
@@ -91,21 +92,13 @@ class CurriculumStream(StepSampler):
         """
         if start is not None and not 0 <= start <= len(self):
             raise ValueError(f"start={start} must be from 0 to {len(self):,}: the rows done in this epoch alone.")
-        if not callers.is_accelerate_starting_a_pass():
+        if fit_loop := callers.lightning_fit_loop():
+            self._follow_lightning(fit_loop, epoch)
+        elif callers.is_accelerate_starting_a_pass():
+            self._follow_accelerate(epoch)
+        else:
             self._was_placed = True
-        elif self._was_placed:
-            epoch = self.epoch + 1 if self._handed_out == len(self) else self.epoch
-
-        fit_loop = callers.resuming_lightning_loop()
-        if fit_loop is not None:
-            start = callers.rows_done_in_epoch(fit_loop, self)
-        if start is not None or epoch != self.epoch:
-            self._start = start or 0
-        self._handed_out = self._start
-        self._watcher.start_epoch()
-        super().set_epoch(epoch)
-        if fit_loop is not None:
-            callers.restart_loaders(fit_loop)
+            self._move_to(epoch, start)
 
     def parts(self, epoch: int) -> Iterator[np.ndarray]:
         position = epoch * self.rows
@@ -136,6 +129,32 @@ class CurriculumStream(StepSampler):
         for row in self._watcher.watch(islice(rows, start, None), len(self) - start, self.epoch, self.known_epochs()):
             self._handed_out += 1
             yield row
+
+    def _move_to(self, epoch: int, start: int | None = None) -> None:
+        """A start that no pass has used yet is kept, for as long as the epoch stays the same."""
+        if start is not None or epoch != self.epoch:
+            self._start = start or 0
+        self.epoch = epoch
+        self._handed_out = self._start
+        self._watcher.start_epoch()
+
+    def _follow_lightning(self, fit_loop: Any, lightnings_epoch: int) -> None:
+        """Lightning resumes a loader from its beginning, and only runs it for fewer batches."""
+        if fit_loop.is_resuming:
+            self._has_resumed = True
+            self._move_to(*callers.place_in_lightning(fit_loop, self))
+            callers.restart_loaders(fit_loop)
+        elif self._has_resumed:
+            self._move_to(callers.epochs_in_lightning(fit_loop))
+        else:
+            self._move_to(lightnings_epoch)
+
+    def _follow_accelerate(self, passes_made: int) -> None:
+        """Accelerate's count of passes starts from 0 in a resumed run too, so the program's own word comes first."""
+        if not self._was_placed:
+            self._move_to(passes_made)
+        elif self._handed_out == len(self):
+            self._move_to(self.epoch + 1)
 
     def _sharers(self) -> int:
         """How many processes the stream itself shares its rows between."""

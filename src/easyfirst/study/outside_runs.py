@@ -56,8 +56,8 @@ class OutsideStudy:
         # Now, since a run may change the values that its fingerprint is taken from.
         run = self._component(self.run)
         own_parts = {name: self._component(value) for name, value in self.settings.items() if callable(value)}
-        self.vanillas_code = _code_of([run])
-        self.curriculums_code = _code_of([run, *own_parts.values()])
+        self.vanillas_code = self._code_of([run])
+        self.curriculums_code = self._code_of([run, *own_parts.values()])
         self.vanillas_key = digest(self.name, run.description, stream.rows, stream.draws)
         described = {name: self.settings[name] for name in ("algorithm", "pacing", "by_rank")}
         described |= {name: part.description for name, part in own_parts.items()}
@@ -119,6 +119,13 @@ class OutsideStudy:
             return Component(function)
         return Component(function, fingerprint=fingerprint(function))
 
+    def _code_of(self, components: Sequence[Component]) -> code.Code:
+        """A program can reach the stream and `easyfirst.hf` without an import statement, so both always count."""
+        if not self.build.is_lasting:
+            return {}
+        modules = [module for component in components for module in component.modules]
+        return code.reach([CurriculumStream.__module__, "easyfirst.hf", *modules])
+
     def _get_run(self, method: str, seed: int, place: str) -> None:
         by_seed = self.entries.setdefault(method, {})
         if seed in by_seed:
@@ -167,12 +174,6 @@ class OutsideStudy:
             f"A run read only {least:.0%} of its stream, so it did not follow the whole curriculum. Unless it stops "
             "early on purpose, make epochs= its true length, and call stream.set_epoch(epoch) before each pass."
         ]
-
-
-def _code_of(components: Sequence[Component]) -> code.Code:
-    """A program can reach the stream and `easyfirst.hf` without an import statement, so both always count."""
-    modules = [module for component in components for module in component.modules]
-    return code.reach([CurriculumStream.__module__, "easyfirst.hf", *modules])
 
 
 def _control_names(controls: bool | Sequence[str]) -> list[str]:

@@ -1,0 +1,121 @@
+"""Pacing by step: which rows come when."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from easyfirst import CurriculumSampler, CurriculumStream
+from easyfirst.curriculum.epochs import EpochSampler
+from easyfirst.curriculum.pacing import PACINGS
+from easyfirst.curriculum.steps import StepSampler
+
+DIFFICULTY = np.random.default_rng(0).permutation(300) + 1.0
+
+
+def read(stream, epoch, **options):
+    stream.set_epoch(epoch, **options)
+    return list(stream)
+
+
+@given(
+    rows=st.integers(1, 60),
+    epochs=st.integers(1, 3),
+    rounds=st.integers(1, 12),
+    pacing=st.sampled_from(sorted(PACINGS)),
+    algorithm=st.sampled_from(["gcl", "pcl"]),
+    hard_first=st.booleans(),
+)
+def test_draws_come_from_the_samplers_subsets_and_repeat_only_when_those_are_used_up(
+    rows, epochs, rounds, pacing, algorithm, hard_first
+):
+    settings = DIFFICULTY[:rows], np.arange(rows) % 2, algorithm, pacing, 3
+    stream = CurriculumStream(*settings, epochs, rounds, hard_first=hard_first)
+    rounds = min(rounds, rows * epochs)
+    by_epoch = CurriculumSampler(*settings, epochs=rounds, hard_first=hard_first)
+    offers = [set(by_epoch.subset(number)) for number in range(rounds)]
+    ends = [(number + 1) * rows * epochs // rounds for number in range(rounds)]
+    for epoch in range(epochs):
+        drawn, seen = read(stream, epoch), set()
+        assert len(drawn) == len(stream) == rows
+        for position, row in enumerate(drawn, start=epoch * rows):
+            offered = offers[np.searchsorted(ends, position, side="right")]
+            assert row in offered
+            assert row not in seen or offered <= seen
+            seen.add(row)
+
+
+@pytest.mark.parametrize("pacing", ["linear", "root", "staircase"])
+@pytest.mark.parametrize("rows", [100, 299, 300])
+def test_one_epoch_is_a_reordering_from_easy_to_hard(pacing, rows):
+    order = list(CurriculumStream(DIFFICULTY[:rows], pacing=pacing))
+    assert sorted(order) == list(range(rows))
+    first, last = DIFFICULTY[order[: rows // 5]], DIFFICULTY[order[-rows // 5 :]]
+    assert first.mean() + 60 < last.mean()
+
+
+def test_repeats_take_turns():
+    counts = Counter(CurriculumStream(DIFFICULTY, pacing=lambda *_: 0.07))
+    assert len(counts) == 21 and set(counts.values()) == {14, 15}
+
+
+def test_a_round_draws_evenly_from_what_it_offers():
+    firsts = [next(iter(CurriculumStream(np.arange(1, 21), seed=seed))) for seed in range(400)]
+    assert set(firsts) == {0, 1, 2, 3} and min(Counter(firsts).values()) > 70
+
+
+def test_the_full_pacing_is_the_plain_shuffle():
+    stream = CurriculumStream(DIFFICULTY, pacing="full", seed=4, epochs=2)
+    assert read(stream, 1) == EpochSampler(300, seed=4).subset(1).tolist()
+
+
+def test_rows_depend_on_the_seed_and_the_position_alone():
+    def new(seed=0):
+        return CurriculumStream(DIFFICULTY, algorithm="pcl", seed=seed, epochs=3)
+
+    stream = new()
+    unbroken = [read(stream, epoch) for epoch in range(3)]
+    assert read(new(), 2) == unbroken[2] != read(new(seed=1), 2)
+    resumed = new()
+    assert read(resumed, 1, start=110) == unbroken[1][110:] and len(resumed) == 300
+    assert read(resumed, 2) == unbroken[2]
+    assert StepSampler(DIFFICULTY, algorithm="pcl", epochs=3).subset(1).tolist() == unbroken[1]
+
+    stream.set_epoch(1)
+    rows = iter(stream)
+    before = [next(rows) for _ in range(17)]
+    restored = new()
+    restored.load_state_dict(stream.state_dict())
+    assert before + read(restored, 1) == unbroken[1]
+
+
+def test_a_fractional_run_ends_its_pacing_in_time():
+    stream = CurriculumStream(DIFFICULTY, pacing="staircase", epochs=1.5)
+    shares = [stream.share_on_offer(position) for position in (0, 149, 150, 299, 300, 449, 599)]
+    assert shares == pytest.approx(np.array([1, 1, 2, 2, 3, 3, 3]) / 3)
+
+
+def test_a_loop_that_forgets_set_epoch_or_runs_on_is_told():
+    stream = CurriculumStream(DIFFICULTY, epochs=2)
+    list(stream)
+    with pytest.raises(RuntimeError, match="set_epoch"):
+        list(stream)
+    with pytest.warns(UserWarning, match="give it epochs="):
+        assert sorted(read(stream, 2)) == list(range(300))
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"epochs": 0}, "epochs=0"),
+        ({"epochs": "2"}, "epochs=2"),
+        ({"rounds": 2.5}, "rounds=2.5"),
+        ({"pacing": lambda *_: 0}, "for round 0"),
+        ({"labels": [0, 1]}, "300 difficulties"),
+    ],
+)
+def test_bad_settings_are_named(settings, message):
+    with pytest.raises(ValueError, match=message):
+        list(CurriculumStream(DIFFICULTY, **settings))

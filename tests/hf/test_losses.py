@@ -1,0 +1,94 @@
+"""`hf.losses` against a loop that asks the model for its own loss, a row at a time."""
+
+import datasets
+import numpy as np
+import pytest
+import torch
+
+import easyfirst
+from easyfirst.messages import InputError
+
+pytest.importorskip("accelerate")
+tokenizers = pytest.importorskip("tokenizers")
+transformers = pytest.importorskip("transformers")
+
+SIZES = {"vocab_size": 700, "hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "pad_token_id": 0}
+SIZES |= {"num_attention_heads": 2, "num_key_value_heads": 2, "initializer_range": 0.5}
+RNG = np.random.default_rng(0)
+TOKENS = [RNG.integers(3, 700, length).tolist() for length in RNG.integers(4, 20, 21)]
+ANSWERS = [[-100, -100, *tokens[2:]] for tokens in TOKENS]
+
+# For each: the kind of model, its task, its own settings, the labels, and whether it is batched.
+CASES = {
+    "gpt2": ("gpt2", "CausalLM", {}, ANSWERS, True),
+    "head_with_a_bias": ("phi", "CausalLM", {}, ANSWERS, True),
+    "scaled_logits": ("granite", "CausalLM", {"logits_scaling": 4.0}, ANSWERS, True),
+    "classes": ("bert", "SequenceClassification", {"num_labels": 3}, RNG.integers(3, size=21).tolist(), True),
+    "last_token": ("gpt2", "SequenceClassification", {}, RNG.integers(2, size=21).tolist(), True),
+    "regression": ("bert", "SequenceClassification", {"num_labels": 1}, RNG.random(21).tolist(), True),
+    "multilabel": ("bert", "SequenceClassification", {"num_labels": 3}, RNG.random((21, 3)).round().tolist(), True),
+    "tags": ("bert", "TokenClassification", {}, [[token % 2 for token in tokens] for tokens in TOKENS], False),
+}
+
+
+def new_trainer(folder, case):
+    kind, task, settings, labels, _ = CASES[case]
+    torch.manual_seed(0)
+    config = transformers.AutoConfig.for_model(kind, **SIZES, **settings)
+    model = getattr(transformers, f"AutoModelFor{task}").from_config(config)
+    for name, parameter in model.named_parameters():
+        if name == "lm_head.bias":
+            torch.nn.init.normal_(parameter)
+    words = tokenizers.Tokenizer(tokenizers.models.WordLevel({"pad": 0}, unk_token="pad"))
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=words, pad_token="pad", padding_side="left")
+    rows = datasets.Dataset.from_dict({"input_ids": TOKENS, "labels": labels, "note": ["unused"] * len(TOKENS)})
+    arguments = transformers.TrainingArguments(folder, use_cpu=True, report_to=[], disable_tqdm=True)
+    return transformers.Trainer(model, arguments, train_dataset=rows, processing_class=tokenizer)
+
+
+@torch.no_grad()
+def row_by_row(model, labels):
+    model.eval()
+    pairs = zip(TOKENS, labels, strict=True)
+    return [model(torch.tensor([tokens]), labels=torch.tensor([label])).loss.item() for tokens, label in pairs]
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_losses_equal_a_loop(tmp_path, monkeypatch, case):
+    monkeypatch.setattr("easyfirst.hf_losses.WINDOW", 16)
+    monkeypatch.setattr("easyfirst.hf_tokens.LOGITS_ON_A_CPU", 1)
+    trainer, shapes = new_trainer(tmp_path, case), []
+    *_, labels, is_batched = CASES[case]
+    trainer.model.train()
+    with trainer.model.get_input_embeddings().register_forward_pre_hook(lambda _, given: shapes.append(given[0].shape)):
+        found = easyfirst.hf.losses(trainer)
+    assert trainer.model.training
+    assert found == pytest.approx(row_by_row(trainer.model, labels), abs=1e-4) and found.std() > 0.01
+    if is_batched:
+        lengths = sorted(map(len, TOKENS[:16]))
+        assert shapes[-3:-1] == [(8, lengths[15]), (8, lengths[7])]
+
+
+@pytest.mark.parametrize("padding_free", [False, True])
+def test_an_sft_trainers_own_masks_count(tmp_path, padding_free):
+    trl = pytest.importorskip("trl")
+    sizes = SIZES | {"eos_token_id": 1}
+    model = transformers.LlamaForCausalLM(transformers.LlamaConfig(**sizes))
+    expected = row_by_row(model, ANSWERS)
+    words = tokenizers.Tokenizer(tokenizers.models.WordLevel({"pad": 0, "end": 1}, unk_token="pad"))
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=words, pad_token="pad", eos_token="end")
+    masks = [[int(label != -100) for label in labels] for labels in ANSWERS]
+    rows = datasets.Dataset.from_dict({"input_ids": TOKENS, "completion_mask": masks})
+    settings = {"completion_only_loss": True, "padding_free": padding_free, "max_length": None}
+    arguments = trl.SFTConfig(str(tmp_path), use_cpu=True, bf16=False, report_to=[], **settings)
+    trainer = trl.SFTTrainer(model, arguments, train_dataset=rows, processing_class=tokenizer)
+    assert easyfirst.hf.losses(trainer) == pytest.approx(expected, abs=1e-4)
+
+
+def test_other_rows_may_be_scored_and_need_labels(tmp_path):
+    trainer = new_trainer(tmp_path, "gpt2")
+    rows = [{"input_ids": TOKENS[3], "labels": ANSWERS[3]}, {"input_ids": [5, 6], "labels": [-100, -100]}]
+    expected = [row_by_row(trainer.model, ANSWERS)[3], np.nan]
+    assert easyfirst.hf.losses(trainer, rows) == pytest.approx(expected, abs=1e-4, nan_ok=True)
+    with pytest.raises(InputError, match="have labels"):
+        easyfirst.hf.losses(trainer, [{"input_ids": [5, 6]}])
