@@ -13,6 +13,7 @@ import pytest
 from easyfirst import code
 from easyfirst.cli import build
 from easyfirst.cli.methods import build_method
+from easyfirst.component import Component
 from easyfirst.messages import InputError
 from easyfirst.store import Store
 from easyfirst.study.arm import Arm
@@ -169,3 +170,19 @@ def test_the_manuals_mixup_in_a_clone_changes_the_runs_and_leaves_the_difficulti
     assert plain.meta["history"]["train_loss"] != mixed.meta["history"]["train_loss"]
     first, second = Store(tmp_path / "store").entries("difficulties")
     assert first.files == second.files
+
+
+def test_a_constant_that_was_edited_after_the_import_is_noticed(write_module):
+    file = write_module("part", "WIDTH = 1")
+    importlib.import_module("part")
+    file.write_text("WIDTH = 64")
+    with pytest.raises(InputError, match="was edited after"):
+        code.reach(["part"])
+
+
+def test_a_file_that_any_setting_names_counts_by_its_content(tmp_path):
+    def described(content):
+        (tmp_path / "weights.bin").write_text(content)
+        return Component(print, {"file": str(tmp_path / "weights.bin")}).description
+
+    assert described("one") == described("one") != described("other")

@@ -9,6 +9,8 @@ import importlib.metadata
 import importlib.util
 import inspect
 import sys
+import sysconfig
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -22,6 +24,8 @@ from easyfirst.digests import digest
 from easyfirst.messages import InputError
 
 Code = dict[str, str]  # The hash of each file, and the version of each installed package
+
+PYTHONS_OWN = Path(sysconfig.get_path("stdlib"))
 
 # These modules keep, check or display results, and cannot change them.
 NOT_FOLLOWED = {
@@ -132,13 +136,15 @@ def _source(name: str) -> Source | None:
     spec = _find(name)
     if spec is None or not spec.has_location or not Path(str(spec.origin)).is_file():
         return None
+    if Path(str(spec.origin)).parent == PYTHONS_OWN:  # A few of its modules are not in `sys.stdlib_module_names`.
+        return None
     known = _sources.get(name)
     loaded = sys.modules.get(name)
     # A module that is loaded or reloaded gets a new spec. Only then is its file read again.
     if known is None or (loaded is not None and known.spec is not spec):
         source = Source(spec, Path(str(spec.origin)).read_bytes())
         if loaded is not None:
-            source.is_what_runs = _has_the_loaded_functions(source, loaded)
+            source.is_what_runs = _is_what_was_loaded(source, loaded)
         _sources[name] = source
     return _sources[name]
 
@@ -156,8 +162,8 @@ def _find(name: str) -> ModuleSpec | None:
     return PathFinder.find_spec(name, parent.submodule_search_locations)
 
 
-def _has_the_loaded_functions(source: Source, module: ModuleType) -> bool:
-    """A file that was saved after this process began may be newer than the functions that were loaded from it."""
+def _is_what_was_loaded(source: Source, module: ModuleType) -> bool:
+    """A file that was saved after this process began may be newer than the module that was loaded from it."""
     file = str(source.spec.origin)
     if not file.endswith(".py") or Path(file).stat().st_mtime < psutil.Process().create_time():
         return True
@@ -166,7 +172,22 @@ def _has_the_loaded_functions(source: Source, module: ModuleType) -> bool:
         saved = list(_code_objects(compile(source.content, file, "exec", dont_inherit=True)))
     except SyntaxError:
         return False
-    return all(function in saved for function in running)
+    return all(function in saved for function in running) and _has_the_loaded_constants(source, module)
+
+
+def _has_the_loaded_constants(source: Source, module: ModuleType) -> bool:
+    """Looks at the names that the file sets just once, to a number or a text, as in `WIDTH = 64`."""
+    assert source.tree
+    stores = [node for node in ast.walk(source.tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
+    times_set = Counter(node.id for node in stores)
+    for statement in source.tree.body:
+        match statement:
+            case ast.Assign([ast.Name(name)], ast.Constant(value)) | ast.AnnAssign(
+                ast.Name(name), _, ast.Constant(value)
+            ):
+                if times_set[name] == 1 and vars(module).get(name, value) != value:
+                    return False
+    return True
 
 
 def _functions(module: ModuleType) -> Iterator:

@@ -1,6 +1,7 @@
 """A function or a class together with its settings: what a YAML file with a `_target_` describes."""
 
 import inspect
+import os
 import pkgutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -27,6 +28,7 @@ class Component:
         arguments: Its positional arguments.
         deferred: As a setting of another Component, it is passed as a function, and not called.
         fingerprint: Stands in for the source of a target that has no file of its own, such as a notebook's function.
+        behaviour: A hash of what it was seen to make. It catches what its code does not show, such as a file it loads.
     """
 
     target: Callable[..., Any]
@@ -35,6 +37,7 @@ class Component:
     arguments: tuple[Any, ...] = ()
     deferred: bool = False
     fingerprint: str | None = None
+    behaviour: str | None = None
 
     @classmethod
     def from_settings(cls, described: Mapping[str, Any], group: str, name: str = "") -> Self:
@@ -79,13 +82,13 @@ class Component:
 
     @cached_property
     def description(self) -> dict[str, Any]:
-        """JSON values that change when the meaning does, and only then. A local `path` becomes its content's hash."""
+        """JSON values that change when the meaning does, and only then. A file counts by its content."""
         described = self.as_settings()
         described |= {key: describe(value) for key, value in self.settings.items()}
-        path = self.settings.get("path")
-        if path and Path(str(path)).expanduser().exists():
-            described["path"] = digest_path(Path(str(path)).expanduser())
-        return described
+        for name, value in self.settings.items():
+            if path := _local_path(name, value):
+                described[name] = digest_path(path) if name == "path" else f"{value} {digest_path(path)}"
+        return described | ({"_behaviour_": self.behaviour} if self.behaviour else {})
 
     def as_settings(self) -> dict[str, Any]:
         """What `from_settings` would rebuild this from."""
@@ -131,6 +134,15 @@ def locate(path: str) -> Any:
         raise InputError(f"Cannot import {path} ({error}). Its module must be installed, or in this folder.") from error
     code.remember_loaded()
     return target
+
+
+def _local_path(setting: str, value: Any) -> Path | None:
+    """The file that a setting names. A folder counts only for the setting `path`: a word may match one by chance."""
+    if not isinstance(value, str) or not value:
+        return None
+    path = os.path.expanduser(value)  # noqa: PTH111  A Path raises on text that can be no file's name.
+    is_there = os.path.exists(path) if setting == "path" else os.path.isfile(path)  # noqa: PTH110, PTH113
+    return Path(path) if is_there else None
 
 
 def describe(value: Any) -> Any:
