@@ -56,7 +56,7 @@ def test_it_opens_with_the_name_the_warning_and_the_advice_and_shows_every_verdi
     study = page.locator("section", has=page.locator(".warning"))
     name, warning, advice = study.locator("> *").all_inner_texts()[:3]
     assert name == crowded.study.name and "1 of the 5 seeds of shaky diverged" in warning
-    assert advice.startswith("Try better")
+    assert advice.startswith(crowded.advice.recommendation[0])
 
     rows = study.locator(".comparisons").first.locator("tr:has(td)")
     shown = dict(zip(rows.locator("th").all_inner_texts(), rows.locator(".tag").all_inner_texts(), strict=True))

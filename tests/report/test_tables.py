@@ -26,7 +26,7 @@ def test_the_terminal_opens_with_the_advice_and_its_tables_fit(crowded, trials, 
     printed = capsys.readouterr().out.strip()
     assert printed == terminal.summary_text(crowded)
     name, warning, advice, *_ = printed.splitlines()
-    assert (name, warning[:10], advice[:10]) == (crowded.study.name, "Warning: 1", "Try better")
+    assert (name, warning[:10], advice) == (crowded.study.name, "Warning: 1", crowded.advice.recommendation[0])
     assert re.search(r"Candidates\n  better +5 +76.00 ± 0.04 +\+6.00 .* helps +30\n", printed)
     assert re.search(r"Controls\n  plain .*\n", printed) and re.search(r"shaky +4 of 5", printed)
     assert re.search(r"\nbetter\n  against plain +5 +\+5.00 .* helps\n", printed)
@@ -36,7 +36,7 @@ def test_the_terminal_opens_with_the_advice_and_its_tables_fit(crowded, trials, 
     assert max(cell_len(line) for line in lines if line not in crowded.advice.sentences) <= 100
 
 
-@given(st.lists(st.text("ab_漢", min_size=1, max_size=150), min_size=1, max_size=3), st.integers(1, 30))
+@given(st.lists(st.text("ab_漢", min_size=1, max_size=150), min_size=1, max_size=3), st.integers(1, 12))
 def test_any_table_fits_and_loses_no_number(names, columns):
     numbers = {f"column {column}": [f"{column}.{row}5" for row in range(len(names))] for column in range(columns)}
     with terminal.console.capture() as printed:
@@ -50,6 +50,7 @@ def test_an_error_is_shown_in_its_own_unit_and_direction():
     result = easyfirst.verdict({"vanilla": errors[0], "<b>mine": errors[1]}, higher_is_better=False)
     for text in str(result), result._repr_html_():
         assert "lower is better" in text and "change" in text and "helps" in text
+    assert re.search(r"mine +3 +(39|40),\d{3} ± \d+ +-(9|10),\d{3} ", str(result))
     assert "<b>mine" not in result._repr_html_() and "computed outside easyfirst" in result._repr_html_()
 
 

@@ -101,7 +101,7 @@ def curves(summary: Summary, looks: Looks) -> LineChart | None:
     figure, lines = f"test_{summary.metric.name}", []
     for method in _trained(summary):
         if figure in method.runs[0].history:
-            values = np.ma.masked_invalid(method.curves(figure))
+            values = np.ma.masked_invalid(method.curves(figure).astype(float))
             updates = np.nanmean(method.curves("updates"), axis=0).round()
             mean, low, high = (each.filled(np.nan) for each in (values.mean(0), values.min(0), values.max(0)))
             lines.append(_line(summary, looks, method, updates, mean, low, high))
@@ -109,7 +109,7 @@ def curves(summary: Summary, looks: Looks) -> LineChart | None:
         return None
     # The first steep climb would flatten the rest, so it may run off the chart.
     later = np.concatenate([line.y[len(line.y) // 5 :] for line in lines])
-    return LineChart("updates", f"test {summary.metric.name}", lines, padded(later), decimals(summary))
+    return LineChart("updates", f"test {summary.metric.name}", lines, padded(later), tables.decimals(summary))
 
 
 def pacing(summary: Summary, looks: Looks) -> LineChart | None:
@@ -145,7 +145,7 @@ def rows_kept(summary: Summary, looks: Looks) -> LineChart | None:
         is_taken = name in [other.name for other in lines]
         lines.append(replace(line, name=line.name if is_taken else name, featured=True))
     limits = padded(np.concatenate([line.y for line in lines]))
-    return LineChart("percent of the rows kept", f"test {summary.metric.name}", lines, limits, decimals(summary))
+    return LineChart("percent of the rows kept", f"test {summary.metric.name}", lines, limits, tables.decimals(summary))
 
 
 def agreement(difficulties: Mapping[str, np.ndarray]) -> Agreement | None:
@@ -160,10 +160,6 @@ def padded(values: np.ndarray) -> tuple[float, float]:
     low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 1.0)
     room = 0.08 * (high - low) or 0.02 * abs(high) or 1.0
     return low - room, high + room
-
-
-def decimals(summary: Summary) -> int | None:
-    return 2 if summary.metric.is_percent else None
 
 
 def _trained(summary: Summary) -> list[MethodRuns]:

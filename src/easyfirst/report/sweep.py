@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from easyfirst.report.summary import Summary
-from easyfirst.report.tables import methods_by_role
+from easyfirst.report.tables import methods_by_role, number_writer
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,8 @@ def _is_swept(summary: Summary) -> bool:
 
 def _cell(summary: Summary, result: pd.Series) -> Cell:
     has_difference = result["verdict"] != "baseline" and pd.notna(result["delta"])
-    difference = summary.metric.show(result["delta"], signed=True) if has_difference else ""
-    return Cell(summary.metric.show(result["value"]), difference, result["verdict"])
+    difference = number_writer(summary, signed=True)(result["delta"]) if has_difference else ""
+    return Cell(number_writer(summary)(result["value"]), difference, result["verdict"])
 
 
 def _order(row: Row, names: list[str]) -> list:

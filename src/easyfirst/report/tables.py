@@ -3,7 +3,8 @@
 Each is a DataFrame of text. Where its index has a name, that holds the heading under which each row stands.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -38,11 +39,11 @@ def rows_by_role(summary: Summary) -> pd.DataFrame:
 
 def readable(summary: Summary) -> pd.DataFrame:
     """The main table, which is narrow enough for a terminal and for an article."""
-    rows, methods = rows_by_role(summary), methods_by_role(summary)
+    rows = rows_by_role(summary)
     cells = {
         "method": rows["method"],
         "seeds": seeds(rows),
-        summary.metric.name: pd.Series([_score(summary, method) for method in methods], rows.index, dtype=str),
+        summary.metric.name: _scores(summary, rows),
         **_comparison(summary, rows),
         "updates": formatted(rows["updates"], "{:,.0f}"),
     }
@@ -107,6 +108,30 @@ def groups(cells: pd.DataFrame) -> list[tuple[str | None, list[list[str]]]]:
     return list(found.items())
 
 
+def decimals(summary: Summary) -> int | None:
+    """One number of decimals for a whole table: four digits of the smallest score, and two of the narrowest interval.
+
+    None where the scores are so small or so large that they need an exponent.
+    """
+    if summary.metric.is_percent:
+        return 2
+    rows = summary.table
+    score = rows["value"].abs().min()
+    if not 1e-4 < score < 1e9:
+        return None
+    narrowest = (rows["delta_high"] - rows["delta_low"]).min()
+    for_score = 3 - math.floor(math.log10(score))
+    for_interval = 1 - math.floor(math.log10(narrowest)) if narrowest > 0 else 0
+    return max(0, for_score, min(for_interval, for_score + 3))
+
+
+def number_writer(summary: Summary, signed: bool = False) -> Callable[[float], str]:
+    """Writes a score or a difference. A missing one is empty."""
+    places, sign = decimals(summary), "+" if signed else ""
+    pattern = f"{sign}.4g" if places is None else f"{sign},.{places}f"
+    return lambda value: "" if pd.isna(value) else format(value, pattern)
+
+
 def formatted(values: pd.Series, pattern: str) -> pd.Series:
     texts = ["" if pd.isna(value) else pattern.format(value) for value in values]
     return pd.Series(texts, values.index, dtype=str)
@@ -128,9 +153,13 @@ def spread(method: MethodRuns) -> float:
     return float(np.std(method.means, ddof=1)) if len(method.means) > 1 else np.nan
 
 
-def _score(summary: Summary, method: MethodRuns) -> str:
-    mean = summary.metric.show(method.means.mean())
-    return mean if np.isnan(spread(method)) else f"{mean} ± {summary.metric.show(spread(method))}"
+def _scores(summary: Summary, rows: pd.DataFrame) -> pd.Series:
+    write = number_writer(summary)
+    texts = []
+    for mean, method in zip(rows["value"], methods_by_role(summary), strict=True):
+        deviation = write(spread(method))
+        texts.append(f"{write(mean)} ± {deviation}" if deviation else write(mean))
+    return pd.Series(texts, rows.index, dtype=str)
 
 
 def _comparison(summary: Summary, rows: pd.DataFrame) -> dict[str, pd.Series]:
@@ -144,8 +173,7 @@ def _comparison(summary: Summary, rows: pd.DataFrame) -> dict[str, pd.Series]:
 
 
 def _shown(summary: Summary, values: pd.Series, signed: bool = False) -> pd.Series:
-    texts = ["" if pd.isna(value) else summary.metric.show(value, signed) for value in values]
-    return pd.Series(texts, values.index, dtype=str)
+    return pd.Series(list(map(number_writer(summary, signed), values)), values.index, dtype=str)
 
 
 def _without_empty_columns(cells: dict[str, pd.Series]) -> pd.DataFrame:
