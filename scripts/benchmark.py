@@ -1,7 +1,7 @@
 """easyfirst's speed, beside stock Lightning and other plain ways to do the same work. docs/speed.md has the method.
 
 python scripts/benchmark.py                        # everything
-python scripts/benchmark.py student gru library    # some models; `library`; `commands`
+python scripts/benchmark.py student gru library    # some models; `library`; `commands`; `audit`
 python scripts/benchmark.py --profile lstm         # where a model's time goes
 python scripts/benchmark.py --gpu [setting=...]    # the CUDA tests, the models, and the paper's CIFAR-10 column
 """
@@ -14,9 +14,9 @@ import tempfile
 from pathlib import Path
 
 import torch
-from benchmarks import commands, library, models
+from benchmarks import audit, commands, library, models
 
-SECTIONS = {"library": library.run, "commands": commands.run}
+SECTIONS = {"library": library.run, "commands": commands.run, "audit": audit.run}
 
 
 def benchmark(names):

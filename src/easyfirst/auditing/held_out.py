@@ -1,6 +1,6 @@
-"""Scoring every row by a model that has not seen it."""
+"""Scoring every row by a model that was not trained on it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -10,12 +10,23 @@ from easyfirst.auditing.noise import estimate
 # each class that the training rows have.
 Model = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
+CLEANINGS = 1
 
-def held_out_scores(model: Model, labels: np.ndarray, classes: int, folds: np.ndarray, cleanings: int) -> np.ndarray:
-    """[row, class]. Each cleaning scores all the rows again, by models that do without the flagged ones."""
-    scores = _across_folds(model, labels, classes, folds, trusted=np.ones(len(labels), bool))
-    for _ in range(cleanings):
-        scores = _across_folds(model, labels, classes, folds, trusted=~estimate(scores, labels).flagged)
+
+def held_out_scores(models: Sequence[Model], labels: np.ndarray, classes: int, folds: np.ndarray) -> np.ndarray:
+    """[row, class], by the one of the models that agrees most often with the labels.
+
+    A model learns systematic errors too, and then fails to see them. So each cleaning scores all the rows again, by
+    models that are trained without the flagged ones.
+    """
+    every_row = np.ones(len(labels), bool)
+    tried = [(model, _across_folds(model, labels, classes, folds, every_row)) for model in models]
+    model, scores = max(tried, key=lambda each: np.mean(each[1].argmax(axis=1) == labels))
+    for _ in range(CLEANINGS):
+        flagged = estimate(scores, labels).flagged
+        if not flagged.any():
+            break
+        scores = _across_folds(model, labels, classes, folds, ~flagged)
     return scores
 
 
@@ -24,8 +35,8 @@ def _across_folds(model: Model, labels: np.ndarray, classes: int, folds: np.ndar
     for fold in np.unique(folds):
         held, train = np.flatnonzero(folds == fold), np.flatnonzero((folds != fold) & trusted)
         known = np.unique(labels[train])
-        if len(known) > 1:
+        if len(known) > 1:  # A model of one class has nothing to say.
             own = model(labels, train, held)
-            scores[held] = own.min(axis=1, keepdims=True)
+            scores[held] = own.min(axis=1, keepdims=True)  # For the classes that it has never seen
             scores[np.ix_(held, known)] = own
     return scores

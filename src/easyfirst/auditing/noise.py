@@ -1,22 +1,16 @@
-"""From held-out scores to the chance that each label is wrong.
-
-The model is that a row has a true class k, with a probability p(k) that its scores give, and that someone then wrote
-down label j with the probability transition[k, j]. Both parts are fitted to the given labels, by maximum likelihood.
-"""
+"""From held-out scores to the chance that each label is wrong."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import softmax
 
+from easyfirst.auditing.noise_model import EVIDENCE, TINY, NoiseModel
 from easyfirst.training.cost import Cost
 
-ROUNDS = 4  # Of fitting the probabilities and then the transition matrix
-EM_STEPS = 15  # In each round
-STRENGTH = 30
-TINY = 1e-12
 NO_COST = Cost(updates=0, seconds=0.0)
+APART = 2.0  # Classes lie apart where their rows' leads are this many standard deviations above zero.
+FAR_APART = 4.0  # Any further makes no difference.
+FEWEST_ROWS = 5  # A class that leads in fewer rows does not show how far apart it lies.
 
 
 @dataclass(frozen=True)
@@ -27,6 +21,8 @@ class LabelAudit:
         labels: Each row's given label.
         soft_labels: [row, class]: the chance of each true class, in view of both the row's scores and its label.
         transition: [true class, given label]: the chance that a row of that class has that label.
+        agreement: The share of the rows whose highest score is that of their label.
+        chance_agreement: What that share would be if the scores were shuffled among the rows.
         cost: What scoring the rows took. Only a network takes updates.
         key: The name of the scores in the store, if they are kept there.
     """
@@ -34,6 +30,8 @@ class LabelAudit:
     labels: np.ndarray
     soft_labels: np.ndarray
     transition: np.ndarray
+    agreement: float
+    chance_agreement: float
     cost: Cost = NO_COST
     key: str = ""
 
@@ -62,35 +60,42 @@ class LabelAudit:
 
 
 def estimate(scores: np.ndarray, labels: np.ndarray) -> LabelAudit:
-    """Judge each label."""
-    scores = np.asarray(scores, np.float64)
-    scores = scores - scores.mean(axis=1, keepdims=True)
-    scores = scores / max(scores.std(), TINY)
-    classes = scores.shape[1]
-    best = minimize(
-        lambda x: _loss(scores, labels, x[0], _one_rate(x[1], classes)), [1, 0.1], bounds=[(0, 100), (1e-4, 0.5)]
-    )
-    scale, transition = best.x[0], _one_rate(best.x[1], classes)
-    for _ in range(ROUNDS):
-        p = softmax(scale * scores, axis=1)
-        for _ in range(EM_STEPS):
-            counts = _soft_labels(p, transition, labels).T @ np.eye(classes)[labels]
-            counts += STRENGTH * _one_rate(1 - np.trace(counts) / len(labels), classes)
-            transition = counts / counts.sum(axis=1, keepdims=True)
-        scale = minimize(lambda x, t=transition: _loss(scores, labels, x[0], t), [scale], bounds=[(0, 100)]).x[0]
-    return LabelAudit(labels, _soft_labels(softmax(scale * scores, axis=1), transition, labels), transition)
+    """Judge each label.
+
+    Args:
+        scores: [row, class], from a model that has not seen the row: logits, margins or the logs of probabilities.
+        labels: Each row's class number.
+
+    Example:
+        >>> true = np.arange(200) % 2
+        >>> scores = 4 * np.eye(2)[true] + np.random.default_rng(0).normal(size=(200, 2)) / 2
+        >>> labels = true.copy()
+        >>> labels[[3, 8]] = 1 - labels[[3, 8]]
+        >>> np.flatnonzero(estimate(scores, labels).flagged).tolist()
+        [3, 8]
+    """
+    centred = scores - np.mean(scores, axis=1, keepdims=True, dtype=np.float64)
+    scores = centred / max(centred.std(), TINY)
+    model = NoiseModel(scores, labels).fit()
+
+    # Where all the rows of a class score alike, doubtful scores explain the labels as well as wrong labels do. But no
+    # row lies between such classes, so the scores are not doubtful.
+    if scale := _scale_of_classes_apart(scores):
+        sure = NoiseModel(scores, labels, least_scale=scale).fit()
+        if sure.log_likelihood > model.log_likelihood - 2 * EVIDENCE:
+            model = sure
+
+    best = scores.argmax(axis=1)
+    agreement, chance = np.mean(best == labels), np.mean(model.shares[best])
+    return LabelAudit(labels, model.soft_labels, model.transition, float(agreement), float(chance))
 
 
-def _one_rate(rate: float, classes: int) -> np.ndarray:
-    transition = np.full((classes, classes), rate / (classes - 1))
-    np.fill_diagonal(transition, 1 - rate)
-    return transition
-
-
-def _loss(scores: np.ndarray, labels: np.ndarray, scale: float, transition: np.ndarray) -> float:
-    return -np.log((softmax(scale * scores, axis=1) * transition.T[labels]).sum(axis=1) + TINY).mean()
-
-
-def _soft_labels(probabilities: np.ndarray, transition: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    joint = probabilities * transition.T[labels]
-    return joint / joint.sum(axis=1, keepdims=True)
+def _scale_of_classes_apart(scores: np.ndarray) -> float | None:
+    """What would turn the scores into logits, if each class's were normally distributed. None if the classes touch."""
+    second, first = np.sort(scores, axis=1)[:, -2:].T
+    leads, best = first - second, scores.argmax(axis=1)
+    by_class = [leads[best == number] for number in np.flatnonzero(np.bincount(best) >= FEWEST_ROWS)]
+    if len(by_class) < 2:
+        return None
+    distance = np.quantile([own.mean() / max(own.std(), TINY) for own in by_class], 0.5, method="lower")
+    return 2 * min(distance, FAR_APART) ** 2 / leads.mean() if distance > APART else None

@@ -20,6 +20,10 @@ JOBS = {
         "Does a curriculum help on this data? Trains curricula and controls, and gives a verdict.",
         "data=text data.path=reviews.csv data.text_column=Review data.label_column=Rating",
     ),
+    "audit": Job(
+        "Which labels are wrong? Gives every row a probability and a suggestion, and writes a page for review.",
+        "data=text data.path=reviews.csv out=audit.csv",
+    ),
     "train": Job("Train one method for several seeds.", "data=image data.path=photos +method=data_map_gcl_sawtooth"),
     "score": Job("Compute a ranking's difficulties, and export them.", "data=cifar10 ranking=aum out=difficulty.csv"),
     "predict": Job("Label new texts or pictures with a stored run.", "method=vanilla input=new.csv out=labels.csv"),
@@ -38,7 +42,8 @@ def overview() -> str:
 
 def job_help(job: str) -> str:
     texts = {name: files("easyfirst.configs").joinpath(f"{name}.yaml").read_text("utf-8") for name in (job, "train")}
-    trains = job == "train" or "train" in OmegaConf.create(texts[job]).defaults
+    builds_on_train = "train" in OmegaConf.create(texts[job]).defaults
+    trains = job == "train" or (builds_on_train and job != "audit")  # An audit reads only a few of train's settings.
     # What follows a file's defaults list
     settings = [text.partition("\n\n")[2].rstrip() for name, text in texts.items() if name == job or trains]
     parts = [
@@ -46,6 +51,8 @@ def job_help(job: str) -> str:
         "Settings, given as name=value or as name.inner=value:",
         *(textwrap.indent(text, "  ") for text in settings),
     ]
+    if job == "audit":
+        parts.append(textwrap.fill(f"data: {', '.join(options('data'))}", 120, initial_indent="  "))
     if trains:
         groups = ["data", "model", "ranking", "algorithm", "pacing", "recipe", "schedule", "optimizer", "loss"]
         groups += ["augment", "callbacks", "logger", *(["crowd"] if job == "cift" else [])]

@@ -9,13 +9,16 @@ import numpy as np
 from sklearn.preprocessing import normalize
 
 from easyfirst import code
-from easyfirst.auditing import linear, pretrained
+from easyfirst.auditing import classifiers, pretrained
+from easyfirst.auditing.cells import table_features
 from easyfirst.auditing.folds import fold_numbers
 from easyfirst.auditing.held_out import Model, held_out_scores
 from easyfirst.auditing.network import network_scores
 from easyfirst.auditing.ngrams import text_features
 from easyfirst.auditing.noise import LabelAudit, estimate
+from easyfirst.checks import whole_number
 from easyfirst.component import Component
+from easyfirst.data.corpus import CLASSIFICATION, REGRESSION, Corpus
 from easyfirst.digests import digest, digest_path
 from easyfirst.messages import InputError, say
 from easyfirst.ranking.scorer import ScorerModule
@@ -23,13 +26,11 @@ from easyfirst.store import Checkpoints, Contents, Entry
 from easyfirst.study.study import Study
 from easyfirst.training.cost import Cost
 
-CLEANINGS = 1
-
 
 def audit_rows(study: Study, rows: np.ndarray, encoder: str | None = None, side: int = pretrained.SIDE) -> LabelAudit:
     """Judge the labels of these rows of the study's corpus. No other row is looked at.
 
-    Texts are scored by linear models of their words. Pictures and arrays are scored by the study's own model and
+    Texts and tables are scored by quick models of their own. Pictures and arrays are scored by the study's model and
     recipe, once for each fold. The result follows the order of `rows`, and its `cost` is that of the first time.
 
     Args:
@@ -38,19 +39,38 @@ def audit_rows(study: Study, rows: np.ndarray, encoder: str | None = None, side:
         encoder: A transformers model's Hub id or folder. Linear models of its features then give the scores.
         side: The pixels to which pictures are scaled for the encoder.
     """
-    if not study.data.corpus.classes or study.data.labels.ndim != 1:
-        raise InputError(
-            "An audit needs one class for each row. For numbers, or several labels a row, list the rows that fit "
-            "worst with: easyfirst score ranking=ecvst out=difficulty.csv"
-        )
-    scoring = _Scoring(study, rows, encoder, side)
-    entries = scoring.by_network() if scoring.needs_network else scoring.by_features()
+    require_classes(study.data.corpus)
+    scoring = _Scoring(study, rows, encoder, whole_number(side, "encoder_size", least=16))
+    entries = scoring.by_network() if needs_network(study.data.corpus, encoder) else scoring.by_features()
     scores = np.empty((len(rows), len(study.data.corpus.classes)))
     for entry in entries:
         scores[entry.array("places")] = entry.array("scores")
     costs = [Cost(**entry.meta["cost"]) for entry in entries]
     cost = Cost(sum(each.updates for each in costs), sum(each.seconds for each in costs))
     return replace(estimate(scores, scoring.labels), cost=cost, key=digest([entry.key for entry in entries]))
+
+
+def require_classes(corpus: Corpus) -> None:
+    if corpus.task != CLASSIFICATION:
+        advice = " If the numbers are classes, add task=classification." if corpus.task == REGRESSION else ""
+        raise InputError(
+            f"An audit needs one class for each row, and these labels are for task={corpus.task}. To list the rows "
+            f"whose labels fit worst, run: easyfirst score ranking=ecvst out=difficulty.csv, on the same data.{advice}"
+        )
+
+
+def needs_network(corpus: Corpus, encoder: str | None) -> bool:
+    """Whether the study's own model scores the rows: for pictures and for the Python API's arrays."""
+    return not encoder and not corpus.texts and corpus.cells is None
+
+
+def describe_scorer(study: Study, encoder: str | None) -> str:
+    corpus = study.data.corpus
+    if needs_network(corpus, encoder):
+        return f"the model {study.recipe.model.build.name}, trained for {study.epochs:,} epochs on the other rows"
+    if encoder:
+        return f"a linear model of the other rows' features from {encoder}"
+    return "a linear model of the other rows' words" if corpus.texts else "a linear model or a forest of the other rows"
 
 
 @dataclass
@@ -68,15 +88,11 @@ class _Scoring:
         self.texts = [column.take(self.rows) for column in self.corpus.texts]
         self.folds = fold_numbers(self.labels, self.corpus.together[self.rows])
 
-    @property
-    def needs_network(self) -> bool:
-        return not self.encoder and not self.texts
-
     def by_network(self) -> list[Entry]:
         """An entry for each fold. As for a ranking's scorers, a user's own step and loss are left out."""
         study = self.study
         recipe = replace(study.recipe, epochs=study.epochs, loss=None, module=Component(ScorerModule), callbacks={})
-        own_code, settings = study.code(recipe, __name__), study.settings(recipe, study.epochs)
+        own_code, settings = study.code(recipe, network_scores.__module__), study.settings(recipe, study.epochs)
         keys = {
             int(fold): self.keys.key("scorers", own_code, "audit", self._rows_key, settings, int(fold))
             for fold in np.unique(self.folds)
@@ -100,24 +116,28 @@ class _Scoring:
             embedded = self._embedded() if self.encoder else None
             say(f"Scoring {len(self.rows):,} rows, each by a model of the others.")
             start = time.perf_counter()
-            model: Model
-            if embedded:
-                features = embedded.array("features")
-                model = partial(linear.logistic_scores, normalize(features - features.mean(axis=0)))
-            else:
-                model = partial(linear.svm_scores, text_features(self.texts))
-            scores = held_out_scores(model, self.labels, len(self.corpus.classes), self.folds, CLEANINGS)
+            scores = held_out_scores(self._models(embedded), self.labels, len(self.corpus.classes), self.folds)
             seconds = time.perf_counter() - start + (embedded.meta["seconds"] if embedded else 0)
             meta = {"cost": asdict(Cost(0, seconds)), "code": self.keys.recorded(own_code)}
             return meta, {"scores": scores, "places": np.arange(len(self.rows))}
 
         return [self.study.store.cached("scorers", key, compute)]
 
+    def _models(self, embedded: Entry | None) -> list[Model]:
+        if embedded:
+            features = embedded.array("features")
+            features = normalize(features - features.mean(axis=0))
+            return [partial(classifiers.logistic_scores, features, penalty=each) for each in classifiers.PENALTIES]
+        if self.corpus.cells is None:
+            return [partial(classifiers.svm_scores, text_features(self.texts))]
+        features = table_features(self.corpus.cells.take(self.rows))
+        return [partial(classifiers.logistic_scores, features), partial(classifiers.forest_scores, features)]
+
     def _embedded(self) -> Entry:
         """The encoder's features. They do not depend on the labels, so a corrected file reuses them."""
         path, device, images = str(self.encoder), self.study.machine.device, self.corpus.images
         if not self.texts and images is None:
-            raise InputError(f"encoder={path} reads texts or pictures, and these rows are numbers. Leave it out.")
+            raise InputError(f"encoder={path} reads texts or pictures, and these rows are neither. Leave it out.")
         own_code = code.reach([pretrained.__name__])
         shape = None if images is None else images.shape[1:]
         key = self.keys.key("inputs", own_code, self.corpus.column("hash")[self.rows], shape, self._encoder_settings)

@@ -1,0 +1,16 @@
+defaults:
+  - train
+  - _self_
+  - override recipe: practical
+
+out: audit.csv       # every row, with its flag; the page for reviewing them goes beside it, as audit.html
+encoder: ${audit.encoder}  # none by default; or such as sentence-transformers/all-MiniLM-L6-v2 or facebook/dinov2-small
+encoder_size: ${audit.encoder_size}  # pictures are scaled to this many pixels for it; 224 by default
+probabilities: null  # or a table of your own held-out probabilities, with a column for each class
+
+# Pictures with no encoder are scored by a network. It also reads model, augment, schedule, batch_size and precision.
+epochs: auto         # auto is 15, or more where the rows are few
+optimizer:
+  lr: 3.0e-3
+
+# As in train: data, with its own settings; store, reuse and device; and noise, which measures the audit itself.

@@ -1,0 +1,151 @@
+"""A model of how labels go wrong, fitted to held-out scores.
+
+A row has a true class k, with a probability p(k) that follows from its scores, and that it was then
+given the label j with the probability transition[k, j]. Both parts are fitted to the labels, by maximum likelihood.
+
+Most entries of the transition matrix follow one rate, since a free matrix would mistake similar classes for wrong
+labels. A pair of classes gets a rate of its own only where the labels plainly call for one.
+"""
+
+from typing import Self
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.sparse import csr_array
+from scipy.special import softmax
+
+LEAST_RATE, MOST_RATE = 0.001, 0.9
+OFFSET_SPREAD = 3.0  # The standard deviation of the prior on each class's offset
+EVIDENCE = 2.0  # Two fits whose log-likelihoods are closer than this fit equally well.
+EM_STEPS = 10
+TINY = 1e-12
+
+
+class NoiseModel:
+    """p is the softmax of the scores, times a scale, plus an offset for each class."""
+
+    def __init__(self, scores: np.ndarray, labels: np.ndarray, least_scale: float = 0) -> None:
+        """`scores` must have a standard deviation of about 1."""
+        self.scores, self.labels, self.least_scale = scores, labels, least_scale
+        self.rows, self.classes = scores.shape
+        self.shares = np.bincount(labels, minlength=self.classes) / self.rows
+        self.calibration = np.append(max(1.0, least_scale), np.zeros(self.classes))  # The scale, and then the offsets
+        self.rate = LEAST_RATE
+        self.transition = self._at_rate(self.rate)
+
+    def fit(self) -> Self:
+        self._fit_one_rate()
+        with_one_rate = self.calibration, self.rate, self.transition
+        if not self._fit_pairs():
+            self.calibration, self.rate, self.transition = with_one_rate
+        return self
+
+    @property
+    def soft_labels(self) -> np.ndarray:
+        """[row, class]: the chance of each true class, given the row's scores and its label."""
+        return self._soft_labels(self._probabilities(self.calibration))
+
+    @property
+    def log_likelihood(self) -> float:
+        return -self.rows * self._loss(self.calibration, self.transition)[0]
+
+    def _fit_one_rate(self) -> None:
+        """Scores that know nothing fit every rate equally well, so a rate must earn its place."""
+        loss_if_clean, calibration_if_clean = self._calibrate(), self.calibration
+
+        def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
+            return self._loss(values[1:], self._at_rate(values[0]))
+
+        bounds = [(LEAST_RATE, MOST_RATE), *self._calibration_bounds]
+        best = minimize(loss, np.append(0.1, self.calibration), jac=True, bounds=bounds, tol=1e-6)
+        if (loss_if_clean - best.fun) * self.rows > EVIDENCE:
+            self.rate, self.calibration = best.x[0], best.x[1:]
+        else:
+            self.rate, self.calibration = LEAST_RATE, calibration_if_clean
+        self.transition = self._at_rate(self.rate)
+
+    def _fit_pairs(self) -> bool:
+        """Give every pair of classes its own rate, and keep those that pay for it. False if none does."""
+        own_rate = ~np.eye(self.classes, dtype=bool)
+        # The price of a parameter by BIC, and of choosing it from among all the pairs
+        price = np.log(self.rows) / 2 + np.log(own_rate.sum())
+        for _ in range(2):
+            self._refit(own_rate)
+        for _ in range(2):
+            own_rate &= self._gains() > price
+            if not own_rate.any():
+                return False
+            self._refit(own_rate)
+        return True
+
+    def _refit(self, own_rate: np.ndarray) -> None:
+        """Fit the transition matrix by EM, and then the calibration. Pairs outside `own_rate` share one rate."""
+        probabilities = self._probabilities(self.calibration)
+        shared = ~own_rate & ~np.eye(self.classes, dtype=bool)
+        for _ in range(EM_STEPS):
+            counts = self._sums_by_label(self._soft_labels(probabilities)).T
+            sizes = counts.sum(axis=1, keepdims=True) + 1  # As if each class had one more row, with the right label
+            if shared.any():
+                rate = counts[shared].sum() / max((sizes * self.shares)[shared].sum(), TINY)
+                self.rate = np.clip(rate, LEAST_RATE, MOST_RATE)
+            errors = np.where(own_rate, counts / sizes, shared * self.rate * self.shares)
+            transition = errors + np.diag((1 - errors.sum(axis=1)).clip(min=LEAST_RATE))
+            self.transition = transition / transition.sum(axis=1, keepdims=True)
+        self._calibrate()
+
+    def _gains(self) -> np.ndarray:
+        """[true class, given label]: the log-likelihood that would be lost if the pair went back to the one rate."""
+        probabilities, labels = self._probabilities(self.calibration), self.labels
+        relative = probabilities / self._likelihoods(probabilities, self.transition)[:, None]
+        excess = (self.transition - self._at_rate(self.rate)).clip(min=0)
+        # The pair's given label would become less likely, and its true class's own label more so.
+        of_given_label = np.log((1 - relative * excess.T[labels]).clip(min=TINY))
+        of_true_class = np.log1p(relative[np.arange(self.rows), labels, None] * excess[labels])
+        return -self._sums_by_label(of_given_label).T - self._sums_by_label(of_true_class)
+
+    def _calibrate(self) -> float:
+        """Fit the scale and the offsets to the present transition matrix, and return the loss."""
+
+        def loss(calibration: np.ndarray) -> tuple[float, np.ndarray]:
+            value, slopes = self._loss(calibration, self.transition)
+            return value, slopes[1:]
+
+        best = minimize(loss, self.calibration, jac=True, bounds=self._calibration_bounds, tol=1e-6)
+        self.calibration = best.x
+        return best.fun
+
+    def _loss(self, calibration: np.ndarray, transition: np.ndarray) -> tuple[float, np.ndarray]:
+        """The labels' mean negative log-likelihood; and its slopes by the one rate, the scale and the offsets."""
+        probabilities, offsets = self._probabilities(calibration), calibration[1:]
+        joint = probabilities * transition.T[self.labels]
+        likelihoods = joint.sum(axis=1) + TINY
+        value = -np.log(likelihoods).sum() + (offsets**2).sum() / (2 * OFFSET_SPREAD**2)
+
+        own = probabilities[np.arange(self.rows), self.labels]
+        by_rate = ((own - self.shares[self.labels]) / likelihoods).sum()
+        by_logit = probabilities - joint / likelihoods[:, None]
+        by_offsets = by_logit.sum(axis=0) + offsets / OFFSET_SPREAD**2
+        slopes = np.concatenate([[by_rate, np.vdot(by_logit, self.scores)], by_offsets])
+        return value / self.rows, slopes / self.rows
+
+    @property
+    def _calibration_bounds(self) -> list[tuple[float | None, float | None]]:
+        return [(self.least_scale, self.least_scale + 100), *[(None, None)] * self.classes]
+
+    def _at_rate(self, rate: float) -> np.ndarray:
+        """This share of the rows get the label of a random row. So a rare label is no more suspect than others."""
+        return (1 - rate) * np.eye(self.classes) + rate * self.shares
+
+    def _probabilities(self, calibration: np.ndarray) -> np.ndarray:
+        return softmax(calibration[0] * self.scores + calibration[1:], axis=1)
+
+    def _likelihoods(self, probabilities: np.ndarray, transition: np.ndarray) -> np.ndarray:
+        return (probabilities * transition.T[self.labels]).sum(axis=1) + TINY
+
+    def _soft_labels(self, probabilities: np.ndarray) -> np.ndarray:
+        joint = (probabilities + TINY) * self.transition.T[self.labels]
+        return joint / joint.sum(axis=1, keepdims=True)
+
+    def _sums_by_label(self, values: np.ndarray) -> np.ndarray:
+        """From [row, class] to [given label, class]."""
+        return csr_array((np.ones(self.rows), (self.labels, np.arange(self.rows))), (self.classes, self.rows)) @ values

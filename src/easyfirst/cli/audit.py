@@ -1,0 +1,107 @@
+"""The audit job: judge the label of every row, and write a table and a page."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from omegaconf import DictConfig
+
+from easyfirst.auditing.findings import Findings
+from easyfirst.auditing.network import enough_epochs, small_shift
+from easyfirst.auditing.noise import estimate
+from easyfirst.auditing.probabilities import read_probabilities
+from easyfirst.auditing.source_rows import columns_in_source
+from easyfirst.cli import build
+from easyfirst.cli.config import Config
+from easyfirst.cli.overrides import is_within, swept_settings
+from easyfirst.cli.paths import input_paths
+from easyfirst.cli.unread import refuse
+from easyfirst.component import Component
+from easyfirst.data.corpus import TRAIN, Corpus
+from easyfirst.data.dataset import Data
+from easyfirst.messages import InputError, say
+from easyfirst.outputs import check_file
+from easyfirst.report.audit import OWN_PROBABILITIES, AuditResult
+from easyfirst.study.auditing import audit_rows, describe_scorer, needs_network, require_classes
+from easyfirst.study.source import StudyData, read_corpus
+from easyfirst.study.study import Study
+
+ALWAYS_READ = ("data", "task", "noise", "out", "probabilities", "store", "reuse", "device", "hydra", "launcher")
+ENCODER = ("encoder", "audit.encoder")  # The second is its name in train and compare.
+ENCODER_SIZE = ("encoder_size", "audit.encoder_size")
+FOR_A_NETWORK = (
+    *("model", "optimizer", "augment", "schedule", "average", "recipe", "epochs", "batch_size"),
+    *("precision", "trainer", "devices", "cuda_graph", "compile_rows"),
+)
+
+
+def main(cfg: DictConfig) -> None:
+    config = Config.of_running_job("audit", cfg)
+    _refuse_unread(config)
+    out, inputs = Path(str(cfg.out)).expanduser(), input_paths(cfg)
+    if out.suffix.lower() != ".csv":
+        raise InputError(f"out={cfg.out} must name a CSV file, such as out=audit.csv. The page is written beside it.")
+    check_file(out, inputs)
+    encoder = str(cfg.encoder) if cfg.encoder else None
+
+    keys, reader = build.keys(config), build.reader(config)
+    source = read_corpus(keys, reader)
+    as_read = Corpus.open(source)
+    require_classes(as_read)
+    _refuse_unread_for(as_read, config)
+    # No split is carved and no row is left out. Any noise goes to the source's training rows.
+    data = Data(as_read, np.flatnonzero(as_read.column("split") == TRAIN), np.arange(0), np.arange(0))
+    study = build.study(config, StudyData(build.data_name(config), data, source, dict(reader.settings)), keys)
+    corpus = study.data.corpus
+    columns = columns_in_source(keys, reader, source, corpus)
+
+    if cfg.probabilities:
+        scores = read_probabilities(Path(str(cfg.probabilities)).expanduser(), study.data)
+        audit, scorer = estimate(scores, corpus.labels), OWN_PROBABILITIES
+    else:
+        study = _with_audits_recipe(study, config)
+        audit = audit_rows(study, np.arange(len(corpus.table)), encoder, cfg.encoder_size)
+        scorer = describe_scorer(study, encoder)
+
+    clean_labels = as_read.labels if study.rows.noise else None
+    result = AuditResult(Findings(study.rows.name, corpus, corpus.classes, audit, columns, scorer, clean_labels))
+    say(repr(result))
+    table_file, page_file = result.save(out, inputs)
+    say(f"Wrote {table_file}, with every row, and {page_file}, for reviewing the flagged ones.")
+
+
+def _with_audits_recipe(study: Study, config: Config) -> Study:
+    """A pilot run would need validation rows, so `epochs=auto` goes by the number of rows."""
+    recipe = study.recipe
+    if recipe.epochs == "auto":
+        recipe = replace(recipe, epochs=enough_epochs(len(study.data.labels), recipe.batch_size))
+    if recipe.augment is None and "augment" not in config.given:
+        recipe = replace(recipe, augment=Component(small_shift))
+    return replace(study, recipe=recipe)
+
+
+def _refuse_unread(config: Config) -> None:
+    cfg = config.cfg
+    known = [*ALWAYS_READ, *ENCODER, *ENCODER_SIZE, *FOR_A_NETWORK]
+    unread = [setting for setting in config.given if not is_within(setting, known)]
+    reasons = dict.fromkeys(unread, "in audit. easyfirst audit --help lists what it reads")
+    reasons |= dict.fromkeys(["data.validation", "data.test", "data.subset"], "in audit, which judges every row")
+    if not cfg.noise.rate and "noise.rate" not in swept_settings():
+        reasons["noise.seed"] = "without noise.rate="
+    if not cfg.noise.path and "noise.path" not in swept_settings():
+        reasons["noise.column"] = "without noise.path="
+    if cfg.probabilities:
+        reasons |= dict.fromkeys(ENCODER, "with probabilities=, which gives the scores")
+    refuse(config.given, reasons)
+
+
+def _refuse_unread_for(corpus: Corpus, config: Config) -> None:
+    """What the audit reads depends on the kind of data."""
+    cfg, reasons = config.cfg, {}
+    if cfg.probabilities or not needs_network(corpus, cfg.encoder):
+        reasons |= dict.fromkeys(
+            FOR_A_NETWORK, "here: audit trains a network only for pictures that nothing else scores"
+        )
+    if not cfg.encoder or corpus.images is None:
+        reasons |= dict.fromkeys(ENCODER_SIZE, "unless an encoder= reads pictures")
+    refuse(config.given, reasons)
