@@ -1,6 +1,7 @@
 """The page and the files beside it."""
 
 import re
+from dataclasses import replace
 from html import escape
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from matplotlib.figure import Figure
 from easyfirst.report import charts, figure_files, figures
 from easyfirst.report.colours import Looks
 from easyfirst.report.source_lines import SourceFile
+from easyfirst.report.summary import Summary
+from easyfirst.study.verdict import Verdict
 
 
 def test_the_page_holds_its_pictures_and_links_only_to_its_own_files(easyfirst, pictures):
@@ -106,3 +109,12 @@ def test_several_shares_are_drawn_against_the_rows_kept(summary_of):
     summary = summary_of(methods)
     lines = {line.name: [*line.x, *line.y] for line in charts.rows_kept(summary, Looks([summary])).lines}
     assert lines == {"vanilla": [10, 100, 70, 70], "ccs": [10, 50, 60, 69], "random": [10, 50, 50, 65]}
+
+
+def test_a_study_with_nothing_to_compare_still_has_a_page(report, summary_of, tmp_path, monkeypatch):
+    monkeypatch.setattr(figures, "draw", lambda chart: Figure((1, 1)))
+    study = summary_of({"mine": {"accuracy": 80, "seeds": 1}}).study
+    without_baseline = Summary(Verdict(replace(study, methods=study.methods[1:]), None))
+    all_diverged = Summary(Verdict(replace(study, methods=[], lost=["vanilla"]), None))
+    page = report(tmp_path, [without_baseline, all_diverged]).read_text("utf-8")
+    assert "Every seed of vanilla diverged" in page and "no verdict" in page and not re.search(r"\bnan\b", page)

@@ -37,14 +37,14 @@ def _intervals(chart: Intervals) -> Figure:
         axes.axvspan(-chart.margin, chart.margin, color=PALETTE[0], alpha=0.08, linewidth=0)
     axes.hlines(places, chart.values[:, 1], chart.values[:, 2], colors=own_colours, linewidth=2)
     axes.scatter(chart.values[:, 0], places, c=own_colours, zorder=3)
-    axes.set_yticks(places, names)
+    axes.set_yticks(places, names, fontsize=8)
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.tick_params(left=False)
     axes.spines["left"].set_visible(False)
     axes.grid(axis="x")
     if any(chart.verdicts):
         right = axes.secondary_yaxis("right")
-        right.set_yticks(places, chart.verdicts)
+        right.set_yticks(places, chart.verdicts, fontsize=8)
         right.tick_params(length=0)
         right.spines[:].set_visible(False)
     return figure

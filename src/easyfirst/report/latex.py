@@ -3,14 +3,16 @@
 import math
 import re
 from collections.abc import Sequence
+from string import ascii_uppercase
 
 import pandas as pd
 
 from easyfirst.report import tables
 
 # Sizes are in ems of \footnotesize type, for the article class: its text is the narrowest in common use.
-TEXT_WIDTH, COLUMN_GAP, LETTER_WIDTH = 40.5, 0.7, 0.56
-OTHER_WIDTHS = dict.fromkeys(" .,filjt()", 0.34) | dict.fromkeys("+-±mw%", 0.82)
+TEXT_WIDTH, COLUMN_GAP, LETTER_WIDTH = 39.0, 0.7, 0.56
+OTHER_WIDTHS = dict.fromkeys(" .,filjt()", 0.34) | dict.fromkeys("+-±mw" + ascii_uppercase, 0.82)
+OTHER_WIDTHS |= dict.fromkeys("MW%@", 1.1)
 NARROWEST_NAMES = 8
 LINES_IN_A_TABLE = 42
 TABLES_BETWEEN_PAGE_BREAKS = 12  # LaTeX can hold back only so many floats.
@@ -81,9 +83,16 @@ def _breakable(text: str) -> str:
     """TeX breaks lines only at spaces. This lets it break after a sign, and within a very long word."""
     words = []
     for word in text.split():
-        pieces = re.findall(r"[^\W_]{1,12}[\W_]*|[\W_]{1,12}", word) if len(word) > 12 else [word]
+        pieces: list[str] = []
+        for piece in re.findall(r"[^\W_]+[\W_]?|[\W_]", word) if _is_long(word) else [word]:
+            pieces += list(piece) if _is_long(piece) else [piece]
         words.append(r"\allowbreak{}".join(map(escape, pieces)))
     return " ".join(words)
+
+
+def _is_long(word: str) -> bool:
+    """Whether it may not fit on an indented line of the narrowest column."""
+    return _width(word) > NARROWEST_NAMES - 1.5
 
 
 def _parts(cells: pd.DataFrame, names_width: float) -> list[pd.DataFrame]:

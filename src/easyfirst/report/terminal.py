@@ -68,6 +68,7 @@ def _table_lines(cells: pd.DataFrame, width: int) -> Iterator[Text]:
     first, *rest = cells.columns
     indent = GAP if cells.index.name else ""
     widths[first] = max(map(cell_len, [first, *(indent + name for name in cells[first])]))
+    rule = "-" if console.options.ascii_only else "─"
     parts: list[list[str]] = [[]]
     for name in rest:
         needed = min(NARROWEST_NAMES, widths[first]) + sum(len(GAP) + widths[each] for each in [*parts[-1], name])
@@ -81,7 +82,7 @@ def _table_lines(cells: pd.DataFrame, width: int) -> Iterator[Text]:
         if number:
             yield Text()
         yield from _row_lines([first, *names], own_widths, width)
-        yield Text("─" * (own_widths[first] + others), "dim")
+        yield Text(rule * (own_widths[first] + others), "dim")
         for heading, rows in tables.groups(cells[[first, *names]]):
             yield from (Text(line, "bold") for line in chop_cells(heading or "", width))
             for row in rows:
