@@ -7,7 +7,7 @@ data:
   _target_: easyfirst.data.images.images
   path: ???
   image_column: image
-  label_column: label
+  label_column: label  # Or, for several labels a row, columns of 0 and 1: [a, b, c]
   size: null  # A side, or [height, width]. By default the median image's, shrunk to 64 pixels at most.
   columns: null  # The columns of a table that has no header, such as [image, label]
   split_column: null  # The column that says train, validation or test. By default one called split; false for none

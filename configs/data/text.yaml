@@ -1,13 +1,13 @@
 # @package _global_
 # Your own texts: CSV, TSV, JSON Lines, Parquet, or a Hub id.
 defaults:
-  - override /model: bag
+  - override /model: ngrams
 
 data:
   _target_: easyfirst.data.texts.texts
   path: ???
-  text_column: text
-  label_column: label
+  text_column: text  # Or, for pairs of texts, two: [premise, hypothesis]
+  label_column: label  # Or, for several labels a row, columns of 0 and 1: [a, b, c]
   encoding: utf-8-sig
   quotes: true  # false where quotation marks are only text, as in many TSV files
   columns: null  # The columns of a file that has no header, such as [text, label]

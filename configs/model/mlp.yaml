@@ -1,7 +1,5 @@
 name: mlp
 _target_: easyfirst.models.table.TableNet
-width: 128
-dropout: 0.1
 lr_scale: 3  # a factor on optimizer.lr
 encoder:
   _target_: easyfirst.data.encoders.table

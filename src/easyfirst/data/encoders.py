@@ -28,7 +28,7 @@ from easyfirst.data.words import Words
 from easyfirst.messages import InputError
 from easyfirst.store import Contents, Entry, Part
 
-__all__ = ["Encoded", "Encoder", "bag", "glove", "open_encoder", "pretrained", "sequence", "table"]
+__all__ = ["Encoded", "Encoder", "bag", "glove", "ngrams", "open_encoder", "pretrained", "sequence", "table"]
 
 
 @dataclass(frozen=True)
@@ -136,6 +136,34 @@ def bag(words: Words, train: np.ndarray, size: int) -> Encoded:
     if isinstance(inputs, np.ndarray):
         encoder = replace(encoder, width=inputs.shape[1])
     return Encoded(inputs, encoder.vocabulary, encoder=encoder)
+
+
+def ngrams(words: Words, texts: list[pa.ChunkedArray], train: np.ndarray, size: int, pieces: list[int]) -> Encoded:
+    """Each row's distinct terms (see `ngrams_of`), numbered as in `bag`. `vectors` has each term's rarity.
+
+    Args:
+        words: Every row's words.
+        texts: The texts that the words came from.
+        train: The rows that choose the terms, and count them.
+        size: The most term numbers to use, counting 0 and 1.
+        pieces: The lengths of the pieces, in letters.
+    """
+    from easyfirst.data.ngrams import NgramEncoder, ngrams_of  # SciPy is slow to import.
+
+    if not isinstance(pieces, list) or not all(isinstance(length, int) and length > 0 for length in pieces):
+        raise InputError(f"model.encoder.pieces={pieces} must list lengths, such as [3,4]; or none, as [].")
+    terms = ngrams_of(words, texts, pieces)
+    known = _commonest(terms, train, size)
+    counts = np.bincount(terms.take(train).ids, minlength=len(terms.vocabulary))
+    counts = counts[pc.index_in(known, terms.vocabulary).to_numpy()]
+    rarities = np.zeros((FIRST_WORD + len(known), 1), np.float32)
+    rarities[FIRST_WORD:, 0] = 1 + np.log((1 + len(train)) / (1 + counts))  # The inverse document frequency
+
+    encoder = NgramEncoder(known, pieces=pieces)
+    inputs = encoder.encode_words(terms)
+    if isinstance(inputs, np.ndarray):
+        encoder = replace(encoder, width=inputs.shape[1])
+    return Encoded(inputs, encoder.vocabulary, rarities, encoder)
 
 
 def glove(

@@ -21,7 +21,7 @@ from easyfirst.messages import InputError
 from easyfirst.store import Contents, Entry
 
 TEXT, IMAGES, TABLE = "text", "images", "a table"
-USUAL_MODELS = {TEXT: "bag", IMAGES: "student", TABLE: "mlp"}
+USUAL_MODELS = {TEXT: "ngrams", IMAGES: "student", TABLE: "mlp"}
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,78 @@
+"""The default model for a user's texts, and for pairs of them. It takes term numbers, where 0 is padding."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from easyfirst.models.embedding import FrozenEmbedding
+
+
+class NgramNet(nn.Module):
+    """A sum of term vectors, weighted by TF-IDF, and then a linear layer.
+
+    For a pair, dense layers read what the two texts share, what each has alone, and how much they overlap.
+
+    Args:
+        vectors: Each term's rarity, shaped [term, 1]. It is zero for padding and for unknown terms.
+        shape: Of a row: [term], or [2, term] for pairs.
+        num_classes: How many outputs to give.
+        width: Of a term's vector.
+        dropout: The share of a row's terms that each training step leaves out.
+    """
+
+    def __init__(
+        self, vectors: np.ndarray, shape: tuple[int, ...], num_classes: int, width: int = 64, dropout: float = 0.7
+    ) -> None:
+        super().__init__()
+        self.rarity = FrozenEmbedding(vectors)
+        self.weight = nn.Parameter(0.01 * torch.randn(len(vectors), width))
+        self.dropout = nn.Dropout(dropout)
+        self.layers: nn.Module
+        if len(shape) == 1:
+            self.layers = nn.Linear(width, num_classes)
+        else:
+            compared = 5 * width + 6  # What `_compare` gives
+            self.layers = nn.Sequential(
+                nn.Linear(compared, 128), nn.ReLU(), nn.Dropout(0.2), nn.Linear(128, num_classes)
+            )
+
+    def forward(self, terms: Tensor) -> Tensor:
+        weights = F.normalize(self.rarity(terms)[..., 0], dim=-1)
+        if terms.ndim == 2:
+            return self.layers(self._sum(terms, self.dropout(weights)))
+        return self.layers(self._compare(terms, weights))
+
+    def _compare(self, terms: Tensor, weights: Tensor) -> Tensor:
+        """Both arguments are shaped [row, 2, term]."""
+        is_shared = _in_other_text(terms)
+        kept = self.dropout(weights)
+        shared = self._sum(terms[:, 0], (kept * is_shared)[:, 0])
+        first = self._sum(terms[:, 0], (kept * ~is_shared)[:, 0])
+        second = self._sum(terms[:, 1], (kept * ~is_shared)[:, 1])
+
+        # For each text: how much of it the other has, by weight and by count; and its length. All lie near zero.
+        is_known = weights > 0
+        lengths = is_known.sum(-1)
+        overlap_by_weight = (weights**2 * is_shared).sum(-1)
+        overlap_by_count = (is_known & is_shared).sum(-1) / lengths.clamp(min=1)
+        measures = [4 * overlap_by_weight - 2, 4 * overlap_by_count - 2, (lengths + 1).log() - 4]
+        return torch.cat([shared, first, second, first * second, (first - second).abs(), *measures], dim=1)
+
+    def _sum(self, terms: Tensor, weights: Tensor) -> Tensor:
+        """Each row's weighted sum of its terms' vectors."""
+        if terms.is_cpu:
+            present = weights > 0
+            counts = present.sum(1)
+            starts = counts.cumsum(0) - counts
+            return F.embedding_bag(terms[present], self.weight, starts, mode="sum", per_sample_weights=weights[present])
+        # A CUDA graph needs fixed shapes, and a GPU does not mind multiplying zeros.
+        bag = weights.new_zeros(len(terms), len(self.weight))
+        return bag.scatter_add(1, terms, weights) @ self.weight
+
+
+def _in_other_text(terms: Tensor) -> Tensor:
+    """For each term of a pair, whether the pair's other text has it too."""
+    others = terms.flip(1).sort().values
+    places = torch.searchsorted(others, terms.contiguous()).clamp(max=terms.shape[-1] - 1)
+    return others.gather(-1, places) == terms
