@@ -43,6 +43,7 @@ def stumble(easyfirst, monkeypatch):
         "+method=self_paced_pcl",
         "+method=random_pcl +trainer.accumulate_grad_batches=2 callbacks=early_stopping",
         "+method=dihcl_decay ranking.dynamic.warm_up=1 seeds=[0]",
+        "+method=infobatch seeds=[0]",
         "+method=ddaclae ranking.members=1 scorer.epochs=2 seeds=[0]",
     ],
 )

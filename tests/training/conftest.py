@@ -23,6 +23,7 @@ def train_members():
         data = Data(Corpus(pa.table({"label": labels}), ["a", "b"]), rows, rows[: settings.pop("validation", 11)], rows)
         options = {"optimizer": Component(torch.optim.Adam), "precision": "float32"} | settings
         max_updates = options.pop("max_updates", None)
+        open_ended = options.pop("open_ended", False)
         recipe = Recipe(Network(Component(build), clip=clip), epochs=epochs, batch_size=8, **options)
         machine = Machine(
             torch.device(device, 0) if device == "cuda" else torch.device(device), compile_rows=compile_rows
@@ -30,6 +31,6 @@ def train_members():
         own_inputs = ArrayRows(inputs, machine.device, pixels=inputs.dtype == np.uint8)
         setup = Setup(recipe, Classification(["a", "b"]), own_inputs, labels, machine)
         samplers = samplers or [EpochSampler(len(rows), seed, epochs=epochs) for seed in seeds]
-        return train_runs(setup, data, samplers, "test", max_updates=max_updates)
+        return train_runs(setup, data, samplers, "test", max_updates=max_updates, open_ended=open_ended)
 
     return train

@@ -8,12 +8,14 @@ from easyfirst.cli.config import Config
 from easyfirst.cli.overrides import is_within
 from easyfirst.messages import InputError, say
 from easyfirst.study.arm import Arm
+from easyfirst.study.cleaning import TrainingAudit
 from easyfirst.study.method import Method
 from easyfirst.study.names import MethodName
 from easyfirst.study.pruning import checked_share
 from easyfirst.study.study import Study
 
 ABOUT_CURRICULA = ("ranking", "algorithm", "pacing", "teacher", "experiment")
+WORTH_CLEANING = 0.02  # The least share of flagged labels at which cleaning is tried unasked
 
 
 def asked_methods(config: Config) -> list[str]:
@@ -38,12 +40,19 @@ def usual_methods(config: Config) -> list[str]:
 
 
 def suits_the_study(study: Study, method: Method) -> bool:
-    """For a method that the user did not ask for. One that this task or data cannot use is left out, with a word."""
+    """For a method that the user did not ask for. One that has no use here is left out, with a word of why."""
     _ = study.facts  # What is wrong with the study itself is no fault of the method's.
     try:
-        _ = Arm(study, method).length
+        arm = Arm(study, method)
+        _ = arm.length
     except InputError as error:
         say(f"{method.name} is left out. {error}")
+        return False
+    if isinstance(arm.scoring, TrainingAudit) and (share := arm.scoring.share_flagged) < WORTH_CLEANING:
+        say(
+            f"{method.name} is left out, since the audit flags only {share:.1%} of the training labels. "
+            f"methods=[{method.name}] tries it all the same."
+        )
         return False
     return True
 

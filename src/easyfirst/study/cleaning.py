@@ -143,6 +143,10 @@ class TrainingAudit:
         key = study.keys.key("difficulties", self.code, data.train_key, "audit", self.settings)
         return study.store.cached("difficulties", key, compute)
 
+    @property
+    def share_flagged(self) -> float:
+        return float(self.entry.array("flagged").mean())
+
     @cached_property
     def notes(self) -> list[str]:
         """What it found, and what it took. The test rows get an audit of their own, which no run sees."""
@@ -150,11 +154,11 @@ class TrainingAudit:
         (cost,) = self.entry.meta["scorers"].values()
         updates = f" and {cost['updates']:,} updates" if cost["updates"] else ""
         notes = [
-            f"The audit flagged {flagged.sum():,} of the {len(flagged):,} training labels ({flagged.mean():.1%}). "
+            f"The audit flagged {flagged.sum():,} of the {len(flagged):,} training labels ({self.share_flagged:.1%}). "
             f"It saw no other rows, and took {cost['seconds']:,.1f} seconds{updates}."
         ]
-        share = self._share_flagged_in_test() if flagged.mean() >= NOISY else 0.0
-        if share >= max(NOISY, flagged.mean() / 3):  # A weak scorer flags a few right labels anywhere.
+        share = self._share_flagged_in_test() if self.share_flagged >= NOISY else 0.0
+        if share >= max(NOISY, self.share_flagged / 3):  # A weak scorer flags a few right labels anywhere.
             notes.append(
                 f"The test labels look noisy too: an audit of the {len(test):,} test rows flags {share:.1%}. "
                 "The scores measure agreement with those labels, so they may understate what cleaning gains, or reward "

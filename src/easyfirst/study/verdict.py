@@ -71,8 +71,14 @@ class Verdict:
     def is_decided(self, method: MethodRuns) -> bool:
         """Whether `seeds=auto` has no use for more seeds of it. Only a method that helps must beat its controls."""
         gain = self.gains.get(method.name)
-        if gain is None or gain.verdict != "helps":
-            return gain is None or gain.decided
+        if gain is None:
+            return True
+        if "keep" in method.listing.settings and gain.verdict in ("hurts", "inconclusive"):
+            # The random rows may yet show that the share is enough.
+            at_random = [each.name for each in self.controls(method) if "keep" in each.listing.settings]
+            return gain.decided and all(self.gains[name].decided for name in at_random if name in self.gains)
+        if gain.verdict != "helps":
+            return gain.decided
         return all(each.decided for (name, _), each in self.against_controls.items() if name == method.name)
 
     def _judge(self, pairs: Sequence[tuple[MethodRuns, MethodRuns]]) -> dict[tuple[str, str], Judgement]:
