@@ -50,7 +50,7 @@ def extremes(data: Data, difficulty: np.ndarray, source: SourceFile) -> list[dic
     for label, rows, most in _groups(corpus, order):
         count = min(most, max(1, len(rows) // 2))
         ends = {"easiest": rows[:count], "hardest": rows[::-1][:count]}
-        shown = {end: [_example(corpus, row, ranks[row], source) for row in own] for end, own in ends.items()}
+        shown = {end: [_example(corpus, row, int(ranks[row]), source) for row in own] for end, own in ends.items()}
         found.append({"label": label, **shown})
     return found
 

@@ -4,6 +4,7 @@ import math
 import textwrap
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -57,16 +58,16 @@ def _line_charts(charts: list[LineChart]) -> Figure:
     names = {line.name: textwrap.fill(line.name, NAME_WIDTH) for chart in charts for line in chart.lines}
     legend_height = 0.1 * sum(len(name.splitlines()) for name in names.values())
     figure = Figure((WIDTH, 2.9 * rows + 0.3 + legend_height), layout="constrained")
-    handles = {}
+    handles: dict[str, Artist] = {}
     for place, chart in enumerate(charts, start=1):
         handles |= _lines(figure.add_subplot(rows, columns, place), chart)
     figure.legend(handles.values(), [names[name] for name in handles], loc="outside lower center", ncols=2, fontsize=8)
     return figure
 
 
-def _lines(axes: Axes, chart: LineChart) -> dict:
+def _lines(axes: Axes, chart: LineChart) -> dict[str, Artist]:
     """Returns what was drawn for each line, by its name."""
-    handles = {}
+    handles: dict[str, Artist] = {}
     for line in chart.lines:
         colour = INK if line.colour == colours.INK else line.colour
         style: dict = {"color": colour, "dashes": line.dashes, "linewidth": 1.6, "zorder": 3}

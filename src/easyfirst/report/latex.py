@@ -33,6 +33,7 @@ def latex_table(label: str, caption: str, cells: pd.DataFrame, comments: Sequenc
         lines = [
             *(f"% {' '.join(comment.split())}" for comment in comments),
             r"\begin{table*}[htbp]",
+            r"\setlength{\belowcaptionskip}{4pt}",
             rf"\caption{{{own_caption}}}",
             rf"\label{{tab:{own_label}}}",
             r"\footnotesize\setlength{\tabcolsep}{0pt}",
