@@ -43,7 +43,7 @@ source = sys.argv[1:2] or ["openai/gsm8k", "main"]
 problems = load_dataset(*source, split="test")
 tokenizer = AutoTokenizer.from_pretrained(NAME)
 arguments = TrainingArguments(tempfile.gettempdir(), use_cpu=True, report_to=[], disable_tqdm=True)
-models = {"2 layers of 64": (tiny(64), 100), "distilgpt2": (AutoModelForCausalLM.from_pretrained(NAME), 48)}
+models = {"2 layers of 64": (tiny(64), 300), "distilgpt2": (AutoModelForCausalLM.from_pretrained(NAME), 48)}
 for name, (model, rows) in models.items():
     trainer = Trainer(model, arguments, train_dataset=[tokenize(problem) for problem in problems.take(rows)])
     ours, our_seconds = timed(easyfirst.hf.losses, trainer)

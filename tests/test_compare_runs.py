@@ -150,3 +150,9 @@ def test_a_run_that_cannot_be_hashed_needs_no_store(tmp_path):
     with pytest.raises(InputError, match="leave store= out"):
         easyfirst.compare_runs(run, VALUES, store=tmp_path)
     assert len(easyfirst.compare_runs(run, VALUES, seeds=[0]).table) == 4
+
+
+def test_several_processes_may_not_share_a_store(tmp_path, monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    with pytest.raises(InputError, match="each other's locks"):
+        easyfirst.compare_runs(forgetful, VALUES, store=tmp_path)

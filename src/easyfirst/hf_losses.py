@@ -15,7 +15,7 @@ from tqdm.auto import tqdm
 
 from easyfirst.checks import whole_number
 from easyfirst.curriculum.processes import process_rank, share_out
-from easyfirst.hf_tokens import MASKED, causal_losses, is_causal, logits_of, plain_head
+from easyfirst.hf_tokens import MASKED, causal_losses, is_causal, logits_and_head
 from easyfirst.messages import InputError
 
 Batch = dict[str, Any]
@@ -73,16 +73,26 @@ def _losses_of(trainer: Any, dataset: Any, batch_size: int, rows: np.ndarray) ->
     measure = _choose_measure(model, trainer._prepare_inputs(dict(collate([dataset[0]]))))
     if measure is None:
         measure, batch_size = partial(_own_loss, model), 1
+    padding = {"input_ids": _setting(model, "pad_token_id") or 0, "labels": MASKED}
+    if is_causal(model):
+        padding["attention_mask"] = 1  # Its tokens never see the padding, and attention is faster with nothing masked.
     result = np.empty(len(rows))
     is_quiet = trainer.args.disable_tqdm or process_rank() > 0
     with tqdm(desc="Losses", total=len(rows), unit="row", leave=False, disable=is_quiet) as progress:
         for first in range(0, len(rows), WINDOW):
-            window = [dict(collate([dataset[row]])) for row in rows[first : first + WINDOW].tolist()]
+            window = [dict(collate([row])) for row in _read(dataset, rows[first : first + WINDOW].tolist())]
             for places in _batches_by_length(window, batch_size, is_causal(model)):
-                batch = _join([window[place] for place in places], _setting(model, "pad_token_id") or 0)
+                batch = _join([window[place] for place in places], padding)
                 result[first + np.array(places)] = measure(trainer._prepare_inputs(batch)).float().cpu().numpy()
                 progress.update(len(places))
     return result
+
+
+def _read(dataset: Any, rows: list[int]) -> list[Any]:
+    """As a DataLoader does: all at once where the data set can, which is much faster."""
+    if hasattr(dataset, "__getitems__"):
+        return dataset.__getitems__(rows)
+    return [dataset[row] for row in rows]
 
 
 def _batches_by_length(rows: list[Batch], size: int, causal: bool) -> Iterator[list[int]]:
@@ -111,7 +121,8 @@ def _token_inputs(row: Batch) -> list[str]:
     return [name for name, value in row.items() if value.shape == (1, _length(row))]
 
 
-def _join(rows: list[Batch], pad_token: int) -> Batch:
+def _join(rows: list[Batch], padding: Mapping[str, int]) -> Batch:
+    """One batch. An input that `padding` does not name is padded with 0."""
     if len(rows) == 1:
         return rows[0]
     batch = {}
@@ -120,8 +131,7 @@ def _join(rows: list[Batch], pad_token: int) -> Batch:
         if all(value.shape == values[0].shape for value in values):
             batch[name] = torch.stack(values)
         else:
-            padding = {"input_ids": pad_token, "labels": MASKED}.get(name, 0)
-            batch[name] = pad_sequence(values, batch_first=True, padding_value=padding)
+            batch[name] = pad_sequence(values, batch_first=True, padding_value=padding.get(name, 0))
     return batch
 
 
@@ -130,9 +140,10 @@ def _choose_measure(model: Any, row: Batch) -> Callable[[Batch], Tensor] | None:
     if "labels" not in row:
         return None
     if is_causal(model):
-        if logits_of(model, row).shape[:2] != row["labels"].shape:
+        logits, head = logits_and_head(model, row)
+        if logits.shape[:2] != row["labels"].shape:
             return None  # Prompt tuning, for one, adds tokens of its own.
-        return partial(causal_losses, model, plain_head(model, row))
+        return partial(causal_losses, model, head)
     outputs = model(**row)
     is_classifier = isinstance(outputs, Mapping) and "logits" in outputs and outputs["logits"].ndim == 2
     needs_pad_token = "input_ids" in row and _setting(model, "pad_token_id") is None

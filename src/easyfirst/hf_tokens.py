@@ -17,20 +17,21 @@ def is_causal(model: Any) -> bool:
     return hasattr(model, "can_generate") and model.can_generate() and not model.config.is_encoder_decoder
 
 
-def logits_of(model: nn.Module, batch: Mapping[str, Any]) -> Tensor:
+def _logits(model: nn.Module, batch: Mapping[str, Any]) -> Tensor:
     inputs = {name: value for name, value in batch.items() if name != "labels"}
     return model(**inputs, use_cache=False, return_dict=True)["logits"]
 
 
-def plain_head(model: Any, row: Mapping[str, Any]) -> nn.Linear | None:
-    """The model's last layer, if that is linear and its outputs are the logits. Some models scale or cap them."""
+def logits_and_head(model: Any, row: Mapping[str, Any]) -> tuple[Tensor, nn.Linear | None]:
+    """A row's logits; and the last layer, if it is linear and they are its outputs. Some models scale or cap them."""
     head = model.get_output_embeddings()
     if type(head) is not nn.Linear or hasattr(head, "_hf_hook"):  # Accelerate may keep such a layer's weights away.
-        return None
+        return _logits(model, row), None
     outputs = []
     with head.register_forward_hook(lambda layer, inputs, output: outputs.append(output.clone())):
-        logits = logits_of(model, row)
-    return head if len(outputs) == 1 and torch.equal(outputs[0].float(), logits.float()) else None
+        logits = _logits(model, row)
+    is_plain = len(outputs) == 1 and torch.equal(outputs[0].float(), logits.float())
+    return logits, head if is_plain else None
 
 
 def causal_losses(model: nn.Module, head: nn.Linear | None, batch: Mapping[str, Any]) -> Tensor:
@@ -38,7 +39,7 @@ def causal_losses(model: nn.Module, head: nn.Linear | None, batch: Mapping[str, 
     targets = functional.pad(batch["labels"][:, 1:], (0, 1), value=MASKED)  # Each position predicts the next token.
     is_scored = targets != MASKED
     if head is None:
-        logits = logits_of(model, batch)[is_scored]
+        logits = _logits(model, batch)[is_scored]
         token_losses = functional.cross_entropy(logits.float(), targets[is_scored], reduction="none")
     else:
         token_losses = _cross_entropy(head, _inputs_of(head, model, batch)[is_scored], targets[is_scored])
@@ -56,19 +57,27 @@ def _inputs_of(head: nn.Linear, model: nn.Module, batch: Mapping[str, Any]) -> T
         return inputs[0][:, :0]
 
     with head.register_forward_pre_hook(take_away):
-        logits_of(model, batch)
+        _logits(model, batch)
     return given[0]
 
 
 def _cross_entropy(head: nn.Linear, hidden: Tensor, targets: Tensor) -> Tensor:
-    """The log of the sum of exp(logit), less the right token's logit. The sum runs over slices of the vocabulary."""
+    """The log of the sum of exp(logit - the right token's logit). The sum runs over slices of the vocabulary."""
     hidden = hidden.to(head.weight.dtype)
+    right_logit = (hidden.float() * head.weight[targets].float()).sum(dim=1)
+    if head.bias is not None:
+        right_logit += head.bias[targets]
     budget = LOGITS_ON_A_CPU if hidden.device.type == "cpu" else LOGITS_ON_A_GPU
     width = max(256, budget // max(1, len(hidden)))
-    bias = head.weight.new_zeros(head.out_features) if head.bias is None else head.bias
-    log_sum = torch.full(targets.shape, -torch.inf, device=hidden.device)
-    for weights, biases in zip(head.weight.split(width), bias.split(width), strict=True):
-        logits = functional.linear(hidden, weights, biases).float()
-        log_sum = torch.logaddexp(log_sum, logits.logsumexp(dim=1))
-    right_logit = (hidden.float() * head.weight[targets].float()).sum(dim=1) + bias[targets].float()
-    return log_sum - right_logit
+    total = torch.zeros_like(right_logit)
+    for first in range(0, head.out_features, width):
+        bias = None if head.bias is None else head.bias[first : first + width]
+        logits = functional.linear(hidden, head.weight[first : first + width], bias).float()
+        total += logits.sub_(right_logit[:, None]).exp_().sum(dim=1)
+    losses = total.log()
+    overflowed = losses.isinf()  # The sum cannot hold a loss above 88.
+    if overflowed.any():
+        losses[overflowed] = functional.cross_entropy(
+            head(hidden[overflowed]).float(), targets[overflowed], reduction="none"
+        )
+    return losses

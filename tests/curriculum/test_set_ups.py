@@ -21,7 +21,7 @@ from pytorch_lightning.callbacks import ModelCheckpoint
 from pytorch_lightning.utilities import CombinedLoader
 from torch.utils.data import BatchSampler, DataLoader, Subset, SubsetRandomSampler, WeightedRandomSampler
 
-from easyfirst import CurriculumCallback, CurriculumSampler
+from easyfirst import CurriculumCallback, CurriculumSampler, CurriculumStream
 from easyfirst.curriculum.assessment import Assessment
 from easyfirst.curriculum.epochs import EpochSampler, count_updates
 
@@ -340,6 +340,16 @@ def test_two_processes_share_the_rows_and_the_schedule(tmp_path):
         assert sorted(rows) == sorted(make_sampler(epochs=6).subset(epoch)[:size])
     assert len(first["refusals"]) == 2 and all("use_distributed_sampler=False" in each for each in first["refusals"])
     assert first["batch_sampler"] == [size // 2 for size in RIGHT]
+    stream = CurriculumStream(np.arange(1, 91), epochs=2)
+    draws = [*stream.subset(0), *stream.subset(1)]
+    assert (first["stream"], second["stream"]) == (draws[0::2], draws[1::2])
+    assert (first["resumed_stream"], second["resumed_stream"]) == (draws[120::2], draws[121::2])
+
+
+def stream_rows(saver, checkpoint=None, **flags):
+    model, loader = Recorder(), DataLoader(ROWS, 5, sampler=CurriculumStream(np.arange(1, 91), epochs=2))
+    make_trainer(saver, max_epochs=2, enable_checkpointing=True, **flags).fit(model, loader, ckpt_path=checkpoint)
+    return [row for rows in model.seen.values() for row in rows]
 
 
 def train_in_two_processes(folder):
@@ -357,6 +367,8 @@ def train_in_two_processes(folder):
             result["refusals"].append(str(error))
     loader = DataLoader(ROWS, batch_sampler=batches)
     result["batch_sampler"] = fit(sampler, loader, use_distributed_sampler=False, **ddp)[0].sizes
+    result["stream"] = stream_rows(ModelCheckpoint(folder, "mid", every_n_train_steps=12), **ddp)
+    result["resumed_stream"] = stream_rows(ModelCheckpoint(folder, "end"), folder / "mid.ckpt", **ddp)
     (folder / f"{trainer.global_rank}.json").write_text(json.dumps(result))
     torch.distributed.barrier()
 

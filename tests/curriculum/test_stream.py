@@ -1,6 +1,7 @@
 """Pacing by step: which rows come when."""
 
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from easyfirst import CurriculumSampler, CurriculumStream
 from easyfirst.curriculum.epochs import EpochSampler
 from easyfirst.curriculum.pacing import PACINGS
+from easyfirst.curriculum.selection import gcl, pcl
 from easyfirst.curriculum.steps import StepSampler
 
 DIFFICULTY = np.random.default_rng(0).permutation(300) + 1.0
@@ -54,6 +56,20 @@ def test_one_epoch_is_a_reordering_from_easy_to_hard(pacing, rows):
     assert sorted(order) == list(range(rows))
     first, last = DIFFICULTY[order[: rows // 5]], DIFFICULTY[order[-rows // 5 :]]
     assert first.mean() + 60 < last.mean()
+
+
+@given(
+    difficulty=st.lists(st.sampled_from([-1, 0, 0.3, 0.1 + 0.2, 2, 7]), min_size=2, max_size=30),
+    algorithm=st.sampled_from([gcl, pcl]),
+    hard_first=st.booleans(),
+    by_rank=st.booleans(),
+)
+def test_the_shortcuts_for_our_algorithms_change_no_row(difficulty, algorithm, hard_first, by_rank):
+    def rows(algorithm):
+        labels = np.arange(len(difficulty)) % 2
+        return list(CurriculumStream(difficulty, labels, algorithm, hard_first=hard_first, by_rank=by_rank))
+
+    assert rows(algorithm) == rows(partial(algorithm))
 
 
 def test_repeats_take_turns():

@@ -92,3 +92,10 @@ def test_other_rows_may_be_scored_and_need_labels(tmp_path):
     assert easyfirst.hf.losses(trainer, rows) == pytest.approx(expected, abs=1e-4, nan_ok=True)
     with pytest.raises(InputError, match="have labels"):
         easyfirst.hf.losses(trainer, [{"input_ids": [5, 6]}])
+
+
+def test_a_huge_loss_does_not_overflow(tmp_path):
+    trainer = new_trainer(tmp_path, "gpt2")
+    trainer.model.lm_head.weight.data *= 30
+    expected = row_by_row(trainer.model, ANSWERS)
+    assert easyfirst.hf.losses(trainer) == pytest.approx(expected, rel=1e-5) and min(expected) > 88

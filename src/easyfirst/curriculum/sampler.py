@@ -16,7 +16,7 @@ from easyfirst.curriculum.pacing import Pacing
 from easyfirst.curriculum.passes import PassWatcher, check_trainer
 from easyfirst.curriculum.processes import share_out
 from easyfirst.curriculum.ranked import RankedSampler
-from easyfirst.curriculum.selection import Algorithm, log_easiness
+from easyfirst.curriculum.selection import Algorithm
 from easyfirst.curriculum.strata import quotas
 
 DIVERGED_LOSS = -np.log(1e-7)  # Stands in for NaN, so that a diverged model does not stop those trained beside it.
@@ -169,8 +169,7 @@ class CurriculumSampler(RankedSampler):
         self._adopt(revision, epoch)
 
     def _adopt(self, revision: Revision, epoch: int) -> None:
-        self.difficulty = inputs.read_difficulty(revision.difficulty, self.rows)
-        self._log_easiness = log_easiness(self.difficulty, self.by_rank)
+        self._set_difficulty(inputs.read_difficulty(revision.difficulty, self.rows))
         self._chosen = None if revision.rows is None else inputs.read_chosen_rows(revision.rows, self.rows)
         self._revised = epoch
         self._latest = None

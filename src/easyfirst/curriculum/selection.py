@@ -1,7 +1,7 @@
 """Selection: which rows fill an epoch's fraction."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -75,9 +75,14 @@ def call_algorithm(algorithm: Algorithm, **inputs: Any) -> ArrayLike:
     return algorithm(*arguments, **keywords)
 
 
+def uses_ranks(difficulty: np.ndarray, by_rank: bool) -> bool:
+    """Whether easiness must come from the rows' ranks, and not from 1 / difficulty."""
+    return by_rank or difficulty.min() <= 0
+
+
 def log_easiness(difficulty: np.ndarray, by_rank: bool = False) -> np.ndarray:
     """log r, up to a constant: r = 1 / difficulty, or the row's rank from the hardest where that has no meaning."""
-    if not by_rank and difficulty.min() > 0:
+    if not uses_ranks(difficulty, by_rank):
         return -np.log(difficulty)
     _, level, ties = np.unique(-difficulty, return_inverse=True, return_counts=True)
     mean_rank = np.cumsum(ties) - (ties - 1) / 2  # Tied rows share the mean of their ranks.
@@ -86,9 +91,15 @@ def log_easiness(difficulty: np.ndarray, by_rank: bool = False) -> np.ndarray:
 
 def select(priority: np.ndarray, classes: Sequence[np.ndarray], counts: np.ndarray) -> np.ndarray:
     """A mask of the `counts[c]` rows of highest priority in each class. Among ties, the earlier in its class wins."""
-    chosen = np.zeros(len(priority), bool)
-    for rows, count in zip(classes, counts, strict=True):
-        values = priority[rows]
+    return select_by_class((priority[rows] for rows in classes), classes, counts, len(priority))
+
+
+def select_by_class(
+    priorities: Iterable[np.ndarray], classes: Sequence[np.ndarray], counts: np.ndarray, size: int
+) -> np.ndarray:
+    """`select`, given each class's priorities apart. `size` is the length of the mask."""
+    chosen = np.zeros(size, bool)
+    for values, rows, count in zip(priorities, classes, counts, strict=True):
         lowest_taken = np.partition(values, -count)[-count]
         above = rows[values > lowest_taken]
         tied = rows[values == lowest_taken]

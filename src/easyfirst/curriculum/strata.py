@@ -7,7 +7,10 @@ def shuffled_classes(labels: np.ndarray, rng: np.random.Generator) -> list[np.nd
     """The rows of each class in a random order, so that the file's order never breaks a tie."""
     order = rng.permutation(len(labels))
     classes, sizes = np.unique(labels, return_counts=True)
-    codes = np.searchsorted(classes, labels)
+    if len(classes) == 1:
+        return [order]
+    are_numbered = labels.dtype.kind in "iu" and classes[0] == 0 and classes[-1] == len(classes) - 1
+    codes = labels if are_numbered else np.searchsorted(classes, labels)
     codes = codes.astype(np.min_scalar_type(len(classes)))  # NumPy sorts small integers much faster.
     by_class = order[np.argsort(codes[order], kind="stable")]
     return np.split(by_class, np.cumsum(sizes)[:-1])

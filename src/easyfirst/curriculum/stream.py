@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Iterator, Mapping
-from itertools import islice
+from itertools import chain, islice
 from numbers import Real
 from typing import Any
 
@@ -125,7 +125,7 @@ class CurriculumStream(StepSampler):
         self._check_reader()
         start, self._start = self._start, 0
         self._handed_out = start
-        rows = (row for part in self._own_parts(self.epoch) for row in part.tolist())
+        rows = chain.from_iterable(map(memoryview, self._own_parts(self.epoch)))  # It gives Python ints, with no list.
         for row in self._watcher.watch(islice(rows, start, None), len(self) - start, self.epoch, self.known_epochs()):
             self._handed_out += 1
             yield row
