@@ -108,7 +108,9 @@ def test_leaving_out_groups_gives_the_standard_error_of_leaving_out_rows():
 def test_a_rare_classs_row_is_a_larger_step():
     assert FORMULAS["macro_f1"].metric_for(np.arange(100) % 4).step == pytest.approx(100)
     rare = (np.arange(100) < 5).astype(int)
-    assert FORMULAS["balanced_accuracy"].metric_for(rare).step == pytest.approx(np.hypot(1000, 1000 / 19) / 2**0.5)
+    assert FORMULAS["balanced_accuracy"].metric_for(rare).step == pytest.approx(
+        100 * np.sqrt(0.05 * 10**2 + 0.95 / 1.9**2)
+    )
 
 
 def simulated_runs(name, rows, rng, seeds=5):

@@ -112,7 +112,18 @@ class MicroF1(Formula):
 
 
 class MeanOfClasses(Formula):
-    """Every class counts the same, however few rows it has. One that has no score is left out."""
+    """Every class counts the same, however few rows it has."""
+
+    def metric_for(self, labels: np.ndarray) -> Metric:
+        """A row of a rare class weighs more. The step grows by the root mean square of the rows' weights."""
+        sizes = class_sizes(labels)
+        sizes = sizes[sizes > 0]
+        weights = len(labels) / (len(sizes) * sizes)
+        return replace(self.metric, step=self.metric.step * math.sqrt(np.sum(sizes * weights**2) / len(labels)))
+
+
+class MeanOfCountedClasses(MeanOfClasses):
+    """A class's score follows from its hits, misses and false alarms. One that has no score is left out."""
 
     @abstractmethod
     def class_scores(self, hits: np.ndarray, misses: np.ndarray, false_alarms: np.ndarray) -> np.ndarray:
@@ -133,25 +144,18 @@ class MeanOfClasses(Formula):
             scored_classes -= outcome[:, np.isnan(changed) & np.isfinite(scores)].sum(axis=1)
         return pseudo_values(self.value(answers), _ratio(totals, scored_classes))
 
-    def metric_for(self, labels: np.ndarray) -> Metric:
-        """A row of a rare class moves the metric further than a row moves accuracy."""
-        sizes = class_sizes(labels)
-        sizes = sizes[sizes > 0]
-        weights = len(labels) / (len(sizes) * sizes)
-        return replace(self.metric, step=self.metric.step * math.sqrt(np.mean(weights**2)))
 
-
-class BalancedAccuracy(MeanOfClasses):
+class BalancedAccuracy(MeanOfCountedClasses):
     def class_scores(self, hits: np.ndarray, misses: np.ndarray, false_alarms: np.ndarray) -> np.ndarray:
         return 100 * _ratio(hits, hits + misses)
 
 
-class MacroF1(MeanOfClasses):
+class MacroF1(MeanOfCountedClasses):
     def class_scores(self, hits: np.ndarray, misses: np.ndarray, false_alarms: np.ndarray) -> np.ndarray:
         return _f1(hits, misses, false_alarms)
 
 
-class Auroc(Formula):
+class Auroc(MeanOfClasses):
     """The mean over the classes, each against the rest. A class that has all of the rows, or none, is left out."""
 
     def value(self, answers: Answers) -> float:
