@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -95,8 +96,17 @@ def test_the_audit_of_some_rows_does_not_depend_on_the_others(study, reviews):
         (np.zeros((8, 3, 4, 4)), [0, 1] * 4, "uint8"),
         (pd.DataFrame({"text": list("abcdefgh")}), [0, 1] * 4, "that column alone"),
         ([0, 1] * 4, list("abcdefgh"), "come second"),
+        (pd.DataFrame({"kind": ["a", "b"] * 50}), [0, 1] * 50, "copy of the labels"),
     ],
 )
 def test_bad_input_is_named(inputs, labels, message):
     with pytest.raises(InputError, match=message):
         easyfirst.audit(inputs, labels)
+
+
+def test_the_manuals_example(tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs/audit.md").read_text("utf-8")
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec(manual.partition("```python\n")[2].partition("```")[0], names)
+    assert flagged(names["result"]) == [6] and Path("audit/audit.html").is_file()

@@ -66,10 +66,10 @@ class Findings:
     @cached_property
     def conflicts(self) -> list[np.ndarray]:
         """Each set of rows that are copies of one another, and do not all have one label."""
-        labels = pd.Series(self.audit.labels)
-        differs = labels.groupby(self.corpus.input_ids).transform("nunique").to_numpy() > 1
-        sets = labels[differs].groupby(self.corpus.input_ids[differs])
-        return [rows.to_numpy() for rows in sets.groups.values()]
+        rows = self.table.index
+        copies = pd.DataFrame({"input": self.corpus.input_ids[rows], "label": self.audit.labels[rows]}, rows)
+        differing = copies[copies.groupby("input")["label"].transform("nunique") > 1]
+        return [each.index.to_numpy() for _, each in differing.groupby("input", sort=False)]
 
     @cached_property
     def is_guessing(self) -> bool:

@@ -76,13 +76,14 @@ def estimate(scores: np.ndarray, labels: np.ndarray) -> LabelAudit:
     """
     centred = scores - np.mean(scores, axis=1, keepdims=True, dtype=np.float64)
     scores = centred / max(centred.std(), TINY)
-    model = NoiseModel(scores, labels).fit()
+    model = NoiseModel(scores, labels).fitted()
 
     # Where all the rows of a class score alike, doubtful scores explain the labels as well as wrong labels do. But no
     # row lies between such classes, so the scores are not doubtful.
     if scale := _scale_of_classes_apart(scores):
-        sure = NoiseModel(scores, labels, least_scale=scale).fit()
-        if sure.log_likelihood > model.log_likelihood - 2 * EVIDENCE:
+        sure = NoiseModel(scores, labels, least_scale=scale).fitted()
+        allowance = EVIDENCE + model.classes  # The doubtful fit can bend its scale and its offsets to the labels.
+        if sure.merit > model.merit - allowance:
             model = sure
 
     best = scores.argmax(axis=1)

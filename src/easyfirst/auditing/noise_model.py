@@ -4,9 +4,11 @@ A row has a true class k, with a probability p(k) that follows from its scores, 
 given the label j with the probability transition[k, j]. Both parts are fitted to the labels, by maximum likelihood.
 
 Most entries of the transition matrix follow one rate, since a free matrix would mistake similar classes for wrong
-labels. A pair of classes gets a rate of its own only where the labels plainly call for one.
+labels. A pair of classes gets a rate of its own only where the labels plainly call for one. All pairs do
+so only where there are rows enough to show that they differ.
 """
 
+from copy import copy
 from typing import Self
 
 import numpy as np
@@ -17,7 +19,8 @@ from scipy.special import softmax
 LEAST_RATE, MOST_RATE = 0.001, 0.9
 OFFSET_SPREAD = 3.0  # The standard deviation of the prior on each class's offset
 EVIDENCE = 2.0  # Two fits whose log-likelihoods are closer than this fit equally well.
-EM_STEPS = 10
+FIRST_ROUNDS, LAST_ROUNDS = 2, 10
+EM_STEPS = 10  # In each round
 TINY = 1e-12
 
 
@@ -31,14 +34,20 @@ class NoiseModel:
         self.shares = np.bincount(labels, minlength=self.classes) / self.rows
         self.calibration = np.append(max(1.0, least_scale), np.zeros(self.classes))  # The scale, and then the offsets
         self.rate = LEAST_RATE
+        self.paid = 0.0  # The price of the pairs that have a rate of their own
         self.transition = self._at_rate(self.rate)
 
-    def fit(self) -> Self:
+    def fitted(self) -> Self:
+        """The best of three fits: with one rate, with some pairs' own rates besides, and with a free matrix."""
         self._fit_one_rate()
-        with_one_rate = self.calibration, self.rate, self.transition
-        if not self._fit_pairs():
-            self.calibration, self.rate, self.transition = with_one_rate
-        return self
+        free = copy(self)  # Fitting replaces the arrays, and never writes to them.
+        free._fit_every_pair(FIRST_ROUNDS)
+        some = copy(free)
+        some._keep_pairs_that_pay()
+        best = max([self, some, free], key=lambda model: model.merit)
+        if best is free:
+            free._fit_every_pair(LAST_ROUNDS)
+        return best
 
     @property
     def soft_labels(self) -> np.ndarray:
@@ -46,8 +55,14 @@ class NoiseModel:
         return self._soft_labels(self._probabilities(self.calibration))
 
     @property
-    def log_likelihood(self) -> float:
-        return -self.rows * self._loss(self.calibration, self.transition)[0]
+    def merit(self) -> float:
+        """The log-likelihood, less the price of the pairs that have a rate of their own."""
+        return -self.rows * self._loss(self.calibration, self.transition)[0] - self.paid
+
+    @property
+    def _price(self) -> float:
+        """Of a parameter by BIC, and of choosing it from among all the pairs."""
+        return np.log(self.rows) / 2 + np.log(self.classes * (self.classes - 1))
 
     def _fit_one_rate(self) -> None:
         """Scores that know nothing fit every rate equally well, so a rate must earn its place."""
@@ -64,19 +79,19 @@ class NoiseModel:
             self.rate, self.calibration = LEAST_RATE, calibration_if_clean
         self.transition = self._at_rate(self.rate)
 
-    def _fit_pairs(self) -> bool:
-        """Give every pair of classes its own rate, and keep those that pay for it. False if none does."""
+    def _fit_every_pair(self, rounds: int) -> None:
+        """No pair is picked out, so each costs only 1, as in AIC. Many rows of few classes can afford that."""
         own_rate = ~np.eye(self.classes, dtype=bool)
-        # The price of a parameter by BIC, and of choosing it from among all the pairs
-        price = np.log(self.rows) / 2 + np.log(own_rate.sum())
-        for _ in range(2):
+        for _ in range(rounds):
             self._refit(own_rate)
-        for _ in range(2):
-            own_rate &= self._gains() > price
-            if not own_rate.any():
-                return False
+        self.paid = self._price + own_rate.sum()
+
+    def _keep_pairs_that_pay(self) -> None:
+        own_rate = ~np.eye(self.classes, dtype=bool)
+        for _ in range(FIRST_ROUNDS):
+            own_rate &= self._gains() > self._price
             self._refit(own_rate)
-        return True
+        self.paid = self._price * max(1, own_rate.sum())  # With no pair, it must not stand in for the one rate.
 
     def _refit(self, own_rate: np.ndarray) -> None:
         """Fit the transition matrix by EM, and then the calibration. Pairs outside `own_rate` share one rate."""

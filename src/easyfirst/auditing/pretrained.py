@@ -38,8 +38,11 @@ def embed_pictures(images: np.ndarray, rows: np.ndarray, path: str, side: int, d
 
     def embed(batch: np.ndarray) -> Tensor:
         pixels = torch.from_numpy(images[batch]).to(device).movedim(-1, 1) / 255
-        pixels = interpolate(pixels, side, mode="bicubic")
-        states = network((pixels - mean) / std).last_hidden_state  # Three means give a grey picture three channels.
+        pixels = interpolate(pixels, side, mode="bicubic", antialias=max(pixels.shape[2:]) > side)
+        try:
+            states = network((pixels - mean) / std).last_hidden_state  # Three means make a grey picture a coloured one.
+        except ValueError as error:
+            raise InputError(f"{path} refuses pictures of encoder_size={side}: {error}") from error
         is_convolutional = states.ndim == 4
         return states.mean((2, 3)) if is_convolutional else states[:, 0]  # A transformer's first token sums it up.
 

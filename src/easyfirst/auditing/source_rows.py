@@ -59,8 +59,8 @@ def columns_in_source(keys: Keys, reader: Component, source: Entry, corpus: Corp
         rows = np.flatnonzero(corpus.column("split") == number)
         if len(rows):
             home = split if split in entry else "train"  # A split column puts every split in the training table.
-            table = entry.table(home).take(corpus.column("index")[rows])
-            frames.append(table.to_pandas(integer_object_nulls=True).reindex(range(len(rows))).set_axis(rows))
+            whole = entry.table(home).to_pandas(integer_object_nulls=True)
+            frames.append(whole.reindex(corpus.column("index")[rows]).set_axis(rows))
             files[split] = {**reader.settings, "path": _place(reader, entry.meta["files"][home])}
     frame = pd.concat(frames).sort_index()
 
@@ -104,4 +104,4 @@ def _other_columns(table: pa.Table, label_column: str) -> pa.Table:
             cells = [None if cell is None else json.dumps(cell, default=str) for cell in column.to_pylist()]
             column = pa.array(cells, pa.large_string())
         kept[free_name(name, kept)] = column
-    return pa.table(kept or {"index": np.arange(len(table))}).select(list(kept))
+    return pa.table(kept)

@@ -4,7 +4,6 @@ import io
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from PIL import Image
 
 from easyfirst.auditing.findings import Findings
@@ -61,7 +60,8 @@ class _Rows:
     def shown(self, row: int) -> ShownRow:
         corpus = self.corpus
         texts = [column[row].as_py() or "" for column in corpus.texts]
-        cells = {str(name): str(value) for name, value in self.frame.loc[row].items() if pd.notna(value) is True}
+        values = self.frame.loc[[row]].astype(object).iloc[0]  # As objects, so that whole numbers stay whole
+        cells = {str(name): str(value) for name, value in values.dropna().items()}
         return ShownRow(
             place=self._place(row, list(cells.values())),
             label=corpus.classes[self.labels[row]],

@@ -11,10 +11,11 @@ import torch
 from easyfirst.auditing.network import enough_epochs, small_shift
 from easyfirst.auditing.probabilities import as_scores, class_columns
 from easyfirst.component import Component
-from easyfirst.data.cells import as_categories, as_numbers, row_hashes, row_likeness
+from easyfirst.data.cells import as_categories, as_numbers, is_category, row_hashes, row_likeness, values_of
 from easyfirst.data.columns import TEXT
 from easyfirst.data.corpus import TRAIN, Corpus
 from easyfirst.data.dataset import Data
+from easyfirst.data.giveaways import copies_label
 from easyfirst.data.inputs import Inputs
 from easyfirst.data.repeats import content_hashes, text_hashes
 from easyfirst.keys import Keys
@@ -91,6 +92,8 @@ def corpus_from(inputs: Any, labels: np.ndarray, classes: list[Any], groups: Any
         columns["hash"] = text_hashes(texts)
     elif isinstance(inputs, pd.DataFrame) or _array(inputs).ndim <= 2:
         cells = _cells(inputs if isinstance(inputs, pd.DataFrame) else pd.DataFrame(_array(inputs)))
+        if isinstance(inputs, pd.DataFrame):
+            _refuse_copies_of(labels, cells)
         columns["hash"] = row_hashes(cells)
         columns["likeness"] = row_likeness(cells, columns["hash"])
     else:
@@ -131,6 +134,8 @@ def _texts(inputs: Any) -> list[list[str]] | None:
 
 
 def _cells(frame: pd.DataFrame) -> pa.Table:
+    if not frame.columns.is_unique:
+        raise InputError("Two columns of the inputs have one name. Rename one.")
     cells = {}
     for name, column in frame.items():
         if pd.api.types.is_numeric_dtype(column):
@@ -148,6 +153,12 @@ def _cells(frame: pd.DataFrame) -> pa.Table:
     if not cells:
         raise InputError(f"The inputs have no columns. They may be {KINDS}.")
     return pa.table(cells)
+
+
+def _refuse_copies_of(labels: np.ndarray, cells: pa.Table) -> None:
+    for name, column in zip(cells.column_names, cells.columns, strict=True):
+        if copies_label(values_of(column), is_category(column), labels):
+            raise InputError(f"The column {name!r} is a copy of the labels, and would hide every error. Leave it out.")
 
 
 def _pictures(pixels: np.ndarray) -> np.ndarray:

@@ -136,6 +136,8 @@ class _Scoring:
     def _embedded(self) -> Entry:
         """The encoder's features. They do not depend on the labels, so a corrected file reuses them."""
         path, device, images = str(self.encoder), self.study.machine.device, self.corpus.images
+        if (folder := Path(path).expanduser()).is_dir():
+            path = str(folder)
         if not self.texts and images is None:
             raise InputError(f"encoder={path} reads texts or pictures, and these rows are neither. Leave it out.")
         own_code = code.reach([pretrained.__name__])
