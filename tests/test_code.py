@@ -93,6 +93,7 @@ def test_a_keys_reach_is_small(job_config):
 
     vanilla, curriculum = files(), files("+method=etl_pcl")
     assert {"training/module.py", "tasks.py", "models/convnets.py", "training/schedules.py", "torch"} <= vanilla
+    assert {"data/inputs.py", "study/arm.py", "study/runs.py", "study/study.py"} <= vanilla
     assert not vanilla & {"curriculum/pacing.py", "curriculum/selection.py", "models/text.py", "ranking/scorer.py"}
     assert {"curriculum/pacing.py", "ranking/scorer.py", "ranking/trained.py"} <= curriculum
     assert not [name for name in vanilla | curriculum if name.startswith(("report/", "cli/", "statistics/"))]

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from torch import nn
 
+from easyfirst.messages import InputError
 from easyfirst.report.result import Result
 from easyfirst.store import Store
 from easyfirst.study import comparison
@@ -16,8 +17,10 @@ from easyfirst.study.method import Method
 from easyfirst.study.python_methods import named_method, own_method, ranking_from
 from easyfirst.study.scoring import Scoring
 from easyfirst.study.trained import TrainedModel, load_model
+from easyfirst.training.module import TrainingModule
 
 DEFAULT_RANKING = "data_map"
+NOT_FOR_SCORERS = {"loss", "module", "schedule", "average", "callbacks"}
 
 
 def score(
@@ -55,6 +58,8 @@ def score(
         >>> int(difficulty.argmax())
         7
     """
+    if unused := sorted(training.keys() & NOT_FOR_SCORERS):
+        raise InputError(f"Scorers train plainly, so {unused[0]}= would change no difficulty. Leave it out.")
     with building(store) as build:
         settings = Training(make_model, epochs).changed(training)
         study = build.study("data", settings, {"train": train}, 0, task, device)
@@ -77,6 +82,7 @@ def compare(
     higher_is_better: bool | None = None,
     margin: float | None = None,
     controls: bool = True,
+    score_repeats: bool = False,
     task: str | None = None,
     device: str = "auto",
     store: str | Path | None = None,
@@ -102,6 +108,8 @@ def compare(
         higher_is_better: Which way your own `metric` function reads.
         margin: A difference smaller than this does not matter. It is in the table's unit: points, for accuracy.
         controls: Whether to train each candidate's controls too.
+        score_repeats: Whether to score the test rows that repeat a training row. Say so where the inputs take few
+            values, and so repeat by nature.
         task: "classification", "regression" or "multilabel". By default the labels and the model's outputs say which.
         device: "cpu" or "cuda".
         store: A folder that keeps the runs, so that the same call trains nothing twice.
@@ -125,7 +133,7 @@ def compare(
         is_share = isinstance(validation, int | float)
         splits = {"train": train, "test": test} | ({} if is_share else {"validation": validation})
         share, chosen_metric = validation if is_share else 0, build.metric(metric, higher_is_better)
-        study = build.study(name, settings, splits, share, task, device, rates, chosen_metric)
+        study = build.study(name, settings, splits, share, task, device, rates, chosen_metric, score_repeats)
         if isinstance(methods, Mapping):
             candidates = [own_method(build, study, settings, *method) for method in methods.items()]
         else:
@@ -175,6 +183,7 @@ def load(
     study: str | None = None,
     device: str = "auto",
     make_model: Callable[[], nn.Module] | None = None,
+    module: type[TrainingModule] | None = None,
 ) -> TrainedModel:
     """A stored run's model. Its `predict` takes new texts, pictures or arrays, and gives your own labels.
 
@@ -185,6 +194,7 @@ def load(
         study: Where several studies have the method: one's name, or the start of its key.
         device: "cpu" or "cuda".
         make_model: For a run of `compare` whose `make_model` cannot be imported by name, such as a lambda.
+        module: The same, for a subclass of `TrainingModule` with a `forward` of its own.
 
     Example:
         >>> import tempfile
@@ -198,4 +208,4 @@ def load(
         ['left', 'right']
         >>> folder.cleanup()
     """
-    return load_model(Store(store), method, seed, study, device, make_model)
+    return load_model(Store(store), method, seed, study, device, make_model, module)

@@ -106,6 +106,11 @@ def reach(modules: Iterable[str]) -> Code:
     return dict(sorted(code.items()))
 
 
+def own_files(modules: Iterable[str]) -> Code:
+    """The hashes of just these modules: those that join all the parts, and so import more than one run uses."""
+    return {source.file_name: source.hash for source in map(_source, modules) if source}
+
+
 def remember_loaded() -> list[str]:
     """Read the files of the loaded modules now, so that a later edit is not mistaken for the code that is running.
 

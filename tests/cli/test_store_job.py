@@ -79,7 +79,7 @@ def test_a_report_spares_the_user_and_prints_its_results_whatever_the_disk_does(
     easyfirst("store", "store=.", "free=[weights,leftovers]")
     assert not list(Path("runs").glob("*/weights.safetensors"))
 
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", fail_with(errno.ENOSPC))
+    monkeypatch.setattr("pandas.DataFrame.to_csv", fail_with(errno.ENOSPC))
     output = easyfirst("report", "store=.", fails=True)
     assert "vanilla" in output and "The disk is full" in output
     monkeypatch.setattr("tempfile.TemporaryFile", fail_with(errno.EACCES))

@@ -53,7 +53,7 @@ def main(cfg: DictConfig) -> None:
     _, trained = comparison.compare(study, baseline, methods, seeds, cfg.margin, with_controls, train)
     for arm, records in trained if seeds == "auto" else []:
         train_and_log(arm, [record.seed for record in records])
-    publish(study.store, focus=study.facts.key, baseline_key=trained[0][0].key)
+    publish(study.store, focus=study.facts.key)
     refuse_divergence([record for _, records in trained for record in records])
 
 

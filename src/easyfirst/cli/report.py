@@ -1,6 +1,7 @@
 """The report job: tables, figures and a page for all that a store holds."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 from omegaconf import DictConfig, ListConfig
@@ -14,7 +15,6 @@ from easyfirst.report.folder import save_report
 from easyfirst.report.page import write_report
 from easyfirst.report.summary import Summary
 from easyfirst.store import Store
-from easyfirst.study.listing import Plan
 from easyfirst.study.results import StudyRuns, load_studies
 from easyfirst.study.verdict import Verdict, find_baseline
 
@@ -23,7 +23,7 @@ def main(cfg: DictConfig) -> None:
     listed = cfg.methods if isinstance(cfg.methods, ListConfig | None) else [cfg.methods]
     publish(
         Store(str(cfg.store)),
-        baseline=str(cfg.baseline),
+        baseline=None if cfg.baseline is None else str(cfg.baseline),
         methods=None if listed is None else [str(name) for name in listed],
         margin=None if cfg.margin is None else positive_number(cfg.margin, "margin"),
         every_version=one_of(cfg.code, "code", ["newest", "all"]) == "all",
@@ -33,29 +33,27 @@ def main(cfg: DictConfig) -> None:
 def publish(
     store: Store,
     *,
-    baseline: str = "vanilla",
+    baseline: str | None = None,
     methods: Collection[str] | None = None,
     margin: float | None = None,
     every_version: bool = False,
     focus: str | None = None,
-    baseline_key: str | None = None,
     trial_code: Mapping[str, dict] | None = None,
 ) -> None:
     """Write the whole store's report, and print it.
 
-    The study or trial whose key is `focus` comes first, is printed alone, and has `baseline_key` for its baseline.
+    The study or trial whose key is `focus` comes first, and is printed alone.
     """
     studies = sorted(load_studies(store, every_version), key=lambda study: study.facts.key != focus)
     trials = sorted(load_trials(store, trial_code), key=lambda trial: trial.meta["trial"] != focus)
     if not studies:
         raise InputError(f"{store.root} holds no finished runs. Train first, or name the store with store=DIR.")
-    _refuse_unknown_methods(studies, [*(methods or []), *([] if baseline == "vanilla" else [baseline])])
+    _refuse_unknown_methods(studies, [*(methods or []), *([] if baseline in (None, "vanilla") else [str(baseline)])])
     summaries = []
     for study in studies:
         if margin is not None:
-            study.plan = Plan(study.plan.looks, margin)
-        own_baseline = baseline_key if baseline_key and study.facts.key == focus else baseline
-        summaries.append(Summary(Verdict(study, find_baseline(study, own_baseline)), methods))
+            study.plan = replace(study.plan, margin=margin)
+        summaries.append(Summary(Verdict(study, find_baseline(study, baseline)), methods))
 
     try:  # First, since `| head` ends the job at a print.
         sections = [(summary, Details.load(store, summary)) for summary in summaries]

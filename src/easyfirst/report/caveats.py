@@ -32,7 +32,17 @@ def warnings(verdict: Verdict, shown: Sequence[MethodRuns]) -> list[str]:
 def notes(verdict: Verdict, shown: Sequence[MethodRuns]) -> list[str]:
     """About the methods, the recipe, the data and the code."""
     of_methods = dict.fromkeys(note for method in shown for note in method.listing.notes)  # Several share an audit.
-    return [*of_methods, *_recipe_notes(verdict, shown), *verdict.study.facts.notes, *_code_notes(verdict, shown)]
+    of_training = [*_recipe_notes(verdict, shown), *_seed_notes(verdict, shown)]
+    return [*of_methods, *of_training, *verdict.study.facts.notes, *_code_notes(verdict, shown)]
+
+
+def _seed_notes(verdict: Verdict, shown: Sequence[MethodRuns]) -> Iterator[str]:
+    looks = verdict.study.plan.looks
+    if looks and any(len(method.scores) > looks[-1] for method in shown):
+        yield (
+            f"The changes and verdicts use at most {looks[-1]} seeds, as seeds=auto planned, and the means use all. "
+            "To judge by all, run compare with the seeds listed."
+        )
 
 
 def _recipe_notes(verdict: Verdict, shown: Sequence[MethodRuns]) -> Iterator[str]:

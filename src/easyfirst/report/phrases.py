@@ -74,7 +74,7 @@ class Phrases:
         """A shorter run is not to be blamed for losing to a longer one."""
         control = self.plain_control(candidate)
         gain = self.verdict.against_controls.get((candidate.name, control.name)) if control else None
-        if control and gain and gain.verdict != "no verdict":
+        if control and control.updates == candidate.updates and gain and gain.verdict != "no verdict":
             return [
                 f"At equal updates, it {AGAINST_A_CONTROL[gain.verdict]} plain training, {control.name}: "
                 f"{self.difference(gain)}."

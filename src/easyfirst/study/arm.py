@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from easyfirst import code
 from easyfirst.code import Code
 from easyfirst.curriculum.epochs import EpochSampler, count_updates
 from easyfirst.digests import digest
@@ -84,7 +85,7 @@ class Arm:
             modules += method.choice.modules
         if method.curriculum:
             modules.append(sampling.__name__)
-        found = self.study.code(method.recipe, *modules)
+        found = self.study.code(method.recipe, *modules) | code.own_files([__name__, "easyfirst.study.runs"])
         return dict(sorted((found | self.scoring.code).items())) if self.scoring else found
 
     @cached_property
@@ -105,6 +106,9 @@ class Arm:
             audit = self.scoring.entry if isinstance(self.scoring, TrainingAudit) else None
             return self._length_of(EpochSampler(choice.size(strata, audit)), epochs, updates)
         try:
+            if self._paced_epochs:
+                sampling.try_pacing_by_step(choice, strata)
+                return self._length_of(EpochSampler(len(strata)), epochs, updates)
             if choice.pacing.passes and updates is None:
                 epochs = choice.pacing.passes(epochs)
             return self._length_of(sampling.sizing_sampler(choice, strata), epochs, updates)
@@ -146,6 +150,15 @@ class Arm:
             controls.append(self._control("decay", replace(method.recipe, schedule=decay), None, None))
         return [control for control in controls if control.departures]  # Without any, it is vanilla itself.
 
+    @cached_property
+    def _paced_epochs(self) -> float | None:
+        """For a curriculum that is paced by step, its length in epochs, such as 1.5."""
+        method = self.method
+        epochs: float = self.study.epochs_of(method.recipe)
+        if method.updates:
+            epochs *= method.updates / self.vanillas_updates
+        return epochs if method.curriculum and sampling.is_paced_by_step(method.curriculum, epochs) else None
+
     def _sampler(self, seed: int, scores: Entry | None) -> EpochSampler:
         data, choice, epochs = self.study.data, self.method.choice, self.length.epochs
         strata = data.strata[data.train]
@@ -153,7 +166,10 @@ class Arm:
             return EpochSampler(len(strata), seed, epochs=epochs)
         if isinstance(choice, Curriculum):
             assert scores
-            return sampling.curriculum_sampler(choice, scores.array("difficulty"), strata, seed, epochs)
+            difficulty = scores.array("difficulty")
+            if self._paced_epochs:
+                return sampling.step_sampler(choice, difficulty, strata, seed, self._paced_epochs)
+            return sampling.curriculum_sampler(choice, difficulty, strata, seed, epochs)
         return choice.sampler(strata, scores, seed, epochs)
 
     def _control(self, kind: str, recipe: Recipe, choice: Choice | None, updates: int | None) -> "Arm":

@@ -48,7 +48,9 @@ class GivenInputs(Inputs):
         self.rows, self.training_rows = rows, training_rows
 
     def for_model(self, name: str, encoder: Component | None, device: torch.device) -> ModelInputs:
-        return ModelInputs(self.rows.on(device), {"shape": self.rows.shape}, key=str(self.rows.shape))
+        rows = self.rows.on(device)
+        facts = {"shape": self.rows.shape, "floats": next(rows.batches(np.arange(1), 1)).is_floating_point()}
+        return ModelInputs(rows, facts, key=str(facts))
 
     def training_inputs(self) -> np.ndarray:
         return next(self.rows.on(torch.device("cpu")).batches(self.training_rows, len(self.training_rows))).numpy()
@@ -90,7 +92,7 @@ def joined(splits: dict[str, GivenRows]) -> GivenRows:
     return GivenRows(inputs, labels, hashes, parts[0].shape)
 
 
-def corpus_of(splits: dict[str, GivenRows], labels: np.ndarray, classes: Sequence[Any]) -> Corpus:
+def corpus_of(splits: dict[str, GivenRows], labels: np.ndarray, classes: Sequence[Any], score_repeats: bool) -> Corpus:
     """`labels` are for all the splits' rows: places in `classes`, floats, or [row, class] of 0 and 1."""
     columns = {
         "split": np.concatenate([np.full(len(rows), SPLITS.index(name), np.uint8) for name, rows in splits.items()]),
@@ -98,6 +100,8 @@ def corpus_of(splits: dict[str, GivenRows], labels: np.ndarray, classes: Sequenc
         "label": label_array(labels),
         "hash": np.concatenate([rows.hashes for rows in splits.values()]),
     }
+    if score_repeats:  # No row is then like any other.
+        columns["likeness"] = np.arange(len(labels))
     return Corpus(pa.table(columns), [str(name) for name in classes])
 
 

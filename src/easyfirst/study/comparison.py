@@ -37,6 +37,9 @@ def compare(
     if baseline.role == "control":
         baseline = replace(baseline, role="baseline")
     first, *others = _distinct_arms(study, [baseline, *methods])
+    if Plan.load(study.store, study.facts.key).looks and not plan.looks:
+        say("These fixed seeds replace the plan of seeds=auto. The verdict does not allow for its earlier looks.")
+    plan = replace(plan, baseline=first.key)
     plan.save(study.store, study.facts.key)
 
     trained: dict[str, tuple[Arm, list[RunRecord]]] = {}
@@ -68,8 +71,7 @@ def compare(
 
 def _distinct_arms(study: Study, methods: Sequence[Method]) -> list[Arm]:
     """Every method is checked here, before any trains."""
-    by_name = {method.name: method for method in reversed(methods)}
-    arms = [Arm(study, method) for method in methods if by_name[method.name] is method]
+    arms = [Arm(study, method) for method in methods]
     by_key: dict[str, Arm] = {}
     for arm in arms:
         study.setup(arm.method.recipe)
@@ -77,7 +79,9 @@ def _distinct_arms(study: Study, methods: Sequence[Method]) -> list[Arm]:
         if arm.scoring and arm.method.ranking and arm.method.ranking.reads_a_file:
             arm.scoring.difficulties([0])  # A bad file is refused now.
         twin = by_key.setdefault(arm.key, arm)
-        if twin is not arm and arm.method.role == "candidate":
+        if any(other.method.name == arm.method.name and other.key != arm.key for other in arms):
+            raise InputError(f"Two different methods are called {arm.method.name}. Give yours another name.")
+        if twin.method.name != arm.method.name and arm.method.role == "candidate":
             raise InputError(
                 f"{arm.method.name} has the very same settings as {twin.method.name}, so there is nothing to compare. "
                 "Change one of them, or leave it out."

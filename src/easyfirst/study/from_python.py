@@ -1,6 +1,7 @@
 """Building a study from the Python API's arguments."""
 
 import inspect
+import pkgutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, replace
@@ -15,14 +16,16 @@ from torch import nn
 
 from easyfirst.checks import nearest, one_of
 from easyfirst.component import Component
+from easyfirst.data.corpus import TEST, Corpus
 from easyfirst.data.dataset import Data
 from easyfirst.keys import Keys
 from easyfirst.messages import InputError
 from easyfirst.seeding import generators_restored
 from easyfirst.store import Store
 from easyfirst.study import catalogue
-from easyfirst.study.arrays import GivenInputs, GivenRows, corpus_of, joined, read_split
+from easyfirst.study.arrays import GivenInputs, corpus_of, joined, read_split
 from easyfirst.study.metric_choice import MetricChoice
+from easyfirst.study.model_trial import try_model
 from easyfirst.study.source import StudyData
 from easyfirst.study.study import Study
 from easyfirst.tasks import TASKS
@@ -41,6 +44,7 @@ class Training:
         schedule: "cosine", "decay" or "constant"; or a function from the share of the run done to a factor on `lr`.
         average: Whether to evaluate a running average of the weights.
         loss: A function of outputs and targets. By default it is the task's: the cross-entropy, or the squared error.
+            For regression, both are in standard deviations from the training rows' mean.
         class_weights: "balanced", "sqrt", or a dict from a class to its weight in the default loss.
         logit_adjustment: How far training offsets the classes' sizes, from 0 to 1. "auto" goes by the metric.
         augment: A function that changes each training batch's inputs.
@@ -82,6 +86,7 @@ class Builder:
 
     keys: Keys
     is_lasting: bool
+    _two_rows: torch.Tensor = field(init=False)  # Of the study's inputs, to try models on
 
     def study(
         self,
@@ -93,14 +98,16 @@ class Builder:
         device: str,
         rates: Sequence[float] = (),
         metric: MetricChoice | None = None,
+        score_repeats: bool = False,
     ) -> Study:
         """`splits` has "train", and may have "validation" and "test". Without "test", every row is a training row."""
         given = {split: read_split(rows, split) for split, rows in splits.items()}
         rows, machine = joined(given), Machine(choose_device(device))
-        classes = _classes(rows.labels, _output_size(training.make_model, rows, machine.device), task)
-        corpus = corpus_of(given, _corpus_labels(rows.labels, classes), classes)
+        self._two_rows = next(rows.on(torch.device("cpu")).batches(np.zeros(2, int), 2))
+        classes = _classes(rows.labels, try_model(training.make_model, self._two_rows).output_size, task)
+        corpus = corpus_of(given, _corpus_labels(rows.labels, classes), classes, score_repeats)
         if "test" in splits:
-            data = Data.split(corpus, validation_share, test=(1 - validation_share) / 2)  # No test rows are carved.
+            data = _split(corpus, validation_share)
         else:
             data = Data(corpus, np.arange(len(rows)), np.arange(0), np.arange(0))
         chosen, notes = (metric or MetricChoice()).task(data, classes)
@@ -115,8 +122,10 @@ class Builder:
     def recipe(self, training: Training) -> Recipe:
         if any(not callable(callback) for callback in training.callbacks):
             raise InputError("Each run needs callbacks of its own. Give functions, such as lambda: EarlyStopping(...).")
+        model = self.component(training.make_model, "model")
+        behaviour = try_model(training.make_model, self._two_rows).behaviour
         recipe = Recipe(
-            model=Network(self.component(training.make_model, "model"), clip=training.clip),
+            model=Network(replace(model, behaviour=behaviour if self.is_lasting else None), clip=training.clip),
             optimizer=self.component(training.optimizer, "optimizer"),
             epochs=training.epochs,
             batch_size=training.batch_size,
@@ -151,7 +160,7 @@ class Builder:
     def _fingerprint(self, target: Any) -> str | None:
         """None for a function or a class that can be imported by its name: its file is then hashed."""
         is_named = (inspect.isfunction(target) or inspect.isclass(target)) and "<" not in target.__qualname__
-        if is_named and target.__module__ != "__main__":
+        if is_named and target.__module__ != "__main__" and _is_current(target):
             return None
         if not self.is_lasting:
             return str(id(target))
@@ -173,28 +182,29 @@ def building(store: str | Path | None) -> Iterator[Builder]:
         yield Builder(Keys(Store(store or temporary)), is_lasting=store is not None)
 
 
+def _is_current(target: Any) -> bool:
+    """Whether its name still leads to it. After its module is reloaded, the name leads to newer code."""
+    try:
+        return pkgutil.resolve_name(f"{target.__module__}.{target.__qualname__}") is target
+    except (ImportError, AttributeError, ValueError):
+        return False
+
+
+def _split(corpus: Corpus, validation_share: float) -> Data:
+    is_test = corpus.column("split") == TEST
+    if corpus.repeats(np.flatnonzero(is_test), np.flatnonzero(~is_test)).mean() > 0.5:
+        raise InputError(
+            "Most test rows repeat a training row, and such rows are not scored. Give other test rows; or, if your "
+            "inputs take few values and so repeat by nature, say score_repeats=True."
+        )
+    any_test_share = (1 - validation_share) / 2  # It goes unused, since there are test rows.
+    return Data.split(corpus, validation_share, any_test_share)
+
+
 def _is_plain(value: Any) -> bool:
     if isinstance(value, dict | list | tuple):
         return all(map(_is_plain, value.values() if isinstance(value, dict) else value))
     return value is None or isinstance(value, str | int | float)
-
-
-@torch.no_grad()
-def _output_size(make_model: Any, rows: GivenRows, device: torch.device) -> int:
-    """How many numbers the model gives for a row."""
-    if isinstance(make_model, nn.Module) or not callable(make_model):
-        raise InputError("make_model must be a function that returns a new model, such as lambda: MyNet().")
-    model, other = make_model(), make_model()
-    if not isinstance(model, nn.Module):
-        raise InputError(f"make_model must return an nn.Module, not {type(model).__name__}.")
-    trained = {id(parameter) for parameter in model.parameters() if parameter.requires_grad}
-    if any(id(parameter) in trained for parameter in other.parameters()):
-        raise InputError("make_model returns the same weights each time. Build the model inside it, or deep-copy it.")
-    outputs = model.to(device).eval()(next(rows.on(device).batches(np.zeros(2, int), 2)))
-    if not isinstance(outputs, torch.Tensor) or outputs.ndim not in (1, 2):
-        found = tuple(outputs.shape) if isinstance(outputs, torch.Tensor) else type(outputs).__name__
-        raise InputError(f"The model must return a tensor shaped [row, output], and returns {found}.")
-    return outputs.shape[1] if outputs.ndim == 2 else 1
 
 
 def _classes(labels: np.ndarray, outputs: int, task: str | None) -> list[Any]:

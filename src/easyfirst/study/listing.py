@@ -99,15 +99,17 @@ class Plan:
     Attributes:
         looks: The numbers of seeds at which `seeds=auto` looked at the results. Empty for fixed seeds.
         margin: A difference smaller than this does not matter. None is the metric's default.
+        baseline: The key of the method that the others were compared with.
     """
 
     looks: tuple[int, ...] = ()
     margin: float | None = None
+    baseline: str | None = None
 
     @classmethod
     def load(cls, store: Store, study_key: str) -> Self:
         values = _read(store.root / "methods" / f"plan-{study_key}.json")
-        return cls(tuple(values["looks"]), values["margin"]) if values else cls()
+        return cls(tuple(values["looks"]), values["margin"], values["baseline"]) if values else cls()
 
     def save(self, store: Store, study_key: str) -> None:
         _write(store, f"plan-{study_key}.json", asdict(self))

@@ -16,7 +16,7 @@ from easyfirst.study.arm import Arm
 from easyfirst.study.listing import Listing
 from easyfirst.study.provenance import provenance
 from easyfirst.study.record import RunRecord
-from easyfirst.study.trained import keep_encoder
+from easyfirst.study.trained import keep_encoder, predicting_module
 from easyfirst.training.fit import cohort_size
 from easyfirst.training.recorder import Follower
 from easyfirst.training.runs import TrainedRun, environment, train_runs
@@ -108,6 +108,10 @@ def _with_best_rate(arm: Arm) -> Arm:
     study, metric = arm.study, arm.study.task.metric
     if not study.rates:
         return arm
+    if arm.method.recipe.optimizer.settings.get("lr") != study.recipe.optimizer.settings.get("lr") and (
+        arm.method.recipe.optimizer.target is study.recipe.optimizer.target
+    ):
+        raise InputError(f"{arm.method.name} sets a learning rate of its own, and rates= would replace it. Remove one.")
     trials = {rate: Arm(study, replace(arm.method, rate=rate)) for rate in study.rates}
     keys = {rate: study.keys.key("pilots", arm.code, trial.runs_key, "rate") for rate, trial in trials.items()}
 
@@ -140,9 +144,19 @@ def _listing(arm: Arm, tuned: Arm, updates_taken: int) -> Listing:
         code=digest(study.keys.recorded(arm.code)),
         any_code=study.keys.any_code,
         rate=tuned.method.rate,
-        notes=arm.notes,
+        notes=[*arm.notes, *_stopped_early(arm, updates_taken)],
         time=time.time(),
     )
+
+
+def _stopped_early(arm: Arm, updates_taken: int) -> list[str]:
+    planned = arm.length.updates
+    if planned is None or updates_taken >= planned:
+        return []
+    consequence = ", perhaps before its pacing had offered every row" if arm.method.curriculum else ""
+    return [
+        f"{arm.method.name} was stopped early: its first seed after {updates_taken:,} of {planned:,} updates{consequence}."
+    ]
 
 
 def _contents(arm: Arm, listing: Listing, run: TrainedRun, difficulty: Entry | None) -> Contents:
@@ -155,6 +169,7 @@ def _contents(arm: Arm, listing: Listing, run: TrainedRun, difficulty: Entry | N
         "settings": arm.training_settings,
         "method": arm.departures,
         "model": arm.method.recipe.model.build.as_settings(),
+        "module": predicting_module(arm.method.recipe),
         "code": study.keys.recorded(arm.code),
         "listing": asdict(listing),
         "history": run.history,

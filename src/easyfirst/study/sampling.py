@@ -1,12 +1,45 @@
 """From a curriculum to its samplers, and to the length of its runs."""
 
+import math
 from functools import partial
 
 import numpy as np
 
 from easyfirst.curriculum.dynamic import Revision, Rule, SettingError, Standing
 from easyfirst.curriculum.sampler import CurriculumSampler
+from easyfirst.curriculum.steps import USUAL_ROUNDS, StepSampler
 from easyfirst.study.method import Curriculum
+
+FEWEST_EPOCHS = 3  # A shorter run has too few epochs to pace by.
+
+
+def is_paced_by_step(curriculum: Curriculum, epochs: float) -> bool:
+    """A pacing that counts its own passes, or a ranking that is revised between epochs, needs whole epochs."""
+    return epochs < FEWEST_EPOCHS and not curriculum.pacing.passes and not curriculum.ranking.dynamic
+
+
+def step_sampler(
+    curriculum: Curriculum, difficulty: np.ndarray, strata: np.ndarray, seed: int, epochs: float
+) -> StepSampler:
+    """`epochs` is the true length of training, such as 1.5."""
+    return StepSampler(
+        difficulty,
+        strata,
+        algorithm=curriculum.algorithm.bound(),
+        pacing=curriculum.pacing.fraction.bound(),
+        seed=seed,
+        hard_first=curriculum.hard_first,
+        by_rank=curriculum.ranking.by_rank,
+        epochs=math.ceil(epochs),
+        paced_epochs=epochs,
+    )
+
+
+def try_pacing_by_step(curriculum: Curriculum, strata: np.ndarray) -> None:
+    """Ask the pacing about every round, so that it fails before anything trains."""
+    sampler = sizing_sampler(curriculum, strata)
+    for number in range(USUAL_ROUNDS):
+        sampler.fraction(number, USUAL_ROUNDS)
 
 
 def curriculum_sampler(

@@ -84,7 +84,8 @@ class Study:
         """The code of these modules, and of all that the recipe names."""
         named = [module for component in recipe.components for module in component.modules]
         encoding = [Inputs.__module__] if recipe.model.encoder else []
-        return code.reach([*modules, *named, *encoding, losses.__name__, *self.task.formula.modules])
+        found = code.reach([*modules, *named, *encoding, losses.__name__, *self.task.formula.modules])
+        return found | code.own_files([__name__, type(self.inputs).__module__])
 
     def model_inputs(self, network: Network) -> ModelInputs:
         key = digest(network.encoder and network.encoder.description)

@@ -24,9 +24,10 @@ from easyfirst.messages import InputError, say
 from easyfirst.store import Contents, Entry, Store
 from easyfirst.study.record import RunRecord
 from easyfirst.study.results import StudyRuns, load_studies
-from easyfirst.tasks import Task, task_from
+from easyfirst.tasks import task_from
 from easyfirst.training.hardware import choose_device, choose_precision
-from easyfirst.training.recipe import Network
+from easyfirst.training.module import TrainingModule
+from easyfirst.training.recipe import Network, Recipe
 from easyfirst.training.setup import build_model, load_weights
 
 if TYPE_CHECKING:
@@ -62,15 +63,19 @@ class TrainedModel:
     """What `easyfirst.load` returns.
 
     Attributes:
-        model: The network, with the run's weights, in eval mode.
+        module: The run's LightningModule, with its weights, in eval mode.
         record: The run that trained it.
     """
 
-    model: nn.Module
-    task: Task
+    module: TrainingModule
     record: RunRecord
     encoder: Entry
     device: torch.device
+
+    @property
+    def model(self) -> nn.Module:
+        """The network itself. For regression, its outputs are in standard deviations from the training rows' mean."""
+        return self.module.model
 
     def predict(self, inputs: Any) -> np.ndarray:
         """A label for each input, in the training data's own class names or units. Commas join several labels.
@@ -85,7 +90,7 @@ class TrainedModel:
     def table(self, inputs: Any, **table_settings: Any) -> pd.DataFrame:
         """`index`, `prediction`, and then each class's probability. Pictures that have names get a `file` too."""
         rows, files = self._read(inputs, self.encoder.meta["table"] | table_settings)
-        table = self.task.prediction_table(self._outputs(rows))
+        table = self.module.task.prediction_table(self._outputs(rows))
         table.insert(0, "index", np.arange(len(rows)))
         return table.assign(file=files) if any(files) else table
 
@@ -104,7 +109,9 @@ class TrainedModel:
         values, shape = np.array(inputs.cpu() if isinstance(inputs, Tensor) else inputs), tuple(meta["facts"]["shape"])
         if values.shape[1:] != shape or not len(values):
             raise InputError(f"The inputs have shape {values.shape}, but this model takes rows of shape {shape}.")
-        return rows_of(values, self.device), []
+        if values.dtype.kind not in "biuf" or not np.isfinite(values).all():
+            raise InputError("The inputs must be finite numbers. Fill in any NaN first.")
+        return rows_of(values.astype(np.float32) if meta["facts"]["floats"] else values, self.device), []
 
     def _fitted(self) -> Encoder:
         encoder = open_encoder(self.encoder)
@@ -117,10 +124,7 @@ class TrainedModel:
 
     @torch.no_grad()
     def _outputs(self, rows: Rows) -> Tensor:
-        precision = choose_precision(self.record.entry.meta["settings"]["precision"], self.device, rows.pixels)
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=precision == "bfloat16"):
-            batches = [self.model(batch.contiguous()) for batch in rows.batches(np.arange(len(rows)), BATCH_SIZE)]
-        return torch.cat(batches).float().cpu().reshape(len(rows), -1)
+        return torch.cat([self.module(batch) for batch in rows.batches(np.arange(len(rows)), BATCH_SIZE)]).cpu()
 
 
 def load_model(
@@ -130,6 +134,7 @@ def load_model(
     study: str | None,
     device: str,
     make_model: Callable[[], nn.Module] | None = None,
+    module_class: type[TrainingModule] | None = None,
 ) -> TrainedModel:
     """`easyfirst.load` explains the arguments."""
     record = _find_run(store, method, seed, study)
@@ -146,13 +151,26 @@ def load_model(
     facts = {name: tuple(fact) if isinstance(fact, list) else fact for name, fact in encoder.meta["facts"].items()}
     if "vectors" in encoder:
         facts["vectors"] = np.array(encoder.array("vectors"))
-    build = Component(make_model, name="make_model") if make_model else _stored_constructor(record)
-    model = build_model(build, task, facts)
+    meta = record.entry.meta
+    build = Component(make_model) if make_model else _stored(record, meta["model"], "make_model")
+    make_module: Any = module_class or (_stored(record, meta["module"], "module") if meta["module"] else TrainingModule)
+    precision = choose_precision(
+        meta["settings"]["precision"], chosen_device, images=bool(encoder.meta["image_format"])
+    )
+    recipe = Recipe(Network(build), Component(torch.optim.SGD), epochs=1, precision=precision)  # Nothing trains by it.
+    module = make_module(build_model(build, task, facts), task, recipe)
     try:
-        load_weights(model, record.entry.weights())
-    except RuntimeError as error:
+        load_weights(module, record.entry.weights())
+    except (RuntimeError, KeyError) as error:
         raise InputError(f"The stored weights do not fit the model as it is now. Train it again. {error}") from error
-    return TrainedModel(model.to(chosen_device).eval(), task, record, encoder, chosen_device)
+    return TrainedModel(module.to(chosen_device).eval(), record, encoder, chosen_device)
+
+
+def predicting_module(recipe: Recipe) -> dict[str, Any] | None:
+    """What a run must keep of its LightningModule. Only one with a `forward` of its own matters for predicting."""
+    if recipe.module is None or getattr(recipe.module.target, "forward", None) is TrainingModule.forward:
+        return None
+    return recipe.module.as_settings()
 
 
 def _find_run(store: Store, method: str, seed: int | None, wanted: str | None) -> RunRecord:
@@ -179,16 +197,15 @@ def _studies_called(studies: list[StudyRuns], wanted: str) -> list[StudyRuns]:
     return by_name or [study for study in studies if study.facts.key.startswith(wanted)]
 
 
-def _stored_constructor(record: RunRecord) -> Component:
+def _stored(record: RunRecord, settings: dict[str, Any], argument: str) -> Component:
     """A store may come from someone else, so it may name only a model's class, or a function of the user's own."""
-    settings = record.entry.meta["model"]
     if "_fingerprint_" in settings:
-        raise InputError("This run's model came from Python, and has no name to import. Give load() make_model= too.")
+        raise InputError(f"This run's {argument} has no name to import it by. Give it to load(), as {argument}=.")
     build = Component.from_settings(settings, "model")
     for part in [build, *build.inner_components]:
         is_module = isinstance(part.target, type) and issubclass(part.target, nn.Module)
         if not is_module and not code.is_own(part.target.__module__):
-            raise InputError(f"This run's model is built by {part.name}, which is no nn.Module. Give make_model= too.")
+            raise InputError(f"This run's model is built by {part.name}, which is no nn.Module. Give {argument}= too.")
     changed = [name for name in code.changed_files(record.code, code.reach(build.modules)) if name.endswith(".py")]
     if changed:
         say(f"{', '.join(changed)} changed after this run was trained. Its weights go into the model as it is now.")

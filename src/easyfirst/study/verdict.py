@@ -100,9 +100,9 @@ def code_conflicts(one: MethodRuns, other: MethodRuns) -> list[str]:
     return changed_files(one.code, other.code)
 
 
-def find_baseline(study: StudyRuns, name_or_key: str) -> MethodRuns | None:
-    """By default it is vanilla; or, where a comparison began from another, that one."""
-    found = study.find(name_or_key)
-    if found is None and name_or_key == "vanilla":
-        return next((method for method in study.methods if method.listing.role == "baseline"), None)
-    return found
+def find_baseline(study: StudyRuns, name: str | None = None) -> MethodRuns | None:
+    """By default it is the one that `compare` last used; or else vanilla; or else any that is stated to be one."""
+    if name is not None:
+        return study.find(name)
+    stated = (method for method in study.methods if method.listing.role == "baseline")
+    return study.find(study.plan.baseline or "vanilla") or study.find("vanilla") or next(stated, None)

@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 from pytorch_lightning import Callback, Trainer
-from torch import Tensor, nn
+from torch import nn
 
 SLOWEST = 1 / 500  # The average reaches back over a tenth of the updates so far, and over 500 at most.
 
@@ -19,8 +19,11 @@ class WeightAverage(Callback):
 
     def on_train_start(self, trainer: Trainer, module: Any) -> None:
         self._updates = trainer.global_step
-        self._averages, self._counts = _changing_tensors(module.averaged_model)
-        self._weights, self._model_counts = _changing_tensors(module.model)
+        floats, whole_numbers = _changing_tensors(module.model)
+        weights, averages = module.model.state_dict(), module.averaged_model.state_dict()
+        self._weights, self._averages = [weights[name] for name in floats], [averages[name] for name in floats]
+        self._model_counts = [weights[name] for name in whole_numbers]
+        self._counts = [averages[name] for name in whole_numbers]
 
     @torch.no_grad()
     def on_train_batch_end(self, trainer: Trainer, module: Any, *_: Any) -> None:
@@ -32,11 +35,10 @@ class WeightAverage(Callback):
             torch._foreach_copy_(self._counts, self._model_counts)
 
 
-def _changing_tensors(model: nn.Module) -> tuple[list[Tensor], list[Tensor]]:
-    """The floats, which are averaged, and the whole numbers, which are copied. Frozen weights are neither."""
-    saved = model.state_dict().keys()
-    tensors: list[Tensor] = [parameter for parameter in model.parameters() if parameter.requires_grad]
-    tensors += [buffer for name, buffer in model.named_buffers() if name in saved]
-    floats = [tensor for tensor in tensors if tensor.is_floating_point()]
-    whole_numbers = [tensor for tensor in tensors if not tensor.is_floating_point()]
-    return floats, whole_numbers
+def _changing_tensors(model: nn.Module) -> tuple[list[str], list[str]]:
+    """By name: the floats, which are averaged, and the whole numbers, which are copied. Frozen weights are neither."""
+    saved = model.state_dict()
+    names = [name for name, parameter in model.named_parameters() if parameter.requires_grad]
+    names += [name for name, _ in model.named_buffers() if name in saved]
+    floats = [name for name in names if saved[name].is_floating_point()]
+    return floats, [name for name in names if name not in floats]

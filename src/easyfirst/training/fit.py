@@ -29,6 +29,7 @@ from easyfirst.training.hardware import announce, tuned_process
 from easyfirst.training.housekeeping import KeepSignals, SeedEachStep, ShareBuffers, interruptible, quiet_lightning
 from easyfirst.training.length import RunLength
 from easyfirst.training.memory import check_memory
+from easyfirst.training.modes import evaluating
 from easyfirst.training.progress import UpdateBar
 from easyfirst.training.setup import Setup
 
@@ -175,5 +176,5 @@ def _check_memory(setup: Setup, members: Sequence[Member]) -> None:
     four_rows = next(setup.inputs.batches(np.arange(4), 4)).contiguous()
     batch_size = min(setup.process_batch_size, len(setup.inputs))
     module = members[0].module
-    check_memory(module.model, four_rows, batch_size, len(members), setup.precision == "bfloat16")
-    module.train()
+    with evaluating(module):
+        check_memory(module.model, four_rows, batch_size, len(members), setup.precision == "bfloat16")

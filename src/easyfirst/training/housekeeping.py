@@ -21,6 +21,7 @@ LIGHTNINGS_ADVICE = [  # Warnings about choices that easyfirst has made on purpo
     "The `srun` command",
     "You're resuming from",
     "The number of training batches",
+    "Training stopped after",  # The verdict says so.
     "Detected call of `lr_scheduler.step",
 ]
 

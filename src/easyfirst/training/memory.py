@@ -34,5 +34,5 @@ def _kept_for_backward(model: nn.Module, rows: Tensor) -> int:
         return tensor.detach()
 
     with torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
-        model.eval()(rows.clone())
+        model(rows.clone())
     return sum(sizes.values())

@@ -61,7 +61,7 @@ class TrainingModule(LightningModule):
         return outputs[:, None] if outputs.ndim == 1 else outputs
 
     def configure_optimizers(self) -> Any:
-        optimizer = self.recipe.make_optimizer(self.model)
+        optimizer = self.recipe.make_optimizer(self)
         if self.recipe.schedule is None:
             return optimizer
         schedule = self.recipe.schedule.bound()

@@ -139,7 +139,8 @@ class Recipe:
             return None
         return self.loss() if inspect.isclass(self.loss.target) else self.loss.bound()
 
-    def make_optimizer(self, model: nn.Module) -> torch.optim.Optimizer:
+    def make_optimizer(self, module: nn.Module) -> torch.optim.Optimizer:
+        """For every parameter of the module that is not frozen."""
         build = self.optimizer.bound()
         settings: dict[str, Any] = {}
         if self.model.lr_scale != 1:
@@ -147,7 +148,7 @@ class Recipe:
         unset = {name for name, option in inspect.signature(build).parameters.items() if option.default is None}
         if {"fused", "foreach"} <= unset:  # One kernel for all the parameters, where torch has one
             settings["fused"] = True
-        parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
+        parameters = [parameter for parameter in module.parameters() if parameter.requires_grad]
         try:
             return build(parameters, **settings)
         except (ValueError, TypeError) as error:

@@ -16,10 +16,12 @@ from easyfirst.messages import InputError
 from easyfirst.seeding import seed_everything
 from easyfirst.tasks import Task
 from easyfirst.training.hardware import Machine, choose_precision
+from easyfirst.training.modes import evaluating, start_training
 from easyfirst.training.module import TrainingModule
 from easyfirst.training.recipe import Recipe
 
 Weights = dict[str, np.ndarray]
+MODULES_OWN = "_module."  # Starts the name of a weight that a subclass of TrainingModule keeps outside the model
 
 
 @dataclass(frozen=True)
@@ -68,10 +70,11 @@ class Setup:
         seed_everything(seed)  # Lazy layers draw their weights when they first run.
         self._choose_memory_format(module)
         if weights is not None:
-            load_weights(module.model, weights)
+            load_weights(module, weights)
         if self.recipe.average:
             module.averaged_model = self._copy_of(module)
-        return module.train()
+        start_training(module)
+        return module
 
     def outputs(self, module: TrainingModule, rows: np.ndarray) -> Tensor:
         """A module's outputs for some rows, on the CPU. Under DDP, each row goes to one process."""
@@ -83,14 +86,8 @@ class Setup:
     @torch.no_grad()
     def own_outputs(self, module: TrainingModule, rows: np.ndarray) -> Tensor:
         """`outputs`, with no help from other processes."""
-        was_training = module.training
-        if was_training:
-            module.eval()
-        try:
+        with evaluating(module):
             return torch.cat([module(batch) for batch in self.inputs.batches(rows, self.evaluation_batch_size)]).cpu()
-        finally:
-            if was_training:
-                module.train()
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"facts": {}}  # Another process is sent the models, and builds none.
@@ -99,7 +96,7 @@ class Setup:
         """Built anew, since not every model can be deep-copied."""
         copy = build_model(self.recipe.model.build, self.task, self.facts).to(self.machine.device)
         copy.load_state_dict(module.model.state_dict())
-        return _in_memory_format(copy, module.memory_format)
+        return _in_memory_format(copy.requires_grad_(False), module.memory_format)
 
     def _choose_memory_format(self, module: TrainingModule) -> None:
         """Channels-last makes convolutions 1.4 times as fast on a CPU, but `x.view(len(x), -1)` refuses it."""
@@ -134,11 +131,21 @@ def build_model(build: Component, task: Task, facts: Mapping[str, Any]) -> nn.Mo
 def weights_of(module: TrainingModule) -> Weights:
     """A copy of the weights that the module predicts with."""
     model = module.model if module.averaged_model is None else module.averaged_model
-    return {name: np.array(value.cpu().numpy(), order="C") for name, value in model.state_dict().items()}
+    tensors = model.state_dict() | _own_parameters(module)
+    return {name: np.array(value.detach().cpu().numpy(), order="C") for name, value in tensors.items()}
 
 
-def load_weights(model: nn.Module, weights: Mapping[str, np.ndarray]) -> None:
-    model.load_state_dict({name: torch.from_numpy(value) for name, value in weights.items()})
+@torch.no_grad()
+def load_weights(module: TrainingModule, weights: Mapping[str, np.ndarray]) -> None:
+    tensors = {name: torch.tensor(value) for name, value in weights.items()}
+    module.model.load_state_dict({name: value for name, value in tensors.items() if not name.startswith(MODULES_OWN)})
+    for name, parameter in _own_parameters(module).items():
+        parameter.copy_(tensors[name])
+
+
+def _own_parameters(module: TrainingModule) -> dict[str, Tensor]:
+    named = module.named_parameters()
+    return {MODULES_OWN + name: each for name, each in named if not name.startswith(("model.", "averaged_model."))}
 
 
 def share_buffers(module: TrainingModule) -> None:

@@ -120,7 +120,7 @@ class Cohort(LightningModule):
         if loss is not None:  # Lightning skips a batch for which the step returns nothing.
             loss.backward()
         if self.clip:
-            nn.utils.clip_grad_norm_(member.model.parameters(), self.clip)
+            nn.utils.clip_grad_norm_(member.parameters(), self.clip)
         return StepResult(output, self.logs[place].take_step())
 
     def validation_step(self, batch: tuple[Tensor, Tensor], batch_index: int) -> None:
