@@ -23,7 +23,7 @@ README = (ROOT / "README.md").read_text()
 
 
 def blocks(language):
-    return "".join(re.findall(f"```{language}\n(.*?)```", README, re.DOTALL))
+    return re.findall(f"```{language}\n(.*?)```", README, re.DOTALL)
 
 
 def test_the_readmes_commands_run(easyfirst, pictures, reviews, monkeypatch):
@@ -31,7 +31,7 @@ def test_the_readmes_commands_run(easyfirst, pictures, reviews, monkeypatch):
     pictures.rename("photos")
     pd.read_csv(reviews).set_axis(["Review", "Rating"], axis=1).to_csv(reviews, index=False)
     bootstrap = runpy.run_path(str(ROOT / "scripts/bootstrap.py"))["COMMANDS"]
-    commands = [shlex.split(line, comments=True) for line in blocks("bash").splitlines()]
+    commands = [shlex.split(line, comments=True) for line in "".join(blocks("bash")).splitlines()]
     commands.remove(["python", "scripts/bootstrap.py", "test"])  # This is it.
     for program, job, *settings in commands:
         if job == "scripts/bootstrap.py":
@@ -48,11 +48,23 @@ def test_the_readmes_commands_run(easyfirst, pictures, reviews, monkeypatch):
     assert len(pd.read_csv("difficulty.csv")) == 20
 
 
-def test_the_readmes_python_runs(tmp_path, monkeypatch):
+def test_the_readmes_verdict_runs(capsys):
+    inputs = np.random.default_rng(0).normal(size=(200, 2))
+    labels = (inputs[:, 0] > 0).astype(int)
+    given = {"X_train": inputs[:100], "y_train": labels[:100], "X_test": inputs[100:], "y_test": labels[100:]}
+    exec(blocks("python")[0], given | {"make_model": lambda: torch.nn.Linear(2, 2)})
+    assert "baseline" in capsys.readouterr().out
+
+
+def test_the_readmes_trainer_is_the_manuals():
+    assert blocks("python")[1] in (ROOT / "docs/trainers.md").read_text("utf-8")
+
+
+def test_the_readmes_sampler_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     given = {"difficulty": np.arange(1, 385), "labels": np.arange(384) % 2, "rows": torch.rand(384, 32)}
     given |= {"model": BoringModel(), "Trainer": Trainer, "DataLoader": torch.utils.data.DataLoader}
-    exec(blocks("python"), given)
+    exec(blocks("python")[2], given)
     assert given["model"].global_step == 10 * (1 + 2 + 3)
 
 

@@ -154,9 +154,7 @@ def _stopped_early(arm: Arm, updates_taken: int) -> list[str]:
     if planned is None or updates_taken >= planned:
         return []
     consequence = ", perhaps before its pacing had offered every row" if arm.method.curriculum else ""
-    return [
-        f"{arm.method.name} was stopped early: its first seed after {updates_taken:,} of {planned:,} updates{consequence}."
-    ]
+    return [f"{arm.method.name} stopped early: a seed took {updates_taken:,} of {planned:,} updates{consequence}."]
 
 
 def _contents(arm: Arm, listing: Listing, run: TrainedRun, difficulty: Entry | None) -> Contents:
