@@ -30,7 +30,8 @@ class WeightedCrossEntropy(nn.CrossEntropyLoss):
     """
 
     def __init__(self, **settings: Any) -> None:
-        super().__init__(**settings | {"reduction": "none"})
+        super().__init__(**settings)
+        self.reduction = "none"
 
     def forward(self, outputs: Tensor, targets: Tensor) -> Tensor:
         return super().forward(outputs, targets).mean()
