@@ -1,43 +1,51 @@
-"""Features of texts that need no download: words, pairs of words, and runs of letters, weighed by TF-IDF."""
+"""Features of texts that need no download: words, pairs of words, and pieces of words, weighed by TF-IDF."""
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
-from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
+from sklearn.feature_extraction.text import TfidfTransformer
 
-from easyfirst.data.words import Words, tokenize
+from easyfirst.data.ngrams import ngrams_of
+from easyfirst.data.words import tokenize_columns
 
-LETTERS = 4  # The length of a run of letters
+PIECES = (4,)  # Their lengths, in letters
 
 
 def text_features(columns: list[pa.ChunkedArray]) -> sparse.csr_matrix:
     """[row, feature], for one column of texts or for the two of a sentence pair. No label is looked at."""
-    blocks = [_weighed(counts) for column in columns for counts in _counts(tokenize(column))]
-    return sparse.hstack(blocks, format="csr") / np.sqrt(len(blocks))
+    terms = ngrams_of(tokenize_columns(columns), columns, PIECES)
+    shape = (len(terms.lengths), len(terms.vocabulary))
+    has_term = sparse.csr_matrix((np.ones(len(terms.ids)), terms.ids, terms.offsets), shape=shape)
+    is_piece = pc.starts_with(terms.vocabulary, "~").to_numpy(zero_copy_only=False)
+    words, pieces = has_term[:, ~is_piece], has_term[:, is_piece]
+    blocks = [_weighed(words), _weighed(pieces)] if len(columns) == 1 else _of_pairs(words, pieces)
+    return sparse.hstack(blocks, format="csr") / np.sqrt(2)
 
 
-def _counts(words: Words) -> list[sparse.csr_matrix]:
-    """Of words and their pairs, and of runs of letters."""
-    rows, size = words.rows, len(words.lengths)
-    singles = _count(rows, words.ids, size)
-    in_one_row = rows[:-1] == rows[1:]
-    pair_ids = words.ids[:-1].astype(np.int64) * len(words.vocabulary) + words.ids[1:]
-    pairs = _count(rows[1:][in_one_row], pair_ids[in_one_row], size)
-    if not len(words.ids):
-        return [singles]
-    # Each distinct word is cut up only once.
-    vocabulary = words.vocabulary.take(np.unique(words.ids)).to_pylist()
-    runs = CountVectorizer(analyzer="char_wb", ngram_range=(LETTERS, LETTERS)).fit_transform(vocabulary)
-    return [sparse.hstack([singles, pairs], format="csr"), singles @ runs]
+def _of_pairs(words: sparse.csr_matrix, pieces: sparse.csr_matrix) -> list[sparse.csr_matrix]:
+    """A pair's label depends on what its sentences share, and on what only one of them says."""
+    first, second = _halves(words)
+    both = first.multiply(second)
+    overlaps = sparse.csr_matrix(np.hstack([_overlaps(words), _overlaps(pieces)]))
+    return [_weighed(first - both), _weighed(second - both), _weighed(both), overlaps]
 
 
-def _count(rows: np.ndarray, ids: np.ndarray, size: int) -> sparse.csr_matrix:
-    """[row, id]: how often each row has each of the ids that occur, in their order."""
-    distinct, columns = np.unique(ids, return_inverse=True)
-    return sparse.csr_matrix((np.ones(len(ids)), (rows, columns)), shape=(size, len(distinct)))
+def _overlaps(has_term: sparse.csr_matrix) -> np.ndarray:
+    """[pair, sentence]: the share of the sentence's terms that the other has too."""
+    first, second = _halves(has_term)
+    shared = first.multiply(second).getnnz(axis=1)
+    return np.stack([shared / sentence.getnnz(axis=1).clip(min=1) for sentence in (first, second)], axis=1)
 
 
-def _weighed(counts: sparse.csr_matrix) -> sparse.csr_matrix:
-    """A feature that only one row has tells nothing about any other."""
-    shared = counts[:, counts.getnnz(axis=0) > 1]
-    return TfidfTransformer(sublinear_tf=True).fit_transform(shared) if shared.shape[1] else shared
+def _halves(has_term: sparse.csr_matrix) -> tuple[sparse.csr_matrix, sparse.csr_matrix]:
+    pairs = has_term.shape[0] // 2
+    return has_term[:pairs], has_term[pairs:]
+
+
+def _weighed(has_term: sparse.csr_matrix) -> sparse.csr_matrix:
+    """A term that only one row has tells nothing about any other, and is left out."""
+    shared = has_term[:, has_term.getnnz(axis=0) > 1]
+    if not shared.shape[1]:
+        return sparse.csr_matrix((has_term.shape[0], 1))
+    return TfidfTransformer().fit_transform(shared)
