@@ -76,3 +76,44 @@ def test_a_run_of_format_1_and_a_store_that_names_another_function_are_refused(e
 
     rewrite(run, as_format_1)
     assert "from easyfirst 0.3.0, which kept no encoder" in easyfirst("predict", f"input={reviews}", fails=True)
+
+
+def test_a_table_gets_the_runs_own_numbers_and_takes_an_unseen_category(easyfirst):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"id": range(200), "area": rng.uniform(40, 300, 200), "town": rng.choice(["Ayr", "Rye"], 200)})
+    rows["price"] = 1000 * rows["area"] + 90_000 * (rows["town"] == "Rye")
+    rows.assign(split=["train"] * 150 + ["test"] * 50).to_csv("houses.csv", index=False)
+    new = rows[150:][["town", "area"]]
+    new.to_csv("new.csv", index=False, sep=";", decimal=",")
+    data = "data=table", "data.path=houses.csv", "data.label_column=price"
+    assert "'id'" in easyfirst("train", *data, "epochs=6", "batch_size=16", "seeds=[0]")
+    assert "reads text, but this data is a table" in easyfirst("train", *data, "model=bag", fails=True)
+    Path("houses.csv").unlink()
+    easyfirst("store", "free=caches")
+
+    easyfirst("predict", "input=new.csv")
+    predicted, (run,) = pd.read_csv("predictions.csv")["prediction"], Store("store").entries("runs")
+    np.testing.assert_allclose(predicted, run.array("predictions"), rtol=1e-5)
+    assert np.corrcoef(predicted, rows["price"][150:])[0, 1] > 0.95
+    model = api.load("store", "vanilla")
+    np.testing.assert_allclose(model.predict(new), predicted, rtol=1e-5)
+    ayr, unseen, rye = model.predict([{"town": town, "area": 100} for town in ("Ayr", "Oz", "Rye")])
+    assert ayr < unseen < rye
+
+
+def test_pairs_with_several_labels(easyfirst):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({name: rng.choice(["cat", "dog"], 120) for name in "ab"})
+    rows["label"] = "first_" + rows["a"] + "|second_" + rows["b"]
+    rows["a"] += [f" {row}" for row in range(120)]
+    rows.to_csv("pairs.csv", index=False)
+    data = "data=text", "data.path=pairs.csv", "data.text_column=[a,b]", "task=multilabel"
+    easyfirst("train", *data, "epochs=12", "batch_size=16", "seeds=[0]")
+    easyfirst("predict", "input=pairs.csv")
+    assert (pd.read_csv("predictions.csv")["prediction"] == rows["label"].str.replace("|", ",")).mean() > 0.9
+    model = api.load("store", "vanilla")
+    assert model.predict([("cat 1", "dog"), ("dog 1", "cat")]).tolist() == [
+        "first_cat,second_dog",
+        "first_dog,second_cat",
+    ]
+    assert model.predict(rows[["b", "a"]]).tolist() == pd.read_csv("predictions.csv")["prediction"].tolist()

@@ -12,6 +12,7 @@ from PIL import Image
 from easyfirst.data.corpus import Corpus
 from easyfirst.data.dataset import Data
 from easyfirst.data.images import images
+from easyfirst.data.joins import lines_of
 from easyfirst.data.noise import noisy_labels
 from easyfirst.data.rows import read_rows
 from easyfirst.data.texts import texts
@@ -128,3 +129,13 @@ def test_pictures_take_numbers_and_several_labels(tmp_path):
     pd.DataFrame({name: list(cells) for name, cells in table.items()}).to_csv(file := tmp_path / "a.csv")
     assert images(str(file), tmp_path, label_column="age").labels.tolist() == [0, 0.5, 1, 1.5, 2]
     assert images(str(file), tmp_path).labels.tolist() == FLAGS
+
+
+def test_a_file_is_joined_to_rows_with_several_labels_only_in_their_order(tmp_path):
+    corpus = corpus_of(SETS)
+    data = Data(corpus, np.arange(5), np.arange(0), np.arange(0))
+    for labels in corpus.named(corpus.labels).tolist(), ["|".join(names) for names in SETS]:
+        assert lines_of(pa.table({"label": labels}), data, tmp_path).tolist() == [0, 1, 2, 3, 4]
+        with pytest.raises(InputError, match="differ from the data's in 4 rows"):
+            lines_of(pa.table({"label": labels[::-1]}), data, tmp_path)
+    assert lines_of(pa.table({"index": [4, 3, 2, 1, 0]}), data, tmp_path).tolist() == [4, 3, 2, 1, 0]

@@ -8,10 +8,11 @@ import pyarrow as pa
 
 from easyfirst.data import join_checks
 from easyfirst.data.columns import index_column, matching_columns
-from easyfirst.data.corpus import SPLITS, Corpus
+from easyfirst.data.corpus import CLASSIFICATION, MULTILABEL, SPLITS, Corpus
 from easyfirst.data.dataset import Data
 from easyfirst.data.exports import defused
 from easyfirst.data.join_checks import NO_ROW
+from easyfirst.data.label_sets import split_cells
 from easyfirst.data.labels import class_numbers, label_names
 from easyfirst.messages import InputError
 
@@ -73,7 +74,9 @@ def check_label_column(table: pa.Table, rows: np.ndarray, corpus: Corpus, file: 
     columns = matching_columns(table, "label")
     for column in columns:
         given = label_names(table[column].take(lines))
-        if corpus.classes:
+        if corpus.task == MULTILABEL:
+            wrong = _other_label_sets(given, labels, corpus.classes)
+        elif corpus.classes:
             wrong = min(np.sum(class_numbers(given, list(spelling)) != labels) for spelling in _spellings(corpus))
         else:
             values = pd.to_numeric(given, errors="coerce").to_numpy(np.float64, na_value=np.nan)
@@ -106,13 +109,26 @@ def check_unproven(
         guesses: The class that each line suggests, or -1; or None.
         file: The table's file, for messages.
     """
-    labels = np.where(source == NO_ROW, -1, corpus.labels[source])
+    labels = np.full(len(source), -1)  # Only classes can be compared with guesses.
+    if corpus.task == CLASSIFICATION:
+        labels = np.where(source == NO_ROW, -1, corpus.labels[source])
     if indexed:
         join_checks.refuse_counting_from_one(index, labels, guesses, file)
     else:
         join_checks.refuse_shuffled_ids(table, file)
     if guesses is not None:
         join_checks.refuse_chance(guesses, labels[index], file)
+
+
+def _other_label_sets(given: pd.Series, flags: np.ndarray, classes: list[str]) -> np.integer:
+    """How many cells name other labels than their rows have. A cell is as we export it, or as a source may give it."""
+    names = np.array(classes, object)
+    own = [names[row > 0] for row in flags]
+    exported = pd.Series([",".join(labels) for labels in own], dtype="string")
+    as_exported = ((given == exported) | (given == defused(exported))).to_numpy(bool)
+    lists = split_cells(given)
+    same_set = [set(listed) == set(labels) for listed, labels in zip(lists, own, strict=True)]
+    return np.sum(~as_exported & ~np.array(same_set, bool))
 
 
 def _spellings(corpus: Corpus) -> list[pd.Index]:
@@ -135,7 +151,7 @@ def _by_position(lines: int, data: Data, file: Path) -> np.ndarray:
 
 def _guesses(table: pa.Table, rows: np.ndarray, corpus: Corpus) -> np.ndarray | None:
     """Of the columns that hold classes, such as noisy labels or predictions, the one that is right most often."""
-    if not corpus.classes:
+    if corpus.task != CLASSIFICATION:
         return None
     # Beside difficulties, a column of 0 and 1 is likelier to be a flag than a class. Only names count there.
     has_difficulties = bool(matching_columns(table, "difficulty"))

@@ -67,7 +67,7 @@ class Transformer(nn.Module):
         tokens = _trimmed(tokens)
         present = tokens >= 0
         ids = tokens.where(present, self.network.config.pad_token_id)
-        return self.network(ids, attention_mask=present.long()).logits
+        return self.network(ids, attention_mask=present.long(), **_segments(self.network, tokens)).logits
 
 
 class MeanEmbedding(nn.Module):
@@ -80,9 +80,20 @@ class MeanEmbedding(nn.Module):
     def forward(self, tokens: Tensor) -> Tensor:
         tokens = _trimmed(tokens)
         present = tokens >= 0
-        states = self.network(tokens.clamp(min=0), attention_mask=present.long()).last_hidden_state
+        segments = _segments(self.network, tokens)
+        states = self.network(tokens.clamp(min=0), attention_mask=present.long(), **segments).last_hidden_state
         total = (states * present[..., None]).sum(1)
         return total / present.sum(1, keepdim=True).clamp(min=1)
+
+
+def _segments(network: Any, tokens: Tensor) -> dict[str, Tensor]:
+    """BERT and its kin are told which tokens belong to a pair's second text. Each text ends with the same separator."""
+    if getattr(network.config, "type_vocab_size", 0) < 2:
+        return {}
+    last = ((tokens >= 0).sum(1, keepdim=True) - 1).clamp(min=0)
+    is_separator = (tokens == tokens.gather(1, last)).long()
+    separators_before = is_separator.cumsum(1) - is_separator
+    return {"token_type_ids": ((separators_before > 0) & (tokens >= 0)).long()}
 
 
 def _trimmed(tokens: Tensor) -> Tensor:
