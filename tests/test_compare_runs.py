@@ -43,7 +43,8 @@ def test_the_verdict_is_that_of_the_scores(tmp_path):
     names = ["vanilla", "easy_first", "hard_first", "shuffled_difficulty"]
     scores = {name: [scores for _, _, scores in given[place::4]] for place, name in enumerate(names)}
     expected = easyfirst.verdict(scores, controls={"easy_first": names[2:]}, higher_is_better=False, margin=2)
-    assert result.table.drop(columns="data").equals(expected.table.drop(columns="data"))
+    assert result.table.select_dtypes("number").equals(expected.table.select_dtypes("number"))
+    assert result.sentences == expected.sentences
     assert column(result, "verdict").items() >= {"easy_first": "helps", "hard_first": "hurts"}.items()
     assert len({(seed, draw) for seed, draw, _ in given}) == 5  # Every method of a seed has the same start.
     assert "easy_first" in result.save(tmp_path).read_text("utf-8")

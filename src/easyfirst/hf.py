@@ -26,7 +26,7 @@ __all__ = ["losses", "with_curriculum"]
 AnyTrainer = TypeVar("AnyTrainer", bound=Trainer)
 
 # For each training argument that can undo the order: the values that keep it, and what any other value does.
-KEEPS_THE_ORDER = {
+KEEPS_THE_ORDER: dict[str, tuple[list[Any], str]] = {
     "packing": ([False], "joins rows and shuffles them before training"),
     "shuffle_dataset": ([False], "moves the rows away from their difficulties"),
     "train_sampling_strategy": (["random", "sequential"], "orders the rows by length"),
@@ -129,9 +129,9 @@ def _stream_for(trainer: Trainer, difficulty: Any, settings: dict[str, Any]) -> 
     if "epochs" in settings:
         raise InputError("The curriculum is as long as the training. Remove epochs=, and set num_train_epochs.")
     arguments = trainer.args
-    seed = arguments.seed if arguments.data_seed is None else arguments.data_seed
+    settings.setdefault("seed", arguments.seed if arguments.data_seed is None else arguments.data_seed)
     epochs = 1 if arguments.max_steps > 0 else arguments.num_train_epochs  # Steps become epochs when training begins.
-    return CurriculumStream(difficulty, epochs=epochs, **({"seed": seed} | settings))
+    return CurriculumStream(difficulty, epochs=epochs, **settings)
 
 
 def _check_arguments(arguments: Any) -> None:

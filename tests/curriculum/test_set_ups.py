@@ -348,7 +348,7 @@ def test_two_processes_share_the_rows_and_the_schedule(tmp_path):
 
 def stream_rows(saver, checkpoint=None, **flags):
     model, loader = Recorder(), DataLoader(ROWS, 5, sampler=CurriculumStream(np.arange(1, 91), epochs=2))
-    make_trainer(saver, max_epochs=2, enable_checkpointing=True, **flags).fit(model, loader, ckpt_path=checkpoint)
+    make_trainer(saver, max_epochs=2, **flags).fit(model, loader, ckpt_path=checkpoint)
     return [row for rows in model.seen.values() for row in rows]
 
 

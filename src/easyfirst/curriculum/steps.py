@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -48,7 +47,7 @@ class StepSampler(RankedSampler):
         rounds: int | None = None,
         paced_epochs: float | None = None,
     ) -> None:
-        if rounds is not None and (not isinstance(rounds, Integral) or rounds < 1):
+        if rounds is not None and (not isinstance(rounds, int | np.integer) or rounds < 1):
             raise ValueError(f"rounds={rounds} must be a whole number above 0.")
         super().__init__(
             difficulty,

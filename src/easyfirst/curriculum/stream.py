@@ -4,7 +4,6 @@ import math
 import warnings
 from collections.abc import Iterator, Mapping
 from itertools import chain, islice
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -60,7 +59,7 @@ class CurriculumStream(StepSampler):
         by_rank: bool = False,
         shard: bool | None = None,
     ) -> None:
-        if not isinstance(epochs, Real) or not 0 < epochs < math.inf:
+        if not isinstance(epochs, int | float | np.number) or not 0 < epochs < math.inf:
             raise ValueError(f"epochs={epochs} must be a number above 0.")
         super().__init__(
             difficulty,
@@ -125,7 +124,7 @@ class CurriculumStream(StepSampler):
         self._check_reader()
         start, self._start = self._start, 0
         self._handed_out = start
-        rows = chain.from_iterable(map(memoryview, self._own_parts(self.epoch)))  # It gives Python ints, with no list.
+        rows = chain.from_iterable(part.data for part in self._own_parts(self.epoch))  # Python ints, without a list
         for row in self._watcher.watch(islice(rows, start, None), len(self) - start, self.epoch, self.known_epochs()):
             self._handed_out += 1
             yield row
