@@ -68,6 +68,7 @@ def test_keep_trains_each_share_with_its_controls_and_train_finds_the_same_runs(
         ("compare keep=0.5 pacing=linear", "none of these methods uses"),
         ("compare selection=hardest", "such as keep=0.5"),
         ("compare methods=[infobatch] selection.strata=3", "none of these methods uses"),
+        ("compare ranking=aum task=multilabel", "error: ranking=aum needs one class"),
         ("train keep=0.5", "selection=random"),
         ("train keep=0.5 selection=ccs", "Add a ranking"),
         ("train keep=0.5 selection=random ranking=ug", "reads no difficulties"),

@@ -18,8 +18,8 @@ ABOUT_CURRICULA = ("ranking", "algorithm", "pacing", "teacher", "experiment")
 WORTH_CLEANING = 0.02  # The least share of flagged labels at which cleaning is tried unasked
 
 
-def asked_methods(config: Config) -> list[str]:
-    """The names in `methods=`, and those that `keep=`, `selection=` and `clean=` stand for."""
+def asked_methods(config: Config) -> list[str] | None:
+    """The names in `methods=`, and those that settings such as `keep=`, `clean=` and `ranking=` stand for. Or None."""
     cfg = config.cfg
     names = [str(name) for name in _as_list(config.values("methods"))]
     shares = [checked_share(share) for share in _as_list(config.values("keep"))]
@@ -30,13 +30,15 @@ def asked_methods(config: Config) -> list[str]:
         names.append(_pruned(config, None))
     if cfg.clean:
         names.append(config.choices["clean"])
-    return names
+    if names or cfg.methods is not None:
+        return names
+    if _gives_any(config, ABOUT_CURRICULA):
+        return _as_list(config.values("usual")["curricula"])
+    return usual_methods(config) if _gives_any(config, ["audit"]) else None
 
 
 def usual_methods(config: Config) -> list[str]:
-    """A setting such as `ranking=` shows that the question is about curricula."""
-    usual = config.values("usual")
-    return _as_list(usual["curricula" if _gives_any(config, ABOUT_CURRICULA) else "methods"])
+    return _as_list(config.values("usual")["methods"])
 
 
 def suits_the_study(study: Study, method: Method) -> bool:

@@ -26,8 +26,7 @@ IN_THE_NAME = "here, because compare takes it from each method's name. List your
 def main(cfg: DictConfig) -> None:
     config = Config.of_running_job("compare", cfg)
     asked = asked_methods(config)
-    usual = [] if asked else usual_methods(config)
-    names = [str(cfg.baseline), *asked, *usual]
+    names = [str(cfg.baseline), *(usual_methods(config) if asked is None else asked)]
     if not cfg.ranking and any(name.startswith("RANKING_") for name in names):
         raise InputError("ranking=none leaves nothing to compare. Choose a ranking, such as ranking=ecvst.")
     configs = {name: config.of_method(name.replace("RANKING", config.choices["ranking"], 1)) for name in names}
@@ -38,7 +37,7 @@ def main(cfg: DictConfig) -> None:
 
     study, seeds = build.study(of_study), config.values("seeds")
     own_configs = dict(zip((method.name for method in [baseline, *methods]), configs.values(), strict=True))
-    if usual:
+    if asked is None:
         methods = [method for method in methods if suits_the_study(study, method)]
 
     def train_and_log(arm: Arm, seeds: Sequence[int]) -> list[RunRecord]:
@@ -62,7 +61,8 @@ def _refuse_unused_choices(config: Config, methods: dict[str, Config]) -> None:
     refuse(config.given, dict.fromkeys(["hard_first", "updates", "role"], IN_THE_NAME))
     meant = [each for name, each in methods.items() if name.startswith("RANKING_") or "methods" in config.given]
     for group in ROWS_GROUPS:
-        is_used = any(_uses(each, group, config.choices[group]) for each in meant or methods.values())
+        users = meant if meant and group != "clean" else methods.values()
+        is_used = any(_uses(each, group, config.choices[group]) for each in users)
         given = [setting for setting in config.given if is_within(setting, [group])]
         if given and not is_used and config.choices[group] != "none":
             raise InputError(

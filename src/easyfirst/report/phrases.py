@@ -90,9 +90,10 @@ class Phrases:
     def how_to_settle(self, method: MethodRuns) -> list[str]:
         gain, looks = self.verdict.gains[method.name], self.verdict.study.plan.looks
         sentences = []
-        if gain.verdict == "inconclusive" and gain.detectable <= self._room_to_improve():
+        sought = "loss" if "keep" in method.listing.settings else "gain"
+        if gain.verdict == "inconclusive" and (sought == "loss" or gain.detectable <= self._room_to_improve()):
             reach = self.amount(gain.detectable)
-            sentences.append(f"These seeds and test rows could have confirmed a gain of about {reach} or more.")
+            sentences.append(f"These seeds and test rows could have confirmed a {sought} of about {reach} or more.")
         elif gain.verdict == "inconclusive":
             sentences.append("These seeds and test rows are too few to confirm any gain.")
 
