@@ -69,10 +69,11 @@ def _cross_entropy(head: nn.Linear, hidden: Tensor, targets: Tensor) -> Tensor:
         right_logit += head.bias[targets]
     budget = LOGITS_ON_A_CPU if hidden.device.type == "cpu" else LOGITS_ON_A_GPU
     width = max(256, budget // max(1, len(hidden)))
+    inputs = hidden.to_mkldnn() if _suits_onednn(hidden) else hidden
     total = torch.zeros_like(right_logit)
     for first in range(0, head.out_features, width):
         bias = None if head.bias is None else head.bias[first : first + width]
-        logits = functional.linear(hidden, head.weight[first : first + width], bias).float()
+        logits = functional.linear(inputs, head.weight[first : first + width], bias).to_dense().float()
         total += logits.sub_(right_logit[:, None]).exp_().sum(dim=1)
     losses = total.log()
     overflowed = losses.isinf()  # The sum cannot hold a loss above 88.
@@ -81,3 +82,9 @@ def _cross_entropy(head: nn.Linear, hidden: Tensor, targets: Tensor) -> Tensor:
             head(hidden[overflowed]).float(), targets[overflowed], reduction="none"
         )
     return losses
+
+
+def _suits_onednn(hidden: Tensor) -> bool:
+    """On some CPUs, oneDNN multiplies float32 matrices twice as fast as PyTorch's default does."""
+    is_float32 = hidden.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    return hidden.device.type == "cpu" and is_float32 and len(hidden) > 0 and torch.backends.mkldnn.is_available()

@@ -90,6 +90,7 @@ def test_other_rows_may_be_scored_and_need_labels(tmp_path):
     rows = [{"input_ids": TOKENS[3], "labels": ANSWERS[3]}, {"input_ids": [5, 6], "labels": [-100, -100]}]
     expected = [row_by_row(trainer.model, ANSWERS)[3], np.nan]
     assert easyfirst.hf.losses(trainer, rows) == pytest.approx(expected, abs=1e-4, nan_ok=True)
+    assert np.isnan(easyfirst.hf.losses(trainer, rows[1:])).all()
     with pytest.raises(InputError, match="have labels"):
         easyfirst.hf.losses(trainer, [{"input_ids": [5, 6]}])
 
