@@ -22,7 +22,7 @@ task: null              # classification, regression or multilabel; null goes by
 metric: null            # such as macro_f1, auroc or spearman, or your function's dotted name; null goes by the labels
 higher_is_better: null  # for a metric of your own: true or false
 class_weights: null     # balanced, sqrt, or by name, such as {spam: 5}
-logit_adjustment: auto  # how far training offsets uneven classes, from 0 to 1; auto goes by the metric
+logit_adjustment: auto  # how far training offsets uneven classes; 0 is off, and auto goes by the metric
 seeds: [0, 1, 2, 3, 4]  # finished ones are read from the store
 epochs: auto            # vanilla's length; auto is three times the epoch at which validation peaks
 batch_size: 128

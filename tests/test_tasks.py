@@ -21,9 +21,10 @@ from easyfirst.data.dataset import Corpus, Data
 from easyfirst.formulas import FORMULAS
 from easyfirst.messages import InputError
 from easyfirst.store import Store
+from easyfirst.study import catalogue
 from easyfirst.study.metric_choice import MetricChoice, best_guess, scoring_notes
 from easyfirst.tasks import Classification, Multilabel, Regression
-from easyfirst.training.losses import with_fitted_loss
+from easyfirst.training.losses import logit_adjustment, with_fitted_loss
 from easyfirst.training.recipe import Network, Recipe
 from easyfirst.training.recorder import epoch_parts
 from easyfirst.training.runs import _row_scores
@@ -165,6 +166,15 @@ def test_class_weights_and_logit_adjustment_are_as_defined():
 def test_what_has_no_meaning_is_refused(labels, outputs, settings, message):
     with pytest.raises(InputError, match=message):
         compared(labels, outputs, **settings)
+
+
+def test_the_default_adjustment_follows_the_metric_and_the_model():
+    labels, task = (RARE == "well").astype(int), Classification(["ill", "well"], FORMULAS["balanced_accuracy"])
+    encoder = Component.from_settings(catalogue.settings_of("model", "ngrams")["encoder"], "model.encoder")
+    of_ngrams = replace(RECIPE, model=replace(RECIPE.model, encoder=encoder))
+    assert [logit_adjustment(recipe, task, labels) for recipe in (RECIPE, of_ngrams)] == [1, 2]
+    assert logit_adjustment(replace(RECIPE, class_weights="sqrt"), task, labels) == 0
+    assert logit_adjustment(RECIPE, task, FLAGS[:, 0]) == 0
 
 
 def test_the_commands_do_regression_by_a_metric_whose_code_is_in_the_keys(easyfirst):

@@ -42,7 +42,7 @@ class Training:
         average: Whether to evaluate a running average of the weights.
         loss: A function of outputs and targets. By default it is the task's: the cross-entropy, or the squared error.
         class_weights: "balanced", "sqrt", or a dict from a class to its weight in the default loss.
-        logit_adjustment: How far training offsets the classes' sizes, from 0 to 1. "auto" goes by the metric.
+        logit_adjustment: How far training offsets the classes' sizes. 0 is off, and "auto" goes by the metric.
         augment: A function that changes each training batch's inputs.
         clip: The largest norm of the gradient.
         precision: "float32" or "bfloat16".

@@ -21,6 +21,7 @@ IMBALANCE = 5  # Classes are uneven if a quarter of them are each this many time
 POWERS = {"balanced": 1.0, "sqrt": 0.5}  # Of the weights that would even the classes out
 # What logit_adjustment=auto is for uneven classes. F1 also counts a rare class's false alarms, so it goes halfway.
 ADJUSTMENTS = {"balanced_accuracy": 1.0, "macro_f1": 0.5}
+FOR_NGRAMS = 2  # A factor on those. A model of n-grams soon knows the rare rows by heart, and then finds few new ones.
 
 
 class WeightedCrossEntropy(nn.CrossEntropyLoss):
@@ -41,7 +42,7 @@ class AdjustedLoss(nn.Module):
     """Logit adjustment (Menon et al., 2021). Training adds to each logit what its class gains by being common.
 
     The model need not learn that itself, so its own outputs are those for classes of one size. Unlike class weights,
-    this still acts once a network fits all of its training rows.
+    it still acts once a network fits its training rows, though less strongly.
     """
 
     shift: Tensor
@@ -83,7 +84,8 @@ def logit_adjustment(recipe: Recipe, task: Task, training_labels: np.ndarray) ->
         return recipe.logit_adjustment
     is_plain = recipe.class_weights is None and (recipe.loss is None or _is_cross_entropy(recipe))
     if is_plain and isinstance(task, Classification) and is_uneven(training_labels):
-        return ADJUSTMENTS.get(task.metric.name, 0.0)
+        reads_ngrams = recipe.model.encoder is not None and recipe.model.encoder.name == "ngrams"
+        return ADJUSTMENTS.get(task.metric.name, 0.0) * (FOR_NGRAMS if reads_ngrams else 1)
     return 0.0
 
 

@@ -63,7 +63,7 @@ class Recipe:
         epochs: Vanilla's length. "auto" has a pilot run find it.
         loss: A function of outputs and targets, or a class that makes one. None is the task's plain loss.
         class_weights: "balanced", "sqrt", or a weight by class name. They enter the training loss alone.
-        logit_adjustment: How far training offsets the classes' sizes, from 0 to 1. "auto" goes by the metric.
+        logit_adjustment: How far training offsets the classes' sizes. 0 is off, and "auto" goes by the metric.
         schedule: Given the share of the run that is done, returns a factor on the learning rate.
         augment: Changes each training batch's inputs.
         average: Whether to evaluate a running average of the weights.
