@@ -97,7 +97,8 @@ def _refuse_unread(config: Config) -> None:
 
 def _refuse_unread_for(corpus: Corpus, config: Config) -> None:
     """What the audit reads depends on the kind of data."""
-    cfg, reasons = config.cfg, {}
+    cfg = config.cfg
+    reasons: dict[str, str] = {}
     if cfg.probabilities or not needs_network(corpus, cfg.encoder):
         reasons |= dict.fromkeys(
             FOR_A_NETWORK, "here: audit trains a network only for pictures that nothing else scores"
