@@ -143,7 +143,7 @@ def test_a_users_pacing_rule_and_optimiser(easyfirst, text, monkeypatch):
     }.items():
         Path("conf", name).parent.mkdir(parents=True)
         Path("conf", f"{name}.yaml").write_text(content)
-    rates, job = [], ("train", "--config-dir=conf", *text)
+    rates, job = [], ("train", "--config-dir=conf", *text, "model=bag")
     monkeypatch.setattr(Cohort, "on_train_end", lambda self: rates.extend(self.optimizers().param_groups))
     easyfirst(*job, "+method=uniform_pcl_linear_decay", "optimizer._target_=theirs.grouped")
     assert runs()[0].meta["history"]["rows"] == [70] * 3
@@ -156,7 +156,8 @@ def test_a_users_pacing_rule_and_optimiser(easyfirst, text, monkeypatch):
 def test_smoothing_accumulation_and_early_stopping_work_from_the_command_line(easyfirst, text):
     def history(*settings):
         store = f"store{len(list(Path().glob('store*')))}"
-        easyfirst("train", *text, "batch_size=16", "optimizer.lr=0.05", "epochs=8", f"store={store}", *settings)
+        recipe = "model=bag", "batch_size=16", "optimizer.lr=0.05", "epochs=8"
+        easyfirst("train", *text, *recipe, f"store={store}", *settings)
         return runs(store)[0].meta["history"]
 
     floor = -(0.75 * np.log(0.75) + 0.25 * np.log(0.25))  # The entropy of the smoothed label
