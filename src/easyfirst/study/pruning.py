@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from easyfirst.component import Component
+from easyfirst.component import Component, Facts
 from easyfirst.curriculum.epochs import DRAW, EpochSampler
 from easyfirst.curriculum.pruning import kept_count
 from easyfirst.curriculum.subset import SubsetSampler
@@ -106,7 +106,7 @@ def checked_share(keep: Any) -> float:
 
 
 def _weights(selection: Component, losses: np.ndarray, epoch: int, epochs: int, rng: np.random.Generator) -> np.ndarray:
-    facts = {"losses": losses.copy, "epoch": lambda: epoch, "epochs": lambda: epochs, "rng": lambda: rng}
+    facts: Facts = {"losses": losses.copy, "epoch": lambda: epoch, "epochs": lambda: epochs, "rng": lambda: rng}
     weights = np.asarray(selection.bound(facts)(), np.float64)
     if weights.shape != losses.shape or not (weights >= 0).all() or not weights.any():
         raise InputError(f"selection={selection.name} must return a weight of 0 or more for each row, and not all 0.")

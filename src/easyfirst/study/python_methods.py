@@ -20,7 +20,8 @@ from easyfirst.study.pruning import Pruning
 from easyfirst.study.ranking import Ranking
 from easyfirst.study.study import Study
 
-CURRICULUM = {"ranking": None, "algorithm": "gcl", "pacing": "sawtooth", "hard_first": False}  # With their defaults
+# The settings of each way to choose rows. A curriculum's have defaults.
+CURRICULUM: dict[str, Any] = {"ranking": None, "algorithm": "gcl", "pacing": "sawtooth", "hard_first": False}
 PRUNING = ("selection", "keep", "ranking")
 CLEANING = ("clean", "encoder")
 
