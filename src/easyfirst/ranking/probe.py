@@ -26,6 +26,8 @@ def probe(data: Data, device: torch.device, path: str | None, size: int, length:
     """`path` is a timm model for images, and a transformers one for text: its name, or a folder."""
     if folds < 2:
         raise InputError(f"ranking.folds={folds} holds no rows out. Use 2 or more.")
+    if data.corpus.images is None and not data.corpus.texts:
+        raise InputError("ranking=probe needs pictures or texts for its pretrained network. Use ranking=data_map.")
     network: torch.nn.Module
     inputs: Any
     if (inputs := data.corpus.images) is not None:

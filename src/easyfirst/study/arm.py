@@ -107,7 +107,7 @@ class Arm:
             return self._length_of(EpochSampler(choice.size(strata, audit)), epochs, updates)
         try:
             if self._paced_epochs:
-                sampling.try_pacing_by_step(choice, strata)
+                sampling.try_pacing_by_step(choice, strata, self._paced_epochs)
                 return self._length_of(EpochSampler(len(strata)), epochs, updates)
             if choice.pacing.passes and updates is None:
                 epochs = choice.pacing.passes(epochs)

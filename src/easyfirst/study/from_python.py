@@ -164,15 +164,9 @@ class Builder:
             return None
         if not self.is_lasting:
             return str(id(target))
-        from datasets.fingerprint import Hasher  # It hashes a function with all the values that it refers to.
+        from easyfirst.fingerprints import fingerprint  # It imports datasets, which is slow.
 
-        try:
-            return Hasher.hash(target)
-        except Exception as error:  # Pickling raises many kinds.
-            raise InputError(
-                f"store= must be able to tell when {target!r} changes, and cannot ({error}). Define it in a module of "
-                "its own, or leave store= out."
-            ) from error
+        return fingerprint(target)
 
 
 @contextmanager

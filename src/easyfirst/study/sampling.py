@@ -14,8 +14,8 @@ FEWEST_EPOCHS = 3  # A shorter run has too few epochs to pace by.
 
 
 def is_paced_by_step(curriculum: Curriculum, epochs: float) -> bool:
-    """A pacing that counts its own passes, or a ranking that is revised between epochs, needs whole epochs."""
-    return epochs < FEWEST_EPOCHS and not curriculum.pacing.passes and not curriculum.ranking.dynamic
+    """A ranking that is revised between epochs needs whole ones."""
+    return epochs < FEWEST_EPOCHS and not curriculum.ranking.dynamic
 
 
 def step_sampler(
@@ -31,15 +31,16 @@ def step_sampler(
         hard_first=curriculum.hard_first,
         by_rank=curriculum.ranking.by_rank,
         epochs=math.ceil(epochs),
+        rounds=_rounds(curriculum, epochs),
         paced_epochs=epochs,
     )
 
 
-def try_pacing_by_step(curriculum: Curriculum, strata: np.ndarray) -> None:
+def try_pacing_by_step(curriculum: Curriculum, strata: np.ndarray, epochs: float) -> None:
     """Ask the pacing about every round, so that it fails before anything trains."""
-    sampler = sizing_sampler(curriculum, strata)
-    for number in range(USUAL_ROUNDS):
-        sampler.fraction(number, USUAL_ROUNDS)
+    sampler, rounds = sizing_sampler(curriculum, strata), _rounds(curriculum, epochs)
+    for number in range(rounds):
+        sampler.fraction(number, rounds)
 
 
 def curriculum_sampler(
@@ -63,6 +64,12 @@ def curriculum_sampler(
 def sizing_sampler(curriculum: Curriculum, strata: np.ndarray) -> CurriculumSampler:
     """It has the sizes of the curriculum's epochs, which do not depend on the difficulties."""
     return CurriculumSampler(np.ones(len(strata)), strata, pacing=curriculum.pacing.fraction.bound())
+
+
+def _rounds(curriculum: Curriculum, epochs: float) -> int:
+    """A pacing that counts its own passes gets a round for each, so that a cycle stays whole."""
+    passes = curriculum.pacing.passes
+    return passes(math.ceil(epochs)) if passes else USUAL_ROUNDS
 
 
 def _checked_revision(rule: Rule, chooses_rows: bool, now: Standing) -> Revision:

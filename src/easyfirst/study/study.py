@@ -94,8 +94,8 @@ class Study:
         return self._model_inputs[key]
 
     def setup(self, recipe: Recipe) -> Setup:
-        if recipe.augment and self.data.corpus.texts:
-            raise InputError("Augmentation is for images, and this data is text. Use augment=none.")
+        if recipe.augment and (self.data.corpus.texts or self.data.corpus.cells is not None):
+            raise InputError("Augmentation is for images, and this data is text or a table. Use augment=none.")
         recipe, inputs = self._with_fitted_loss(recipe), self.model_inputs(recipe.model)
         return Setup(recipe, self.task, inputs.rows, self.task.targets(self.data.labels), self.machine, inputs.facts)
 
