@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -28,7 +29,8 @@ def test_the_python_api(capsys):
     )
 
 
-def test_extending(easyfirst):
+def test_extending(easyfirst, monkeypatch):
+    monkeypatch.delitem(sys.modules, "mine", raising=False)  # Other tests have a module of that name.
     Path("mine.py").write_text("\n".join(blocks("extending.md", "python")))
     for block in blocks("extending.md", "yaml"):
         file = Path(re.search(r"# (conf/\S+)", block)[1])

@@ -5,7 +5,7 @@ import pytest
 from nbclient import NotebookClient
 
 LAST_OUTPUTS = {
-    "first_comparison": ("image/svg+xml", "points of accuracy gained over vanilla"),
+    "first_comparison": ("image/svg+xml", "accuracy against vanilla"),
     "exploring_difficulty": ("text/plain", "Figure"),
     "own_lightning_code": ("text/plain", "{0: 599, 1: 599, 2: 1198, 3: 1198, 4: 1797, 5: 1797}"),
 }

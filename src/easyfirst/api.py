@@ -98,7 +98,8 @@ def compare(
         test: The same, for the rows that are scored.
         methods: The candidates: a list of names such as "ecvst_pcl_cyclical", or a dict from your own names to the
             settings in which each departs from vanilla. Those are any of `training`; `make_model`; and `ranking` (a
-            name, a function, or a difficulty for each row of `train`), `algorithm`, `pacing` and `hard_first`.
+            name, a function, or a difficulty for each row of `train`), `algorithm`, `pacing` and `hard_first`; or
+            `selection` and `keep`; or `clean` and `encoder`.
         seeds: The seeds to train. "auto" starts with a few, and adds more while a result is undecided.
         validation: The rows that choose each run's epoch: a share of `train`, or rows given as `train` is.
         rates: Learning rates, among which each method's is chosen on the validation rows.

@@ -37,7 +37,7 @@ def test_a_method_is_called_what_it_was_asked_for_by(job_config, method):
     assert (config.cfg.data.name, config.cfg.model.name, config.cfg.batch_size) == ("reuters", "bag", 512)
 
 
-@pytest.mark.parametrize("data", sorted(set(options("data")) - {"image", "text"}))
+@pytest.mark.parametrize("data", sorted(set(options("data")) - {"image", "text", "table"}))
 def test_every_data_set_composes_and_yields_to_the_command_line(job_config, data):
     config = job_config(f"+experiment={data}_st_pcl", "epochs=2", "algorithm=gcl", "model=teacher", "teacher=timm")
     cfg = OmegaConf.create(config.as_dict())
@@ -130,6 +130,8 @@ def test_the_library_loads_no_job_machinery_and_help_loads_no_torch():
 @pytest.mark.parametrize("job", JOBS)
 def test_help_names_a_jobs_settings_and_its_example_composes(easyfirst, job):
     shown, cfg = easyfirst(job, "--help"), OmegaConf.create(easyfirst(job, *JOBS[job].example.split(), "--cfg", "job"))
+    if job == "audit":  # It reads only a few of train's settings.
+        cfg = OmegaConf.masked_copy(cfg, ["data", "out", "encoder", "probabilities", "epochs"])
     assert [name for name in cfg if f"{name}:" not in shown and name != "named_method"] == []
     assert ("ranking:" in shown) == ("ranking" in cfg)
 

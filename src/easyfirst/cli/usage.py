@@ -17,7 +17,7 @@ class Job(NamedTuple):
 
 JOBS = {
     "compare": Job(
-        "Does a curriculum help on this data? Trains curricula and controls, and gives a verdict.",
+        "Do the order and choice of rows matter here? Trains candidates and controls, and gives a verdict.",
         "data=text data.path=reviews.csv data.text_column=Review data.label_column=Rating",
     ),
     "audit": Job(
@@ -26,7 +26,7 @@ JOBS = {
     ),
     "train": Job("Train one method for several seeds.", "data=image data.path=photos +method=data_map_gcl_sawtooth"),
     "score": Job("Compute a ranking's difficulties, and export them.", "data=cifar10 ranking=aum out=difficulty.csv"),
-    "predict": Job("Label new texts or pictures with a stored run.", "method=vanilla input=new.csv out=labels.csv"),
+    "predict": Job("Label new rows with a stored run.", "method=vanilla input=new.csv out=labels.csv"),
     "report": Job("Tables, figures and a page for all that the store holds.", "store=store"),
     "store": Job("List what the store holds, or make room in it.", "free=[leftovers,caches]"),
     "cift": Job("Crowd-informed fine-tuning, beside its controls.", "+experiment=cifar10h_mse"),
@@ -55,7 +55,7 @@ def job_help(job: str) -> str:
         parts.append(textwrap.fill(f"data: {', '.join(options('data'))}", 120, initial_indent="  "))
     if trains:
         groups = ["data", "model", "ranking", "algorithm", "pacing", "recipe", "schedule", "optimizer", "loss"]
-        groups += ["augment", "callbacks", "logger", *(["crowd"] if job == "cift" else [])]
+        groups += ["selection", "clean", "augment", "callbacks", "logger", *(["crowd"] if job == "cift" else [])]
         lines = [f"{group}: {', '.join(options(group))}" for group in groups]
         lines += [f"+{group}: {', '.join(options(group))}" for group in ("sweep", "launcher")]
         lines += ["trainer: any flag of Lightning's Trainer, such as +trainer.accumulate_grad_batches=2"]
