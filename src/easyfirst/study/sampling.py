@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -22,18 +23,8 @@ def step_sampler(
     curriculum: Curriculum, difficulty: np.ndarray, strata: np.ndarray, seed: int, epochs: float
 ) -> StepSampler:
     """`epochs` is the true length of training, such as 1.5."""
-    return StepSampler(
-        difficulty,
-        strata,
-        algorithm=curriculum.algorithm.bound(),
-        pacing=curriculum.pacing.fraction.bound(),
-        seed=seed,
-        hard_first=curriculum.hard_first,
-        by_rank=curriculum.ranking.by_rank,
-        epochs=math.ceil(epochs),
-        rounds=_rounds(curriculum, epochs),
-        paced_epochs=epochs,
-    )
+    rounds, settings = _rounds(curriculum, epochs), _settings(curriculum, seed)
+    return StepSampler(difficulty, strata, **settings, epochs=math.ceil(epochs), rounds=rounds, paced_epochs=epochs)
 
 
 def try_pacing_by_step(curriculum: Curriculum, strata: np.ndarray, epochs: float) -> None:
@@ -48,22 +39,23 @@ def curriculum_sampler(
 ) -> CurriculumSampler:
     ranking = curriculum.ranking
     rule = partial(_checked_revision, ranking.dynamic.bound(), ranking.chooses_rows) if ranking.dynamic else None
-    return CurriculumSampler(
-        difficulty,
-        strata,
-        algorithm=curriculum.algorithm.bound(),
-        pacing=curriculum.pacing.fraction.bound(),
-        seed=seed,
-        hard_first=curriculum.hard_first,
-        by_rank=ranking.by_rank,
-        epochs=epochs,
-        dynamic=rule,
-    )
+    return CurriculumSampler(difficulty, strata, **_settings(curriculum, seed), epochs=epochs, dynamic=rule)
 
 
 def sizing_sampler(curriculum: Curriculum, strata: np.ndarray) -> CurriculumSampler:
     """It has the sizes of the curriculum's epochs, which do not depend on the difficulties."""
     return CurriculumSampler(np.ones(len(strata)), strata, pacing=curriculum.pacing.fraction.bound())
+
+
+def _settings(curriculum: Curriculum, seed: int) -> dict[str, Any]:
+    """The arguments that both kinds of sampler take."""
+    return {
+        "algorithm": curriculum.algorithm.bound(),
+        "pacing": curriculum.pacing.fraction.bound(),
+        "seed": seed,
+        "hard_first": curriculum.hard_first,
+        "by_rank": curriculum.ranking.by_rank,
+    }
 
 
 def _rounds(curriculum: Curriculum, epochs: float) -> int:
