@@ -15,10 +15,10 @@ def test_one_command_gives_a_verdict_a_table_and_a_page(easyfirst, pictures):
     assert list(table)[:10] == REQUIRED
     assert set(table.index) == {
         *("vanilla", "ecvst_pcl_cyclical", "ecvst_pcl", "data_map_gcl_sawtooth", "uniform_pcl_sawtooth"),
-        *("vanilla_5_updates", "uniform_pcl_cyclical", "uniform_pcl", "ecvst_pcl_cyclical_hard_first"),
+        *("uniform_pcl_cyclical", "uniform_pcl", "ecvst_pcl_cyclical_hard_first"),
     }
     assert (table["delta"] - table["accuracy"] + table["accuracy"]["vanilla"]).abs().max() < 1e-5
-    assert table["total_updates"]["ecvst_pcl"] == 2 + 4 and "vanilla_5_updates" in output
+    assert table["total_updates"]["ecvst_pcl"] == 2 + 4 and "uniform_pcl_sawtooth" in output
 
     easyfirst("report", "baseline=ecvst_pcl")
     rebased = pd.read_csv("store/report/summary.csv").set_index("method")
