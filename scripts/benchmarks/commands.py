@@ -84,7 +84,7 @@ def starts():
     show("a misspelt name", timed("train", "ranking=ecvsst", fails=True))
     for rows in 20_000, 200_000:
         pd.DataFrame({"text": library.texts(rows), "label": np.arange(rows) % 2}).to_csv("texts.csv", index=False)
-        job = "train", "data=text", "data.path=texts.csv", "ranking=ug", "epochs=1", "seeds=[0]"
+        job = "train", "data=text", "data.path=texts.csv", "model=bag", "ranking=ug", "epochs=1", "seeds=[0]"
         for state in "cold", "finished":
             show(f"one epoch on a CSV of {rows:,} rows, {state}", timed(*job))
 
