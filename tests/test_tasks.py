@@ -62,6 +62,14 @@ def test_several_labels_a_row_are_compared_and_predicted(tmp_path):
     assert predicted[0]["prediction"].tolist() == [",".join(map(str, np.flatnonzero(row))) for row in flags[0]]
 
 
+def test_rare_labels_among_several_are_found_by_default():
+    noisy = X + np.random.default_rng(1).normal(size=X.shape)
+    rare = (noisy[:, :3] > 2).astype(int)
+    methods = {"plain": {"logit_adjustment": 0}}
+    table = compared(rare, 3, lr=0.3, methods=methods, task="multilabel").table.set_index("method")
+    assert table["value"]["vanilla"] > table["value"]["plain"] + 3
+
+
 @pytest.mark.parametrize(("labels", "outputs"), [(FLAGS.copy(), 3), (X[:, 0].copy(), 1)])
 def test_the_default_ranking_finds_a_wrong_label_in_any_task(labels, outputs):
     row = X[:, 0].argmax()

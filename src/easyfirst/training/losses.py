@@ -86,12 +86,20 @@ def logit_adjustment(recipe: Recipe, task: Task, training_labels: np.ndarray) ->
     if is_plain and isinstance(task, Classification) and is_uneven(training_labels):
         reads_ngrams = recipe.model.encoder is not None and recipe.model.encoder.name == "ngrams"
         return ADJUSTMENTS.get(task.metric.name, 0.0) * (FOR_NGRAMS if reads_ngrams else 1)
+    if is_plain and isinstance(task, Multilabel) and _has_rare_labels(training_labels):
+        return ADJUSTMENTS.get(task.metric.name, 0.0)
     return 0.0
 
 
 def is_uneven(class_numbers: np.ndarray) -> bool:
     sizes = np.unique(class_numbers, return_counts=True)[1]
     return bool(sizes.max() >= IMBALANCE * np.quantile(sizes, 0.25, method="lower"))
+
+
+def _has_rare_labels(flags: np.ndarray) -> bool:
+    """With several labels a row, a class is as rare as it is outnumbered by the rows that lack it."""
+    present = np.quantile(flags.sum(axis=0), 0.25, method="lower")
+    return bool(len(flags) - present >= IMBALANCE * present)
 
 
 def _is_cross_entropy(recipe: Recipe) -> bool:
