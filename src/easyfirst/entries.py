@@ -34,11 +34,6 @@ class Entry:
     def key(self) -> str:
         return self.folder.name
 
-    @property
-    def has_weights(self) -> bool:
-        """Weights may be deleted to save space. The rest of the entry still counts."""
-        return WEIGHTS in self.files and (self.folder / WEIGHTS).is_file()
-
     def __contains__(self, part: str) -> bool:
         return any(Path(file).stem == part for file in self.files)
 

@@ -1,7 +1,6 @@
 """Each row's loss under a Hugging Face Trainer's model. `easyfirst.hf` exports `losses`."""
 
 from collections.abc import Callable, Iterator, Mapping, Sized
-from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -14,6 +13,7 @@ from torch.utils.data import IterableDataset
 from tqdm.auto import tqdm
 
 from easyfirst.checks import whole_number
+from easyfirst.curriculum.modes import evaluating
 from easyfirst.curriculum.processes import process_rank, share_out
 from easyfirst.hf_tokens import MASKED, causal_losses, is_causal, logits_and_head
 from easyfirst.messages import InputError
@@ -48,7 +48,7 @@ def losses(trainer: Any, dataset: Any = None, *, batch_size: int | None = None) 
     size = whole_number(trainer.args.per_device_eval_batch_size if batch_size is None else batch_size, "batch_size")
     if trainer.is_fsdp_enabled or trainer.is_deepspeed_enabled or getattr(trainer.model, "tp_size", None):
         raise InputError("losses needs the whole model in each process. Score with a Trainer that does not split it.")
-    with _evaluating(trainer.model):
+    with torch.no_grad(), evaluating(trainer.model):
         return np.concatenate(share_out(partial(_losses_of, trainer, dataset, size), rows))
 
 
@@ -173,15 +173,3 @@ def _classifier_losses(model: nn.Module, batch: Batch) -> Tensor:
 def _setting(model: nn.Module, name: str) -> Any:
     """A Trainer also takes a plain module, which has no config."""
     return getattr(getattr(model, "config", None), name, None)
-
-
-@contextmanager
-def _evaluating(model: nn.Module) -> Iterator[None]:
-    modes = {layer: layer.training for layer in model.modules()}
-    try:
-        with torch.no_grad():
-            model.eval()
-            yield
-    finally:
-        for layer, training in modes.items():
-            layer.training = training

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from contextlib import nullcontext
 from typing import Any
 
 from pytorch_lightning import Callback, LightningModule, Trainer
@@ -9,6 +10,7 @@ from torch.nn.modules.batchnorm import _BatchNorm
 
 from easyfirst.curriculum import length, loaders
 from easyfirst.curriculum.epochs import EpochSampler
+from easyfirst.curriculum.modes import evaluating
 
 
 class CurriculumCallback(Callback):
@@ -114,13 +116,10 @@ class CurriculumCallback(Callback):
             sampler.epoch = epoch
 
     def _move_to(self, epoch: int, model: LightningModule) -> None:
-        modes = {layer: layer.training for layer in model.modules()}
-        if any(sampler.asks_model for sampler in self.samplers):
-            model.eval()
-        for sampler in self.samplers:
-            sampler.set_epoch(epoch)
-        for layer, training in modes.items():
-            layer.training = training
+        asks_model = any(sampler.asks_model for sampler in self.samplers)
+        with evaluating(model) if asks_model else nullcontext():
+            for sampler in self.samplers:
+                sampler.set_epoch(epoch)
 
     def _let_go(self, trainer: Trainer) -> None:
         length.restore_estimate(trainer)

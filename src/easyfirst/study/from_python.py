@@ -25,7 +25,7 @@ from easyfirst.store import Store
 from easyfirst.study import catalogue
 from easyfirst.study.arrays import GivenInputs, corpus_of, joined, read_split
 from easyfirst.study.metric_choice import MetricChoice
-from easyfirst.study.model_trial import try_model
+from easyfirst.study.model_trial import Trial, try_model
 from easyfirst.study.source import StudyData
 from easyfirst.study.study import Study
 from easyfirst.tasks import TASKS
@@ -87,6 +87,7 @@ class Builder:
     keys: Keys
     is_lasting: bool
     _two_rows: torch.Tensor = field(init=False)  # Of the study's inputs, to try models on
+    _trials: list[tuple[Any, Trial]] = field(default_factory=list, init=False)
 
     def study(
         self,
@@ -104,7 +105,7 @@ class Builder:
         given = {split: read_split(rows, split) for split, rows in splits.items()}
         rows, machine = joined(given), Machine(choose_device(device))
         self._two_rows = next(rows.on(torch.device("cpu")).batches(np.zeros(2, int), 2))
-        classes = _classes(rows.labels, try_model(training.make_model, self._two_rows).output_size, task)
+        classes = _classes(rows.labels, self._trial(training.make_model).output_size, task)
         corpus = corpus_of(given, _corpus_labels(rows.labels, classes), classes, score_repeats)
         if "test" in splits:
             data = _split(corpus, validation_share)
@@ -123,7 +124,7 @@ class Builder:
         if any(not callable(callback) for callback in training.callbacks):
             raise InputError("Each run needs callbacks of its own. Give functions, such as lambda: EarlyStopping(...).")
         model = self.component(training.make_model, "model")
-        behaviour = try_model(training.make_model, self._two_rows).behaviour
+        behaviour = self._trial(training.make_model).behaviour
         recipe = Recipe(
             model=Network(replace(model, behaviour=behaviour if self.is_lasting else None), clip=training.clip),
             optimizer=self.component(training.optimizer, "optimizer"),
@@ -156,6 +157,15 @@ class Builder:
         if isinstance(choice, partial) and _is_plain([choice.args, choice.keywords]):
             return Component(inner, choice.keywords, name, choice.args, fingerprint=self._fingerprint(inner))
         return Component(choice, name=name, fingerprint=self._fingerprint(choice))
+
+    def _trial(self, make_model: Any) -> Trial:
+        """A large model is slow to build and to hash, so each is tried once."""
+        for tried, trial in self._trials:
+            if tried is make_model:
+                return trial
+        trial = try_model(make_model, self._two_rows)
+        self._trials.append((make_model, trial))
+        return trial
 
     def _fingerprint(self, target: Any) -> str | None:
         """None for a function or a class that can be imported by its name: its file is then hashed."""

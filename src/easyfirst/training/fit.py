@@ -16,6 +16,7 @@ from pytorch_lightning.utilities.exceptions import MisconfigurationException
 from easyfirst.component import Component
 from easyfirst.curriculum.callback import CurriculumCallback
 from easyfirst.curriculum.epochs import count_updates
+from easyfirst.curriculum.modes import evaluating
 from easyfirst.curriculum.processes import process_rank
 from easyfirst.messages import InputError, say
 from easyfirst.store import Checkpoints
@@ -29,7 +30,6 @@ from easyfirst.training.hardware import announce, tuned_process
 from easyfirst.training.housekeeping import KeepSignals, SeedEachStep, ShareBuffers, interruptible, quiet_lightning
 from easyfirst.training.length import RunLength
 from easyfirst.training.memory import check_memory
-from easyfirst.training.modes import evaluating
 from easyfirst.training.progress import UpdateBar
 from easyfirst.training.setup import Setup
 

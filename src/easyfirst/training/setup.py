@@ -10,13 +10,13 @@ import torch
 from torch import Tensor, nn
 
 from easyfirst.component import Component
+from easyfirst.curriculum.modes import evaluating, start_training
 from easyfirst.curriculum.processes import process_count, share_out
 from easyfirst.data.batches import Rows
 from easyfirst.messages import InputError
 from easyfirst.seeding import seed_everything
 from easyfirst.tasks import Task
 from easyfirst.training.hardware import Machine, choose_precision
-from easyfirst.training.modes import evaluating, start_training
 from easyfirst.training.module import TrainingModule
 from easyfirst.training.recipe import Recipe
 
