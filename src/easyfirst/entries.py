@@ -34,12 +34,21 @@ class Entry:
     def key(self) -> str:
         return self.folder.name
 
+    @property
+    def checksum(self) -> str:
+        """Of all that it holds."""
+        return digest(self.meta, self.files)
+
     def __contains__(self, part: str) -> bool:
         return any(Path(file).stem == part for file in self.files)
 
     def array(self, part: str) -> np.ndarray:
         """Memory-mapped and read-only. A writable map would reserve memory for the whole file."""
         return np.load(self._checked(f"{part}.npy"), mmap_mode="r")
+
+    def copy_of(self, part: str) -> np.ndarray:
+        """An array in memory, which outlives the store. For a small one, this is also quicker than a map."""
+        return np.load(self._checked(f"{part}.npy"))
 
     def table(self, part: str) -> pa.Table:
         return pa.ipc.open_file(pa.memory_map(str(self._checked(f"{part}.arrow")))).read_all()

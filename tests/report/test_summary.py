@@ -5,7 +5,7 @@ import pytest
 
 from easyfirst.digests import digest
 from easyfirst.report.summary import Summary
-from easyfirst.report.tables import paper_table
+from easyfirst.report.tables import paper_column, paper_table
 from easyfirst.store import Store
 from easyfirst.study.results import load_studies
 from easyfirst.study.verdict import Verdict
@@ -70,7 +70,10 @@ def test_the_table(record):
     expected = {"accuracy": 80, "value": 80, "max_test_accuracy": 81, "delta": 10, "updates_to_baseline": 10}
     expected |= {"total_updates": 107, "total_seconds": 8, "published": 73.24}
     assert rows.loc["ecvst_pcl", list(expected)].tolist() == pytest.approx(list(expected.values()))
-    assert paper_table([summary]).set_index("method").iloc[:2, 0].tolist() == ["71.00 / 71.76", "not run / 69.59"]
+    assert paper_table([paper_column(summary)]).set_index("method").iloc[:2, 0].tolist() == [
+        "71.00 / 71.76",
+        "not run / 69.59",
+    ]
 
 
 def test_a_candidate_that_beats_its_controls_is_recommended(advice):

@@ -17,7 +17,7 @@ from easyfirst.report import terminal
 from easyfirst.report.latex import escape, latex_file, latex_table
 from easyfirst.report.markdown import markdown_study
 from easyfirst.report.recall import recall_rows
-from easyfirst.report.sweep import sweep_grid
+from easyfirst.report.sweep import sweep_grid, sweep_rows
 from easyfirst.report.tables import readable
 
 
@@ -84,11 +84,14 @@ def test_a_sweep_is_one_grid(summary_of):
         f"mine (start={start})": {"accuracy": accuracy, "listed_as": "mine", "differences": {"start": start}}
         for start, accuracy in {"0.1": 60, "0.9": 80}.items()
     }
-    grid = sweep_grid([summary_of({}, "alone"), *(summary_of(methods, "birds", {"epochs": n}) for n in ("10", "9"))])
+    summaries = [summary_of({}, "alone"), *(summary_of(methods, "birds", {"epochs": n}) for n in ("10", "9"))]
+    grid = sweep_grid([row for summary in summaries for row in sweep_rows(summary)])
     assert (grid.settings, grid.methods) == (["epochs", "start"], ["vanilla", "mine"])
-    assert [row.settings["epochs"] for row in grid.rows] == ["9"] * 3 + ["10"] * 3
-    cells = [(cell.score, cell.verdict) for row in grid.rows[1:3] for cell in row.cells["mine"]]
-    assert cells == [("60.00", "hurts"), ("80.00", "helps")] and sweep_grid([summary_of({"mine": 80})]) is None
+    assert [row["settings"]["epochs"] for row in grid.rows] == ["9"] * 3 + ["10"] * 3
+    cells = [(cell["score"], cell["verdict"]) for row in grid.rows[1:3] for cell in row["cells"]["mine"]]
+    assert (
+        cells == [("60.00", "hurts"), ("80.00", "helps")] and sweep_grid(sweep_rows(summary_of({"mine": 80}))) is None
+    )
 
 
 def test_markdown_and_latex_keep_text_as_text(summary_of):

@@ -10,7 +10,7 @@ from easyfirst.checks import nearest, one_of, positive_number
 from easyfirst.messages import InputError, say
 from easyfirst.report import terminal
 from easyfirst.report.crowds import Trial, load_trials
-from easyfirst.report.details import Details
+from easyfirst.report.details import StoredDetails
 from easyfirst.report.folder import save_report
 from easyfirst.report.page import write_report
 from easyfirst.report.summary import Summary
@@ -56,7 +56,7 @@ def publish(
         summaries.append(Summary(Verdict(study, find_baseline(study, baseline)), methods))
 
     try:  # First, since `| head` ends the job at a print.
-        sections = [(summary, Details.load(store, summary)) for summary in summaries]
+        sections = [(summary, StoredDetails.find(store, summary)) for summary in summaries]
         page = save_report(store.root / "report", partial(write_report, sections, trials))
     finally:  # A full disk does not hide the verdict.
         _print_results(summaries, trials, focus)

@@ -6,8 +6,9 @@ from typing import Any, Self
 import numpy as np
 
 from easyfirst.data.dataset import Corpus, Data
+from easyfirst.digests import digest
 from easyfirst.report.examples import extremes
-from easyfirst.report.source_lines import SourceFile
+from easyfirst.report.source_lines import SourceFile, source_key
 from easyfirst.report.summary import Summary
 from easyfirst.store import Entry, Store
 from easyfirst.study.listing import StudyFacts
@@ -31,25 +32,63 @@ class Details:
     data_map: np.ndarray | None = None
     examples: list[dict] = field(default_factory=list)
 
+
+@dataclass(frozen=True)
+class StoredDetails:
+    """What a study's `Details` are read from. Finding that is quick, and reading it is not.
+
+    Attributes:
+        rankings: The difficulties, by ranking.
+        corpus: The study's rows, if the store still holds them.
+        noise: The labels that were made wrong on purpose, if any were and the store still holds them.
+        data_settings: Those that the latest run was given, with the path of the user's file.
+    """
+
+    facts: StudyFacts
+    rankings: dict[str, Entry]
+    corpus: Entry | None
+    noise: Entry | None
+    data_settings: dict[str, Any]
+
     @classmethod
-    def load(cls, store: Store, summary: Summary) -> Self:
-        entries = _rankings(store, summary)
+    def find(cls, store: Store, summary: Summary) -> Self:
+        facts, rankings = summary.facts, _rankings(store, summary)
+        if not rankings:
+            return cls(facts, {}, None, None, {})
+        corpus = store.get("data", facts.source) if facts.source else None
+        noise = store.get("labels", facts.noise) if facts.noise else None
+        latest = max((run for method in summary.methods for run in method.runs), key=lambda run: run.finished)
+        return cls(facts, rankings, corpus, noise, latest.config.get("data", {}))
+
+    @property
+    def key(self) -> str:
+        """It changes whenever `load` would give something else."""
+        entries = [*self.rankings.values(), self.corpus, self.noise]
+        return digest([entry and entry.checksum for entry in entries], source_key(self.data_settings))
+
+    def load(self) -> Details:
+        entries = list(self.rankings.values())
         if not entries:
-            return cls()
-        first = next(iter(entries.values()))
-        difficulties = {name: np.array(entry.array("difficulty")) for name, entry in entries.items()}
+            return Details()
+        first = entries[0]
+        difficulties = {name: entry.copy_of("difficulty") for name, entry in self.rankings.items()}
         losses: Any = first.array("members")[:MAX_RANKINGS] if len(entries) == 1 and "members" in first else []
         members = {f"member {place}": np.array(loss) for place, loss in enumerate(losses) if np.ptp(loss)}
-        data_map = next((np.array(entry.array("map")) for entry in entries.values() if "map" in entry), None)
-        data = _reopen(store, summary.facts)
-        examples = extremes(data, first.array("difficulty"), _source_file(summary)) if data else []
-        return cls(difficulties, members, data_map, examples)
+        data_map = next((entry.copy_of("map") for entry in entries if "map" in entry), None)
+        data = self._data()
+        examples = extremes(data, first.array("difficulty"), SourceFile.of(self.data_settings)) if data else []
+        return Details(difficulties, members, data_map, examples)
 
-
-def _source_file(summary: Summary) -> SourceFile:
-    """By the path that the latest run was given."""
-    latest = max((run for method in summary.methods for run in method.runs), key=lambda run: run.finished)
-    return SourceFile.of(latest.config.get("data", {}))
+    def _data(self) -> Data | None:
+        """The study's rows, if the store still holds them, and they are still split as they were."""
+        if self.corpus is None or (self.facts.noise and self.noise is None):
+            return None
+        try:
+            data = Data.split(Corpus.open(self.corpus), **self.facts.splits)
+            data = data.relabelled(self.noise.array("labels")) if self.noise else data
+        except ValueError:  # An earlier release split them otherwise.
+            return None
+        return data if data.key == self.facts.data_key else None
 
 
 def _rankings(store: Store, summary: Summary) -> dict[str, Entry]:
@@ -58,20 +97,6 @@ def _rankings(store: Store, summary: Summary) -> dict[str, Entry]:
     for method in sorted(summary.methods, key=lambda method: method.listing.role != "candidate"):
         key = method.runs[0].difficulty if method.runs else None
         entry = store.get("difficulties", key) if key else None
-        if entry and np.ptp(entry.array("difficulty")):
+        if entry and np.ptp(entry.copy_of("difficulty")):
             entries.setdefault(entry.meta["name"], entry)
     return dict(list(entries.items())[:MAX_RANKINGS])
-
-
-def _reopen(store: Store, facts: StudyFacts) -> Data | None:
-    """The study's rows, if the store still holds them, and they are still split as they were."""
-    source = store.get("data", facts.source) if facts.source else None
-    noise = store.get("labels", facts.noise) if facts.noise else None
-    if source is None or (facts.noise and noise is None):
-        return None
-    try:
-        data = Data.split(Corpus.open(source), **facts.splits)
-        data = data.relabelled(noise.array("labels")) if noise else data
-    except ValueError:  # An earlier release split them otherwise.
-        return None
-    return data if data.key == facts.data_key else None

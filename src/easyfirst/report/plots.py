@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import MaxNLocator
 
 from easyfirst.report.charts import DataMap, Line, LineChart, padded
 from easyfirst.report.examples import data_uri
@@ -37,6 +36,8 @@ class Axis:
         return [(float(self.place(value)), f"{value + 0.0:,.8g}") for value in values]
 
     def _round_values(self, most: int, whole: bool) -> np.ndarray:
+        from matplotlib.ticker import MaxNLocator  # A report in which nothing has changed does without Matplotlib.
+
         values = np.array(MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole).tick_values(self.low, self.high))
         return values[(self.low <= values) & (values <= self.high)].round(12)
 

@@ -6,8 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from easyfirst.messages import InputError
-from easyfirst.report.details import Details
+from easyfirst.report.details import Details, StoredDetails
 from easyfirst.report.folder import save_report
+from easyfirst.report.page import write_report
 from easyfirst.report.provenance import with_provenance
 from easyfirst.report.summary import Summary
 from easyfirst.report.templating import render
@@ -21,7 +22,7 @@ class Result:
 
     def __init__(self, verdict: Verdict, store: Store | None = None) -> None:
         self._summary = Summary(verdict)
-        self._details = Details.load(store, self._summary) if store else Details()
+        self._details = StoredDetails.find(store, self._summary).load() if store else Details()
 
     @property
     def table(self) -> pd.DataFrame:
@@ -39,8 +40,6 @@ class Result:
         Args:
             folder: It is made if need be. No file of yours in it is changed.
         """
-        from easyfirst.report.page import write_report  # Matplotlib takes a second to import.
-
         page = save_report(Path(folder).expanduser(), partial(write_report, [(self._summary, self._details)], []))
         if page is None:
             raise InputError(f"Cannot write to {folder}. Choose another folder.")

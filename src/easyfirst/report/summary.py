@@ -1,7 +1,7 @@
 """One study's table: the rows of `summary.csv`."""
 
 from collections.abc import Collection
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.resources import files
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from easyfirst.answers import Answers
+from easyfirst.data.exports import slug
 from easyfirst.formulas import FORMULAS
 from easyfirst.metric import ACCURACY, Metric
 from easyfirst.report.advice import Advice
@@ -26,10 +27,16 @@ COLUMNS = [
 ]
 
 
+@cache
 def published() -> pd.DataFrame:
     """Table 1 of Kesgin & Amasyali (2022): the maximum on the test set, by method and data set."""
     with files("easyfirst.report").joinpath("published.csv").open() as file:
         return pd.read_csv(file, index_col="method")
+
+
+def anchor(name: str, key: str) -> str:
+    """Names a study in links, in file names and in LaTeX's labels. It stays the same when other studies are added."""
+    return f"{slug(name)}-{slug(key)[:6]}"
 
 
 class Summary:
@@ -47,6 +54,7 @@ class Summary:
             for method in verdict.methods
             if shown is None or method is self.baseline or {method.name, method.listing.name} & set(shown)
         ]
+        self.anchor = anchor(self.facts.name, self.facts.key)
         self.advice = Advice(verdict, self.methods)
 
     @cached_property
@@ -73,7 +81,9 @@ class Summary:
         if facts.wrong_labels:
             parts.append(f"{facts.wrong_labels:.1%} of training labels wrong")
         if facts.settings:
-            parts += [f"model {facts.model}", f"vanilla's length is {facts.settings['epochs']} epochs"]
+            epochs = facts.settings["epochs"]
+            length = "1 epoch" if epochs == 1 else f"{epochs} epochs"
+            parts += [f"model {facts.model}", f"vanilla's length is {length}"]
         return "; ".join(parts)
 
     def _row(self, method: MethodRuns) -> dict[str, Any]:

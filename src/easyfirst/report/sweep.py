@@ -1,7 +1,8 @@
 """A sweep at a glance: one grid, with a row for each combination of settings and a column for each method."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import TypedDict
 
 import pandas as pd
 
@@ -9,20 +10,20 @@ from easyfirst.report.summary import Summary
 from easyfirst.report.tables import methods_by_role, number_writer
 
 
-@dataclass(frozen=True)
-class Cell:
+class Cell(TypedDict):
     score: str
     difference: str
     verdict: str
 
 
-@dataclass
-class Row:
+class Row(TypedDict):
     """`cells` is by the method's name. A name has several only where no setting tells its methods apart."""
 
-    summary: Summary
+    data: str
+    metric: str
+    anchor: str
     settings: dict[str, str]
-    cells: dict[str, list[Cell]] = field(default_factory=dict)
+    cells: dict[str, list[Cell]]
 
 
 @dataclass(frozen=True)
@@ -32,37 +33,41 @@ class Grid:
     rows: list[Row]
 
 
-def sweep_grid(summaries: Sequence[Summary]) -> Grid | None:
-    """None unless some studies, or some methods, share a name and differ in their settings."""
+def sweep_rows(summary: Summary) -> list[Row]:
+    """There are none unless the study, or one of its methods, shares a name with another that has other settings."""
+    if not summary.study.differences and not any(method.differences for method in summary.methods):
+        return []
+    results = summary.table.set_index("method")
     rows: dict[tuple, Row] = {}
-    for summary in filter(_is_swept, summaries):
-        results = summary.table.set_index("method")
-        for method in methods_by_role(summary):
-            settings = summary.study.differences | method.differences
-            row = rows.setdefault((summary.facts.key, *settings.items()), Row(summary, settings))
-            row.cells.setdefault(method.listing.name, []).append(_cell(summary, results.loc[method.name]))
+    for method in methods_by_role(summary):
+        settings = summary.study.differences | method.differences
+        empty = Row(
+            data=summary.facts.name, metric=summary.metric.name, anchor=summary.anchor, settings=settings, cells={}
+        )
+        row = rows.setdefault(tuple(settings.items()), empty)
+        row["cells"].setdefault(method.listing.name, []).append(_cell(summary, results.loc[method.name]))
+    return list(rows.values())
+
+
+def sweep_grid(rows: Sequence[Row]) -> Grid | None:
     if not rows:
         return None
-    names = list(dict.fromkeys(name for row in rows.values() for name in row.settings))
-    in_order = sorted(rows.values(), key=lambda row: _order(row, names))
-    return Grid(names, list(dict.fromkeys(method for row in in_order for method in row.cells)), in_order)
-
-
-def _is_swept(summary: Summary) -> bool:
-    return bool(summary.study.differences) or any(method.differences for method in summary.methods)
+    names = list(dict.fromkeys(name for row in rows for name in row["settings"]))
+    in_order = sorted(rows, key=lambda row: _order(row, names))
+    return Grid(names, list(dict.fromkeys(method for row in in_order for method in row["cells"])), in_order)
 
 
 def _cell(summary: Summary, result: pd.Series) -> Cell:
     has_difference = result["verdict"] != "baseline" and pd.notna(result["delta"])
     difference = number_writer(summary, signed=True)(result["delta"]) if has_difference else ""
-    return Cell(number_writer(summary)(result["value"]), difference, result["verdict"])
+    return Cell(score=number_writer(summary)(result["value"]), difference=difference, verdict=result["verdict"])
 
 
 def _order(row: Row, names: list[str]) -> list:
     """Numbers sort as numbers, so that 9 comes before 10."""
-    order: list = [row.summary.facts.name]
+    order: list = [row["data"]]
     for name in names:
-        text = row.settings.get(name, "")
+        text = row["settings"].get(name, "")
         try:
             order.append((1, float(text.removesuffix("%")), ""))
         except ValueError:

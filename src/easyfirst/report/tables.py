@@ -89,15 +89,20 @@ def against_controls(summary: Summary) -> pd.DataFrame:
     return _without_empty_columns(cells | _comparison(summary, rows))
 
 
-def paper_table(summaries: Sequence[Summary]) -> pd.DataFrame:
+def paper_column(summary: Summary) -> dict[str, list[str]]:
+    """The study's cells in `paper_table`, by their heading. Empty unless it has that paper's data and methods."""
+    paper, data = published(), summary.facts.name
+    if data not in paper or not summary.table["method"].isin(paper.index).any():
+        return {}
+    ours = formatted(summary.table.set_index("method")["max_test_accuracy"].reindex(paper.index), "{:.2f}")
+    cells = ours.replace("", "not run") + " / " + formatted(paper[data], "{:.2f}")
+    return {f"{summary.study.name}, {summary.facts.sizes['train']:,} rows": cells.tolist()}
+
+
+def paper_table(paper_columns: Sequence[dict[str, list[str]]]) -> pd.DataFrame:
     """Table 1 of Kesgin & Amasyali (2022), with a column for each study of one of its data sets."""
-    paper, columns = published(), {}
-    for summary in summaries:
-        if (data := summary.facts.name) in paper and summary.table["method"].isin(paper.index).any():
-            ours = formatted(summary.table.set_index("method")["max_test_accuracy"].reindex(paper.index), "{:.2f}")
-            heading = f"{summary.study.name}, {summary.facts.sizes['train']:,} rows"
-            columns[heading] = ours.replace("", "not run") + " / " + formatted(paper[data], "{:.2f}")
-    return pd.DataFrame(columns).reset_index() if columns else pd.DataFrame()
+    columns = {heading: cells for column in paper_columns for heading, cells in column.items()}
+    return pd.DataFrame(columns, published().index).reset_index() if columns else pd.DataFrame()
 
 
 def groups(cells: pd.DataFrame) -> list[tuple[str | None, list[list[str]]]]:

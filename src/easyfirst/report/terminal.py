@@ -31,7 +31,7 @@ def print_table(title: str, cells: pd.DataFrame) -> None:
 
 
 def print_paper_table(summaries: Sequence[Summary]) -> None:
-    if len(cells := tables.paper_table(summaries)):
+    if len(cells := tables.paper_table([tables.paper_column(summary) for summary in summaries])):
         print_table(textwrap.fill(glossary.PAPER_NOTE, _width()), cells)
 
 

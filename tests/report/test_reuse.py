@@ -1,0 +1,78 @@
+"""A report reuses the sections of unchanged studies, and is still what a report from nothing would be."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from matplotlib.figure import Figure
+
+from easyfirst.cli.report import publish
+from easyfirst.report import figures, reuse
+from easyfirst.report.cache import FOLDER
+from easyfirst.store import Store
+
+
+def files_of_the_report():
+    return {file.name: file.read_bytes() for file in Path("store/report").glob("[!.]*.*")}
+
+
+def damage(pattern):
+    file = sorted(Path("store").glob(pattern))[0]
+    content = file.read_bytes()
+    file.write_bytes(content[:-3] + bytes([content[-3] ^ 1]) + content[-2:])
+
+
+def edit_listings(**fields):
+    for file in Path("store/methods").glob("method-*"):
+        listing = json.loads(file.read_text())
+        file.write_text(json.dumps(listing | {"time": listing["time"] + 1} | fields))
+
+
+def test_a_section_is_made_again_when_anything_behind_it_changes(easyfirst, reviews, monkeypatch):
+    monkeypatch.setattr(figures, "draw", lambda chart: Figure((1, 1)))
+    job = "train", "data=text", f"data.path={reviews}", "seeds=[0,1,2]"
+    for settings in ["epochs=1"], ["epochs=1", "ranking=sl_short"], ["epochs=2"]:
+        easyfirst(*job, *settings)
+    made, make_section = [], reuse.make_section
+    monkeypatch.setattr(reuse, "make_section", lambda *given: made.append(given) or make_section(*given))
+
+    def sections_made(**options):
+        made.clear()
+        publish(Store("store"), **options)
+        count, with_cache = len(made), files_of_the_report()
+        shutil.rmtree(Path("store/report", FOLDER))
+        publish(Store("store"), **options)
+        assert files_of_the_report() == with_cache and len(with_cache) >= 5
+        return count
+
+    assert [sections_made(), sections_made()] == [2, 0]
+    edit_listings()  # As a job does that trains nothing
+    assert sections_made() == 0
+
+    changes = {
+        "a note": (lambda: edit_listings(notes=["Mind the gap."]), 2),
+        "the user's file": (lambda: reviews.write_text("\n" + reviews.read_text()), 1),
+        "a damaged run": (lambda: damage("runs/*/scores.npy"), 1),
+        "a damaged section": (lambda: [damage(f"report/{FOLDER}/{file.name}") for file in cache.iterdir()], 2),
+        "a lost figure": (lambda: next(Path("store/report/figures").glob("*.pdf")).unlink(), 1),
+        "lost data": (lambda: shutil.rmtree("store/data"), 1),
+        "damaged difficulties": (lambda: damage("difficulties/*/difficulty.npy"), 1),
+        "the code": (lambda: monkeypatch.setattr(reuse, "CODE", "edited"), 2),
+    }
+    cache = Path("store/report", FOLDER)
+    for name, (change, expected) in changes.items():
+        change()
+        assert sections_made() == expected, name
+    assert [sections_made(margin=3.0), sections_made(margin=3.0, methods=["vanilla"])] == [2, 1]
+
+
+@pytest.mark.parametrize("name", ["report/templates/study.html", "statistics/judging.py"])
+def test_an_edit_to_a_template_or_a_module_changes_the_key(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(reuse, "PACKAGE", tmp_path)
+    (tmp_path / name).parent.mkdir(parents=True)
+    keys = set()
+    for content in "before", "after":
+        (tmp_path / name).write_text(content)
+        keys.add(reuse._code_key())
+    assert len(keys) == 2
