@@ -13,6 +13,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from easyfirst.store import Store
+from easyfirst.study.record import RunRecord
+
 DOCS = Path(__file__).parents[1] / "docs"
 BRIEFLY = ["epochs=1", "seeds=[0]"]
 
@@ -37,7 +40,7 @@ def run_in_order(sources):
 
 
 def trained_methods():
-    return {json.loads(file.read_text())["method"]["name"] for file in Path("store/runs").glob("*/meta.json")}
+    return {RunRecord.open(entry).listing.name for entry in Store("store").entries("runs")}
 
 
 @pytest.fixture(autouse=True)
