@@ -3,6 +3,7 @@
 Commands are shortened by settings added at their end. Those that would download something are left out.
 """
 
+import inspect
 import json
 import re
 import shlex
@@ -15,6 +16,7 @@ import pytest
 
 from easyfirst.store import Store
 from easyfirst.study.record import RunRecord
+from easyfirst.training.module import TrainingModule
 
 DOCS = Path(__file__).parents[1] / "docs"
 BRIEFLY = ["epochs=1", "seeds=[0]"]
@@ -95,6 +97,12 @@ def test_the_sampler():
     assert names["text_difficulty"].shape == (3,)
 
 
+def test_the_edit_to_the_training_step_fits_the_source():
+    (edit,) = snippets("extending.md", "diff")
+    before = "".join(line[1:] for line in edit.splitlines(keepends=True) if not line.startswith("+"))
+    assert before in inspect.getsource(TrainingModule.training_step)
+
+
 def test_auditing_in_python():
     table = run_in_order(snippets("audit.md"))["result"].table
     assert table.loc[table["flagged"], "index"].tolist() == [6]
@@ -130,8 +138,10 @@ def test_pruning_in_python(capsys):
 
 
 def test_exporting_difficulties_and_reading_them_back(easyfirst, reviews):
-    for command in commands_with("rankings.md", "reviews.csv"):
-        easyfirst(*command, *BRIEFLY)
+    export, train, compare = commands_with("rankings.md", "reviews.csv")
+    easyfirst(*export, *BRIEFLY)
+    easyfirst(*train, *BRIEFLY)
+    easyfirst(*compare, *BRIEFLY, "methods=[RANKING_pcl]", "controls=false")
     assert pd.read_csv("difficulty.csv").columns.tolist() == ["index", "label", "difficulty", "text"]
     assert {"data_map_gcl", "file_pcl"} < trained_methods()
 

@@ -9,18 +9,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, ndtr
 
-from easyfirst.crowd.likelihood import GRID, SHARP, SLOPE_PRIOR, Answers, ItemModel, Items, Variances
+from easyfirst.crowd.likelihood import GRID, SHARP, SLOPE_PRIOR, Counts, ItemModel, Items, ItemMatrices
 from easyfirst.crowd.links import refuse_unlinked
 from easyfirst.messages import InputError
 
-FEW_ANSWERS, FEW_OF_A_KIND = 200, 5  # Below these, an item gets the prior.
+FEW_ANSWERS = 200  # An item with fewer answers gets the prior.
+FEW_OF_A_KIND = 5  # So does one with fewer right answers, or fewer wrong ones.
 MAX_JOINT_ITEMS = 500  # With more, standard errors take the abilities as known.
 MAX_STEPS = 2000
 
 
 @dataclass(frozen=True)
 class Abilities:
-    mean: np.ndarray  # Of each subject's posterior
+    """The mean and the standard deviation of each subject's posterior."""
+
+    mean: np.ndarray
     error: np.ndarray
 
     @property
@@ -36,24 +39,28 @@ class Scale:
     difficulty: np.ndarray
 
     def probability(self, ability: ArrayLike) -> np.ndarray:
-        """[ability, item]"""
+        """The chance of a right answer, shaped [ability, item]."""
         return expit(self.discrimination * (np.asarray(ability)[..., None] - self.difficulty))
 
     def information(self, ability: ArrayLike) -> np.ndarray:
-        """[ability, item]"""
-        p = self.probability(ability)
-        return self.discrimination**2 * p * (1 - p)
+        """How much an answer says about an ability, shaped [ability, item]."""
+        chance = self.probability(ability)
+        return self.discrimination**2 * chance * (1 - chance)
 
     def abilities(self, answers: ArrayLike) -> Abilities:
-        """For any patterns of answers to these items."""
-        counts = _checked(np.atleast_2d(np.asarray(answers)))
-        if (given := counts.right.shape[1]) != len(self.difficulty):
+        """The abilities of any subjects, from their answers to these items."""
+        counts = _read_answers(np.atleast_2d(np.asarray(answers)))
+        given = counts.right.shape[1]
+        if given != len(self.difficulty):
             raise InputError(f"The scale has {len(self.difficulty)} items, but the answers have {given}.")
-        return Abilities(*counts.abilities(Items(self.discrimination, -self.discrimination * self.difficulty)))
+        items = Items(slope=self.discrimination, intercept=-self.discrimination * self.difficulty)
+        return Abilities(*counts.abilities(items))
 
 
 @dataclass(frozen=True)
 class Fit(Scale):
+    """What `fit` returns: the items, their standard errors, and the subjects who answered them."""
+
     discrimination_error: np.ndarray
     difficulty_error: np.ndarray
     has_prior: np.ndarray
@@ -75,68 +82,111 @@ def fit(answers: ArrayLike, parameters: int = 2, prior: bool | None = None) -> F
         >>> result.difficulty.argsort().tolist()
         [0, 1, 2]
     """
-    counts = _checked(np.asarray(answers))
-    model = _model(counts, parameters, prior)
+    counts = _read_answers(np.asarray(answers))
+    model = _item_model(counts, parameters, prior)
     refuse_unlinked(counts.asked > 0, range(len(counts.asked)), "the answers")
-    rights, asked = counts.right.sum(0), counts.asked.sum(0)
-    items = Items(np.ones(len(asked)), np.log((rights + 0.5) / (asked - rights + 0.5)))
-    start, error = counts.abilities(items)
-    sharp = np.median(error) < SHARP
-    items, variances, converged = _expectation_maximisation(counts, model, items, start if sharp else None)
+
+    items = _first_guess(counts)
+    first_abilities, first_errors = counts.abilities(items)
+    is_sharp = np.median(first_errors) < SHARP  # The posteriors are too narrow for the grid.
+    items, covariance, converged = _expectation_maximisation(
+        counts, model, items, first_abilities if is_sharp else None
+    )
 
     subjects = Abilities(*counts.abilities(items))
-    if sharp:
-        likelihoods = counts.laplace(items, subjects.mean, subjects.error)
+    if is_sharp:
+        log_likelihoods = counts.laplace(items, subjects.mean, subjects.error)
     else:
-        posterior, likelihoods = counts.posterior(items)
-        variances = model.variances(counts, items, posterior) if len(asked) <= MAX_JOINT_ITEMS else variances
+        posterior, log_likelihoods = counts.posterior(items)
+        if len(items.slope) <= MAX_JOINT_ITEMS:
+            covariance = model.covariance(counts, items, posterior)
+
     difficulty = -items.intercept / items.slope
-    of_difficulty = (difficulty**2 * variances[0] + 2 * difficulty * variances[1] + variances[2]) / items.slope**2
-    errors = [np.sqrt(np.where(variance > 0, variance, np.nan)) for variance in (variances[0], of_difficulty)]
-    return Fit(items.slope, difficulty, errors[0], errors[1], model.prior > 0, subjects, likelihoods.sum(), converged)
+    # The delta method carries the covariance of the slope and the intercept over to their ratio.
+    weighted_sum = difficulty**2 * covariance.slope + 2 * difficulty * covariance.cross + covariance.intercept
+    return Fit(
+        discrimination=items.slope,
+        difficulty=difficulty,
+        discrimination_error=_standard_error(covariance.slope),
+        difficulty_error=_standard_error(weighted_sum / items.slope**2),
+        has_prior=model.prior > 0,
+        subjects=subjects,
+        log_likelihood=log_likelihoods.sum(),
+        converged=converged,
+    )
+
+
+def _first_guess(counts: Counts) -> Items:
+    """Every slope is 1, and each intercept is the log-odds of a right answer."""
+    right, asked = counts.right.sum(axis=0), counts.asked.sum(axis=0)
+    return Items(slope=np.ones(len(asked)), intercept=np.log((right + 0.5) / (asked - right + 0.5)))
 
 
 def _expectation_maximisation(
-    answers: Answers, model: ItemModel, items: Items, points: np.ndarray | None
-) -> tuple[Items, Variances, bool]:
-    """On the grid; or, given `points` for posteriors too narrow for it, with each subject as a node."""
+    counts: Counts, model: ItemModel, items: Items, abilities: np.ndarray | None
+) -> tuple[Items, ItemMatrices, bool]:
+    """Improve the items until they settle. Returns them, their covariance, and whether they did settle.
+
+    Without `abilities`, the nodes are the grid's. With them, each subject is a node, which starts at that ability.
+    """
+    tolerance = 1e-6 if abilities is None else 1e-3
     for _ in range(MAX_STEPS):
-        if points is None:
-            posterior, _ = answers.posterior(items)
-            counts, nodes, mass, within = answers.at_nodes(posterior), GRID, posterior.mean(0), 0.0
+        if abilities is None:
+            posterior, _ = counts.posterior(items)
+            nodes, at_nodes = GRID, counts.at_nodes(posterior)
+            mass = posterior.mean(axis=0)
+            variance_within = 0.0
         else:
-            nodes, uncertainty = answers.modes(items, points, steps=1)
-            counts, mass, within = answers, np.full(len(nodes), 1 / len(nodes)), uncertainty.mean()
+            nodes, variances = counts.modes(items, abilities, steps=1)
+            at_nodes = counts
+            mass = np.full(len(nodes), 1 / len(nodes))
+            variance_within = variances.mean()
+
         # At the optimum the posteriors together have mean 0 and variance 1, but for the pull of the prior's imaginary
         # item. Putting them there at each step (parameter expansion) saves EM hundreds of steps of drifting.
-        centre, pull = mass @ nodes, SLOPE_PRIOR * (1 / model.typical(items) - 1) / len(answers.right)
-        spread = np.sqrt((mass @ (nodes - centre) ** 2 + within + max(pull, 0)) / (1 + max(-pull, 0)))
-        nodes, before = (nodes - centre) / spread, items
-        items, variances = model.step(
-            counts, nodes, Items(items.slope * spread, items.intercept + items.slope * centre)
-        )
-        if abs(np.subtract(items, before)).max() < (1e-6 if points is None else 1e-3):
-            return items, variances, True
-        points = None if points is None else nodes
-    return items, variances, False
+        centre = mass @ nodes
+        variance = mass @ (nodes - centre) ** 2 + variance_within
+        pull = SLOPE_PRIOR * (1 / model.typical_slope(items) - 1) / len(counts.right)
+        deviation = np.sqrt((variance + max(pull, 0)) / (1 + max(-pull, 0)))
+        nodes = (nodes - centre) / deviation
+        rescaled = Items(items.slope * deviation, items.intercept + items.slope * centre)
+
+        before = items
+        items, covariance = model.step(at_nodes, nodes, rescaled)
+        if abs(np.subtract(items, before)).max() < tolerance:
+            return items, covariance, True
+        if abilities is not None:
+            abilities = nodes
+    return items, covariance, False
 
 
-def _model(answers: Answers, parameters: int, prior: bool | None) -> ItemModel:
-    rights, asked = answers.right.sum(0), answers.asked.sum(0)
-    if parameters not in (1, 2) or len(answers.right) < 2 or len(asked) <= parameters:
+def _standard_error(variance: np.ndarray) -> np.ndarray:
+    """NaN where the variance is not positive, since the answers then leave the estimate undetermined."""
+    return np.sqrt(np.where(variance > 0, variance, np.nan))
+
+
+def _item_model(counts: Counts, parameters: int, prior: bool | None) -> ItemModel:
+    right, asked = counts.right.sum(axis=0), counts.asked.sum(axis=0)
+    if parameters not in (1, 2) or len(counts.right) < 2 or len(asked) <= parameters:
         raise InputError("IRT needs parameters=1 or 2, at least two subjects, and more items than parameters.")
     if prior not in (None, True, False):
         raise InputError(f"prior={prior} must be true, false or null.")
     if not asked.all():
         raise InputError(f"Nobody answered item {asked.argmin()} (counting from 0), so it has no estimate. Remove it.")
-    rarer = np.minimum(rights, asked - rights)
-    thin = (asked < FEW_ANSWERS) | (rarer < FEW_OF_A_KIND)
-    return ItemModel((thin if prior is None else bool(prior) | (rarer == 0)).astype(float), shared=parameters == 1)
+
+    rarer_answer = np.minimum(right, asked - right)
+    if prior is None:
+        has_prior = (asked < FEW_ANSWERS) | (rarer_answer < FEW_OF_A_KIND)
+    elif prior:
+        has_prior = np.ones(len(asked), bool)
+    else:
+        has_prior = rarer_answer == 0  # Such an item has no finite estimate without one.
+    return ItemModel(has_prior.astype(float), shares_slope=parameters == 1)
 
 
-def _checked(answers: np.ndarray) -> Answers:
+def _read_answers(answers: np.ndarray) -> Counts:
     values = answers.astype(np.float64, copy=False)
     asked, right = ~np.isnan(values), values == 1
     if values.ndim != 2 or (asked & ~right & (values != 0)).any():
         raise InputError("Answers must be a [subject, item] table of 1 (right), 0 (wrong) and NaN (not asked).")
-    return Answers(right.astype(np.float64), asked.astype(np.float64))
+    return Counts(right.astype(np.float64), asked.astype(np.float64))

@@ -27,6 +27,7 @@ class Release:
 
 
 def read_release(folder: Path) -> Release:
+    """A group is the pairs on whose label 4, or 5, of SNLI's annotators agreed. Labels go by their first letter."""
     scales, counts = {}, []
     for group in "45":
         try:
@@ -39,7 +40,13 @@ def read_release(folder: Path) -> Release:
         counts.append(pd.DataFrame({name: (votes == name[0]).sum() for name in CLASSES}))
         for scale, dropped in DROPPED.items():
             if scale[0] == group:
-                label = scale[1].lower()
-                answers = votes[np.delete(gold.index[gold == label], np.subtract(dropped, 1))]
-                scales[scale] = (answers == label).astype(float).where(answers.notna())
+                scales[scale] = _marked_answers(votes, gold, scale[1].lower(), dropped)
     return Release({scale: scales[scale] for scale in DROPPED}, pd.concat(counts))
+
+
+def _marked_answers(votes: pd.DataFrame, gold: pd.Series, label: str, dropped: tuple[int, ...]) -> pd.DataFrame:
+    """For the pairs that have this gold label: 1 where a person gave it, 0 for another label, and NaN for none."""
+    pairs = gold.index[gold == label]
+    kept_pairs = np.delete(pairs, np.subtract(dropped, 1))
+    answers = votes[kept_pairs]
+    return (answers == label).astype(float).where(answers.notna())

@@ -10,7 +10,9 @@ BINS = 15
 def calibration_terms(confidence: np.ndarray, right: np.ndarray) -> np.ndarray:
     """A number a row, whose mean is the expected calibration error over equal bins."""
     bins = np.minimum((confidence * BINS).astype(int), BINS - 1)
-    return np.sign(np.bincount(bins, confidence - right))[bins] * (confidence - right)
+    gaps = confidence - right
+    sign_of_bin = np.sign(np.bincount(bins, gaps))  # A bin's error is the absolute value of the sum of its gaps.
+    return sign_of_bin[bins] * gaps
 
 
 def ability_terms(scale: Scale, right: np.ndarray) -> np.ndarray:

@@ -23,14 +23,23 @@ SETTING = "crowd.path"
 
 @dataclass(frozen=True)
 class Crowd:
-    """Rows count in the corpus, and counts are [row, class]."""
+    """The rows that have votes. Each row is given as its index in the corpus.
+
+    Attributes:
+        tuned: The rows to fine-tune on.
+        tuned_counts: Their votes, shaped [row, class].
+        evaluated: The rows to evaluate on.
+        evaluated_counts: Their votes.
+        withheld: The rows that the base model must not train on, besides the evaluated ones.
+        items: If the evaluated rows are an IRT scale: their discriminations, and their difficulties.
+    """
 
     tuned: np.ndarray
     tuned_counts: np.ndarray
     evaluated: np.ndarray
     evaluated_counts: np.ndarray
-    withheld: np.ndarray  # From base training, besides the evaluated rows
-    items: np.ndarray = field(default_factory=lambda: np.empty((2, 0)))  # If the evaluated rows are an IRT scale: a, b
+    withheld: np.ndarray
+    items: np.ndarray = field(default_factory=lambda: np.empty((2, 0)))
 
 
 def cifar10h(data: Data, path: str, scratch: Path) -> Crowd:
@@ -75,7 +84,8 @@ def lalor(data: Data, path: str, held_out: str, scratch: Path) -> Crowd:
     release = read_release(local_copy(path, scratch, setting=SETTING))
     rows = pd.Series(_by_id(data, release.counts.index, "Lalor's crowd", "training"), release.counts.index)
     tuned = [pair for scale, answers in release.scales.items() if scale != held_out for pair in answers]
-    evaluated, scale = list(release.scales[held_out]), irt.fit(release.scales[held_out])
+    evaluated = list(release.scales[held_out])
+    scale = irt.fit(release.scales[held_out])
     return Crowd(
         rows[tuned].to_numpy(),
         release.counts.loc[tuned].to_numpy(),
@@ -95,9 +105,10 @@ def table(data: Data, source: dict, path: str, split: str = "train", columns: li
         raise InputError(f"The data's source has no split {split!r}. For a single file, use crowd.split=train.")
     rows, counts = read_votes(Path(str(path)).expanduser(), data.corpus, split, columns, source)
     tuned, evaluated = np.isin(rows, data.train), np.isin(rows, data.test)
+    no_rows = rows[:0]
     if min(tuned.sum(), evaluated.sum()) < 2:
-        return replace(_halved(data, rows, counts), withheld=rows[:0])
-    return Crowd(rows[tuned], counts[tuned], rows[evaluated], counts[evaluated], withheld=rows[:0])
+        return replace(_halved(data, rows, counts), withheld=no_rows)
+    return Crowd(rows[tuned], counts[tuned], rows[evaluated], counts[evaluated], withheld=no_rows)
 
 
 def _halved(data: Data, rows: np.ndarray, counts: np.ndarray) -> Crowd:
@@ -109,10 +120,12 @@ def _halved(data: Data, rows: np.ndarray, counts: np.ndarray) -> Crowd:
 
 
 def _by_id(data: Data, ids: pd.Series | pd.Index, crowd: str, split: str) -> np.ndarray:
+    """The row of each of SNLI's pair ids. `crowd` and `split` are only for the error's message."""
     corpus = data.corpus
     has_ids = "id" in corpus.table.column_names and corpus.classes == CLASSES
-    own = pd.Index(corpus.column("id") if has_ids else [])
-    rows = pd.Series(np.arange(len(own)), own)[~own.duplicated()].reindex(ids)
+    own_ids = pd.Index(corpus.column("id") if has_ids else [])
+    row_by_id = pd.Series(np.arange(len(own_ids)), index=own_ids)
+    rows = row_by_id[~own_ids.duplicated()].reindex(ids)
     if rows.isna().any():
         raise InputError(
             f"The data lacks {rows.isna().sum():,} of the {len(ids):,} pairs of {crowd}, such as "

@@ -94,7 +94,8 @@ class CurriculumSampler(RankedSampler):
 
         self._revised = -1  # The epoch that the dynamic ranking was last revised for
         self._chosen: np.ndarray | None = None  # A mask, where the dynamic ranking chose the epoch's rows itself
-        self._latest: tuple[tuple[int, int, float], np.ndarray] | None = None  # The last subset, and what it was for
+        self._latest_subset = np.arange(0)
+        self._latest_request: tuple[int, int, float] | None = None  # Its epoch, number of epochs and fraction
         self._watcher = PassWatcher()
 
     @property
@@ -119,11 +120,12 @@ class CurriculumSampler(RankedSampler):
         if self.dynamic is not None and epoch != self._revised:
             raise RuntimeError(f"A dynamic ranking's rows for epoch {epoch} are known only after set_epoch({epoch}).")
         request = epoch, self.known_epochs(), self._fraction(epoch)
-        if self._latest is None or self._latest[0] != request:  # Lightning iterates twice when it starts workers.
+        if request != self._latest_request:  # Lightning iterates twice when it starts workers.
             order = super().subset(epoch)
             is_chosen = self.offered(epoch, self.known_epochs()) if self._chosen is None else self._chosen
-            self._latest = request, order[is_chosen[order]]
-        return self._latest[1].copy()
+            self._latest_subset = order[is_chosen[order]]
+            self._latest_request = request
+        return self._latest_subset.copy()
 
     def size(self, epoch: int) -> int:
         """How many rows `subset(epoch)` holds. Where a rule chooses the rows, that is known only for this epoch."""
@@ -172,7 +174,7 @@ class CurriculumSampler(RankedSampler):
         self._set_difficulty(inputs.read_difficulty(revision.difficulty, self.rows))
         self._chosen = None if revision.rows is None else inputs.read_chosen_rows(revision.rows, self.rows)
         self._revised = epoch
-        self._latest = None
+        self._latest_request = None
 
     @torch.no_grad()
     def _assess(self, rows: np.ndarray) -> Assessment:
