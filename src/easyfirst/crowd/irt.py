@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, ndtr
 
-from easyfirst.crowd.likelihood import GRID, SHARP, SLOPE_PRIOR, Counts, ItemModel, Items, ItemMatrices
+from easyfirst.crowd.likelihood import GRID, SHARP, SLOPE_PRIOR, Counts, ItemMatrices, ItemModel, Items
 from easyfirst.crowd.links import refuse_unlinked
 from easyfirst.messages import InputError
 
