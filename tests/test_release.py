@@ -26,8 +26,8 @@ def blocks(language):
     return re.findall(f"```{language}\n(.*?)```", README, re.DOTALL)
 
 
-def test_the_readmes_commands_run(easyfirst, pictures, reviews, monkeypatch):
-    """As written, but briefly, and with a small folder of images in CIFAR-10's place."""
+def test_the_readmes_commands_run(easyfirst, pictures, reviews):
+    """As written, but briefly."""
     pictures.rename("photos")
     pd.read_csv(reviews).set_axis(["Review", "Rating"], axis=1).to_csv(reviews, index=False)
     bootstrap = runpy.run_path(str(ROOT / "scripts/bootstrap.py"))["COMMANDS"]
@@ -36,16 +36,19 @@ def test_the_readmes_commands_run(easyfirst, pictures, reviews, monkeypatch):
     for program, job, *settings in commands:
         if job == "scripts/bootstrap.py":
             _, program, job, *settings = bootstrap[settings[0]]
-        elif program == "python":
-            with monkeypatch.context() as patch:
-                patch.setattr(main, "run", (asked := []).append)
-                runpy.run_path(str(ROOT / job), run_name="__main__")
-            program, (job,) = "easyfirst", asked
-        settings += ["data.path=photos"] * any("cifar10" in setting for setting in settings)
-        settings += ["epochs=1", "seeds=[0]", "data.subset=20"] * (job not in ("report", "store"))
+        if job == "compare":
+            settings += ["epochs=1", "seeds=[0]", "data.subset=20"]
         assert program == "easyfirst" and easyfirst(job, *settings)
-    assert set(pd.read_csv("store/report/summary.csv")["data"]) == {"digits", "reviews", "photos", "cifar10"}
-    assert len(pd.read_csv("difficulty.csv")) == 20
+    assert set(pd.read_csv("store/report/summary.csv")["data"]) == {"digits", "reviews", "photos"}
+    assert len(pd.read_csv("audit.csv")) == 200
+
+
+@pytest.mark.parametrize("job", ["train", "score"])
+def test_the_clones_scripts_start_their_jobs(job, monkeypatch):
+    started = []
+    monkeypatch.setattr(main, "run", started.append)
+    runpy.run_path(str(ROOT / f"{job}.py"), run_name="__main__")
+    assert started == [job]
 
 
 def test_the_readmes_verdict_runs(capsys):
