@@ -53,6 +53,11 @@ def users_files(tmp_path, reviews, pictures):
     (tmp_path / "goemotions").mkdir()
     emotions = texts.assign(label=rng.choice(["0", "1", "2", "0,1,2"], len(texts)), id=texts.index)
     emotions.to_csv(tmp_path / "goemotions/train.tsv", sep="\t", header=False, index=False)
+    scores = rng.uniform(1, 5, len(texts))
+    texts.assign(V=scores).to_csv(tmp_path / "emobank.csv", index=False)
+    (tmp_path / "sick").mkdir()
+    related = pd.DataFrame({"id": pairs.index, "a": texts["text"], "b": "it is so", "score": scores, "kind": "neutral"})
+    related.to_csv(tmp_path / "sick/train.tsv", sep="\t", header=False, index=False)
 
     houses = pd.DataFrame({"area": rng.uniform(40, 200, 100), "town": rng.choice(["Ayr", "Ely"], 100)})
     houses.to_csv(tmp_path / "new_houses.csv", index=False)
@@ -105,7 +110,8 @@ def test_training_and_the_store(easyfirst, users_files, capsys):
 
 def test_own_data(easyfirst, users_files):
     run_briefly(easyfirst, "data.md", but=["compare"])  # The README's test and those below run the like of these.
-    assert all(name in easyfirst("store") for name in ("pairs", "goemotions", "digits"))
+    listed = easyfirst("store")
+    assert all(name in listed for name in ("pairs", "emobank", "goemotions", "sick", "digits"))
 
 
 def test_images(easyfirst, users_files):

@@ -8,6 +8,7 @@ import shutil
 import zipfile
 from pathlib import Path
 
+import datasets
 import numpy as np
 import pandas as pd
 import pytest
@@ -59,8 +60,19 @@ def test_the_readmes_verdict_runs(capsys):
     assert "baseline" in capsys.readouterr().out
 
 
-def test_the_readmes_trainer_is_the_manuals():
-    assert blocks("python")[1] in (ROOT / "docs/trainers.md").read_text("utf-8")
+def test_the_readmes_trainer_runs(tmp_path):
+    pytest.importorskip("accelerate")
+    transformers = pytest.importorskip("transformers")
+    sizes = transformers.GPT2Config(vocab_size=8, n_embd=8, n_layer=1, n_head=1, bos_token_id=0, eos_token_id=0)
+    tokens = np.random.default_rng(0).integers(8, size=(16, 4)).tolist()
+    names = {
+        "Trainer": transformers.Trainer,
+        "model": transformers.GPT2LMHeadModel(sizes),
+        "args": transformers.TrainingArguments(str(tmp_path), num_train_epochs=1, use_cpu=True, report_to=[]),
+        "rows": datasets.Dataset.from_dict({"input_ids": tokens, "labels": tokens}),
+    }
+    exec(blocks("python")[1], names)
+    assert names["difficulty"].shape == (16,) and names["trainer"].state.global_step == 2
 
 
 def test_the_readmes_sampler_runs(tmp_path, monkeypatch):
