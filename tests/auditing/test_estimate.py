@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.optimize import approx_fprime
 from scipy.special import softmax
 
 from easyfirst.auditing.folds import fold_numbers
@@ -66,7 +65,9 @@ def test_the_slopes_are_those_of_the_loss():
     def loss(values):
         return model._loss(values[1:], model._at_rate(values[0]))
 
-    assert loss(values)[1] == pytest.approx(approx_fprime(values, lambda each: loss(each)[0]), abs=1e-5)
+    steps = 0.002 * np.eye(len(values))  # The loss is worked out in 32 bits, so a smaller step would be lost.
+    slopes = [(loss(values + step)[0] - loss(values - step)[0]) / 0.004 for step in steps]
+    assert loss(values)[1] == pytest.approx(slopes, abs=1e-4)
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 15)), min_size=1, max_size=60))

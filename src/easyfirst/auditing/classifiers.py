@@ -6,19 +6,36 @@ Each trains on the `train` rows, and returns the `held` rows' scores: a column f
 import warnings
 
 import numpy as np
+import torch
 from scipy import sparse
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
-from sklearn.svm import LinearSVC
+from sklearn.linear_model import LogisticRegression, SGDClassifier
 
 PENALTIES = (0.1, 1.0)  # To choose from. Many classes want the lighter one, and many wrong labels the heavier.
 MOST_ROWS_A_TREE = 20_000
+SVM_PENALTY, SVM_RATE, SVM_EPOCHS = 3.0, 0.2, 3
 
 
 def svm_scores(features: sparse.csr_matrix, labels: np.ndarray, train: np.ndarray, held: np.ndarray) -> np.ndarray:
-    """For the terms of texts. With many classes, it is both quicker and better than a logistic regression."""
-    return _margins(LinearSVC(C=0.3, tol=0.1, dual=True, random_state=0), features, labels, train, held)
+    """For the terms of texts. With many classes, it is both quicker and better than a logistic regression.
+
+    It is fitted by averaged SGD. The rows are shuffled once, and then read in the order in which they lie in memory.
+    An exact solver jumps among them, which is several times slower once they outgrow the processor's cache.
+    """
+    model = SGDClassifier(
+        loss="squared_hinge",
+        alpha=SVM_PENALTY / len(train),
+        learning_rate="constant",
+        eta0=SVM_RATE,
+        max_iter=SVM_EPOCHS,
+        tol=None,
+        average=True,
+        shuffle=False,
+        random_state=0,
+        n_jobs=torch.get_num_threads(),  # Each class is fitted on its own, so the threads change no score.
+    )
+    return _margins(model, features, labels, np.random.default_rng(0).permutation(train), held)
 
 
 def logistic_scores(
@@ -31,12 +48,14 @@ def logistic_scores(
 def forest_scores(features: np.ndarray, labels: np.ndarray, train: np.ndarray, held: np.ndarray) -> np.ndarray:
     """For a table whose classes no straight line parts."""
     sampling = {"bootstrap": True, "max_samples": MOST_ROWS_A_TREE} if len(train) > MOST_ROWS_A_TREE else {}
-    forest = ExtraTreesClassifier(min_samples_leaf=3, random_state=0, **sampling).fit(features[train], labels[train])
+    forest = ExtraTreesClassifier(min_samples_leaf=3, random_state=0, n_jobs=torch.get_num_threads(), **sampling)
+    forest.fit(features[train], labels[train])
+    forest.set_params(n_jobs=1)  # Threads would add the trees' votes up in any order, and so round them differently.
     return np.log(forest.predict_proba(features[held]) + 1 / forest.n_estimators)  # No class is quite ruled out.
 
 
 def _margins(
-    model: LinearSVC | LogisticRegression,
+    model: SGDClassifier | LogisticRegression,
     features: np.ndarray | sparse.csr_matrix,
     labels: np.ndarray,
     train: np.ndarray,

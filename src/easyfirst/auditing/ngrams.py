@@ -16,11 +16,11 @@ def text_features(columns: list[pa.ChunkedArray]) -> sparse.csr_matrix:
     """[row, feature], for one column of texts or for the two of a sentence pair. No label is looked at."""
     terms = ngrams_of(tokenize_columns(columns), columns, PIECES)
     shape = (len(terms.lengths), len(terms.vocabulary))
-    has_term = sparse.csr_matrix((np.ones(len(terms.ids)), terms.ids, terms.offsets), shape=shape)
+    has_term = sparse.csr_matrix((np.ones(len(terms.ids), np.float32), terms.ids, terms.offsets), shape=shape)
     is_piece = pc.starts_with(terms.vocabulary, "~").to_numpy(zero_copy_only=False)
     words, pieces = has_term[:, ~is_piece], has_term[:, is_piece]
     blocks = [_weighed(words), _weighed(pieces)] if len(columns) == 1 else _of_pairs(words, pieces)
-    return sparse.hstack(blocks, format="csr") / np.sqrt(2)
+    return sparse.hstack(blocks, format="csr", dtype=np.float32) * np.float32(np.sqrt(0.5))
 
 
 def _of_pairs(words: sparse.csr_matrix, pieces: sparse.csr_matrix) -> list[sparse.csr_matrix]:

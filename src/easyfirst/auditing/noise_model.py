@@ -13,8 +13,7 @@ from typing import Self
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.sparse import csr_array
-from scipy.special import softmax
+from scipy.sparse import csc_array
 
 LEAST_RATE, MOST_RATE = 0.001, 0.9
 OFFSET_SPREAD = 3.0  # The standard deviation of the prior on each class's offset
@@ -22,6 +21,7 @@ EVIDENCE = 2.0  # Two fits whose log-likelihoods are closer than this fit equall
 FIRST_ROUNDS, LAST_ROUNDS = 2, 10
 EM_STEPS = 10  # In each round
 TINY = 1e-12
+LOWEST_LOGIT = -30.0  # The highest is about 0. A lower one would count for nothing, and slow the arithmetic.
 
 
 class NoiseModel:
@@ -29,7 +29,9 @@ class NoiseModel:
 
     def __init__(self, scores: np.ndarray, labels: np.ndarray, least_scale: float = 0) -> None:
         """`scores` must have a standard deviation of about 1."""
-        self.scores, self.labels, self.least_scale = scores, labels, least_scale
+        # Each row's highest score becomes 0, so that no exponential overflows. 32 bits make the fit twice as quick.
+        self.scores = (scores - scores.max(axis=1, keepdims=True)).astype(np.float32)
+        self.labels, self.least_scale = labels, least_scale
         self.rows, self.classes = scores.shape
         self.shares = np.bincount(labels, minlength=self.classes) / self.rows
         self.calibration = np.append(max(1.0, least_scale), np.zeros(self.classes))  # The scale, and then the offsets
@@ -52,7 +54,8 @@ class NoiseModel:
     @property
     def soft_labels(self) -> np.ndarray:
         """[row, class]: the chance of each true class, given the row's scores and its label."""
-        return self._soft_labels(self._probabilities(self.calibration))
+        joint = (self._probabilities(self.calibration) + TINY) * self.transition.T[self.labels]
+        return joint / joint.sum(axis=1, keepdims=True)
 
     @property
     def merit(self) -> float:
@@ -98,7 +101,9 @@ class NoiseModel:
         probabilities = self._probabilities(self.calibration)
         shared = ~own_rate & ~np.eye(self.classes, dtype=bool)
         for _ in range(EM_STEPS):
-            counts = self._sums_by_label(self._soft_labels(probabilities)).T
+            # The sums of the rows' soft labels, [true class, given label]
+            weights = 1 / self._likelihoods(probabilities, self.transition)
+            counts = self.transition * self._sums_by_label(probabilities, weights).T
             sizes = counts.sum(axis=1, keepdims=True) + 1  # As if each class had one more row, with the right label
             if shared.any():
                 rate = counts[shared].sum() / max((sizes * self.shares)[shared].sum(), TINY)
@@ -132,15 +137,18 @@ class NoiseModel:
     def _loss(self, calibration: np.ndarray, transition: np.ndarray) -> tuple[float, np.ndarray]:
         """The labels' mean negative log-likelihood; and its slopes by the one rate, the scale and the offsets."""
         probabilities, offsets = self._probabilities(calibration), calibration[1:]
-        joint = probabilities * transition.T[self.labels]
-        likelihoods = joint.sum(axis=1) + TINY
-        value = -np.log(likelihoods).sum() + (offsets**2).sum() / (2 * OFFSET_SPREAD**2)
+        joint = self._chances_of_labels(transition)
+        joint *= probabilities
+        likelihoods = _row_sums(joint) + TINY
+        value = -np.log(likelihoods, dtype=np.float64).sum() + (offsets**2).sum() / (2 * OFFSET_SPREAD**2)
 
         own = probabilities[np.arange(self.rows), self.labels]
         by_rate = ((own - self.shares[self.labels]) / likelihoods).sum()
-        by_logit = probabilities - joint / likelihoods[:, None]
-        by_offsets = by_logit.sum(axis=0) + offsets / OFFSET_SPREAD**2
-        slopes = np.concatenate([[by_rate, np.vdot(by_logit, self.scores)], by_offsets])
+        joint /= likelihoods[:, None]
+        by_logit = np.subtract(probabilities, joint, out=joint)
+        by_scale = np.einsum("rc,rc->r", by_logit, self.scores).sum(dtype=np.float64)
+        by_offsets = np.einsum("rc->c", by_logit) + offsets / OFFSET_SPREAD**2
+        slopes = np.concatenate([[by_rate, by_scale], by_offsets])
         return value / self.rows, slopes / self.rows
 
     @property
@@ -152,15 +160,29 @@ class NoiseModel:
         return (1 - rate) * np.eye(self.classes) + rate * self.shares
 
     def _probabilities(self, calibration: np.ndarray) -> np.ndarray:
-        return softmax(calibration[0] * self.scores + calibration[1:], axis=1)
+        """The softmax, worked out in one array, since the fit spends most of its time here."""
+        scale, offsets = calibration[0], calibration[1:]
+        values = np.float32(scale) * self.scores
+        values += (offsets - offsets.max()).astype(np.float32)
+        np.maximum(values, LOWEST_LOGIT, out=values)
+        np.exp(values, out=values)
+        values /= _row_sums(values)[:, None]
+        return values
+
+    def _chances_of_labels(self, transition: np.ndarray) -> np.ndarray:
+        """[row, true class]: the chance that a row of that class would have this row's label."""
+        return transition.T.astype(np.float32, order="C").take(self.labels, axis=0)
 
     def _likelihoods(self, probabilities: np.ndarray, transition: np.ndarray) -> np.ndarray:
-        return (probabilities * transition.T[self.labels]).sum(axis=1) + TINY
+        return np.einsum("rc,rc->r", probabilities, self._chances_of_labels(transition)) + TINY
 
-    def _soft_labels(self, probabilities: np.ndarray) -> np.ndarray:
-        joint = (probabilities + TINY) * self.transition.T[self.labels]
-        return joint / joint.sum(axis=1, keepdims=True)
+    def _sums_by_label(self, values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        """From [row, class] to [given label, class]. `weights` has one for each row."""
+        weights = np.ones(self.rows) if weights is None else weights.astype(np.float64)  # For sums of many rows
+        by_label = csc_array((weights, self.labels, np.arange(self.rows + 1)), (self.classes, self.rows))
+        return by_label @ values
 
-    def _sums_by_label(self, values: np.ndarray) -> np.ndarray:
-        """From [row, class] to [given label, class]."""
-        return csr_array((np.ones(self.rows), (self.labels, np.arange(self.rows))), (self.classes, self.rows)) @ values
+
+def _row_sums(values: np.ndarray) -> np.ndarray:
+    """Over short rows, this is several times as quick as `sum`."""
+    return np.einsum("rc->r", values)
