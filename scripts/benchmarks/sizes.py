@@ -5,16 +5,16 @@ rows, and only the time and the memory beyond that are shared among the rows. Th
 """
 
 import io
-import os
-import subprocess
 import sys
 import tempfile
-from contextlib import chdir, redirect_stdout
+import time
+from contextlib import chdir, redirect_stdout, suppress
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 from torch import nn
 
 import easyfirst
@@ -27,13 +27,17 @@ NUMBERS, CATEGORIES = 16, 4
 
 def command(*arguments):
     """Runs it, and returns its peak memory in bytes."""
+    peak = 0
     with tempfile.TemporaryFile() as output:
-        process = subprocess.Popen([sys.executable, "-m", "easyfirst", *arguments], stdout=output, stderr=output)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
+        process = psutil.Popen([sys.executable, "-m", "easyfirst", *arguments], stdout=output, stderr=output)
+        while process.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, process.memory_info().rss)
+            time.sleep(0.01)
+        if process.returncode:
             output.seek(0)
             sys.exit(f"easyfirst {' '.join(arguments)} failed.\n{output.read().decode()}")
-    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return peak
 
 
 def texts_file(rows):

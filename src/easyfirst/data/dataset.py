@@ -159,7 +159,7 @@ def _coverage_notes(corpus: Corpus, test: np.ndarray) -> list[str]:
     if len(untested := _untested_classes(corpus, test)):
         names = examples([corpus.classes[number] for number in untested], 10)
         notes.append(f"No test row has the label {names}, so the results say nothing about such rows.")
-    distinct = len(np.unique(corpus.together[test]))
+    distinct = np.count_nonzero(np.bincount(corpus.together[test]))
     if distinct < MOSTLY_DISTINCT * len(test):
         units = "distinct inputs" if corpus.groups is None else "independent groups"
         notes.append(

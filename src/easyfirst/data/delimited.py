@@ -11,12 +11,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from easyfirst.data.columns import TEXT
 from easyfirst.messages import InputError
 
 SEPARATORS = "\t;,|"  # In order of trust: a column's name is likelier to hold a comma than a tab.
 SAMPLE = 2**20  # The characters from which a separator is chosen
-BATCH = 2**18  # Cells
+BATCH = 2**17  # Cells
 
 csv.field_size_limit(2**31 - 1)  # The default, 131,072 characters, is shorter than some documents.
 
@@ -69,7 +68,7 @@ def _rows(file: Path, lines: Iterator[str], separator: str, quotes: bool, keeps_
             if keeps_blanks:
                 yield from [[""]] * blanks
             blanks = 0
-            yield row + [""] * (width - len(row))
+            yield row if len(row) == width else row + [""] * (width - len(row))
     except csv.Error as error:
         raise InputError(
             f"Cannot read {file}: {error}. The header must be its first line, with no title above it, and a cell that "
@@ -80,12 +79,15 @@ def _rows(file: Path, lines: Iterator[str], separator: str, quotes: bool, keeps_
 
 
 def _columns(rows: Iterator[list[str]]) -> list[pa.ChunkedArray]:
+    """Each row's list is dropped at once. Thousands of live ones would keep Python's garbage collector busy."""
     first = next(rows)
-    rows = chain([first], rows)
+    width = len(first)
+    cells = chain(first, chain.from_iterable(rows))
     chunks: list[list[pa.Array]] = [[] for _ in first]
-    while batch := list(islice(rows, max(BATCH // len(first), 256))):
-        for own, cells in zip(chunks, zip(*batch, strict=True), strict=True):
-            own.append(pa.array(cells, TEXT))
+    while batch := list(islice(cells, width * max(BATCH // width, 256))):
+        for place, own in enumerate(chunks):
+            # A large_string would take four more bytes for each cell, which is much for a table of short numbers.
+            own += pa.chunked_array([batch[place::width]], pa.string()).chunks
     return [pa.chunked_array(own) for own in chunks]
 
 

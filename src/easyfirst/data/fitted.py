@@ -10,6 +10,7 @@ import numpy as np
 import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
+from scipy import sparse
 
 from easyfirst.data.one_hot import OneHot
 from easyfirst.data.ragged import Ragged
@@ -131,10 +132,11 @@ class BagEncoder(WordEncoder):
 
     def encode_words(self, words: Words) -> np.ndarray | Ragged:
         numbers = self._numbers(words)
-        # A cell is one word in one row. Sorting the distinct cells puts each row's words side by side.
-        cells = np.unique(words.rows.astype(np.int64) * self.vocabulary + numbers)
-        distinct = (cells % self.vocabulary).astype(numbers.dtype)
-        lengths = np.bincount(cells // self.vocabulary, minlength=len(words.lengths))
+        shape = len(words.lengths), self.vocabulary
+        has_word = sparse.csr_array((np.ones(len(numbers), bool), numbers, words.offsets), shape, copy=True)
+        has_word.sum_duplicates()  # It sorts each row's words, and keeps one of each.
+        distinct = has_word.indices.astype(numbers.dtype)
+        lengths = np.diff(has_word.indptr).astype(np.int64)
 
         widest = int(lengths.max(initial=0))
         if widest > WASTEFUL_WIDTH and widest > WASTEFUL_RATIO * lengths.mean():

@@ -21,7 +21,7 @@ def is_identifier(name: str, values: np.ndarray, is_category: bool) -> bool:
     filled = values[~np.isnan(values)]
     if (filled != filled.round()).any():
         return False
-    distinct = len(np.unique(filled))
+    distinct = len(pd.unique(filled))
     if ID_NAME.search(name.strip()) or name.strip() in UNNAMED:
         return distinct > min(FEW_VALUES, len(filled) / 2)
     if len(filled) < ENOUGH_ROWS or distinct < 0.95 * len(filled):
@@ -66,7 +66,8 @@ def _same_amounts(values: np.ndarray, labels: np.ndarray) -> bool:
     telling = labels != np.median(labels)  # Two columns that are both mostly zero are not copies for that.
     if telling.any() and np.mean(values[telling] == labels[telling]) >= 0.95:
         return True
-    if len(np.unique(values)) < min(10, len(np.unique(labels))) or len(np.unique(labels)) < 3:
+    distinct_labels = len(pd.unique(labels))
+    if distinct_labels < 3 or len(pd.unique(values)) < min(10, distinct_labels):
         return False
     return _rise_together(values, labels) or _rise_together(values, -labels)
 

@@ -115,7 +115,7 @@ def refuse_counting_from_one(index: np.ndarray, labels: np.ndarray, guesses: np.
         from_zero = guesses[guessed] == labels[index[guessed]]
         from_one = guesses[guessed] == labels[index[guessed] - 1]
         lead = (from_one.sum() - from_zero.sum()) / np.sqrt(max(np.sum(from_one != from_zero), 1))
-    counts_up_from_one = len(np.unique(index)) == index.max()
+    counts_up_from_one = len(pd.unique(index)) == index.max()
     if lead > 3 or (counts_up_from_one and lead > -3):
         raise InputError(
             f"The index in {file} has no 0, and seems to count from 1. The data's first row is 0, so subtract 1 "

@@ -47,7 +47,7 @@ def lines_of(table: pa.Table, data: Data, file: Path, check_labels: bool = True)
 def training_lines(given: np.ndarray, data: Data, file: Path) -> np.ndarray:
     """Where each training row's index stands among those that a file gives."""
     wanted, size = data.corpus.column("index")[data.train], data.corpus.source_size()
-    if given.max(initial=0) >= size or len(np.unique(given)) < len(given):
+    if given.max(initial=0) >= size or not pd.Index(given).is_unique:
         raise InputError(
             f"The indices in {file} must name each row once at most, counting from 0 to {size - 1:,}. "
             "If they count from 1, subtract 1."

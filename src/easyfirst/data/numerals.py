@@ -14,6 +14,7 @@ from easyfirst.data.columns import TEXT
 from easyfirst.messages import InputError
 
 GAP = r"(?i)|na|n/a|n\.a\.|nan|nat|<na>|null|none|missing|[?.–—-]|--|\\n|[+-]?inf(inity)?|#.+[!?]|#n/a"
+PLAIN = r"-?\d+(\.\d+)?([eE][+-]?\d+)?"  # As a program writes a number
 UNIT = r"\p{Sc}|^[A-Z]{3}\pZ|\pZ\pL+$"  # $12, USD 12 or 12 kg
 DATE = r"\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}\b.*|(\d{1,2}[ -][A-Za-z]{3,9}|[A-Za-z]{3,9} \d{1,2},?)[ -]\d{4}\b.*"
 YEAR = pd.Timedelta(days=365.2425)
@@ -47,7 +48,10 @@ def read_numbers(table: pa.Table, name: str, source: str, dates: bool = False) -
     column = table[name]
     if _is_numeric(column.type):
         return _finite(column.cast(pa.float64(), safe=False).to_numpy(), np.zeros(len(column), bool))
-    cells = _without_gaps(column)
+    cells = column.cast(TEXT)
+    if _all_match(cells, PLAIN) and not _could_be_thousands(cells):  # The usual case, in half the time
+        return _finite(cells.cast(pa.float64()).to_numpy(), np.zeros(len(column), bool))
+    cells = _without_gaps(cells)
     filled = cells.is_valid().to_numpy()
     if dates and _all_match(cells, DATE) and not _all_match(cells, _pattern(",")):
         values = _years(cells, f"In {source}, {name!r}")
@@ -107,7 +111,7 @@ def _with_mark(bare: pa.ChunkedArray, decimal_mark: str) -> np.ndarray:
 
 def _unambiguous(cells: pa.ChunkedArray) -> np.ndarray:
     """By the decimal mark that fits more of the cells."""
-    if _all_match(cells, r"-?\d+(\.\d+)?([eE][+-]?\d+)?"):
+    if _all_match(cells, PLAIN):
         return cells.cast(pa.float64()).to_numpy()
     coded = cells.combine_chunks().dictionary_encode(null_encoding="encode")  # Each distinct cell is read once.
     bare = _bare(pa.chunked_array([coded.dictionary]))

@@ -136,7 +136,7 @@ def _refuse_overlap(shards: list[pa.Table]) -> None:
     for shard in shards:
         frame = shard.select(columns).to_pandas(ignore_metadata=True)
         rows = pd.util.hash_pandas_object(frame, index=False).unique()
-        shared = np.isin(rows, seen).sum()
+        shared = pd.Index(rows).isin(seen).sum()
         if shared > OVERLAP * min(len(rows), len(seen)):
             raise InputError(
                 f"{origin(shard)} repeats {shared:,} rows of the files before it, so these seem to be folds or "
