@@ -29,6 +29,7 @@ class Entry:
     meta: dict[str, Any]
     files: dict[str, str]  # Each file's checksum
     unchecked: frozenset[str] = frozenset()  # The files that are compared with their checksums only when read
+    meta_checksum: str = ""  # From the manifest, if it was read from the disk
 
     @property
     def key(self) -> str:
@@ -37,7 +38,7 @@ class Entry:
     @property
     def checksum(self) -> str:
         """Of all that it holds."""
-        return digest(self.meta, self.files)
+        return digest(self.meta_checksum or digest(self.meta), self.files)
 
     def __contains__(self, part: str) -> bool:
         return any(Path(file).stem == part for file in self.files)
@@ -87,7 +88,13 @@ def open_entry(folder: Path, needs_weights: bool, check_up_to: float) -> Entry |
             unchecked.add(name)
         elif not is_intact(file, checksum):
             return None
-    return Entry(folder, manifest["meta"], manifest["files"], frozenset(unchecked))
+    return Entry(folder, manifest["meta"], manifest["files"], frozenset(unchecked), manifest["checksum"])
+
+
+def unchecked_meta(folder: Path) -> dict[str, Any]:
+    """An entry's metadata, for choosing which entries to open. It may be damaged, and is empty if there is none."""
+    manifest = _read_manifest(folder)
+    return manifest["meta"] if manifest else {}
 
 
 def own_files(folder: Path) -> list[Path]:

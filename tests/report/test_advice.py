@@ -6,7 +6,10 @@ import numpy as np
 import pytest
 
 from easyfirst.metric import ACCURACY, Metric
+from easyfirst.report import tables
 from easyfirst.report.advice import Advice
+from easyfirst.report.summary import Summary
+from easyfirst.report.terminal import summary_text
 from easyfirst.study.listing import Listing, Plan, StudyFacts
 from easyfirst.study.results import MethodRuns, StudyRuns
 from easyfirst.study.verdict import Verdict
@@ -97,3 +100,15 @@ def test_a_share_stays_undecided_while_its_random_rows_may_yet_be_enough():
 def test_a_stop_for_futility_advises_no_more_seeds():
     text = " ".join(advice({"vanilla": 80, "mine": 80}, row_spread=20, plan=Plan(looks=(4, 7, 10))))
     assert "more seeds would be unlikely to settle it" in text and "To settle it" not in text
+
+
+@pytest.mark.parametrize(
+    ("accuracy", "looks", "waits"), [(60, (4, 7, 10), True), (60, (), False), (80, (4, 7, 10), False)]
+)
+def test_under_seeds_auto_the_other_controls_are_said_to_wait_for_a_gain(summary_of, accuracy, looks, waits):
+    study = summary_of({"mine": {"accuracy": accuracy, "controls": ["shuffled"]}}).study
+    summary = Summary(Verdict(replace(study, plan=Plan(looks)), study.methods[0]))
+    text = summary_text(summary)
+    assert text.count("These controls wait for a gain") == waits and "shuffled" in text
+    assert ("not run" in text) != waits
+    assert tables.control_rows(summary, with_waiting=True)["verdict"].tolist() == ["not run"]

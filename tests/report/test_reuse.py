@@ -11,6 +11,7 @@ from easyfirst.cli.report import publish
 from easyfirst.report import figures, reuse
 from easyfirst.report.cache import FOLDER
 from easyfirst.store import Store
+from easyfirst.study.results import load_studies, load_study
 
 
 def files_of_the_report():
@@ -65,6 +66,19 @@ def test_a_section_is_made_again_when_anything_behind_it_changes(easyfirst, revi
         change()
         assert sections_made() == expected, name
     assert [sections_made(margin=3.0), sections_made(margin=3.0, methods=["vanilla"])] == [2, 1]
+
+
+def test_one_study_alone_is_loaded_as_it_is_among_the_others(easyfirst, reviews):
+    job = "train", "data=text", f"data.path={reviews}", "seeds=[0,1]"
+    for settings in ["epochs=1"], ["epochs=1", "ranking=sl_short"], ["epochs=2"]:
+        easyfirst(*job, *settings)
+    next(Path("store/methods").glob("method-*")).unlink()  # Its runs hold a listing too.
+    studies = load_studies(Store("store"))
+    assert sorted(len(study.methods) for study in studies) == [1, 2]
+    for study in studies:
+        alone = load_study(Store("store"), study.facts.key)
+        runs = [{each.name: [run.entry.key for run in each.runs] for each in own.methods} for own in (alone, study)]
+        assert runs[0] == runs[1] and alone.facts == study.facts
 
 
 @pytest.mark.parametrize("name", ["report/templates/study.html", "statistics/judging.py"])

@@ -10,24 +10,20 @@ from easyfirst.auditing.noise import estimate
 # each class that the training rows have.
 Model = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
-CLEANINGS = 1
-
 
 def held_out_scores(models: Sequence[Model], labels: np.ndarray, classes: int, folds: np.ndarray) -> np.ndarray:
     """[row, class], by the one of the models that agrees most often with the labels.
 
-    A model learns systematic errors too, and then fails to see them. So each cleaning scores all the rows again, by
+    A model learns systematic errors too, and then fails to see them. So all the rows are scored a second time, by
     models that are trained without the flagged ones.
     """
     every_row = np.ones(len(labels), bool)
     tried = [(model, _across_folds(model, labels, classes, folds, every_row)) for model in models]
     model, scores = max(tried, key=lambda each: np.mean(each[1].argmax(axis=1) == labels))
-    for _ in range(CLEANINGS):
-        flagged = estimate(scores, labels).flagged
-        if not flagged.any():
-            break
-        scores = _across_folds(model, labels, classes, folds, ~flagged)
-    return scores
+    flagged = estimate(scores, labels).flagged
+    if not flagged.any():
+        return scores
+    return _across_folds(model, labels, classes, folds, ~flagged)
 
 
 def _across_folds(model: Model, labels: np.ndarray, classes: int, folds: np.ndarray, trusted: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """From held-out scores to the chance that each label is wrong."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -35,7 +36,7 @@ class LabelAudit:
     cost: Cost = NO_COST
     key: str = ""
 
-    @property
+    @cached_property
     def probability_wrong(self) -> np.ndarray:
         others = self.soft_labels.copy()
         others[np.arange(len(self.labels)), self.labels] = 0

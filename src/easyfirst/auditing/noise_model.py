@@ -1,11 +1,11 @@
 """A model of how labels go wrong, fitted to held-out scores.
 
-A row has a true class k, with a probability p(k) that follows from its scores, and that it was then
-given the label j with the probability transition[k, j]. Both parts are fitted to the labels, by maximum likelihood.
+A row has a true class k, with a probability p(k) that follows from its scores. It is then given the label j
+with the probability transition[k, j]. Both parts are fitted to the labels, by maximum likelihood.
 
 Most entries of the transition matrix follow one rate, since a free matrix would mistake similar classes for wrong
-labels. A pair of classes gets a rate of its own only where the labels plainly call for one. All pairs do
-so only where there are rows enough to show that they differ.
+labels. A pair of classes gets a rate of its own only where the labels plainly call for one. Every pair gets
+one only where there are rows enough to show that they differ.
 """
 
 from copy import copy

@@ -1,14 +1,12 @@
 """The page for reviewing an audit: the flagged rows, whole, and the copies whose labels differ."""
 
-import io
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image
 
 from easyfirst.auditing.findings import Findings
 from easyfirst.data.corpus import SPLITS
-from easyfirst.report.examples import data_uri
+from easyfirst.report.examples import as_picture, png_uri
 from easyfirst.report.source_lines import SourceFile
 from easyfirst.report.templating import render
 
@@ -69,16 +67,10 @@ class _Rows:
             probability_wrong=self.probability_wrong[row],
             texts=texts,
             cells={name: value for name, value in cells.items() if value.strip() not in ["", *texts]},
-            image=None if corpus.images is None else _picture(corpus.images[row]),
+            image=None if corpus.images is None else png_uri(as_picture(corpus.images[row])),
         )
 
     def _place(self, row: int, values: list[str]) -> str:
         split, index = SPLITS[self.corpus.table["split"][row].as_py()], self.corpus.table["index"][row].as_py()
         place = self.files.get(split, SourceFile()).place(index, values)
         return f"{place}; {split}, index {index}"
-
-
-def _picture(pixels: np.ndarray) -> str:
-    png = io.BytesIO()
-    Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels).save(png, "png")
-    return data_uri("png", png.getvalue())

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from easyfirst.report.phrases import waiting_controls
 from easyfirst.study.results import MethodRuns
 from easyfirst.study.verdict import Verdict, code_conflicts
 
@@ -38,6 +39,11 @@ def notes(verdict: Verdict, shown: Sequence[MethodRuns]) -> list[str]:
 
 def _seed_notes(verdict: Verdict, shown: Sequence[MethodRuns]) -> Iterator[str]:
     looks = verdict.study.plan.looks
+    if waiting := dict.fromkeys(name for method in shown for name in waiting_controls(verdict, method)):
+        yield (
+            "These controls wait for a gain, since seeds=auto trains them only once their candidate is shown to help: "
+            f"{', '.join(waiting)}."
+        )
     if looks and any(len(method.scores) > looks[-1] for method in shown):
         yield (
             f"The changes and verdicts use at most {looks[-1]} seeds, as seeds=auto planned, and the means use all. "

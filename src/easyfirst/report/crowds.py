@@ -153,7 +153,7 @@ def base_size_charts(trials: Sequence[Trial]) -> list[LineChart]:
         return []
     first_phases = sorted({arm.replace("_again", "") for arm in table["arm"]})
     charts = []
-    for metric in filter(set(table["metric"]).__contains__, PLOTTED):
+    for metric in [name for name in PLOTTED if name in set(table["metric"])]:
         measured, lines = table[table["metric"] == metric].dropna(subset="value"), []
         for arm, rows in measured.groupby("arm"):
             name = str(arm)

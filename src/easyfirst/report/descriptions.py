@@ -15,7 +15,7 @@ RANKINGS = {
     "data_map": "the {by} with which short training runs predict their labels (a data map)",
     "el2n": "the size of their error early in training (EL2N)",
     "forgetting": "how often short training runs forget them",
-    "first_learned": "how late short training runs learn them",
+    "first_learned": "how long short training runs take to learn them",
     "entropy": "the entropy of their {n}-grams",
     "rarity": "how rare their words are",
     "probe": "the loss of a linear model on a pretrained network's features",
@@ -66,7 +66,8 @@ def describe(summary: Summary, method: MethodRuns) -> str:
 
 
 def listed(words: list[str]) -> str:
-    """
+    """The words as a sentence would list them.
+
     >>> listed(["a", "b", "c"])
     'a, b and c'
     """

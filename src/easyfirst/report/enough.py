@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from easyfirst.report.phrases import AGAINST_A_CONTROL, Phrases
+from easyfirst.report.phrases import AGAINST_A_CONTROL, Phrases, plain_control
 from easyfirst.study.results import MethodRuns
 
 Answer = Literal["enough", "not enough", "not shown"]
@@ -60,7 +60,7 @@ def _about_one_share(phrases: Phrases, percent: str, methods: list[MethodRuns]) 
         if answers[best.name] != "enough":
             sentences += _blame_on_updates(phrases, candidate)
     if answers[best.name] == "not shown" and margin is None:
-        sentences.append("Nothing says how small a loss must be to be no matter. Say so with margin=.")
+        sentences.append("Nothing says how large a loss you would accept. Give that as margin=.")
     elif answers[best.name] == "not shown" and phrases.verdict.gains[best.name].verdict == "inconclusive":
         sentences += phrases.how_to_settle(best)
     return sentences
@@ -78,7 +78,7 @@ def _against_random(phrases: Phrases, percent: str, candidate: MethodRuns) -> li
 
 
 def _blame_on_updates(phrases: Phrases, candidate: MethodRuns) -> list[str]:
-    control = phrases.plain_control(candidate)
+    control = plain_control(phrases.verdict, candidate)
     gain = phrases.gain(control) if control else None
     if gain is None or gain.verdict != "hurts":
         return []

@@ -55,10 +55,21 @@ def extremes(data: Data, difficulty: np.ndarray, source: SourceFile) -> list[dic
     return found
 
 
+def as_picture(pixels: np.ndarray) -> Image.Image:
+    """From uint8 [height, width, channel]."""
+    return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+
+
 def thumbnail(pixels: np.ndarray) -> Image.Image:
-    picture = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+    picture = as_picture(pixels)
     picture.thumbnail((THUMBNAIL, THUMBNAIL))
     return picture
+
+
+def png_uri(picture: Image.Image) -> str:
+    png = io.BytesIO()
+    picture.save(png, "png")
+    return data_uri("png", png.getvalue())
 
 
 def data_uri(kind: str, content: bytes) -> str:
@@ -92,9 +103,7 @@ def _example(corpus: Corpus, row: int, rank: int, source: SourceFile) -> Example
         note = f"label {_cell(corpus.named(corpus.labels[[row]])[0])}; {note}"
     if corpus.images is None:
         return Example(note, text)
-    png = io.BytesIO()
-    thumbnail(corpus.images[row]).save(png, "png")
-    return Example(note, image=data_uri("png", png.getvalue()))
+    return Example(note, image=png_uri(thumbnail(corpus.images[row])))
 
 
 def _cell(value: str | float | None) -> str:

@@ -14,7 +14,8 @@ PAPER_NOTE = (
 )
 INTERVAL = (
     "Where the true difference lies, given the luck of the seeds and of the test rows. It is widened for the number "
-    "of comparisons, and of looks that seeds=auto plans, so that about 5% of studies at most hold a false claim."
+    "of comparisons, and for each time that seeds=auto plans to look at the results. So at most about 5% of studies "
+    "hold a false claim."
 )
 ROLES = {
     "Baseline": "What every other method is compared with.",

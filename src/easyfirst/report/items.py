@@ -39,13 +39,16 @@ def item_curves(fit: Fit, names: Sequence[str]) -> Figure:
     """Items spread from the easiest to the hardest. A few of them are named."""
     figure, axes = canvas(WIDTH, 3.8, xlabel="ability", ylabel="chance of a right answer")
     order, curves = np.argsort(fit.difficulty), fit.probability(ABILITY)
-    some, named = (
-        order[np.unique(np.linspace(0, len(order) - 1, n).round().astype(int))] for n in (MAX_CURVES, len(PALETTE))
-    )
+    some, named = _evenly_spread(order, MAX_CURVES), _evenly_spread(order, len(PALETTE))
     axes.plot(ABILITY, curves[:, some], color="#d5d9de", linewidth=0.8)
     lines = [axes.plot(ABILITY, curves[:, item], color=colour)[0] for item, colour in zip(named, PALETTE, strict=False)]
     figure.legend(lines, [str(names[item])[:30] for item in named], title="item", loc="outside right upper")
     return figure
+
+
+def _evenly_spread(items: np.ndarray, most: int) -> np.ndarray:
+    places = np.linspace(0, len(items) - 1, most).round().astype(int)
+    return items[np.unique(places)]
 
 
 def information_figure(fit: Fit) -> Figure:

@@ -31,6 +31,27 @@ def is_plain(method: MethodRuns) -> bool:
     return method.listing.settings.keys().isdisjoint(["ranking", "selection", "clean"])
 
 
+def plain_control(verdict: Verdict, candidate: MethodRuns) -> MethodRuns | None:
+    """The one that trains on every row, for as many updates as the candidate."""
+    controls = verdict.controls(candidate)
+    return next((each for each in controls if is_plain(each) and "updates" in each.listing.settings), None)
+
+
+def waiting_controls(verdict: Verdict, candidate: MethodRuns) -> list[str]:
+    """The names of the controls that seeds=auto has not trained, because the candidate is not shown to help.
+
+    A pruning's controls never wait, and nor does plain training at equal updates. If that is missing too, then the
+    controls were switched off.
+    """
+    gain = verdict.gains.get(candidate.name)
+    if verdict.baseline is None or gain is None or gain.verdict == "helps":
+        return []
+    has_met_its_match = candidate.updates == verdict.baseline.updates or plain_control(verdict, candidate)
+    if not verdict.study.plan.looks or "keep" in candidate.listing.settings or not has_met_its_match:
+        return []
+    return verdict.missing_controls(candidate)
+
+
 @dataclass
 class Phrases:
     """About the methods of a verdict that has a baseline."""
@@ -72,7 +93,7 @@ class Phrases:
 
     def at_equal_updates(self, candidate: MethodRuns) -> list[str]:
         """A shorter run is not to be blamed for losing to a longer one."""
-        control = self.plain_control(candidate)
+        control = plain_control(self.verdict, candidate)
         gain = self.verdict.against_controls.get((candidate.name, control.name)) if control else None
         if control and control.updates == candidate.updates and gain and gain.verdict != "no verdict":
             return [
@@ -80,12 +101,9 @@ class Phrases:
                 f"{self.difference(gain)}."
             ]
         missing = self.verdict.missing_controls(candidate)
-        return [f"These controls were not run: {', '.join(missing)}."] if missing else []
-
-    def plain_control(self, candidate: MethodRuns) -> MethodRuns | None:
-        """The one that trains on every row, for as many updates as the candidate."""
-        controls = self.verdict.controls(candidate)
-        return next((each for each in controls if is_plain(each) and "updates" in each.listing.settings), None)
+        if not missing or waiting_controls(self.verdict, candidate):  # A note says why those wait.
+            return []
+        return [f"These controls were not run: {', '.join(missing)}."]
 
     def how_to_settle(self, method: MethodRuns) -> list[str]:
         gain, looks = self.verdict.gains[method.name], self.verdict.study.plan.looks

@@ -48,7 +48,7 @@ class Section:
 def make_section(summary: Summary, details: Details, looks: Looks, figure_files: FigureFiles) -> Section:
     frames = {
         "summary.csv": with_provenance(summary),
-        "controls.csv": tables.control_rows(summary),
+        "controls.csv": tables.control_rows(summary, with_waiting=True),
         "recall.csv": recall_rows(summary),
     }
     html, figures = "", []

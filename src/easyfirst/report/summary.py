@@ -10,7 +10,7 @@ import pandas as pd
 
 from easyfirst.answers import Answers
 from easyfirst.data.exports import slug
-from easyfirst.formulas import FORMULAS
+from easyfirst.formulas import FORMULAS, MacroF1
 from easyfirst.metric import ACCURACY, Metric
 from easyfirst.report.advice import Advice
 from easyfirst.statistics.estimates import mean_interval
@@ -67,9 +67,8 @@ class Summary:
         settings = list(dict.fromkeys(name for row in rows for name in row if name not in COLUMNS))
         table = pd.DataFrame(rows, columns=COLUMNS + settings)
         if self.metric.is_percent:  # Two seeds can give an interval wider than what is possible.
-            table[["delta_low", "delta_high", "detectable"]] = table[["delta_low", "delta_high", "detectable"]].clip(
-                -100, 100
-            )
+            in_points = ["delta_low", "delta_high", "detectable"]
+            table[in_points] = table[in_points].clip(-100, 100)
         if self.facts.name in (paper := published()):
             table["published"] = table["method"].map(paper[self.facts.name])
         return table
@@ -149,8 +148,19 @@ def _about_classes(runs: list[RunRecord]) -> dict[str, Any]:
         "accuracy_low": low,
         "accuracy_high": high,
         "max_test_accuracy": np.mean([max(run.history["test_accuracy"]) for run in runs]),
-        "macro_f1": np.mean([FORMULAS["macro_f1"].value(each) for each in answers]),
+        "macro_f1": np.mean([_macro_f1(each) for each in answers]),
     }
+
+
+def _macro_f1(answers: Answers) -> float:
+    """From each class's counts. The formula's own `value` makes a [row, class] table, which is slow for many runs."""
+    is_right = answers.labels == answers.predictions
+    hits = np.bincount(answers.labels[is_right], minlength=answers.classes)
+    misses = np.bincount(answers.labels[~is_right], minlength=answers.classes)
+    false_alarms = np.bincount(answers.predictions[~is_right], minlength=answers.classes)
+    formula = FORMULAS["macro_f1"]
+    assert isinstance(formula, MacroF1)
+    return float(np.nanmean(formula.class_scores(hits, misses, false_alarms)))
 
 
 def _interval(table: np.ndarray, metric: Metric) -> np.ndarray:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from easyfirst.report.glossary import ROLES, difference_name
+from easyfirst.report.phrases import waiting_controls
 from easyfirst.report.summary import Summary, published
 from easyfirst.study.results import MethodRuns
 
@@ -65,10 +66,10 @@ def other_measures(summary: Summary) -> pd.DataFrame:
     return _without_empty_columns(cells)
 
 
-def control_rows(summary: Summary) -> pd.DataFrame:
-    """The rows of `controls.csv`, as numbers: each candidate against each of its controls."""
+def control_rows(summary: Summary, with_waiting: bool = False) -> pd.DataFrame:
+    """Each candidate against each of its controls, as numbers. Only `controls.csv` lists those that wait for a gain."""
     verdict, rows = summary.verdict, []
-    for candidate in filter(summary.methods.__contains__, verdict.candidates):
+    for candidate in [each for each in verdict.candidates if each in summary.methods]:
         names = {"data": summary.study.name, "candidate": candidate.name}
         for control in verdict.controls(candidate):
             row: dict = names | {"control": control.name, "verdict": "no verdict"}
@@ -76,7 +77,8 @@ def control_rows(summary: Summary) -> pd.DataFrame:
                 row |= {"delta": found.delta, "delta_low": found.low, "delta_high": found.high}
                 row |= {"verdict": found.verdict, "p_holm": found.p_holm, "paired_seeds": found.seeds}
             rows.append(row)
-        rows += [names | {"control": name, "verdict": "not run"} for name in verdict.missing_controls(candidate)]
+        if with_waiting or not waiting_controls(verdict, candidate):
+            rows += [names | {"control": name, "verdict": "not run"} for name in verdict.missing_controls(candidate)]
     table = pd.DataFrame(rows, columns=CONTROL_COLUMNS)
     if summary.metric.is_percent:  # Two seeds can give an interval wider than what is possible.
         table[["delta_low", "delta_high"]] = table[["delta_low", "delta_high"]].astype(float).clip(-100, 100)

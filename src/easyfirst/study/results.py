@@ -8,7 +8,8 @@ from typing import TypeVar
 import numpy as np
 
 from easyfirst.digests import digest
-from easyfirst.store import Store
+from easyfirst.entries import unchecked_meta
+from easyfirst.store import Entry, Store
 from easyfirst.study import format1
 from easyfirst.study.differences import differences, distinct_names
 from easyfirst.study.listing import Listing, Plan, StudyFacts, load_listings
@@ -89,7 +90,26 @@ class StudyRuns:
 
 def load_studies(store: Store, every_version: bool = False) -> list[StudyRuns]:
     """Each method has the runs of the code that it was last run with; or, with `every_version`, a row for each code."""
-    entries = store.entries("runs")
+    return _studies(store, store.entries("runs"), every_version)
+
+
+def load_study(store: Store, key: str) -> StudyRuns:
+    """One study that has runs, as `load_studies` gives it, but quickly in a store of many.
+
+    Its name is the plain one, without the settings that tell it from the store's other studies.
+    """
+    folders = sorted((store.root / "runs").glob("[!.]*"))
+    first_listings = {folder.name: unchecked_meta(folder).get("listing", {}) for folder in folders}
+    # A run that another study trained serves this one too, if one of this study's listings names it.
+    wanted = {listing.runs for listing in load_listings(store) if listing.study.key == key}
+    wanted |= {each.get("runs") for each in first_listings.values() if each.get("study", {}).get("key") == key}
+    found = [store.get("runs", name) for name, listing in first_listings.items() if listing.get("runs") in wanted]
+    studies = _studies(store, [entry for entry in found if entry], every_version=False)
+    study = next(each for each in studies if each.facts.key == key)
+    return replace(study, name=study.facts.name, differences={})
+
+
+def _studies(store: Store, entries: Sequence[Entry], every_version: bool) -> list[StudyRuns]:
     records = format1.records([entry for entry in entries if format1.is_format_1(entry)])
     records += [RunRecord.open(entry) for entry in entries if not format1.is_format_1(entry)]
     runs = grouped(sorted(records, key=lambda run: (run.seed, run.finished)), lambda run: run.listing.runs)
