@@ -5,6 +5,7 @@ from torch import nn
 
 from easyfirst.models.convnets import Student
 from easyfirst.models.fast.dropout import Dropout
+from easyfirst.models.fast.onednn import ImageLayers
 from easyfirst.models.nse import NSE
 from easyfirst.models.text import BagOfWords, BiGRU, BiLSTM, GloveConv
 
@@ -49,6 +50,9 @@ class Plain(nn.Module):
         for name, layer in list(model.named_modules()):
             if isinstance(layer, Dropout):
                 model.set_submodule(name, nn.Dropout(layer.p))
+        for name, layer in list(model.named_children()):
+            if isinstance(layer, ImageLayers):
+                model.set_submodule(name, nn.Sequential(*layer))
         if isinstance(model, Student | GloveConv):  # ReLU before pooling
             layers = getattr(model, "layers", model)
             for place in [place for place, layer in enumerate(layers) if isinstance(layer, nn.MaxPool2d)]:

@@ -221,7 +221,7 @@ def test_a_changed_lstm_still_runs_under_bfloat16():
     embed = nn.Sequential(nn.Embedding(WORDS, WIDTH), nn.Linear(WIDTH, WIDTH))
     with torch.autocast("cpu", torch.bfloat16):
         coarse = lstm_over_tokens(lstm, embed, TOKENS)
-    torch.testing.assert_close(coarse, plain_lstm(lstm, embed, TOKENS), atol=0.05, rtol=0)
+    torch.testing.assert_close(coarse.float(), plain_lstm(lstm, embed, TOKENS), atol=0.05, rtol=0)
 
 
 def test_dropout_in_place_changes_its_input():

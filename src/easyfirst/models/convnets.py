@@ -3,10 +3,11 @@
 from torch import nn
 
 from easyfirst.models.fast.dropout import Dropout
+from easyfirst.models.fast.onednn import ImageLayers
 from easyfirst.models.keras import BatchNorm, initialise
 
 
-class Student(nn.Sequential):
+class Student(ImageLayers):
     """Three unpadded convolutions and a dense layer, with batch norm throughout."""
 
     def __init__(self, shape: tuple[int, int, int], num_classes: int) -> None:
@@ -56,7 +57,7 @@ class Teacher(nn.Sequential):
 
 
 def _block(channels: int, filters: int, dropout: float) -> nn.Module:
-    return nn.Sequential(
+    return ImageLayers(
         nn.Conv2d(channels, filters, 3, padding=1),
         nn.ReLU(inplace=True),
         BatchNorm(filters),

@@ -16,4 +16,6 @@ class FrozenEmbedding(nn.Module):
         self.register_buffer("vectors", torch.from_numpy(vectors), persistent=False)
 
     def forward(self, tokens: Tensor) -> Tensor:
+        if self.vectors.shape[1] == 1:  # A CPU takes single numbers much faster than it copies rows.
+            return self.vectors[:, 0].index_select(0, tokens.flatten()).view(*tokens.shape, 1)
         return F.embedding(tokens, self.vectors)

@@ -6,6 +6,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from easyfirst.models.embedding import FrozenEmbedding
+from easyfirst.models.fast.dropout import Dropout
+from easyfirst.models.fast.sums import weighted_sums
 
 
 class NgramNet(nn.Module):
@@ -27,7 +29,7 @@ class NgramNet(nn.Module):
         super().__init__()
         self.rarity = FrozenEmbedding(vectors)
         self.weight = nn.Parameter(0.01 * torch.randn(len(vectors), width))
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = Dropout(dropout)
         self.layers: nn.Module
         if len(shape) == 1:
             self.layers = nn.Linear(width, num_classes)
@@ -62,10 +64,7 @@ class NgramNet(nn.Module):
     def _sum(self, terms: Tensor, weights: Tensor) -> Tensor:
         """Each row's weighted sum of its terms' vectors."""
         if terms.is_cpu:
-            present = weights > 0
-            counts = present.sum(1)
-            starts = counts.cumsum(0) - counts
-            return F.embedding_bag(terms[present], self.weight, starts, mode="sum", per_sample_weights=weights[present])
+            return weighted_sums(self.weight, terms, weights)
         # A CUDA graph needs fixed shapes, and a GPU does not mind multiplying zeros.
         bag = weights.new_zeros(len(terms), len(self.weight))
         return bag.scatter_add(1, terms, weights) @ self.weight

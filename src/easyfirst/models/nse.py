@@ -47,6 +47,8 @@ class NSE(nn.Module):
         rows, slots, width = words.shape
         word_shares = words.new_ones(rows, 1, slots)
         output_shares = words.new_zeros(rows, 0, slots)  # [row, step so far, slot]
+        # Under autocast, the vectors turn to bfloat16 here, and not again at every step. The shares stay in float32.
+        words, keys = words.to(word_matches.dtype), keys.to(word_matches.dtype)
         outputs = words.new_zeros(rows, 0, width)  # [row, step so far, width]
         state = None
         for key, word_match in zip(keys.split(1, 1), word_matches.split(1, 1), strict=True):

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from easyfirst.messages import InputError
+from easyfirst.models.fast.lengths import in_groups_by_length
 
 
 def extra(name: str) -> ModuleType:
@@ -64,7 +65,9 @@ class Transformer(nn.Module):
             self.network.config.pad_token_id = self.network.config.eos_token_id
 
     def forward(self, tokens: Tensor) -> Tensor:
-        tokens = _trimmed(tokens)
+        return in_groups_by_length(self._logits, tokens)
+
+    def _logits(self, tokens: Tensor) -> Tensor:
         present = tokens >= 0
         ids = tokens.where(present, self.network.config.pad_token_id)
         return self.network(ids, attention_mask=present.long(), **_segments(self.network, tokens)).logits
@@ -78,7 +81,9 @@ class MeanEmbedding(nn.Module):
         self.network = load("AutoModel", path, dtype=torch.float32)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        tokens = _trimmed(tokens)
+        return in_groups_by_length(self._mean, tokens)
+
+    def _mean(self, tokens: Tensor) -> Tensor:
         present = tokens >= 0
         segments = _segments(self.network, tokens)
         states = self.network(tokens.clamp(min=0), attention_mask=present.long(), **segments).last_hidden_state
@@ -94,9 +99,3 @@ def _segments(network: Any, tokens: Tensor) -> dict[str, Tensor]:
     is_separator = (tokens == tokens.gather(1, last)).long()
     separators_before = is_separator.cumsum(1) - is_separator
     return {"token_type_ids": ((separators_before > 0) & (tokens >= 0)).long()}
-
-
-def _trimmed(tokens: Tensor) -> Tensor:
-    """Without the padding that all the rows share. It rules out a CUDA graph, as transformers' own masks do."""
-    longest = int((tokens >= 0).sum(1).max())
-    return tokens[:, : max(1, longest)]

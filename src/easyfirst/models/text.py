@@ -8,13 +8,13 @@ from math import prod
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from easyfirst.messages import InputError
 from easyfirst.models.embedding import FrozenEmbedding
 from easyfirst.models.fast.dropout import Dropout
 from easyfirst.models.fast.gru import mean_gru_output
 from easyfirst.models.fast.lstm import lstm_over_tokens
+from easyfirst.models.fast.sums import weighted_sums
 from easyfirst.models.fast.windows import as_image, convolve_tokens
 from easyfirst.models.keras import initialise
 
@@ -69,9 +69,7 @@ class BagOfWords(nn.Module):
         words = words.flatten(1)
         present = words > 0
         if words.is_cpu:
-            counts = present.sum(1)
-            starts = counts.cumsum(0) - counts
-            summed = F.embedding_bag(words[present], self.weight, starts, mode="sum")
+            summed = weighted_sums(self.weight, words, present)
         else:  # A CUDA graph needs fixed shapes, and a GPU does not mind multiplying zeros.
             bag = self.weight.new_zeros(len(words), len(self.weight))
             bag.scatter_add_(1, words, present.to(bag.dtype))
@@ -86,7 +84,7 @@ class BiGRU(nn.Module):
         super().__init__()
         self.embed = nn.Embedding(vocabulary, 10)
         self.gru = nn.GRU(10, 32, bidirectional=True, batch_first=True)
-        self.layers = nn.Sequential(nn.Linear(64, 500), nn.ReLU(), nn.Dropout(0.2), nn.Linear(500, num_classes))
+        self.layers = nn.Sequential(nn.Linear(64, 500), nn.ReLU(), Dropout(0.2), nn.Linear(500, num_classes))
         initialise(self)
 
     def forward(self, tokens: Tensor) -> Tensor:

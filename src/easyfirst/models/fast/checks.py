@@ -21,6 +21,15 @@ def runs_eagerly_on_cpu(x: Tensor) -> bool:
     return x.numel() > 0 and not torch.jit.is_tracing() and not torch._C._are_functorch_transforms_active()
 
 
+def onednn_has_type(dtype: torch.dtype) -> bool:
+    """Whether oneDNN, the library behind PyTorch's convolutions and LSTM, can train in this type on this processor."""
+    if not (torch.backends.mkldnn.is_available() and torch.backends.mkldnn.enabled):
+        return False
+    if dtype == torch.bfloat16:
+        return torch.cpu._is_avx512_bf16_supported() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    return dtype == torch.float32 and torch.cpu._is_avx2_supported()
+
+
 def is_plain(layer: object, kind: type[Layer]) -> TypeGuard[Layer]:
     """Whether calling the layer would run `kind.forward` and nothing else: no subclass, no patch and no hook."""
     if type(layer) is not kind or "forward" in vars(layer):

@@ -12,24 +12,20 @@ from torch.nn import functional as F
 
 from easyfirst.models.fast.checks import Embed, has_one_simple_layer, is_lookup, is_plain, runs_eagerly_on_cpu
 
-_tanh_backward = torch.ops.aten.tanh_backward.grad_input
-_sigmoid_backward = torch.ops.aten.sigmoid_backward.grad_input
-
 
 def mean_gru_output(gru: nn.Module, embed: Embed, tokens: Tensor) -> Tensor:
     """Equals `gru(embed(tokens))[0].mean(1)`."""
-    x = embed(tokens)
-    if (
-        runs_eagerly_on_cpu(x)
-        and is_plain(gru, nn.GRU)
-        and has_one_simple_layer(gru)
-        and gru.bidirectional
-        and x.shape[2:] == (gru.input_size,)
-        and not torch.is_autocast_enabled("cpu")
-    ):
-        padded_steps = _shared_padding(tokens) if is_lookup(embed) else 0
-        return _mean_output(gru, x, padded_steps)
-    return gru(x)[0].mean(1)
+    if not (runs_eagerly_on_cpu(tokens) and is_plain(gru, nn.GRU) and has_one_simple_layer(gru) and gru.bidirectional):
+        return gru(embed(tokens))[0].mean(1)
+    padded_steps = _shared_padding(tokens) if is_lookup(embed) else 0
+    text_steps = tokens.shape[1] - padded_steps
+    text = embed(tokens[:, :text_steps])
+    if text.shape[2:] != (gru.input_size,):
+        return gru(embed(tokens))[0].mean(1)
+    padding = embed(tokens[:1, text_steps:]) if padded_steps else text[:1, :0]  # One row stands for all.
+    with torch.autocast("cpu", enabled=False):  # These products are too small to gain from bfloat16.
+        dtype = gru.all_weights[0][0].dtype
+        return _mean_output(gru, text.to(dtype), padding.to(dtype))
 
 
 def _shared_padding(tokens: Tensor) -> int:
@@ -38,101 +34,117 @@ def _shared_padding(tokens: Tensor) -> int:
     return int(all_padding.flip(0).cumprod(0).sum())
 
 
-def _mean_output(gru: nn.GRU, x: Tensor, padded_steps: int) -> Tensor:
-    weight = _joined_weights(gru)
-    steps = x.permute(1, 2, 0)[:, None]  # [step, 1, feature, row]. With rows last, each gate is one block of memory.
-    text, padding = steps.split([len(steps) - padded_steps, padded_steps])
-    zeros = x.new_zeros(1, gru.hidden_size, len(x))
+def _mean_output(gru: nn.GRU, text: Tensor, padding: Tensor) -> Tensor:
+    """Both are shaped [row, step, feature]. Below, rows come last, so that each gate is one block of memory."""
+    input_weight, weight, input_bias, bias = (torch.stack(pair) for pair in zip(*gru.all_weights, strict=True))
+    input_weight = torch.cat([input_weight, input_bias[..., None]], 2)
+    bias = bias[..., None]
+    zeros = text.new_zeros(1, gru.hidden_size, len(text))
+
+    def as_read(x: Tensor) -> Tensor:
+        """The input's part of the gates and the candidate, [step, direction, 3 * hidden, row], in reading order."""
+        steps = x.permute(1, 2, 0)
+        steps = F.pad(steps, (0, 0, 0, 1), value=1)  # A last feature of 1 adds the bias.
+        return input_weight @ torch.stack([steps, steps.flip(0)], 1)
 
     # The backward direction begins in the padding, where one row can stand for all.
-    sum_before, backward_start = _Scan.apply(padding[..., :1].flip(0), weight[1:], zeros[..., :1])
+    padding_forwards, padding_backwards = as_read(padding).split(1, 1)
+    sum_before, backward_start = _Scan.apply(padding_backwards, weight[1:], bias[1:], zeros[..., :1])
     # Both directions read the text together.
     starts = torch.cat([zeros, zeros + backward_start])
-    sum_within, ends = _Scan.apply(torch.cat([text, text.flip(0)], 1), weight, starts)
+    sum_within, ends = _Scan.apply(as_read(text), weight, bias, starts)
     # The forward direction ends in the padding, where each row has its own state.
-    sum_after, _ = _Scan.apply(padding, weight[:1], ends[:1])
+    sum_after, _ = _Scan.apply(padding_forwards, weight[:1], bias[:1], ends[:1])
 
     total = sum_within + torch.cat([sum_after, zeros + sum_before])
-    return total.flatten(0, 1).T / len(steps)
+    return total.flatten(0, 1).T / (text.shape[1] + padding.shape[1])
 
 
-def _joined_weights(gru: nn.GRU) -> Tensor:
-    """For each direction, one matrix that takes [input; 1; state] to four blocks.
-
-    They are the reset gate, the update gate, the state's part of the candidate, and the input's part of it.
-    """
-    input_weight, state_weight, input_bias, state_bias = (
-        torch.stack([getattr(gru, f"{name}_l0"), getattr(gru, f"{name}_l0_reverse")])
-        for name in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
-    )
-    from_input = F.pad(torch.cat([input_weight, input_bias[..., None]], 2), (0, gru.hidden_size))
-    from_state = F.pad(torch.cat([state_bias[..., None], state_weight], 2), (gru.input_size, 0))
-    gates = 2 * gru.hidden_size
-    return torch.cat([(from_input + from_state)[:, :gates], from_state[:, gates:], from_input[:, gates:]], 1)
-
-
-def _plain_scan(x: Tensor, weight: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-    """From inputs [step, direction, feature, row] and a state [direction, hidden, row]: the summed and last states."""
+def _plain_scan(from_inputs: Tensor, weight: Tensor, bias: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+    """From a state [direction, hidden, row]: the sum of the later states, and the last of them."""
     total = torch.zeros_like(state)
-    for step in x:
-        source = torch.cat([step, torch.ones_like(step[:, :1]), state], 1)
-        reset, update, recalled, candidate = (weight @ source).chunk(4, 1)
-        candidate = (candidate + reset.sigmoid() * recalled).tanh()
-        state = torch.lerp(candidate, state, update.sigmoid())
+    for from_input in from_inputs:
+        input_reset, input_update, input_candidate = from_input.chunk(3, 1)
+        state_reset, state_update, recalled = (weight @ state + bias).chunk(3, 1)
+        reset = (input_reset + state_reset).sigmoid()
+        update = (input_update + state_update).sigmoid()
+        candidate = (input_candidate + reset * recalled).tanh()
+        state = torch.lerp(candidate, state, update)
         total = total + state
     return total, state
 
 
 class _Scan(torch.autograd.Function):
-    """`_plain_scan`, working in place, with its gradients written out. `d_name` is the gradient of `name`."""
+    """`_plain_scan`, working in place, with its gradients written out. `d_name` is the gradient of `name`.
+
+    Whatever does not depend on the step before is done for all the steps at once, outside the loops.
+    """
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, start: Tensor) -> tuple[Tensor, Tensor]:
-        steps, directions, features, rows = x.shape
-        hidden = start.shape[1]
-        sources = x.new_empty(steps + 1, directions, features + 1 + hidden, rows)  # Each step's [input; 1; state]
-        sources[:-1, :, :features] = x
-        sources[:, :, features] = 1
-        states = sources[:, :, -hidden:]
+    def forward(ctx: Any, from_inputs: Tensor, weight: Tensor, bias: Tensor, start: Tensor) -> tuple[Tensor, Tensor]:
+        steps = len(from_inputs)
+        directions, hidden, rows = start.shape
+        states = start.new_empty(steps + 1, directions, hidden, rows)
         states[0] = start
-        blocks = x.new_empty(steps, directions, 4 * hidden, rows)
+        input_gates, input_candidates = from_inputs.split([2 * hidden, hidden], 2)
+        candidates = torch.empty_like(states[1:]).copy_(2 * input_candidates)
+        blocks = start.new_empty(steps, directions, 3 * hidden, rows)  # The reset gate, the update gate, `recalled`
+        all_gates = blocks[:, :, : 2 * hidden]
+        all_gates.copy_(input_gates + bias[:, : 2 * hidden])
+        blocks[:, :, 2 * hidden :] = bias[:, 2 * hidden :]
 
-        # Slicing every step's views at once is much cheaper than slicing them inside the loop.
-        views = sources, blocks, blocks[:, :, : 2 * hidden], *blocks.chunk(4, 2), states, states[1:]
-        for source, block, gates, reset, update, recalled, candidate, state, new_state in zip(*views, strict=False):
-            torch.bmm(weight, source, out=block)
+        state = states[0]
+        minus_one = torch.full_like(state, -1)
+        views = blocks, all_gates, *blocks.chunk(3, 2), candidates, states[1:]
+        for block, gates, reset, update, recalled, candidate, new_state in zip(*views, strict=True):
+            block.baddbmm_(weight, state)
             gates.sigmoid_()
-            candidate.addcmul_(reset, recalled).tanh_()
-            torch.lerp(candidate, state, update, out=new_state)
-        ctx.save_for_backward(x, weight, start, sources, blocks)
-        return states[1:].sum(0), states[-1].clone()
+            # tanh(x) is 2 * sigmoid(2 * x) - 1, and on AMD's processors PyTorch's sigmoid is six times as fast.
+            candidate.addcmul_(reset, recalled, value=2).sigmoid_()
+            torch.add(minus_one, candidate, alpha=2, out=candidate)
+            state = torch.lerp(candidate, state, update, out=new_state)
+        ctx.save_for_backward(from_inputs, weight, bias, start, states, blocks, candidates)
+        return states[1:].sum(0), state.clone()
 
     @staticmethod
-    def backward(ctx: Any, d_sum: Tensor, d_state: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        x, weight, start, sources, blocks = ctx.saved_tensors
+    def backward(ctx: Any, d_sum: Tensor, d_state: Tensor) -> tuple[Tensor, ...]:
+        from_inputs, weight, bias, start, states, blocks, candidates = ctx.saved_tensors
         if torch.is_grad_enabled():  # With create_graph=True, autograd must record how the gradients are made.
-            gradients_of = torch.func.vjp(_plain_scan, x, weight, start)[1]
+            gradients_of = torch.func.vjp(_plain_scan, from_inputs, weight, bias, start)[1]
             return gradients_of((d_sum, d_state))
 
         hidden = start.shape[1]
-        sources = sources[:-1]
+        updates = blocks.chunk(3, 2)[1]
+        d_parts = _slopes(blocks, candidates, states)  # The loop multiplies each step's by its state's gradient.
+        d_blocks = d_parts[:, :, :3].flatten(2, 3)
         transposed = weight.mT.contiguous()
         d_sum = d_sum.contiguous()
+        d_state = d_sum + d_state
+        d_as_parts = d_state[:, None]
         d_weight = torch.zeros_like(weight)
-        d_sources = torch.empty_like(sources)
-        d_block = blocks.new_empty(blocks.shape[1:])
-        d_reset, d_update, d_recalled, d_candidate = d_block.chunk(4, 1)
+        steps = list(zip(d_parts, d_blocks, updates, states[:-1].mT, strict=True))
+        for d_part, d_block, update, state in reversed(steps):
+            d_part.mul_(d_as_parts)
+            d_weight.baddbmm_(d_block, state)
+            torch.addcmul(d_sum, d_state, update, out=d_state)
+            d_state.baddbmm_(transposed, d_block)
 
-        views = sources.mT, *blocks.chunk(4, 2), sources[:, :, -hidden:], d_sources, d_sources[:, :, -hidden:]
-        steps = list(zip(*views, strict=True))
-        for source, reset, update, recalled, candidate, state, d_source, d_earlier_state in reversed(steps):
-            d_state = d_sum + d_state
-            d_kept = d_state * update
-            _tanh_backward(d_state - d_kept, candidate, grad_input=d_candidate)
-            _sigmoid_backward(d_state * (state - candidate), update, grad_input=d_update)
-            _sigmoid_backward(d_candidate * recalled, reset, grad_input=d_reset)
-            torch.mul(d_candidate, reset, out=d_recalled)
-            torch.bmm(transposed, d_block, out=d_source)
-            d_weight.baddbmm_(d_block, source)
-            d_state = d_kept.add_(d_earlier_state)
-        return d_sources[:, :, : x.shape[2]], d_weight, d_state
+        d_parts = d_parts.flatten(2, 3).sum_to_size(*from_inputs.shape[:2], 4 * hidden, from_inputs.shape[3])
+        d_gates, _, d_candidates = d_parts.split([2 * hidden, hidden, hidden], 2)
+        d_bias = d_parts[:, :, : 3 * hidden].sum_to_size(bias.shape)
+        return torch.cat([d_gates, d_candidates], 2), d_weight, d_bias, d_state - d_sum  # The sum omits the start.
+
+
+def _slopes(blocks: Tensor, candidates: Tensor, states: Tensor) -> Tensor:
+    """How each new state changes with the two gates, `recalled` and the candidate, before their sigmoid or tanh.
+
+    The slopes are shaped [step, direction, 4, hidden, row].
+    """
+    resets, updates, recalled = blocks.chunk(3, 2)
+    slopes = blocks.new_empty(*candidates.shape[:2], 4, *candidates.shape[2:])
+    by_reset, by_update, by_recalled, by_candidate = slopes.unbind(2)
+    torch.ops.aten.tanh_backward(1 - updates, candidates, grad_input=by_candidate)
+    torch.mul(by_candidate, resets, out=by_recalled)
+    torch.ops.aten.sigmoid_backward(by_candidate * recalled, resets, grad_input=by_reset)
+    torch.ops.aten.sigmoid_backward(states[:-1] - candidates, updates, grad_input=by_update)
+    return slopes

@@ -6,7 +6,14 @@ Until an LSTM meets a row's first word, its state is the same as in every other 
 import torch
 from torch import Tensor, nn
 
-from easyfirst.models.fast.checks import Embed, has_one_simple_layer, is_lookup, is_plain, runs_eagerly_on_cpu
+from easyfirst.models.fast.checks import (
+    Embed,
+    has_one_simple_layer,
+    is_lookup,
+    is_plain,
+    onednn_has_type,
+    runs_eagerly_on_cpu,
+)
 
 STRETCHES = 8  # More would waste less on padding, and more on calls.
 
@@ -23,7 +30,7 @@ def lstm_over_vectors(lstm: nn.Module, x: Tensor) -> Tensor:
 
 def _outputs(lstm: nn.Module, x: Tensor, padding: Tensor | None) -> Tensor:
     """`padding` [row, step] marks the places where one row's input may stand for another's."""
-    if x.is_cpu and torch.is_autocast_enabled("cpu"):  # oneDNN has no bfloat16 LSTM for most processors.
+    if x.is_cpu and torch.is_autocast_enabled("cpu") and not onednn_has_type(torch.get_autocast_dtype("cpu")):
         with torch.autocast("cpu", enabled=False):
             return _outputs(lstm, x.to(next(lstm.parameters()).dtype), padding)
     if (

@@ -3,13 +3,12 @@
 A batch of text holds each of its words six times or so.
 """
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from easyfirst.models.fast.checks import Embed, is_lookup, is_plain, runs_eagerly_on_cpu
+from easyfirst.models.fast.sums import sums
 
 
 def convolve_tokens(layers: nn.Module, embed: Embed, tokens: Tensor) -> Tensor:
@@ -47,22 +46,5 @@ def _convolve(convolution: nn.Conv2d, embed: Embed, tokens: Tensor) -> Tensor:
     bias_shares = None if convolution.bias is None else convolution.bias.repeat(width) / width
     products = F.linear(embed(words), columns, bias_shares).view(-1, filters)  # [word and column, filter]
     windows = width * places.unfold(1, width, 1) + torch.arange(width)  # [row, window, column], into `products`
-    sums = _Sums.apply(products, windows.flatten(0, 1))
-    return as_image(sums.view(len(tokens), -1, filters))
-
-
-class _Sums(torch.autograd.Function):
-    """`table[bags].sum(1)`. Its gradient is such a sum too, which is four times as fast as embedding_bag's own."""
-
-    @staticmethod
-    def forward(ctx: Any, table: Tensor, bags: Tensor) -> Tensor:
-        ctx.bags = bags
-        ctx.table_rows = len(table)
-        return F.embedding_bag(bags, table.detach(), mode="sum")
-
-    @staticmethod
-    def backward(ctx: Any, d_sums: Tensor) -> tuple[Tensor, None]:
-        used = ctx.bags.flatten()
-        uses = used.bincount(minlength=ctx.table_rows)
-        users = used.argsort(stable=True) // ctx.bags.shape[1]  # The bags that use each row of the table, row by row
-        return F.embedding_bag(users, d_sums.contiguous(), uses.cumsum(0) - uses, mode="sum"), None
+    outputs = sums(products, windows.flatten(0, 1))
+    return as_image(outputs.view(len(tokens), -1, filters))
