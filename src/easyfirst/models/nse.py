@@ -14,6 +14,8 @@ from easyfirst.models.keras import keep_one_lstm_bias
 class NSE(nn.Module):
     """Encodes each sentence, and classifies the pair. Its width is that of the word vectors."""
 
+    gains_from_bfloat16 = True
+
     def __init__(self, vectors: np.ndarray, shape: tuple[int, ...], num_classes: int, dropout: float = 0.3) -> None:
         super().__init__()
         if len(shape) != 2:

@@ -23,6 +23,7 @@ class GloveConv(nn.Module):
     """Three convolutions over frozen word vectors, for 20 Newsgroups. It treats a text as an image of height 1."""
 
     SHORTEST = 149  # Tokens that leave the last convolution one position
+    gains_from_bfloat16 = True
 
     def __init__(self, vectors: np.ndarray, shape: tuple[int, ...], num_classes: int) -> None:
         super().__init__()
@@ -95,6 +96,8 @@ class BiGRU(nn.Module):
 
 class BiLSTM(nn.Module):
     """A convolution and dense layers on the outputs of a bidirectional LSTM, for the hotel reviews."""
+
+    gains_from_bfloat16 = True
 
     def __init__(self, vocabulary: int, shape: tuple[int, ...], num_classes: int) -> None:
         super().__init__()
