@@ -14,5 +14,7 @@ hydra:
   callbacks:
     sweep_folder:
       _target_: easyfirst.cli.sweeps.SweepFolder
+    job_counter:
+      _target_: easyfirst.cli.sweeps.JobCounter
   help:
     app_name: easyfirst

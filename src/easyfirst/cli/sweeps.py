@@ -1,14 +1,18 @@
-"""Where Hydra keeps the files of a sweep."""
+"""Where Hydra keeps the files of a sweep, and how far the sweep has come."""
 
+import math
 import shutil
 import tempfile
 from pathlib import Path
 from typing import Any
 
-from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Glob, Quote, QuotedString
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, read_write
 
+from easyfirst.cli.overrides import setting_of, swept_settings
+from easyfirst.messages import say
 from easyfirst.outputs import can_write
 
 
@@ -30,3 +34,28 @@ class SweepFolder(Callback):
     def on_multirun_end(self, config: DictConfig, **kwargs: Any) -> None:
         if self._temporary:
             shutil.rmtree(self._temporary, ignore_errors=True)
+
+
+class JobCounter(Callback):
+    """Says which job of how many is starting. The count travels in each job's config, to any launcher's workers."""
+
+    def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
+        hydra = config.hydra
+        if not hydra.sweeper._target_.endswith(".BasicSweeper"):  # Another sweeper chooses its jobs as it goes.
+            return
+        in_file = [f"{name}={values}" for name, values in (hydra.sweeper.params or {}).items()]
+        overrides = OverridesParser.create().parse_overrides([*in_file, *hydra.overrides.task])
+        latest = {override.get_key_element(): override for override in overrides}
+        swept = [override for override in latest.values() if override.is_discrete_sweep()]
+        if any(isinstance(override.value(), Glob) for override in swept):  # Only Hydra knows what it matches.
+            return
+        count = math.prod(len(list(override.sweep_iterator())) for override in swept)
+        with read_write(hydra):
+            hydra.overrides.hydra.append(f"+hydra.job.env_set.EASYFIRST_JOBS={count}")
+
+    def on_job_start(self, config: DictConfig, **kwargs: Any) -> None:
+        hydra = config.hydra
+        count = int(hydra.job.env_set.get("EASYFIRST_JOBS", 1))
+        if count > 1:
+            own = [override for override in hydra.overrides.task if setting_of(override) in swept_settings()]
+            say(f"Job {hydra.job.num + 1} of {count}. {' '.join(own)}")
