@@ -59,6 +59,7 @@ reuse: same_code        # any_code takes stored results even if the code has bee
 device: auto            # cpu, cuda
 devices: 1              # more share out each batch of one model, under DDP
 precision: auto         # float32, bfloat16
+workers: auto           # on a CPU, processes that each train a model on one thread; 0 uses threads in their place
 cohort_size: 5          # how many models train side by side
 cuda_graph: true        # capture the cohort's step in one graph
 compile_rows: 25_000_000  # on CUDA, compile an image model whose cohort trains on this many rows; null never does

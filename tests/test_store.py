@@ -74,7 +74,7 @@ def test_of_two_processes_one_computes_and_a_killed_one_holds_no_lock(process, k
 
 
 def test_a_cohorts_entries_appear_together_and_its_checkpoints_outlive_a_failure(tmp_path):
-    store, keys = Store(tmp_path), {seed: f"key{seed}" for seed in range(4)}
+    store, keys = Store(tmp_path), {seed: f"key{seed}" for seed in (2, 3)}
 
     def train(seeds, checkpoints):
         resumed = bool(checkpoints.latest())
@@ -85,9 +85,9 @@ def test_a_cohorts_entries_appear_together_and_its_checkpoints_outlive_a_failure
             yield {"cohort": seeds, "resumed": resumed}, {}
 
     with pytest.raises(KeyboardInterrupt):
-        store.trained("runs", keys, train, 2)
-    assert [entry.key for entry in store.entries("runs")] == ["key0", "key1"]
-    assert store.trained("runs", keys, train, 2)[2].meta == {"cohort": [2, 3], "resumed": True}
+        store.trained("runs", keys, train)
+    assert store.missing("runs", keys) == [2, 3]
+    assert store.trained("runs", keys, train)[2].meta == {"cohort": [2, 3], "resumed": True}
     assert not store.entries("checkpoints")
 
 

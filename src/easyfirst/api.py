@@ -17,6 +17,7 @@ from easyfirst.study.method import Method
 from easyfirst.study.python_methods import named_method, own_method, ranking_from
 from easyfirst.study.scoring import Scoring
 from easyfirst.study.trained import TrainedModel, load_model
+from easyfirst.training.hardware import Machine, choose_device
 from easyfirst.training.module import TrainingModule
 
 DEFAULT_RANKING = "data_map"
@@ -32,6 +33,7 @@ def score(
     seed: int = 0,
     task: str | None = None,
     device: str = "auto",
+    workers: int | Literal["auto"] = "auto",
     store: str | Path | None = None,
     **training: Any,
 ) -> np.ndarray:
@@ -46,6 +48,7 @@ def score(
         seed: For the rankings that differ by seed, such as "cvst".
         task: "classification", "regression" or "multilabel". By default the labels and the model's outputs say which.
         device: "cpu" or "cuda".
+        workers: On a CPU, how many processes train models at once. With 0, they all train in this one.
         store: A folder that keeps the results, so that the same call computes nothing twice.
         training: Any of the settings of `easyfirst.study.from_python.Training`, such as `lr` or `batch_size`.
 
@@ -62,7 +65,8 @@ def score(
         raise InputError(f"Scorers train plainly, so {unused[0]}= would change no difficulty. Leave it out.")
     with building(store) as build:
         settings = Training(make_model, epochs).changed(training)
-        study = build.study("data", settings, {"train": train}, 0, task, device)
+        machine = Machine(choose_device(device), workers=workers)
+        study = build.study("data", settings, {"train": train}, 0, task, machine)
         chosen = ranking_from(build, study, ranking or DEFAULT_RANKING)
         chosen.require_fixed()
         (entry,) = Scoring(study, chosen, study.recipe).difficulties([seed])
@@ -85,6 +89,7 @@ def compare(
     score_repeats: bool = False,
     task: str | None = None,
     device: str = "auto",
+    workers: int | Literal["auto"] = "auto",
     store: str | Path | None = None,
     name: str = "data",
     **training: Any,
@@ -113,6 +118,7 @@ def compare(
             values, and so repeat by nature.
         task: "classification", "regression" or "multilabel". By default the labels and the model's outputs say which.
         device: "cpu" or "cuda".
+        workers: On a CPU, how many processes train models at once. With 0, they all train in this one.
         store: A folder that keeps the runs, so that the same call trains nothing twice.
         name: What the report calls the data.
         training: Any of the settings of `easyfirst.study.from_python.Training`, such as `epochs`, `lr` or
@@ -134,7 +140,8 @@ def compare(
         is_share = isinstance(validation, int | float)
         splits = {"train": train, "test": test} | ({} if is_share else {"validation": validation})
         share, chosen_metric = validation if is_share else 0, build.metric(metric, higher_is_better)
-        study = build.study(name, settings, splits, share, task, device, rates, chosen_metric, score_repeats)
+        machine = Machine(choose_device(device), workers=workers)
+        study = build.study(name, settings, splits, share, task, machine, rates, chosen_metric, score_repeats)
         if isinstance(methods, Mapping):
             candidates = [own_method(build, study, settings, *method) for method in methods.items()]
         else:

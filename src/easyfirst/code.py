@@ -36,8 +36,10 @@ NOT_FOLLOWED = {
     "easyfirst.keys",
     "easyfirst.messages",
     "easyfirst.outputs",
+    "easyfirst.relay",
     "easyfirst.store",
     "easyfirst.training.memory",
+    "easyfirst.training.orders",
     "easyfirst.training.progress",
 }
 

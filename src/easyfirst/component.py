@@ -3,6 +3,7 @@
 import inspect
 import os
 import pkgutil
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -128,11 +129,13 @@ class Component:
 
 def locate(path: str) -> Any:
     """The function or class with this dotted name."""
+    modules_before = len(sys.modules)
     try:
         target = pkgutil.resolve_name(path)
     except (ImportError, AttributeError, ValueError) as error:
         raise InputError(f"Cannot import {path} ({error}). Its module must be installed, or in this folder.") from error
-    code.remember_loaded()
+    if len(sys.modules) > modules_before or not path.startswith("easyfirst."):  # It is too slow to do needlessly.
+        code.remember_loaded()
     return target
 
 

@@ -4,6 +4,9 @@ import io
 import sys
 
 from rich.console import Console
+from tqdm import tqdm
+
+from easyfirst.relay import Relay
 
 if isinstance(sys.stdout, io.TextIOWrapper):  # On Windows a pipe is cp1252, which lacks most of the world's letters.
     sys.stdout.reconfigure(errors="backslashreplace")
@@ -16,5 +19,9 @@ class InputError(ValueError):
     """Something that the user can mend. The message names the cause and the fix, and is shown without a traceback."""
 
 
-def say(message: str) -> None:
-    console.print(message)
+def _print(message: str) -> None:
+    with tqdm.external_write_mode(console.file, nolock=True):  # A progress bar is drawn again below the message.
+        console.print(message)
+
+
+say = Relay(_print)

@@ -80,22 +80,20 @@ class Store:
                 (found[name],) = self.put(kind, [keys[name]], [contents])
         return {name: found[name] for name in keys}
 
+    def missing(self, kind: str, keys: Mapping[Name, str]) -> list[Name]:
+        return [name for name, key in keys.items() if self.get(kind, key, quiet=True) is None]
+
     def trained(
-        self,
-        kind: str,
-        keys: Mapping[Name, str],
-        train: Callable[[list[Name], "Checkpoints"], Iterable[Contents]],
-        cohort_size: int,
+        self, kind: str, keys: Mapping[Name, str], train: Callable[[list[Name], "Checkpoints"], Iterable[Contents]]
     ) -> dict[Name, Entry]:
-        """`ensure`, for models. They train in cohorts, whose checkpoints last until their entries are written."""
+        """`ensure`, for models that train side by side. Their checkpoints last until their entries are written."""
         with self._claim(kind, keys) as (found, missing):
-            for start in range(0, len(missing), cohort_size):
-                names = missing[start : start + cohort_size]
-                cohort_keys = [keys[name] for name in names]
-                checkpoints = Checkpoints(self, digest(kind, cohort_keys))
+            if missing:
+                missing_keys = [keys[name] for name in missing]
+                checkpoints = Checkpoints(self, digest(kind, missing_keys))
                 with self.lock("checkpoints", checkpoints.key):
-                    entries = self.put(kind, cohort_keys, train(names, checkpoints))
-                    found.update(zip(names, entries, strict=True))
+                    entries = self.put(kind, missing_keys, train(missing, checkpoints))
+                    found.update(zip(missing, entries, strict=True))
                     checkpoints.clear()
         return {name: found[name] for name in keys}
 

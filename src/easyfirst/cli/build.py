@@ -69,7 +69,8 @@ def study(config: Config, rows: StudyData | None = None, store_keys: Keys | None
     """`config` is the study's own. Its settings are checked before any data is read, unless `rows` are given."""
     cfg, own_keys = config.cfg, store_keys or keys(config)
     devices = whole_number(cfg.devices, "devices")
-    machine = Machine(choose_device(cfg.device, devices), devices, cfg.cohort_size, cfg.cuda_graph, cfg.compile_rows)
+    device = choose_device(cfg.device, devices)
+    machine = Machine(device, devices, cfg.cohort_size, cfg.cuda_graph, cfg.compile_rows, cfg.workers)
     own_recipe, rates = recipe(config), config.values("rates") or []
     noise, metric = Component.from_settings(config.values("noise"), "noise"), _metric(config)
 

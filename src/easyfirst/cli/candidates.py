@@ -46,15 +46,15 @@ def suits_the_study(study: Study, method: Method) -> bool:
     _ = study.facts  # What is wrong with the study itself is no fault of the method's.
     try:
         arm = Arm(study, method)
+        if isinstance(arm.scoring, TrainingAudit) and (share := arm.scoring.rough_share_flagged) < WORTH_CLEANING:
+            say(
+                f"{method.name} is left out, since the audit flags only {share:.1%} of the training labels. "
+                f"methods=[{method.name}] tries it all the same."
+            )
+            return False
         _ = arm.length
     except InputError as error:
         say(f"{method.name} is left out. {error}")
-        return False
-    if isinstance(arm.scoring, TrainingAudit) and (share := arm.scoring.share_flagged) < WORTH_CLEANING:
-        say(
-            f"{method.name} is left out, since the audit flags only {share:.1%} of the training labels. "
-            f"methods=[{method.name}] tries it all the same."
-        )
         return False
     return True
 

@@ -46,11 +46,12 @@ def main(cfg: DictConfig) -> None:
             tracker.conclude(arm, records)
         return records
 
-    # With seeds=auto a method trains in several stages, so it is logged once, afterwards.
-    train = get_runs if seeds == "auto" else train_and_log
+    # A logger follows one method at a time. Only W&B is worth training them apart for, since people watch it live.
+    is_live = seeds != "auto" and config.choices["logger"] == "wandb"
     with_controls = true_or_false(cfg.controls, "controls")
-    _, trained = comparison.compare(study, baseline, methods, seeds, cfg.margin, with_controls, train)
-    for arm, records in trained if seeds == "auto" else []:
+    train_alone = train_and_log if is_live else None
+    _, trained = comparison.compare(study, baseline, methods, seeds, cfg.margin, with_controls, train_alone)
+    for arm, records in [] if is_live else trained:
         train_and_log(arm, [record.seed for record in records])
     publish(study.store, focus=study.facts.key)
     refuse_divergence([record for _, records in trained for record in records])

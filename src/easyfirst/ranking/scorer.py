@@ -19,8 +19,9 @@ from easyfirst.ranking.dynamics import Dynamics, map_coordinates
 from easyfirst.ranking.watchers import AnswerWatcher, DynamicsWatcher, Watcher
 from easyfirst.store import Checkpoints, Contents, Entry, Part
 from easyfirst.training.datamodule import Member
-from easyfirst.training.fit import cohort_size, fit
+from easyfirst.training.fit import fit
 from easyfirst.training.module import TrainingModule
+from easyfirst.training.orders import Order, train_missing
 from easyfirst.training.recipe import Recipe
 from easyfirst.training.setup import Setup
 
@@ -102,17 +103,19 @@ class Scorer:
     def _models(
         self, members: Sequence[int], cross_validated: bool, notes: str | None = None
     ) -> list[tuple[Plan, Entry]]:
-        models: list[tuple[Plan, Entry]] = []
+        plans: dict[int, Plan] = {}
+        orders = []
         # Each half has a cohort of its own, since the halves may differ by a row.
         for part in [FIRST_HALF, SECOND_HALF] if cross_validated else [ALL_ROWS]:
-            plans = {plan.seed: plan for plan in (self._plan(member, part) for member in members)}
+            own = {plan.seed: plan for plan in (self._plan(member, part) for member in members)}
             keys = {
                 seed: self.keys.key("scorers", self.code, self.data.train_key, self.settings, seed, notes)
-                for seed in plans
+                for seed in own
             }
-            train = partial(self._train, plans, notes)
-            entries = self.keys.store.trained("scorers", keys, train, cohort_size(self.setup))
-            models += zip(plans.values(), entries.values(), strict=True)
+            orders.append(Order(self.keys.store, "scorers", keys, partial(self._train, own, notes), self.setup))
+            plans |= own
+        train_missing(orders, "Scoring")
+        models = [(plans[seed], entry) for order in orders for seed, entry in order.entries("Scoring").items()]
         self._used += models
         return models
 

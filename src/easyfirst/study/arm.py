@@ -120,10 +120,11 @@ class Arm:
         """`difficulties` are from `scoring`, one for each seed."""
         return [self._sampler(seed, difficulties[place] if difficulties else None) for place, seed in enumerate(seeds)]
 
-    def controls(self, updates_taken: int | None = None) -> list["Arm"]:
+    def controls(self, updates_taken: int | None = None, only_plain: bool = False) -> list["Arm"]:
         """What a candidate must beat before its own idea gets the credit. Each has the candidate's other settings.
 
-        `updates_taken` is for a method whose length is known only once it has run.
+        `updates_taken` is for a method whose length is known only once it has run. `only_plain` gives just the
+        control that trains on every row, for as many updates.
         """
         method, curriculum, study = self.method, self.method.curriculum, self.study
         if method.role != "candidate":
@@ -135,6 +136,11 @@ class Arm:
             plain = Arm(study, replace(Method.unnamed(study.recipe, study.recipe, None, updates), config=method.config))
             return [plain] if changes_length and plain.departures else []
 
+        equal_updates = None if updates == self.vanillas_updates else updates
+        plain = self._control("plain", method.recipe, None, equal_updates)
+        if only_plain:
+            return [plain] if plain.departures else []
+
         controls = []
         if isinstance(method.choice, Pruning | Cleaning) and not method.is_open_ended:
             controls.append(self._control("random", method.recipe, method.choice.at_random(), method.updates))
@@ -143,8 +149,7 @@ class Arm:
             pcl = catalogue.component("algorithm", "pcl")
             unranked = replace(curriculum, ranking=uniform, algorithm=pcl, hard_first=False)
             controls.append(self._control("uniform", method.recipe, unranked, method.updates))
-        equal_updates = None if updates == self.vanillas_updates else updates
-        controls.append(self._control("plain", method.recipe, None, equal_updates))
+        controls.append(plain)
         if curriculum and method.recipe.schedule is None:
             decay = catalogue.component("schedule", "decay")
             controls.append(self._control("decay", replace(method.recipe, schedule=decay), None, None))

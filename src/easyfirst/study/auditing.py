@@ -25,6 +25,9 @@ from easyfirst.ranking.scorer import ScorerModule
 from easyfirst.store import Checkpoints, Contents, Entry
 from easyfirst.study.study import Study
 from easyfirst.training.cost import Cost
+from easyfirst.training.orders import Order
+
+FIRST_FOLDS = 2
 
 
 def audit_rows(study: Study, rows: np.ndarray, encoder: str | None = None, side: int = pretrained.SIDE) -> LabelAudit:
@@ -48,6 +51,14 @@ def audit_rows(study: Study, rows: np.ndarray, encoder: str | None = None, side:
     costs = [Cost(**entry.meta["cost"]) for entry in entries]
     cost = Cost(sum(each.updates for each in costs), sum(each.seconds for each in costs))
     return replace(estimate(scores, scoring.labels), cost=cost, key=digest([entry.key for entry in entries]))
+
+
+def rough_share_flagged(study: Study, rows: np.ndarray) -> float:
+    """About what share `audit_rows` would flag, from the first folds' networks. A whole audit then reuses those."""
+    scoring = _Scoring(study, rows, None, pretrained.SIDE)
+    entries = scoring.by_network(folds=FIRST_FOLDS)
+    scores, places = (np.concatenate([entry.array(part) for entry in entries]) for part in ("scores", "places"))
+    return float(estimate(scores.astype(np.float64), scoring.labels[places]).flagged.mean())
 
 
 def require_classes(corpus: Corpus) -> None:
@@ -88,25 +99,26 @@ class _Scoring:
         self.texts = [column.take(self.rows) for column in self.corpus.texts]
         self.folds = fold_numbers(self.labels, self.corpus.together[self.rows])
 
-    def by_network(self) -> list[Entry]:
-        """An entry for each fold. As for a ranking's scorers, a user's own step and loss are left out."""
+    def by_network(self, folds: int | None = None) -> list[Entry]:
+        """An entry for each fold, or for the first few. As for any scorer, a user's own step and loss are left out."""
         study = self.study
         recipe = replace(study.recipe, epochs=study.epochs, loss=None, module=Component(ScorerModule), callbacks={})
         own_code, settings = study.code(recipe, network_scores.__module__), study.settings(recipe, study.epochs)
         keys = {
             int(fold): self.keys.key("scorers", own_code, "audit", self._rows_key, settings, int(fold))
-            for fold in np.unique(self.folds)
+            for fold in np.unique(self.folds)[:folds]
         }
 
-        def train(folds: list[int], checkpoints: Checkpoints) -> list[Contents]:
-            (fold,) = folds
+        setup = study.setup(recipe)
+
+        def train(asked: list[int], checkpoints: Checkpoints) -> list[Contents]:
+            (fold,) = asked
             is_held = self.folds == fold
-            setup = study.setup(recipe)
             scores, cost = network_scores(setup, self.rows[~is_held], self.rows[is_held], fold, checkpoints)
             meta = {"cost": asdict(cost), "code": self.keys.recorded(own_code)}
             return [(meta, {"scores": scores, "places": np.flatnonzero(is_held)})]
 
-        return list(study.store.trained("scorers", keys, train, 1).values())
+        return list(Order(study.store, "scorers", keys, train, setup, side_by_side=False).entries("Auditing").values())
 
     def by_features(self) -> list[Entry]:
         own_code = code.reach([__name__])

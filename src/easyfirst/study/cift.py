@@ -20,7 +20,7 @@ from easyfirst.store import Checkpoints, Contents, Entry
 from easyfirst.study.arm import Arm
 from easyfirst.study.record import RunRecord
 from easyfirst.training import phases
-from easyfirst.training.fit import cohort_size
+from easyfirst.training.orders import Order
 from easyfirst.training.phases import Phase, train_phase
 
 TRAINING_SAMPLE = 10_000  # Rows on which the training accuracy is measured
@@ -146,4 +146,4 @@ class CrowdTrial:
             place: study.keys.key("arms", self.code, self.key, name, phase.settings, parent.meta["seed"])
             for place, parent in enumerate(parents)
         }
-        return list(study.store.trained("arms", keys, tune, cohort_size(phase.setup)).values())
+        return list(Order(study.store, "arms", keys, tune, phase.setup).entries(f"{self.name} {name}").values())

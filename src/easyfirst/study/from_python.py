@@ -29,7 +29,7 @@ from easyfirst.study.model_trial import Trial, try_model
 from easyfirst.study.source import StudyData
 from easyfirst.study.study import Study
 from easyfirst.tasks import TASKS
-from easyfirst.training.hardware import Machine, choose_device
+from easyfirst.training.hardware import Machine
 from easyfirst.training.recipe import Network, Recipe
 
 
@@ -96,14 +96,14 @@ class Builder:
         splits: Mapping[str, Any],
         validation_share: float,
         task: str | None,
-        device: str,
+        machine: Machine,
         rates: Sequence[float] = (),
         metric: MetricChoice | None = None,
         score_repeats: bool = False,
     ) -> Study:
         """`splits` has "train", and may have "validation" and "test". Without "test", every row is a training row."""
         given = {split: read_split(rows, split) for split, rows in splits.items()}
-        rows, machine = joined(given), Machine(choose_device(device))
+        rows = joined(given)
         self._two_rows = next(rows.on(torch.device("cpu")).batches(np.zeros(2, int), 2))
         classes = _classes(rows.labels, self._trial(training.make_model).output_size, task)
         corpus = corpus_of(given, _corpus_labels(rows.labels, classes), classes, score_repeats)

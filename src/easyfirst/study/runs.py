@@ -11,13 +11,14 @@ from easyfirst.curriculum.errors import SettingError
 from easyfirst.digests import digest
 from easyfirst.messages import InputError, say
 from easyfirst.ranking.scorer import FIRST_SCORER_SEED
+from easyfirst.relay import Relay
 from easyfirst.store import Checkpoints, Contents, Entry, Part
 from easyfirst.study.arm import Arm
 from easyfirst.study.listing import Listing
 from easyfirst.study.provenance import provenance
 from easyfirst.study.record import RunRecord
 from easyfirst.study.trained import keep_encoder, predicting_module
-from easyfirst.training.fit import cohort_size
+from easyfirst.training.orders import Order, train_missing
 from easyfirst.training.recorder import Follower
 from easyfirst.training.runs import TrainedRun, environment, train_runs
 
@@ -36,30 +37,23 @@ def checked_seeds(seeds: Any) -> list[int]:
 def get_runs(arm: Arm, seeds: Sequence[int], follow: Follower | None = None) -> list[RunRecord]:
     """A record for each seed. `follow` is shown every seed's history, whether that trains now or is in the store."""
     study, tuned = arm.study, _with_best_rate(arm)
-    keys = {seed: study.keys.key("runs", tuned.code, tuned.runs_key, seed) for seed in seeds}
-    setup = study.setup(tuned.method.training_recipe)
-    encoder = keep_encoder(study, tuned.method.recipe.model)
+    order = _order(arm, tuned, seeds, Relay(follow) if follow else None)
 
     def show_stored() -> None:
-        for seed, key in keys.items():
+        for seed, key in order.keys.items():
             if follow and (entry := study.store.get("runs", key, quiet=True)):
                 follow(seed, entry.meta["history"])
 
-    def train_cohort(cohort: list[int], checkpoints: Checkpoints) -> Iterator[Contents]:
-        show_stored()
-        origin = provenance(study.command)  # Before training, during which the user may edit or commit
-        trained, difficulties = _train(tuned, cohort, cohort, checkpoints, follow)
-        listing = _listing(arm, tuned, trained[0].cost.updates)
-        for place, run in enumerate(trained):
-            meta, parts = _contents(tuned, listing, run, difficulties[place] if difficulties else None)
-            yield meta | {"environment": environment(setup) | origin, "encoder": encoder}, parts
-
-    # A ranking that sizes the epochs gives each seed epochs of its own, so no two can train side by side.
-    size = 1 if arm.method.is_open_ended else cohort_size(setup)
-    records = [RunRecord.open(entry) for entry in study.store.trained("runs", keys, train_cohort, size).values()]
+    show_stored()
+    records = [RunRecord.open(entry) for entry in order.entries(f"{study.rows.name} {arm.method.name}").values()]
     show_stored()
     _listing(arm, tuned, records[0].cost.updates).save(study.store)
     return records
+
+
+def train_together(arms: Sequence[Arm], seeds: Sequence[int], title: str) -> None:
+    """Train all that `get_runs` would for each arm. Together, they keep more cores busy."""
+    train_missing([_order(arm, _with_best_rate(arm), seeds) for arm in arms], title)
 
 
 def describe_runs(title: str, records: Sequence[RunRecord]) -> str:
@@ -80,12 +74,42 @@ def describe_runs(title: str, records: Sequence[RunRecord]) -> str:
     return f"{title}: {metric.show(np.mean(means))}{unit}{spread} ({optimistic}); {seeds} of {updates:,} updates"
 
 
+def _order(arm: Arm, tuned: Arm, seeds: Sequence[int], follow: Follower | None = None) -> Order[int]:
+    study = arm.study
+    keys = {seed: study.keys.key("runs", tuned.code, tuned.runs_key, seed) for seed in seeds}
+    setup = study.setup(tuned.method.training_recipe)
+    encoder = keep_encoder(study, tuned.method.recipe.model)
+    origin = {}
+    if missing := study.store.missing("runs", keys):
+        origin = provenance(study.command)  # Before training, during which the user may edit or commit
+        _prepare(arm, missing)
+
+    def train_cohort(cohort: list[int], checkpoints: Checkpoints) -> Iterator[Contents]:
+        trained, difficulties = _train(tuned, cohort, cohort, checkpoints, follow)
+        listing = _listing(arm, tuned, trained[0].cost.updates)
+        for place, run in enumerate(trained):
+            meta, parts = _contents(tuned, listing, run, difficulties[place] if difficulties else None)
+            yield meta | {"environment": environment(setup) | origin, "encoder": encoder}, parts
+
+    # A ranking that sizes the epochs gives each seed epochs of its own, so no two can train side by side.
+    side_by_side = not arm.method.is_open_ended
+    updates = arm.length.updates or arm.vanillas_updates
+    return Order(study.store, "runs", keys, train_cohort, setup, updates, side_by_side)
+
+
+def _prepare(arm: Arm, seeds: list[int]) -> None:
+    """Compute here, once, what every worker will need."""
+    _ = arm.length, arm.study.facts  # First, so that a bad pacing is refused before any scoring.
+    if arm.scoring:
+        arm.scoring.difficulties(seeds)
+    _ = arm.notes
+
+
 def _train(
     arm: Arm, seeds: list[int], ranking_seeds: list[int], checkpoints: Checkpoints, follow: Follower | None = None
 ) -> tuple[list[TrainedRun], list[Entry] | None]:
     """The runs, and the difficulties that each started from."""
     study, method = arm.study, arm.method
-    length = arm.length  # First, so that a bad pacing is refused before any scoring.
     difficulties = arm.scoring.difficulties(ranking_seeds) if arm.scoring else None
     try:
         trained = train_runs(
@@ -94,7 +118,7 @@ def _train(
             arm.samplers(seeds, difficulties),
             f"{study.rows.name} {method.name}",
             checkpoints,
-            max_updates=length.updates,
+            max_updates=arm.length.updates,
             open_ended=method.is_open_ended,
             follow=follow,
         )
@@ -122,7 +146,10 @@ def _with_best_rate(arm: Arm) -> Arm:
         say(f"{study.rows.name} {arm.method.name}: the rate {rates[0]:g} {outcome}.")
         return [({"best": best, "cost": asdict(run.cost), "code": study.keys.recorded(arm.code)}, {})]
 
-    entries = study.store.trained("pilots", keys, try_rate, 1)
+    if study.store.missing("pilots", keys):
+        _prepare(arm, [0])
+    order = Order(study.store, "pilots", keys, try_rate, study.setup(arm.method.recipe), side_by_side=False)
+    entries = order.entries(f"Choosing the rate of {arm.method.name}")
     scores = {rate: entry.meta["best"] for rate, entry in entries.items() if entry.meta["best"] is not None}
     if not scores:
         raise InputError(f"{arm.method.name} diverged at each of rates={list(study.rates)}. Add lower ones.")

@@ -20,6 +20,7 @@ from easyfirst.study.source import StudyData
 from easyfirst.tasks import Task
 from easyfirst.training import losses, pilot
 from easyfirst.training.hardware import Machine
+from easyfirst.training.orders import Order
 from easyfirst.training.recipe import Network, Recipe
 from easyfirst.training.setup import Setup
 
@@ -141,7 +142,8 @@ class Study:
             peak = pilot.find_peak(self.setup(recipe), data, checkpoints)
             return [({"peak": peak, "code": self.keys.recorded(own_code)}, {})]
 
-        peak = self.store.trained("pilots", {key: key}, train, 1)[key].meta["peak"]
+        order = Order(self.store, "pilots", {key: key}, train, self.setup(recipe))
+        peak = order.entries("Finding the epochs")[key].meta["peak"]
         found = "was still improving at the limit," if peak == pilot.MAX_EPOCHS else "stops improving after"
         say(f"epochs=auto: validation {found} epoch {peak}, so vanilla trains for {3 * peak}.")
         return 3 * peak

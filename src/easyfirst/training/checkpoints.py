@@ -10,6 +10,7 @@ from pytorch_lightning import LightningModule, Trainer
 from pytorch_lightning.callbacks import Checkpoint
 from pytorch_lightning.plugins.io import TorchCheckpointIO
 
+from easyfirst.relay import Relay
 from easyfirst.store import Checkpoints, Entry
 
 MAX_SHARE = 0.04  # Of the time, that saving may take
@@ -21,19 +22,21 @@ class Saver(Checkpoint):
 
     def __init__(self, enabled: bool) -> None:
         self.enabled = enabled
-        self._started = self._due = time.perf_counter()
+        # A worker may have to share its core, and the time that it waits is no cost of its method.
+        self._clock = time.process_time if Relay.to_parent else time.perf_counter
+        self._started = self._due = self._clock()
 
     @property
     def seconds(self) -> float:
         """Of training, before any interruption too."""
-        return time.perf_counter() - self._started
+        return self._clock() - self._started
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        before = time.perf_counter()
+        before = self._clock()
         # Lightning would not remember that it had been told to stop.
         if self.enabled and not trainer.should_stop and trainer.strategy.broadcast(before >= self._due):
             trainer.save_checkpoint(IN_THE_STORE, weights_only=False)
-            self._due = before + (time.perf_counter() - before) / MAX_SHARE
+            self._due = before + (self._clock() - before) / MAX_SHARE
 
     def state_dict(self) -> dict[str, Any]:
         return {"seconds": self.seconds}

@@ -16,7 +16,6 @@ from pytorch_lightning.utilities.exceptions import MisconfigurationException
 from easyfirst.component import Component
 from easyfirst.curriculum.callback import CurriculumCallback
 from easyfirst.curriculum.epochs import count_updates
-from easyfirst.curriculum.modes import evaluating
 from easyfirst.curriculum.processes import process_rank
 from easyfirst.messages import InputError, say
 from easyfirst.store import Checkpoints
@@ -30,7 +29,7 @@ from easyfirst.training.hardware import announce, tuned_process
 from easyfirst.training.housekeeping import KeepSignals, SeedEachStep, ShareBuffers, interruptible, quiet_lightning
 from easyfirst.training.length import RunLength
 from easyfirst.training.memory import check_memory
-from easyfirst.training.progress import UpdateBar
+from easyfirst.training.progress import ReportProgress
 from easyfirst.training.setup import Setup
 
 NO_ROWS = np.arange(0)
@@ -54,14 +53,14 @@ def fit(
     Args:
         setup: The recipe, the data and the machine.
         members: Their samplers must give epochs of the same sizes.
-        title: For the progress bar.
+        title: For messages.
         checkpoints: Training goes on from the latest of these, and adds to them.
         validation: The rows for the module's `validation_step`.
         max_updates: Cuts the last epoch short, at this number of updates.
         open_ended: Whether a dynamic ranking decides each epoch's size as it goes.
     """
     announce(setup.machine.name, setup.precision)
-    _check_memory(setup, members)
+    check_memory(setup, members[0].module, len(members))
     for member in members:
         member.sampler.batch_size = setup.process_batch_size
         if setup.recipe.average:
@@ -121,7 +120,7 @@ class _Job:
         module, callbacks = self._as_cohort() if self.as_cohort else self._as_plain_module()
         callbacks += [length, CurriculumCallback(*(member.sampler for member in self.members)), KeepSignals(), saver]
         if process_rank() == 0:
-            callbacks.append(UpdateBar(self.title, self.planned_updates))
+            callbacks.append(ReportProgress(length))
         data = TrainingData(self.setup, self.members, self.validation, self.max_updates, self.as_cohort)
         latest = storage.latest.folder if storage and storage.latest else None
         try:
@@ -170,11 +169,3 @@ class _Job:
         if not len(self.validation):
             flags["limit_val_batches"] = 0
         return flags
-
-
-def _check_memory(setup: Setup, members: Sequence[Member]) -> None:
-    four_rows = next(setup.inputs.batches(np.arange(4), 4)).contiguous()
-    batch_size = min(setup.process_batch_size, len(setup.inputs))
-    module = members[0].module
-    with evaluating(module):
-        check_memory(module.model, four_rows, batch_size, len(members), setup.precision == "bfloat16")

@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
 import torch
 from filelock import BaseFileLock, FileLock, Timeout
@@ -32,6 +33,7 @@ class Machine:
         cohort_size: How many seeds train side by side.
         cuda_graph: Whether to try to capture a cohort's step in a CUDA graph.
         compile_rows: A graphed image model is compiled if its cohort trains on this many rows. None never compiles.
+        workers: How many processes of one thread train models on a CPU. With 0, this one does, with all its threads.
     """
 
     device: torch.device
@@ -39,10 +41,13 @@ class Machine:
     cohort_size: int = 5
     cuda_graph: bool = True
     compile_rows: int | None = 25_000_000
+    workers: int | Literal["auto"] = "auto"
 
     def __post_init__(self) -> None:
         whole_number(self.cohort_size, "cohort_size")
         true_or_false(self.cuda_graph, "cuda_graph")
+        if self.workers != "auto":
+            whole_number(self.workers, "workers", least=0)
         if self.compile_rows is not None:
             whole_number(self.compile_rows, "compile_rows", least=0)
 

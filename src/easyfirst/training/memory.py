@@ -1,26 +1,47 @@
 """Refusing, before it starts, training that the device's memory cannot hold."""
 
-import psutil
+from typing import NamedTuple
+
+import numpy as np
 import torch
 from rich.filesize import decimal
 from torch import Tensor, nn
 
+from easyfirst.curriculum.modes import evaluating
+from easyfirst.limits import total_memory
 from easyfirst.messages import InputError
+from easyfirst.training.module import TrainingModule
+from easyfirst.training.setup import Setup
 
 
-def check_memory(model: nn.Module, four_rows: Tensor, batch_size: int, members: int, in_bfloat16: bool) -> None:
-    """The estimate is a lower bound, so nothing that fits is refused."""
-    two_rows_bytes = _kept_for_backward(model, four_rows) - _kept_for_backward(model, four_rows[:2])
-    batch_bytes = batch_size * two_rows_bytes // (4 if in_bfloat16 else 2)
+class Needs(NamedTuple):
+    """Lower bounds, in bytes."""
+
+    model: int
+    batch: int
+
+
+def memory_needs(setup: Setup, module: TrainingModule) -> Needs:
+    four_rows = next(setup.inputs.batches(np.arange(4), 4)).contiguous()
+    batch_size = min(setup.process_batch_size, len(setup.inputs))
+    with evaluating(module):
+        two_rows_bytes = _kept_for_backward(module.model, four_rows) - _kept_for_backward(module.model, four_rows[:2])
+    batch_bytes = batch_size * two_rows_bytes // (4 if setup.precision == "bfloat16" else 2)
     # A weight that trains has a gradient and a momentum too.
-    model_bytes = sum(each.nbytes * (3 if each.requires_grad else 1) for each in model.parameters())
-    needed = members * model_bytes + batch_bytes
-    total = torch.cuda.mem_get_info(four_rows.device)[1] if four_rows.is_cuda else psutil.virtual_memory().total
+    model_bytes = sum(each.nbytes * (3 if each.requires_grad else 1) for each in module.model.parameters())
+    return Needs(model_bytes, batch_bytes)
+
+
+def check_memory(setup: Setup, module: TrainingModule, members: int) -> None:
+    """The estimate is a lower bound, so nothing that fits is refused."""
+    needs, device = memory_needs(setup, module), setup.machine.device
+    needed = members * needs.model + needs.batch
+    total = torch.cuda.mem_get_info(device)[1] if device.type == "cuda" else total_memory()
     if needed > total:
-        holder = "GPU" if four_rows.is_cuda else "machine"
+        holder = "GPU" if device.type == "cuda" else "machine"
         raise InputError(
             f"Training needs over {decimal(needed)}, and the {holder} has {decimal(total)}: "
-            f"{decimal(model_bytes)} for each of {members} models, and {decimal(batch_bytes)} for a batch. "
+            f"{decimal(needs.model)} for each of {members} models, and {decimal(needs.batch)} for a batch. "
             "Lower cohort_size, batch_size, or the inputs' size (data.size, model.encoder.length)."
         )
 

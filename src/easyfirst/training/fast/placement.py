@@ -1,0 +1,87 @@
+"""Whether a model trains in workers of one thread each, and in how many.
+
+Threads inside an operation wait for each other at every step. That wastes much of a small model's time, and nearly all
+of it when other programs want the cores too. Separate models never wait for each other.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import torch
+from threadpoolctl import threadpool_limits
+from torch import nn
+
+from easyfirst import limits
+from easyfirst.data.batches import DatasetRows
+from easyfirst.training.hardware import announce
+from easyfirst.training.memory import memory_needs
+from easyfirst.training.setup import Setup
+from easyfirst.workers import can_fork
+
+MOST_WEIGHTS = 10_000_000  # Outside its embeddings. A larger model's operations are long enough to share out.
+WORKERS_OWN_BYTES = 300_000_000
+MEMORY_MARGIN = 3  # A factor on the lower bound of a model's memory, for its copies and checkpoints
+
+
+class Placement(NamedTuple):
+    """The number of workers never changes a result, since a model has one thread in each case but the first.
+
+    Attributes:
+        workers: 0 is the job's own process, with all its threads. 1 is that process, with one thread.
+        workers_at_the_end: How many may share the cores when the last jobs run.
+    """
+
+    workers: int
+    workers_at_the_end: int = 0
+
+
+def place(setup: Setup) -> Placement:
+    machine = setup.machine
+    has_gpu = torch.cuda.is_available()  # Autograd then refuses to run in a forked process, even on the CPU.
+    if machine.workers == 0 or has_gpu or machine.devices > 1 or not can_fork():
+        return Placement(0)
+    is_automatic, cores = machine.workers == "auto", min(limits.allowed_cores(), torch.get_num_threads())
+    if is_automatic and (torch.get_num_threads() == 1 or not _is_safe_to_fork(setup)):
+        return Placement(0)
+
+    with one_thread():
+        module = setup.build_module(seed=0)
+        needs = memory_needs(setup, module)
+    if is_automatic and _weights_outside_embeddings(module.model) > MOST_WEIGHTS:
+        return Placement(0)
+    _warm_up(setup)
+    if machine.workers != "auto":
+        return Placement(machine.workers, machine.workers)
+    memory_allows = max(1, limits.spare_memory() // (MEMORY_MARGIN * sum(needs) + WORKERS_OWN_BYTES))
+    # More workers than cores must not spill onto cores that the user has asked us to leave alone.
+    at_the_end = 2 * cores - 1 if cores == limits.machines_cores() else cores
+    return Placement(min(cores, memory_allows), min(at_the_end, memory_allows))
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For torch and for NumPy. A process that is forked in here inherits it."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _is_safe_to_fork(setup: Setup) -> bool:
+    """A Dataset may hold an open file, which two processes would misread. A callback may fill a list of the user's."""
+    return not isinstance(setup.inputs, DatasetRows) and not setup.recipe.callbacks
+
+
+def _weights_outside_embeddings(model: nn.Module) -> int:
+    layers = [layer for layer in model.modules() if not isinstance(layer, nn.Embedding | nn.EmbeddingBag)]
+    return sum(weight.numel() for layer in layers for weight in layer.parameters(recurse=False))
+
+
+def _warm_up(setup: Setup) -> None:
+    """What each worker would otherwise do again."""
+    announce(setup.machine.name, setup.precision)
+    import torch._dynamo  # noqa: F401  An optimiser's first step imports it, which takes a second.

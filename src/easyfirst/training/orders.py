@@ -1,0 +1,90 @@
+"""Training the models that a store lacks: in workers where that is faster, and else in the job's own process."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from contextlib import closing, nullcontext
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from easyfirst.store import Checkpoints, Contents, Entry, Store
+from easyfirst.training.fast.placement import Placement, one_thread, place
+from easyfirst.training.fit import cohort_size
+from easyfirst.training.progress import Progress
+from easyfirst.training.setup import Setup
+from easyfirst.workers import Job, run_in_workers
+
+Name = TypeVar("Name", bound=Hashable)
+
+
+@dataclass(frozen=True)
+class Order(Generic[Name]):
+    """Some models that a store should hold.
+
+    Attributes:
+        kind: Of the entries, such as "runs".
+        keys: Each model's key, by a name such as its seed.
+        train: Given some of the names, trains those models and returns their entries' contents. It may be called in a
+            worker, so nothing else that it does reaches the job's own process.
+        updates: About how many each model takes, for the progress bar.
+        side_by_side: Whether `train` can take several names at once, as a cohort.
+    """
+
+    store: Store
+    kind: str
+    keys: Mapping[Name, str]
+    train: Callable[[list[Name], Checkpoints], Iterable[Contents]]
+    setup: Setup
+    updates: int = 1
+    side_by_side: bool = True
+
+    def entries(self, title: str) -> dict[Name, Entry]:
+        """Every model's entry. Those that are missing are trained first."""
+        train_missing([self], title)
+        return self.store.trained(self.kind, self.keys, self.train)
+
+
+@dataclass(frozen=True)
+class _Cohort:
+    order: Order
+    names: list[Any]
+    placement: Placement
+
+    @property
+    def updates(self) -> int:
+        return self.order.updates * len(self.names)
+
+    def job(self, progress: Progress, number: int) -> Job:
+        order = self.order
+
+        def train() -> None:
+            with progress.of_job(number):
+                order.store.trained(order.kind, {name: order.keys[name] for name in self.names}, order.train)
+
+        return train
+
+
+def train_missing(orders: Sequence[Order], title: str) -> None:
+    """The orders share the workers, and one progress bar."""
+    cohorts = [cohort for order in orders for cohort in _cohorts(order)]
+    if not cohorts:
+        return
+    with closing(Progress(title, [cohort.updates for cohort in cohorts])) as progress:
+        jobs = [(cohort, cohort.job(progress, number)) for number, cohort in enumerate(cohorts)]
+        shared = [(cohort, job) for cohort, job in jobs if cohort.placement.workers > 1]
+        if len(shared) > 1:
+            shared.sort(key=lambda pair: -pair[0].updates)  # Short jobs last, so that the workers finish together
+            fewest = min(cohort.placement for cohort, _ in shared)
+            with one_thread():
+                run_in_workers([job for _, job in shared], fewest.workers, fewest.workers_at_the_end)
+            jobs = [(cohort, job) for cohort, job in jobs if cohort.placement.workers <= 1]
+        for cohort, job in jobs:
+            with one_thread() if cohort.placement.workers else nullcontext():
+                job()
+
+
+def _cohorts(order: Order) -> list[_Cohort]:
+    missing = order.store.missing(order.kind, order.keys)
+    if not missing:
+        return []
+    placement = place(order.setup)
+    size = cohort_size(order.setup) if order.side_by_side and placement.workers <= 1 else 1
+    return [_Cohort(order, missing[start : start + size], placement) for start in range(0, len(missing), size)]
