@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression, SGDClassifier
 
 PENALTIES = (0.1, 1.0)  # To choose from. Many classes want the lighter one, and many wrong labels the heavier.
 MOST_ROWS_A_TREE = 20_000
-SVM_PENALTY, SVM_RATE, SVM_EPOCHS = 3.0, 0.2, 3
+SVM_PENALTY, SVM_RATE, SVM_EPOCHS = 1.5, 0.2, 3
 
 
 def svm_scores(features: sparse.csr_matrix, labels: np.ndarray, train: np.ndarray, held: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ import pyarrow as pa
 from easyfirst import code
 from easyfirst.component import Component
 from easyfirst.data import features, images, texts
-from easyfirst.data.columns import matching_columns, origin
+from easyfirst.data.columns import holds_bytes, matching_columns, origin
 from easyfirst.data.corpus import SPLITS, Corpus
 from easyfirst.data.picture_sources import open_source
 from easyfirst.data.sources import read_splits
@@ -98,7 +98,7 @@ def _other_columns(table: pa.Table, label_column: str) -> pa.Table:
     labels = matching_columns(table, label_column)
     kept: dict[str, Any] = {}
     for name, column in zip(table.column_names, table.columns, strict=True):
-        if name in labels or "binary" in str(column.type):
+        if name in labels or holds_bytes(column):
             continue
         if pa.types.is_nested(column.type):
             cells = [None if cell is None else json.dumps(cell, default=str) for cell in column.to_pylist()]

@@ -60,6 +60,20 @@ def find_column(table: pa.Table, name: str, fix: str) -> str:
     return found[0]
 
 
+def holds_text(column: pa.ChunkedArray) -> bool:
+    return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
+
+
+def holds_bytes(column: pa.ChunkedArray) -> bool:
+    """Within lists or structs too, as a column of pictures does."""
+    return "binary" in str(column.type)
+
+
+def is_plain(column: pa.ChunkedArray) -> bool:
+    """Whether each cell is one text, number or date."""
+    return not pa.types.is_nested(column.type) and not holds_bytes(column)
+
+
 def strings(column: pa.ChunkedArray) -> pd.Series:
     """Cells as stripped text, and missing ones as empty text."""
     try:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from easyfirst.data.cells import as_categories, as_numbers, is_category, row_hashes, row_likeness, values_of
-from easyfirst.data.columns import column_list, examples, find_column, matching_columns, origin, strings
+from easyfirst.data.columns import column_list, examples, find_column, is_plain, matching_columns, origin, strings
 from easyfirst.data.corpus import TRAIN, Corpus
 from easyfirst.data.giveaways import copies_label, is_identifier
 from easyfirst.data.numerals import Numbers, read_numbers
@@ -73,13 +73,9 @@ def _split_columns(source: pa.Table, split_column: str | bool | None) -> list[st
     """The one that was named, and any called split that holds splits' names, even if it is not followed."""
     named = [] if isinstance(split_column, bool) else _found(source, split_column, "data.split_column")
     for name in matching_columns(source, "split"):
-        if _is_plain(source[name].type) and strings(source[name]).str.casefold().isin(SPLIT_NAMES).all():
+        if is_plain(source[name]) and strings(source[name]).str.casefold().isin(SPLIT_NAMES).all():
             named.append(name)
     return named
-
-
-def _is_plain(kind: pa.DataType) -> bool:
-    return not pa.types.is_nested(kind) and "binary" not in str(kind)
 
 
 def _features(rows: SourceRows, names: list[str], kept: set[str], categorical: list[str]) -> tuple[pa.Table, list[str]]:
@@ -90,7 +86,7 @@ def _features(rows: SourceRows, names: list[str], kept: set[str], categorical: l
     features, nested, identifiers, copies = {}, [], [], []
     for name in names:
         find_column(source, name, "")  # Two columns may have one name.
-        if not _is_plain(source[name].type):
+        if not is_plain(source[name]):
             nested.append(name)
             continue
         column = _categories(rows, name) if name in categorical else _cells(rows, name)

@@ -4,10 +4,8 @@ import zipfile
 from fnmatch import fnmatch
 from pathlib import Path
 
-from easyfirst.data.downloads import download, from_hub
+from easyfirst.data.downloads import download
 from easyfirst.messages import InputError
-
-__all__ = ["from_hub", "is_url", "local_copy"]
 
 
 def is_url(path: str) -> bool:

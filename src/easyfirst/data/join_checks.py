@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from easyfirst.data.columns import strings
+from easyfirst.data.columns import holds_text, strings
 from easyfirst.data.corpus import Corpus
 from easyfirst.data.labels import class_numbers
 from easyfirst.data.repeats import text_likeness
@@ -54,7 +54,7 @@ def misplaced_inputs(table: pa.Table, rows: np.ndarray, corpus: Corpus) -> dict[
 
 def _holds_words(column: pa.ChunkedArray, corpus: Corpus) -> bool:
     """Whether most cells are distinct, and neither numbers nor classes."""
-    if not (pa.types.is_string(column.type) or pa.types.is_large_string(column.type)):
+    if not holds_text(column):
         return False
     cells = strings(column).drop_duplicates()
     words = pd.to_numeric(cells, errors="coerce").isna() & (cells != "") & (class_numbers(cells, corpus.classes) < 0)
@@ -68,7 +68,7 @@ def _compare_texts(column: pa.ChunkedArray, rows: np.ndarray, corpus: Corpus) ->
     for texts in corpus.texts:
         own = text_likeness([texts])
         same |= given == own[rows]
-        known |= np.isin(given, own)
+        known |= pd.Index(given).isin(own)
     return same, known
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from easyfirst.data import join_checks
-from easyfirst.data.columns import index_column, matching_columns
+from easyfirst.data.columns import index_column, is_plain, matching_columns
 from easyfirst.data.corpus import CLASSIFICATION, MULTILABEL, SPLITS, Corpus
 from easyfirst.data.dataset import Data
 from easyfirst.data.exports import defused
@@ -62,9 +62,10 @@ def training_lines(given: np.ndarray, data: Data, file: Path) -> np.ndarray:
     return line[wanted]
 
 
-def spellings(data: Data) -> list[pd.Index]:
+def spellings(corpus: Corpus) -> list[pd.Index]:
     """The ways in which a file may write the classes: by name, as we export them, or by number."""
-    return _spellings(data.corpus)
+    names = label_names(pa.chunked_array([corpus.classes], pa.string()))
+    return [pd.Index(spelling) for spelling in (names, defused(names), names.index.astype(str))]
 
 
 def check_label_column(table: pa.Table, rows: np.ndarray, corpus: Corpus, file: Path) -> bool:
@@ -77,7 +78,7 @@ def check_label_column(table: pa.Table, rows: np.ndarray, corpus: Corpus, file: 
         if corpus.task == MULTILABEL:
             wrong = _other_label_sets(given, labels, corpus.classes)
         elif corpus.classes:
-            wrong = min(np.sum(class_numbers(given, list(spelling)) != labels) for spelling in _spellings(corpus))
+            wrong = min(np.sum(class_numbers(given, list(spelling)) != labels) for spelling in spellings(corpus))
         else:
             values = pd.to_numeric(given, errors="coerce").to_numpy(np.float64, na_value=np.nan)
             wrong = np.sum(~np.isclose(values, labels))
@@ -131,11 +132,6 @@ def _other_label_sets(given: pd.Series, flags: np.ndarray, classes: list[str]) -
     return np.sum(~as_exported & ~np.array(same_set, bool))
 
 
-def _spellings(corpus: Corpus) -> list[pd.Index]:
-    names = label_names(pa.chunked_array([corpus.classes], pa.string()))
-    return [pd.Index(spelling) for spelling in (names, defused(names), names.index.astype(str))]
-
-
 def _by_position(lines: int, data: Data, file: Path) -> np.ndarray:
     """The index of each line of a table that has none."""
     size = data.corpus.source_size()
@@ -158,12 +154,12 @@ def _guesses(table: pa.Table, rows: np.ndarray, corpus: Corpus) -> np.ndarray | 
     lines = np.flatnonzero(rows != NO_ROW)
     candidates = []
     for column in table.columns:
-        if pa.types.is_nested(column.type) or "binary" in str(column.type):
+        if not is_plain(column):
             continue
         cells = label_names(column)
         if cells.nunique() > 2 * len(corpus.classes) or (has_difficulties and cells.str.isdecimal().all()):
             continue
-        for spelling in _spellings(corpus):
+        for spelling in spellings(corpus):
             guesses = class_numbers(cells, list(spelling))
             if (guesses[lines] >= 0).all():
                 candidates.append(guesses)

@@ -42,7 +42,7 @@ def _from_file(file: Path, column: str, data: Data) -> np.ndarray:
     column = find_column(table, column, "Choose one with noise.column=NAME.")
     lines = lines_of(table, data, file, check_labels=column not in matching_columns(table, "label"))
     given = label_names(table[column].take(lines))
-    readings = [class_numbers(given, list(spelling)) for spelling in spellings(data)]
+    readings = [class_numbers(given, list(spelling)) for spelling in spellings(data.corpus)]
     labels = max(readings, key=lambda numbers: (numbers >= 0).sum())  # The spelling that fits the most rows
     if (labels < 0).any():
         raise InputError(

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.tseries.api import guess_datetime_format
 
-from easyfirst.data.columns import TEXT
+from easyfirst.data.columns import TEXT, holds_text
 from easyfirst.messages import InputError
 
 GAP = r"(?i)|na|n/a|n\.a\.|nan|nat|<na>|null|none|missing|[?.–—-]|--|\\n|[+-]?inf(inity)?|#.+[!?]|#n/a"
@@ -148,7 +148,7 @@ def decimal_marks(table: pa.Table) -> set[str]:
     """The decimal marks that the table's first rows show beyond doubt."""
     shown = set()
     for column in table[:1000].columns:
-        if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
+        if holds_text(column):
             bare = _bare(_without_gaps(column))
             fitting = [mark for mark in ".," if _all_match(bare, _pattern(mark))]
             if len(fitting) == 1:

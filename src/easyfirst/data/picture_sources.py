@@ -14,12 +14,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from easyfirst.data.class_folders import read_class_folders
-from easyfirst.data.columns import TEXT, find_column, matching_columns, origin, strings, with_origin
+from easyfirst.data.columns import TEXT, find_column, holds_text, matching_columns, origin, strings, with_origin
 from easyfirst.data.files import local_copy
 from easyfirst.data.labels import label_key, label_names
 from easyfirst.data.pictures import is_picture
 from easyfirst.data.sources import is_hub_id, read_splits, split_of
-from easyfirst.data.tables import read_table, table_suffix
+from easyfirst.data.tables import read_table, reading_parquet, table_suffix
 from easyfirst.digests import visible_names
 from easyfirst.messages import InputError, say
 
@@ -121,10 +121,8 @@ def _peek(file: Path, columns: Sequence[str] | None) -> pa.Table:
     """A table. Of Parquet, which may hold every picture, only the columns' names are read."""
     if table_suffix(file) != ".parquet":
         return read_table(file, names=list(columns) if columns else None)
-    try:
+    with reading_parquet(file):
         return pq.read_schema(file).empty_table()
-    except pa.ArrowException as error:
-        raise InputError(f"Cannot read {file} as Parquet: {error}") from error
 
 
 def _has_pictures(table: pa.Table, image_column: str) -> bool:
@@ -184,7 +182,7 @@ def _metadata_by_split(root: Path, files: list[Path]) -> dict[str, list[Path]]:
 def _with_paths_from(root: Path, table: pa.Table, image_column: str) -> pa.Table:
     """A table's paths lead from its own folder. They are rewritten to lead from `root`, which that folder is in."""
     column = picture_column(table, image_column)
-    if not _holds_text(table[column]):
+    if not holds_text(table[column]):
         return table
     folder = Path(origin(table)).parent.relative_to(root)
     paths = [(folder / name).as_posix() if name else None for name in strings(table[column])]
@@ -194,7 +192,7 @@ def _with_paths_from(root: Path, table: pa.Table, image_column: str) -> pa.Table
 def _listed_paths(tables: dict[str, pa.Table], image_column: str) -> list[str]:
     """Empty if the tables hold the pictures themselves."""
     cells = [table[picture_column(table, image_column)] for table in tables.values()]
-    return [name for column in cells if _holds_text(column) for name in strings(column)]
+    return [name for column in cells if holds_text(column) for name in strings(column)]
 
 
 def _with_folders_splits(table: pa.Table, paths: list[str]) -> pa.Table:
@@ -203,7 +201,3 @@ def _with_folders_splits(table: pa.Table, paths: list[str]) -> pa.Table:
     if None in splits or "train" not in splits or matching_columns(table, "split"):
         return table
     return table.append_column("split", pa.array(splits, TEXT))
-
-
-def _holds_text(column: pa.ChunkedArray) -> bool:
-    return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))

@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from easyfirst.data.columns import UNNAMED, examples, origin, with_origin
+from easyfirst.data.columns import UNNAMED, examples, is_plain, origin, with_origin
 from easyfirst.data.corpus import SPLITS
-from easyfirst.data.files import from_hub, is_url, local_copy
+from easyfirst.data.downloads import from_hub
+from easyfirst.data.files import is_url, local_copy
 from easyfirst.data.tables import SUFFIXES, map_parquet, read_table, refuse_needless_names, table_suffix
 from easyfirst.digests import visible_names
 from easyfirst.messages import InputError, say
@@ -129,7 +130,7 @@ def _joined(shards: list[pa.Table]) -> pa.Table:
 
 def _refuse_overlap(shards: list[pa.Table]) -> None:
     """Folds, or subsets of several sizes, are numbered as shards are, but hold the same rows."""
-    if any(pa.types.is_nested(kind) or "binary" in str(kind) for kind in shards[0].schema.types):
+    if not all(is_plain(column) for column in shards[0].columns):
         return  # Pictures may not fit in memory. Their repeats are found once they are decoded.
     columns = [name for name in shards[0].column_names if name not in UNNAMED]
     seen = np.empty(0, np.uint64)

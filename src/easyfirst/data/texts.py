@@ -143,9 +143,8 @@ def hotel(path: str, scratch: Path) -> Corpus:
     """The original CSV, or the Hub's copy, which keeps the rating as the first of a list of predictions."""
     table = read_splits(path, scratch)["train"]
     if "prediction" in table.column_names:
-        table = pa.table(
-            {"Review": table["text"], "Rating": pc.list_element(table["prediction"], 0).combine_chunks().field("label")}
-        )
+        first_predictions = pc.list_element(table["prediction"], 0).combine_chunks()
+        table = pa.table({"Review": table["text"], "Rating": first_predictions.field("label")})
     corpus = text_corpus({"train": table}, {"text": "Review"}, "Rating")
     if not set(corpus.classes) <= set("12345"):
         raise InputError(

@@ -140,9 +140,8 @@ def load_model(
     record = _find_run(store, method, seed, study)
     encoder = store.get("encoders", record.entry.meta.get("encoder", "none"))
     if encoder is None:
-        cause = (
-            f"is from easyfirst {record.listing.study.release}, which kept no" if not record.code else "has lost its"
-        )
+        release = record.listing.study.release
+        cause = f"is from easyfirst {release}, which kept no" if release else "has lost its"
         raise InputError(
             f"This run {cause} encoder and class names, so it cannot read new rows. Give its train command again, "
             "and then predict."
@@ -154,9 +153,8 @@ def load_model(
     meta = record.entry.meta
     build = Component(make_model) if make_model else _stored(record, meta["model"], "make_model")
     make_module: Any = module_class or (_stored(record, meta["module"], "module") if meta["module"] else TrainingModule)
-    precision = choose_precision(
-        meta["settings"]["precision"], chosen_device, images=bool(encoder.meta["image_format"])
-    )
+    reads_images = bool(encoder.meta["image_format"])
+    precision = choose_precision(meta["settings"]["precision"], chosen_device, images=reads_images)
     recipe = Recipe(Network(build), Component(torch.optim.SGD), epochs=1, precision=precision)  # Nothing trains by it.
     module = make_module(build_model(build, task, facts), task, recipe)
     try:
