@@ -1,6 +1,8 @@
 """The audit of texts: its time as the rows grow, and how well it finds flipped labels, beside cleanlab."""
 
+import io
 import time
+from contextlib import redirect_stdout
 from importlib.util import find_spec
 
 import numpy as np
@@ -13,7 +15,7 @@ from sklearn.model_selection import cross_val_predict
 import easyfirst
 from easyfirst.data.noise import flipped
 
-SIZES, CLASSES, RATE = (10_000, 20_000, 40_000), 50, 0.1
+USUAL_ROWS, CLASSES, RATE = 10_000, 50, 0.1
 WORDS, LENGTH, TOPIC_WORDS = 20_000, 12, 30
 
 
@@ -49,9 +51,10 @@ def measure(name, texts, clean_labels, auditors, seed=0):
     is_wrong = labels != clean_labels
     for auditor in auditors:
         wall, cpu = time.perf_counter(), time.process_time()
-        flagged, doubt = auditor(texts, labels)
+        with redirect_stdout(io.StringIO()):
+            flagged, chances_wrong = auditor(texts, labels)
         wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-        quality = f"F1 {f1_score(is_wrong, flagged):.3f}   AUROC {roc_auc_score(is_wrong, doubt):.3f}"
+        quality = f"F1 {f1_score(is_wrong, flagged):.3f}   AUROC {roc_auc_score(is_wrong, chances_wrong):.3f}"
         tool = auditor.__name__.removeprefix("by_")
         print(f"audit of {name:24} {tool:10} {wall:6.1f} s ({cpu:.1f} s of CPU)   {quality}", flush=True)
 
@@ -71,6 +74,9 @@ def on_file(path, text_column, label_column, seed=0):
 
 
 def run():
-    auditors = installed_auditors()
-    for rows in SIZES:
-        measure(f"{rows:,} made-up texts", *made_up_texts(rows), auditors)
+    """cleanlab's scorer would take minutes on the larger sizes, so it gets only the first."""
+    with redirect_stdout(io.StringIO()):
+        by_easyfirst(*made_up_texts(500))  # For the imports
+    measure(f"{USUAL_ROWS:,} made-up texts", *made_up_texts(USUAL_ROWS), installed_auditors())
+    for rows in 2 * USUAL_ROWS, 10 * USUAL_ROWS:
+        measure(f"{rows:,} made-up texts", *made_up_texts(rows), [by_easyfirst])

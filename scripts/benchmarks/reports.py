@@ -1,4 +1,4 @@
-"""The report of a store of many studies, from the start of the process to its end.
+"""The report of a store of many studies. Each command is timed from the start of its process to its end.
 
 Two studies are trained, briefly: one of pictures and one of texts. The rest are copies of them, under other settings
 and with other errors.
@@ -21,12 +21,8 @@ from easyfirst.store import Store
 
 STUDIES = 29
 TRAIN_ROWS, TEST_ROWS, CLASSES = 500, 3_000, 10
-COMPARE = (
-    "compare",
-    "epochs=2",
-    "seeds=[0,1,2,3,4]",
-    "methods=[data_map_gcl,data_map_pcl,data_map_pcl_sawtooth,data_map_gcl_sawtooth,random_gcl]",
-)
+METHODS = "RANKING_gcl,RANKING_pcl,RANKING_gcl_sawtooth,RANKING_pcl_sawtooth,RANKING_gcl_hard_first,random_gcl"
+COMPARE = "compare", "epochs=2", "seeds=[0,1,2,3,4]", "ranking=data_map", f"methods=[{METHODS}]"  # 9 with controls
 PICTURES = "data=image", "data.path=pictures", "data.size=8"
 TEXTS = "data=text", "data.path=texts"
 
