@@ -64,6 +64,7 @@ class Recording(TorchDispatchMode):
 def device(request, monkeypatch):
     monkeypatch.setattr(torch.backends.cudnn, "deterministic", True)
     if request.param == "cpu":
+        monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)  # A GPU takes none of oneDNN's shortcuts.
         stand_ins = {"CUDAGraph": Recording, "graph": Recording.capturing, "stream": nullcontext}
         for name in "Stream", "current_stream", "synchronize", "get_sync_debug_mode", "set_sync_debug_mode":
             stand_ins[name] = Mock()
