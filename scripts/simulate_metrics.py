@@ -1,4 +1,4 @@
-"""How often the 95% intervals of metrics that are no mean of rows hold the truth. docs/tasks.md has the results.
+"""How often the 95% intervals of metrics that are no mean of rows hold the truth. docs/results.md has the results.
 
     python scripts/simulate_metrics.py [STUDIES]
 

@@ -27,9 +27,9 @@ JOBS = {  # One of each kind that trains
 }
 
 
-def python(*arguments, fails=False, quiet=True):
+def python(*arguments, fails=False, quiet=True, env=None):
     started = time.perf_counter()
-    done = subprocess.run([sys.executable, *arguments], capture_output=quiet, text=True)
+    done = subprocess.run([sys.executable, *arguments], capture_output=quiet, text=True, env=env)
     if bool(done.returncode) != fails:
         sys.exit(f"python {' '.join(arguments)} ended with status {done.returncode}.\n{done.stderr or ''}")
     return time.perf_counter() - started

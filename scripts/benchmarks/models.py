@@ -20,16 +20,19 @@ from easyfirst.data.batches import ArrayRows
 from easyfirst.models.convnets import Student, Teacher
 from easyfirst.models.nse import NSE
 from easyfirst.models.text import BagOfWords, BiGRU, BiLSTM, GloveConv
+from easyfirst.relay import Relay
 from easyfirst.tasks import Classification
 from easyfirst.training.datamodule import Member
+from easyfirst.training.fast.placement import one_thread, place
 from easyfirst.training.fit import fit
 from easyfirst.training.hardware import Machine, choose_device, choose_precision
 from easyfirst.training.recipe import Network, Recipe
 from easyfirst.training.recorder import Recorder
 from easyfirst.training.setup import Setup
+from easyfirst.workers import run_in_workers
 
 DEVICE = choose_device("auto")
-BATCH, CLASSES, SEEDS, WORDS, EPOCHS = 128, 10, 5, 10_000, 3
+BATCH, CLASSES, SEEDS, WORDS, EPOCHS = 128, 10, 5, 10_000, 4
 USUAL_ROWS, GPU_BATCHES = 50_000, 200
 VECTORS = np.random.default_rng(0).normal(0, 0.4, (WORDS, 300)).astype(np.float32)
 VECTORS[0] = 0  # Padding
@@ -102,33 +105,51 @@ def _now():
     return time.perf_counter()
 
 
-def fit_ours(model, data, seeds, callbacks, compiled=False):
-    """The callbacks follow the last seed."""
-    recipe = Recipe(Network(Component(model.build)), Component(torch.optim.Adam), EPOCHS, BATCH)
+def our_setup(model, data, precision="auto", compiled=False):
+    network = Network(Component(model.build.func, arguments=model.build.args))
+    recipe = Recipe(network, Component(torch.optim.Adam), EPOCHS, BATCH, precision=precision)
     inputs, task = ArrayRows(data.inputs, DEVICE, pixels=not model.words), Classification(list(range(CLASSES)))
-    setup = Setup(recipe, task, inputs, data.labels, Machine(DEVICE, compile_rows=0 if compiled else None))
-    members = []
+    return Setup(recipe, task, inputs, data.labels, Machine(DEVICE, compile_rows=0 if compiled else None))
+
+
+def fit_ours(setup, data, seeds):
+    """Returns the rows a second, summed over the seeds, in the median epoch after the first."""
+    members, clock = [], Clock()
     for seed in seeds:
         sampler = EpochSampler(len(data.train), seed, epochs=EPOCHS)
         members.append(Member(setup.build_module(seed), data.train, sampler, [Recorder(setup, data, seed)]))
-    members[-1].observers += callbacks
+    members[-1].observers.append(clock)
     fit(setup, members, "")
+    return len(data.train) * len(members) / np.median(np.diff(clock.ends))
 
 
-def our_rate(model, rows, compiled):
-    """Summed over the seeds, and after the first epoch."""
-    data, clock = sample(model, rows), Clock()
-    fit_ours(model, data, range(SEEDS), [clock], compiled)
-    return len(data.train) * SEEDS / np.diff(clock.ends).mean()
+def our_rates(model, rows, precision, compiled):
+    """By the number of workers: as many as a job would have, and one. 0 is a cohort in this process."""
+    setup = our_setup(model, sample(model, rows), precision, compiled)
+    workers = place(setup).workers
+    if workers == 0:
+        return {0: fit_ours(setup, sample(model, rows), range(SEEDS))}
+    data = sample(model, rows, times=SEEDS)
+    return {count: _rate_of_workers(our_setup(model, data, precision), data, count) for count in (workers, 1)}
+
+
+def _rate_of_workers(setup, data, count):
+    """Each trains one seed, and all train at once."""
+    rates = []
+    note = Relay(rates.append)
+    jobs = [lambda seed=seed: note(fit_ours(setup, data, [seed])) for seed in range(count)]
+    with one_thread():
+        run_in_workers(jobs, count, count)
+    return sum(rates)
 
 
 def stock_seconds(model, rows=USUAL_ROWS):
-    """To train on a row, and to predict one, after the first epoch. On a CPU it takes as many batches as our cohort."""
+    """To train on a row, and to predict one, after the first epoch. It takes as many batches as one of our workers."""
     _quieten()
     data, clock = sample(model, rows, times=SEEDS), Clock()
     stock.fit(model.build(), data, BATCH, EPOCHS, [clock])
-    predicting = np.subtract(clock.ends, clock.validations)[1:].mean()
-    return (np.diff(clock.ends).mean() - predicting) / len(data.train), predicting / len(data.test)
+    predicting = np.median(np.subtract(clock.ends, clock.validations)[1:])
+    return (np.median(np.diff(clock.ends)) - predicting) / len(data.train), predicting / len(data.test)
 
 
 def fresh_process():
@@ -136,22 +157,27 @@ def fresh_process():
     return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
 
 
-def run(names):
+def run(names, precision="auto"):
     with fresh_process() as theirs, fresh_process() as ours:
         for name, rows in product(names, (USUAL_ROWS, 10 * USUAL_ROWS)):
             model = MODELS[name]
             slow = 1 / np.dot(theirs.submit(stock_seconds, model, rows).result(), [1, 1 / 5])
             for compiled in [False, True] if DEVICE.type == "cuda" and not model.words else [False]:
-                fast = ours.submit(our_rate, model, rows, compiled).result()
-                rates = f"stock {slow:9,.0f} rows/s   easyfirst {fast:9,.0f} rows/s   {fast / slow:4.1f}x"
-                print(f"{name:10} {rows:7,} rows   {rates}{'   compiled' * compiled}", flush=True)
+                rates = ours.submit(our_rates, model, rows, precision, compiled).result()
+                workers = max(rates)
+                fast = rates[workers]
+                line = f"{name:10} {rows:7,} rows   stock {slow:9,.0f} rows/s   easyfirst {fast:9,.0f} rows/s"
+                line += f"   {fast / slow:4.1f}x"
+                if workers > 1:
+                    line += f"   {workers} workers, at {fast / workers / rates[1]:.2f} of linear"
+                print(f"{line}   compiled" if compiled else line, flush=True)
 
 
 def profile(names):
     for name in names:
         data = sample(MODELS[name], USUAL_ROWS)
-        with torch.profiler.profile() as profiler:
-            fit_ours(MODELS[name], data, [0], [])
+        with one_thread(), torch.profiler.profile() as profiler:
+            fit_ours(our_setup(MODELS[name], data), data, [0])
         clock = "self_device_time_total" if DEVICE.type == "cuda" else "self_cpu_time_total"
         times = sorted(((getattr(event, clock), event.key) for event in profiler.key_averages()), reverse=True)
         total = sum(spent for spent, _ in times)

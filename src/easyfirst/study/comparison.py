@@ -12,7 +12,7 @@ from easyfirst.study.listing import Plan
 from easyfirst.study.method import Method
 from easyfirst.study.pruning import Pruning
 from easyfirst.study.record import RunRecord
-from easyfirst.study.results import load_studies
+from easyfirst.study.results import load_study
 from easyfirst.study.runs import checked_seeds, describe_runs, get_runs, train_together
 from easyfirst.study.study import Study
 from easyfirst.study.verdict import Verdict
@@ -117,7 +117,7 @@ class _Comparison:
 
     def _judge(self) -> Verdict:
         study = self.baseline.study
-        results = next(each for each in load_studies(study.store) if each.facts.key == study.facts.key)
+        results = load_study(study.store, study.facts.key)
         return Verdict(replace(results, plan=self.plan), results.find(self.baseline.key))
 
 

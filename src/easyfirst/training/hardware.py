@@ -99,15 +99,19 @@ def _worker_number() -> tuple[int, BaseFileLock | None]:
     return number, lock
 
 
-def choose_precision(precision: str, device: torch.device, images: bool) -> str:
-    """By default, bfloat16 is for image models on hardware that has it: emulating it is slower than float32."""
+def choose_precision(precision: str, device: torch.device, images: bool, model: object = None) -> str:
+    """By default, bfloat16 is for image models on hardware that has it: emulating it is slower than float32.
+
+    On a CPU it is also for any `model`, or class of models, whose `gains_from_bfloat16` is true.
+    """
     if precision != "auto":
         return precision
     if device.type == "cuda":
         has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
         has_bfloat16 = torch.cpu._is_avx512_bf16_supported()
-    return "bfloat16" if images and has_bfloat16 else "float32"
+    gains = images or (device.type == "cpu" and getattr(model, "gains_from_bfloat16", False))
+    return "bfloat16" if gains and has_bfloat16 else "float32"
 
 
 def tune_process() -> None:

@@ -48,7 +48,8 @@ class Setup:
 
     @cached_property
     def precision(self) -> str:
-        return choose_precision(self.recipe.precision, self.machine.device, images=self.inputs.pixels)
+        recipe = self.recipe
+        return choose_precision(recipe.precision, self.machine.device, self.inputs.pixels, recipe.model.build.target)
 
     @property
     def process_batch_size(self) -> int:
