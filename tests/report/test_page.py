@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
+from easyfirst import limits
 from easyfirst.report import charts, figure_files, figures
 from easyfirst.report.colours import Looks
 from easyfirst.report.source_lines import SourceFile
@@ -69,6 +70,7 @@ def test_a_line_is_given_only_where_the_file_bears_it_out(tmp_path, name, conten
 
 def test_a_figure_is_drawn_again_only_if_it_would_differ(report, summary_of, tmp_path, monkeypatch):
     drawn = []
+    monkeypatch.setattr(limits, "allowed_cores", lambda: 1)  # A worker could not add to the list.
     monkeypatch.setattr(figures, "draw", lambda chart: drawn.append(chart) or Figure((1, 1)))
 
     def count(accuracy):
@@ -118,3 +120,12 @@ def test_a_study_with_nothing_to_compare_still_has_a_page(report, summary_of, tm
     all_diverged = Summary(Verdict(replace(study, methods=[], lost=["vanilla"]), None))
     page = report(tmp_path, [without_baseline, all_diverged]).read_text("utf-8")
     assert "Every seed of vanilla diverged" in page and "no verdict" in page and not re.search(r"\bnan\b", page)
+
+
+def test_workers_draw_the_same_figures(report, summary_of, tmp_path, monkeypatch):
+    files = []
+    for cores in 1, 2:
+        monkeypatch.setattr(limits, "allowed_cores", lambda cores=cores: cores)
+        folder = report(tmp_path / str(cores), [summary_of({"mine": 80})]).parent
+        files.append({file.name: file.read_bytes() for file in folder.glob("figures/[!.]*")})
+    assert files[0] == files[1] and len(files[0]) == 8

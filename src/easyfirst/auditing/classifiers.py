@@ -4,17 +4,39 @@ Each trains on the `train` rows, and returns the `held` rows' scores: a column f
 """
 
 import warnings
+from functools import partial
 
 import numpy as np
+import pyarrow as pa
 import torch
 from scipy import sparse
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.preprocessing import normalize
+
+from easyfirst.auditing.cells import table_features
+from easyfirst.auditing.held_out import Model
+from easyfirst.auditing.ngrams import text_features
 
 PENALTIES = (0.1, 1.0)  # To choose from. Many classes want the lighter one, and many wrong labels the heavier.
 MOST_ROWS_A_TREE = 20_000
 SVM_PENALTY, SVM_RATE, SVM_EPOCHS = 1.5, 0.2, 3
+
+
+def for_texts(columns: list[pa.ChunkedArray]) -> list[Model]:
+    """The models to choose from, for one column of texts or for the two of a sentence pair."""
+    return [partial(svm_scores, text_features(columns))]
+
+
+def for_table(cells: pa.Table) -> list[Model]:
+    features = table_features(cells)
+    return [partial(logistic_scores, features), partial(forest_scores, features)]
+
+
+def for_embeddings(embeddings: np.ndarray) -> list[Model]:
+    features = normalize(embeddings - embeddings.mean(axis=0))
+    return [partial(logistic_scores, features, penalty=penalty) for penalty in PENALTIES]
 
 
 def svm_scores(features: sparse.csr_matrix, labels: np.ndarray, train: np.ndarray, held: np.ndarray) -> np.ndarray:

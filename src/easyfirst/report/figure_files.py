@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, is_dataclass
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -12,14 +13,17 @@ from easyfirst.digests import digest, digest_path
 from easyfirst.report.cache import Cache
 from easyfirst.report.charts import Chart
 from easyfirst.report.folder import final_name
+from easyfirst.workers import can_fork, run_in_workers
 
 DRAWING_FILES = ("charts.py", "colours.py", "figures.py", "style.py")
 DRAWING_CODE = [digest_path(Path(__file__).with_name(name)) for name in DRAWING_FILES]
 FORMATS = ("pdf", "svg")
+FIGURES_A_WORKER = 2  # At least
+MOST_WORKERS = 8  # A report is often made on a login node, whose cores are shared.
 
 
 @dataclass(frozen=True)
-class Order:
+class Drawing:
     """A figure that is still to be drawn. `links` gives each format's final path, from the report's folder."""
 
     stem: str
@@ -34,7 +38,7 @@ class FigureFiles:
     def __init__(self, draft: Path) -> None:
         self._draft, self._cache = draft, Cache(draft.parent)
         self._code = digest(DRAWING_CODE, version("matplotlib"))
-        self._orders: list[Order] = []
+        self._waiting: list[Drawing] = []
         self._drawn: dict[str, str] = {}  # The checksum of each new file
 
     def add(self, stem: str, chart: Chart) -> dict[str, str]:
@@ -43,13 +47,16 @@ class FigureFiles:
         if links := self._cache.get(stem, key):
             return links
         links = {suffix: final_name(self._draft, f"figures/{stem}.{suffix}") for suffix in FORMATS}
-        self._orders.append(Order(stem, chart, key, links))
+        self._waiting.append(Drawing(stem, chart, key, links))
         return links
 
     def draw(self) -> None:
-        for order in self._orders:
-            checksums = _draw(order, self._draft)
-            self._cache.put(order.stem, order.key, order.links, checksums)
+        if self._waiting:
+            _draw_all(self._waiting, self._draft / "figures")
+        for drawing in self._waiting:
+            drafts = {link: self._draft / f"figures/{drawing.stem}.{suffix}" for suffix, link in drawing.links.items()}
+            checksums = {link: digest_path(file) for link, file in drafts.items()}
+            self._cache.put(drawing.stem, drawing.key, drawing.links, checksums)
             self._drawn |= checksums
 
     def checksums(self, links: Iterable[str]) -> dict[str, str]:
@@ -57,15 +64,22 @@ class FigureFiles:
         return {link: self._drawn.get(link) or digest_path(self._draft.parent / link) for link in links}
 
 
-def _draw(order: Order, draft: Path) -> dict[str, str]:
-    """Returns each file's checksum, by its link."""
-    from easyfirst.report.figures import draw  # Matplotlib's figures are slow to import.
+def _draw_all(drawings: list[Drawing], folder: Path) -> None:
+    """On every core, where there are enough figures to pay for starting the workers."""
+    from easyfirst import limits  # These are slow to import, and a report in which nothing has changed needs none.
+    from easyfirst.report.figures import draw
     from easyfirst.report.style import save, styled
 
-    stem = draft / "figures" / order.stem
-    with styled():
-        save(draw(order.chart), stem)
-    return {link: digest_path(Path(f"{stem}.{suffix}")) for suffix, link in order.links.items()}
+    def draw_one(drawing: Drawing) -> None:
+        with styled():
+            save(draw(drawing.chart), folder / drawing.stem)
+
+    workers = min(limits.allowed_cores(), len(drawings) // FIGURES_A_WORKER, MOST_WORKERS)
+    if workers > 1 and can_fork():
+        run_in_workers([partial(draw_one, drawing) for drawing in drawings], workers, at_the_end=workers)
+    else:
+        for drawing in drawings:
+            draw_one(drawing)
 
 
 def _content(value: Any) -> Any:

@@ -2,19 +2,16 @@
 
 import time
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from sklearn.preprocessing import normalize
 
 from easyfirst import code
-from easyfirst.auditing import classifiers, pretrained
-from easyfirst.auditing.cells import table_features
+from easyfirst.auditing import pretrained
 from easyfirst.auditing.folds import fold_numbers
 from easyfirst.auditing.held_out import Model, held_out_scores
 from easyfirst.auditing.network import network_scores
-from easyfirst.auditing.ngrams import text_features
 from easyfirst.auditing.noise import LabelAudit, estimate
 from easyfirst.checks import whole_number
 from easyfirst.component import Component
@@ -136,14 +133,13 @@ class _Scoring:
         return [self.study.store.cached("scorers", key, compute)]
 
     def _models(self, embedded: Entry | None) -> list[Model]:
+        from easyfirst.auditing import classifiers  # scikit-learn is slow to import, and a network does without it.
+
         if embedded:
-            features = embedded.array("features")
-            features = normalize(features - features.mean(axis=0))
-            return [partial(classifiers.logistic_scores, features, penalty=each) for each in classifiers.PENALTIES]
+            return classifiers.for_embeddings(embedded.array("features"))
         if self.corpus.cells is None:
-            return [partial(classifiers.svm_scores, text_features(self.texts))]
-        features = table_features(self.corpus.cells.take(self.rows))
-        return [partial(classifiers.logistic_scores, features), partial(classifiers.forest_scores, features)]
+            return classifiers.for_texts(self.texts)
+        return classifiers.for_table(self.corpus.cells.take(self.rows))
 
     def _embedded(self) -> Entry:
         """The encoder's features. They do not depend on the labels, so a corrected file reuses them."""
@@ -163,9 +159,8 @@ class _Scoring:
                 features = pretrained.embed_texts(self.texts, path, device)
             else:
                 features = pretrained.embed_pictures(images, self.rows, path, self.side, device)
-            return {"seconds": time.perf_counter() - start, "code": self.keys.recorded(own_code)}, {
-                "features": features
-            }
+            meta = {"seconds": time.perf_counter() - start, "code": self.keys.recorded(own_code)}
+            return meta, {"features": features}
 
         return self.study.store.cached("inputs", key, compute)
 
