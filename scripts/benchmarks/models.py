@@ -185,7 +185,7 @@ def profile(names):
 
 
 def hardware():
-    device = torch.cuda.get_device_name() if DEVICE.type == "cuda" else f"CPU, {torch.get_num_threads()} threads"
+    device = torch.cuda.get_device_name() if DEVICE.type == "cuda" else f"CPU, {torch.get_num_threads()} cores"
     return f"{device}, images in {choose_precision('auto', DEVICE, images=True)}"
 
 

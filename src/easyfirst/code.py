@@ -14,7 +14,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
-from importlib.machinery import ModuleSpec, PathFinder
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
 
@@ -172,7 +172,9 @@ def _find(name: str) -> ModuleSpec | None:
 def _is_what_was_loaded(source: Source, module: ModuleType) -> bool:
     """A file that was saved after this process began may be newer than the module that was loaded from it."""
     file = str(source.spec.origin)
-    if not file.endswith(".py") or Path(file).stat().st_mtime < psutil.Process().create_time():
+    if not isinstance(source.spec.loader, SourceFileLoader):  # Such as pytest's, which rewrites what it loads
+        return True
+    if Path(file).stat().st_mtime < psutil.Process().create_time():
         return True
     running = [function.__code__ for function in _functions(module) if function.__code__.co_filename == file]
     try:

@@ -4,6 +4,7 @@ A forked process starts in a moment, shares the data, and has every function tha
 its result on the disk, so only messages and errors travel back.
 """
 
+import gc
 import multiprocessing
 import os
 import pickle
@@ -92,6 +93,7 @@ def _serve(jobs: Sequence[Job], pipe: Connection) -> None:
         signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_end_with_the_parent, daemon=True).start()
     Relay.to_parent = pipe
+    gc.freeze()  # A collection would otherwise copy all the pages that hold the parent's objects.
     while True:
         job = jobs[pipe.recv()]
         try:

@@ -155,3 +155,19 @@ def test_auto_seeds_stop_for_a_decided_method_and_report_repeats_the_verdict(eas
     assert len(list(Path("store/logs/reviews").iterdir())) == 3
     easyfirst("report")
     pd.testing.assert_frame_equal(summary(), table)
+
+
+@pytest.mark.parametrize(("rate", "verdict"), [(0.05, "helps"), (1e-9, "hurts")])
+def test_with_auto_seeds_only_a_candidate_that_helps_gets_all_its_controls(easyfirst, rate, verdict):
+    write_config(
+        "method/ours",
+        f"# @package _global_\ndefaults: [override /ranking: random]\nrole: candidate\noptimizer: {{lr: {rate}}}",
+    )
+    words = [f"{'good' if row % 2 else 'bad'} n{row}" for row in range(1000)]
+    pd.DataFrame({"text": words, "label": [each.split()[0] for each in words]}).to_csv("rows.csv", index=False)
+    own_rate = 1e-9 if verdict == "helps" else 0.05
+    data = "data=text", "data.path=rows.csv", "data.test=0.6", "epochs=3", f"optimizer.lr={own_rate}"
+    easyfirst("compare", "--config-dir=conf", *data, "methods=[ours]")
+    table = summary()
+    assert table["verdict"]["ours"] == verdict and table["updates"]["ours_plain"] == table["updates"]["ours"]
+    assert ("ours_uniform" in table.index) == (verdict == "helps")

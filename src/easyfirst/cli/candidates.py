@@ -48,7 +48,7 @@ def suits_the_study(study: Study, method: Method) -> bool:
         arm = Arm(study, method)
         if isinstance(arm.scoring, TrainingAudit) and (share := arm.scoring.rough_share_flagged) < WORTH_CLEANING:
             say(
-                f"{method.name} is left out, since the audit flags only {share:.1%} of the training labels. "
+                f"{method.name} is left out, since the training labels look clean: the audit flags {share:.1%}. "
                 f"methods=[{method.name}] tries it all the same."
             )
             return False

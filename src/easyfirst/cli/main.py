@@ -11,6 +11,8 @@ from pathlib import Path
 from types import ModuleType
 
 import hydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from easyfirst.cli.errors import explain
@@ -93,6 +95,8 @@ def _perform(job: str, cfg: DictConfig) -> None:
         _load(f"easyfirst.cli.{job}").main(cfg)  # Loaded only now, so that --help and typos are quick
     except Exception as error:  # Hydra carries a sweep on after a failure, but would show only the first.
         print(message := explain(error), file=sys.stderr)
+        if HydraConfig.get().mode == RunMode.RUN:  # Hydra would add a line of its own, which says less.
+            raise SystemExit(1) from None
         raise JobFailed(message, os.getpid()) from None
     except (SystemExit, KeyboardInterrupt) as stop:
         if isinstance(stop.__context__, BrokenPipeError):  # As after `| head`

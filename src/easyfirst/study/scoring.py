@@ -81,7 +81,8 @@ class Scoring:
         }
 
         def compute(missing: list[Any]) -> Iterator[Contents]:
-            say(f"Scoring the training rows by {ranking.name}.")
+            if not ranking.blind:
+                say(f"Scoring the training rows by {ranking.name}.")
             shared = {"name": ranking.name, "rows": study.data.train_key, "settings": self.settings}
             shared["code"] = study.keys.recorded(self.code)
             computed = self._combine(missing) if ranking.parts else self._call(missing)

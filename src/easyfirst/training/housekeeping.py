@@ -22,6 +22,7 @@ LIGHTNINGS_ADVICE = [  # Warnings about choices that easyfirst has made on purpo
     "You're resuming from",
     "The number of training batches",
     "Training stopped after",  # The verdict says so.
+    r"Found \d+ module\(s\) in eval mode",
     "Detected call of `lr_scheduler.step",
 ]
 

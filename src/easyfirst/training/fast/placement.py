@@ -50,7 +50,7 @@ def place(setup: Setup) -> Placement:
         needs = memory_needs(setup, module)
     if is_automatic and _weights_outside_embeddings(module.model) > MOST_WEIGHTS:
         return Placement(0)
-    _warm_up(setup)
+    announce(setup.machine.name, setup.precision)  # Or each worker would.
     if machine.workers != "auto":
         return Placement(machine.workers, machine.workers)
     memory_allows = max(1, limits.spare_memory() // (MEMORY_MARGIN * sum(needs) + WORKERS_OWN_BYTES))
@@ -72,16 +72,15 @@ def one_thread() -> Iterator[None]:
 
 
 def _is_safe_to_fork(setup: Setup) -> bool:
-    """A Dataset may hold an open file, which two processes would misread. A callback may fill a list of the user's."""
-    return not isinstance(setup.inputs, DatasetRows) and not setup.recipe.callbacks
+    """A Dataset may hold an open file, which two processes would misread.
+
+    A callback, or a training step from a script or a notebook, may fill a list that the user means to read.
+    """
+    recipe = setup.recipe
+    has_a_scripts_step = recipe.module is not None and recipe.module.fingerprint is not None
+    return not (isinstance(setup.inputs, DatasetRows) or recipe.callbacks or has_a_scripts_step)
 
 
 def _weights_outside_embeddings(model: nn.Module) -> int:
     layers = [layer for layer in model.modules() if not isinstance(layer, nn.Embedding | nn.EmbeddingBag)]
     return sum(weight.numel() for layer in layers for weight in layer.parameters(recurse=False))
-
-
-def _warm_up(setup: Setup) -> None:
-    """What each worker would otherwise do again."""
-    announce(setup.machine.name, setup.precision)
-    import torch._dynamo  # noqa: F401  An optimiser's first step imports it, which takes a second.
