@@ -37,7 +37,7 @@ def write_data():
             pixels = patterns[row % CLASSES] + rng.integers(128, size=(8, 8, 3))
             Image.fromarray(pixels.astype(np.uint8)).save(folder / f"{row}.png")
 
-    texts, labels = made_up_texts(10 * TRAIN_ROWS + TEST_ROWS)
+    texts, labels = made_up_texts(4 * TRAIN_ROWS + TEST_ROWS)
     table = pd.DataFrame({"text": texts, "label": labels})
     Path("texts").mkdir()
     table[TEST_ROWS:].to_csv("texts/train.csv", index=False)
