@@ -122,8 +122,12 @@ def test_dropout_drops_its_share_independently_and_keeps_the_mean(p, layout):
 @pytest.mark.parametrize("name", TEXT_MODELS)
 def test_text_models_train_in_bfloat16(name):
     tokens = torch.randint(6, (3, 2, 75), generator=torch.Generator().manual_seed(0))
+    torch.manual_seed(0)
     model = TEXT_MODELS[name]((2, 75)).float()
     with torch.autocast("cpu", torch.bfloat16):
         coarse = model.eval()(tokens)
-    coarse.sum().backward()
-    torch.testing.assert_close(coarse.float(), model(tokens), atol=0.3, rtol=0.1)
+    exact = model(tokens)
+    torch.testing.assert_close(coarse.float(), exact, atol=0.3, rtol=0.1)
+    parameters = [each for each in model.parameters() if each.requires_grad]
+    for ours, theirs in zip(*(torch.autograd.grad(y.sum(), parameters) for y in (coarse, exact)), strict=True):
+        assert (ours - theirs).norm() <= 0.5 * theirs.norm()

@@ -1,7 +1,7 @@
 """Image layers that keep their activations in oneDNN's own memory layout, on a CPU.
 
 PyTorch gives its convolutions to the oneDNN library, which it calls mkldnn. In that layout, batch norm and pooling
-also go to oneDNN, whose kernels for them are about twice as fast.
+also go to oneDNN, whose kernels for them are faster.
 """
 
 import math
@@ -44,6 +44,8 @@ def _onednn_has(layer: nn.Module) -> bool:
 
 def _suits_onednn(layers: list[nn.Module], x: Tensor) -> bool:
     if not (isinstance(layers[0], nn.Conv2d) and runs_eagerly_on_cpu(x) and x.ndim == 4):
+        return False
+    if torch.backends.cpu.get_cpu_capability() != "AVX512":  # With narrower vectors, there is no gain.
         return False
     dtype = _working_type()
     parameters = [parameter for layer in layers for parameter in layer.parameters()]
