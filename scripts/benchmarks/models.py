@@ -106,8 +106,8 @@ def _now():
 
 
 def our_setup(model, data, precision="auto", compiled=False):
-    network = Network(Component(model.build.func, arguments=model.build.args))
-    recipe = Recipe(network, Component(torch.optim.Adam), EPOCHS, BATCH, precision=precision)
+    precision = choose_precision(precision, DEVICE, images=not model.words, model=model.build.func)
+    recipe = Recipe(Network(Component(model.build)), Component(torch.optim.Adam), EPOCHS, BATCH, precision=precision)
     inputs, task = ArrayRows(data.inputs, DEVICE, pixels=not model.words), Classification(list(range(CLASSES)))
     return Setup(recipe, task, inputs, data.labels, Machine(DEVICE, compile_rows=0 if compiled else None))
 
