@@ -41,6 +41,7 @@ NOT_FOLLOWED = {
     "easyfirst.training.memory",
     "easyfirst.training.orders",
     "easyfirst.training.progress",
+    "easyfirst.workers",
 }
 
 

@@ -1,7 +1,7 @@
 """Running jobs in forked processes, one for each core.
 
-A forked process starts in a moment, shares the data, and has every function that a notebook has defined. A job leaves
-its result on the disk, so only messages and errors travel back.
+A forked process starts in a moment, shares the data, and has every function that a notebook has defined. Only
+messages, errors and what a job hands to a `Relay` travel back.
 """
 
 import gc
@@ -14,12 +14,19 @@ import threading
 import traceback
 from collections import deque
 from collections.abc import Callable, Sequence
+from functools import partial
 from multiprocessing.connection import Connection, wait
+from typing import TypeVar
 
+from threadpoolctl import threadpool_limits
+
+from easyfirst import limits
 from easyfirst.messages import InputError
 from easyfirst.relay import Relay
 
 Job = Callable[[], None]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class WorkersTraceback(Exception):
@@ -29,6 +36,22 @@ class WorkersTraceback(Exception):
 def can_fork() -> bool:
     """Forking is unsafe on a Mac, Windows lacks it, and a daemon may have no children."""
     return sys.platform == "linux" and not multiprocessing.current_process().daemon
+
+
+def map_in_workers(function: Callable[[Item], Result], items: Sequence[Item], most: int) -> list[Result]:
+    """`[function(item) for item in items]`, in at most so many workers. It is for work that does not use torch."""
+    workers = min(most, len(items), limits.allowed_cores())
+    with threadpool_limits(1):
+        if workers <= 1 or not can_fork():
+            return [function(item) for item in items]
+        results: dict[int, Result] = {}
+        hand_back = Relay(results.__setitem__)
+
+        def job(place: int) -> None:
+            hand_back(place, function(items[place]))
+
+        run_in_workers([partial(job, place) for place in range(len(items))], workers, at_the_end=workers)
+    return [results[place] for place in range(len(items))]
 
 
 def run_in_workers(jobs: Sequence[Job], usual: int, at_the_end: int) -> None:

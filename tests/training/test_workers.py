@@ -15,7 +15,7 @@ from easyfirst import limits
 from easyfirst.messages import InputError, say
 from easyfirst.relay import Relay
 from easyfirst.training.fast import placement
-from easyfirst.workers import can_fork, run_in_workers
+from easyfirst.workers import can_fork, map_in_workers, run_in_workers
 
 pytestmark = pytest.mark.skipif(not can_fork() or torch.cuda.is_available(), reason="Workers need Linux and no GPU.")
 
@@ -137,3 +137,9 @@ run_in_workers([lambda: (say("started"), time.sleep(600))] * 2, 2, 2)
 def test_a_sweep_counts_its_jobs(easyfirst):
     output = easyfirst("train", "-m", "data=digits", "data.subset=20", "seeds=[0]", "epochs=1,2", "batch_size=8,16")
     assert "Job 1 of 4. epochs=1 batch_size=8" in output and "Job 4 of 4. epochs=2 batch_size=16" in output
+
+
+def test_a_map_keeps_its_order(four_cores):
+    results = map_in_workers(lambda number: (number**2, os.getpid()), range(9), most=3)
+    assert [square for square, _ in results] == [number**2 for number in range(9)]
+    assert len({process for _, process in results} - {os.getpid()}) == 3

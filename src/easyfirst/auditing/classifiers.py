@@ -8,7 +8,6 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
-import torch
 from scipy import sparse
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.exceptions import ConvergenceWarning
@@ -55,7 +54,6 @@ def svm_scores(features: sparse.csr_matrix, labels: np.ndarray, train: np.ndarra
         average=True,
         shuffle=False,
         random_state=0,
-        n_jobs=torch.get_num_threads(),  # Each class is fitted on its own, so the threads change no score.
     )
     return _margins(model, features, labels, np.random.default_rng(0).permutation(train), held)
 
@@ -70,9 +68,8 @@ def logistic_scores(
 def forest_scores(features: np.ndarray, labels: np.ndarray, train: np.ndarray, held: np.ndarray) -> np.ndarray:
     """For a table whose classes no straight line parts."""
     sampling = {"bootstrap": True, "max_samples": MOST_ROWS_A_TREE} if len(train) > MOST_ROWS_A_TREE else {}
-    forest = ExtraTreesClassifier(min_samples_leaf=3, random_state=0, n_jobs=torch.get_num_threads(), **sampling)
+    forest = ExtraTreesClassifier(min_samples_leaf=3, random_state=0, **sampling)
     forest.fit(features[train], labels[train])
-    forest.set_params(n_jobs=1)  # Threads would add the trees' votes up in any order, and so round them differently.
     return np.log(forest.predict_proba(features[held]) + 1 / forest.n_estimators)  # No class is quite ruled out.
 
 

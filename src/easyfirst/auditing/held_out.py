@@ -5,6 +5,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from easyfirst.auditing.noise import estimate
+from easyfirst.workers import map_in_workers
+
+ROWS_A_WORKER = 1_000  # At least. Fewer are scored sooner than a worker starts.
 
 # Given every row's label, the rows to train on and the rows to score, it returns their scores. There is a column for
 # each class that the training rows have.
@@ -27,12 +30,17 @@ def held_out_scores(models: Sequence[Model], labels: np.ndarray, classes: int, f
 
 
 def _across_folds(model: Model, labels: np.ndarray, classes: int, folds: np.ndarray, trusted: np.ndarray) -> np.ndarray:
-    scores = np.zeros((len(labels), classes), np.float32)
-    for fold in np.unique(folds):
+    def score_fold(fold: int) -> np.ndarray:
         held, train = np.flatnonzero(folds == fold), np.flatnonzero((folds != fold) & trusted)
-        known = np.unique(labels[train])
+        scores, known = np.zeros((len(held), classes), np.float32), np.unique(labels[train])
         if len(known) > 1:  # A model of one class has nothing to say.
             own = model(labels, train, held)
-            scores[held] = own.min(axis=1, keepdims=True)  # For the classes that it has never seen
-            scores[np.ix_(held, known)] = own
-    return scores
+            scores[:] = own.min(axis=1, keepdims=True)  # For the classes that it has never seen
+            scores[:, known] = own
+        return scores
+
+    numbers = np.unique(folds).tolist()
+    every_score = np.empty((len(labels), classes), np.float32)
+    for fold, scores in zip(numbers, map_in_workers(score_fold, numbers, len(labels) // ROWS_A_WORKER), strict=True):
+        every_score[folds == fold] = scores
+    return every_score

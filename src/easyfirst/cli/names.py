@@ -1,7 +1,9 @@
 """Configs generated from their names, such as `+experiment=cifar10_ecvst_pcl`. A YAML file of the same name wins."""
 
+from functools import lru_cache
 from typing import Any
 
+from hydra.core.config_loader import ConfigLoader
 from hydra.core.config_search_path import ConfigSearchPath, SearchPathQuery
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.object_type import ObjectType
@@ -19,7 +21,13 @@ CIFT_LOSSES = ("cce", "mse", "soft")
 
 def options(group: str) -> list[str]:
     """The names of a group's files: ours, and those in the user's --config-dir."""
-    return GlobalHydra.instance().config_loader().get_group_options(group)
+    return _options(GlobalHydra.instance().config_loader(), group)
+
+
+@lru_cache(maxsize=32)
+def _options(loader: ConfigLoader, group: str) -> list[str]:
+    """Hydra asks about a name many times, and would list the folders for each."""
+    return loader.get_group_options(group)
 
 
 def split_experiment(name: str) -> tuple[str, str] | None:

@@ -136,7 +136,7 @@ class Corpus:
         """What was read, so that a misreading shows at once."""
         split = self.column("split")
         sizes = ", ".join(f"{count:,} {name}" for name, count in zip(SPLITS, np.bincount(split), strict=False) if count)
-        sentences = [f"Its rows are {sizes}, {self._about_labels()}."]
+        sentences = [f"As given, its rows are {sizes}, {self._about_labels()}."]
         if self.cells is not None:
             sentences += _about_cells(self.cells)
         if self.groups is not None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, is_dataclass
-from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from easyfirst.digests import digest, digest_path
 from easyfirst.report.cache import Cache
 from easyfirst.report.charts import Chart
 from easyfirst.report.folder import final_name
-from easyfirst.workers import can_fork, run_in_workers
+from easyfirst.workers import map_in_workers
 
 DRAWING_FILES = ("charts.py", "colours.py", "figures.py", "style.py")
 DRAWING_CODE = [digest_path(Path(__file__).with_name(name)) for name in DRAWING_FILES]
@@ -66,7 +65,6 @@ class FigureFiles:
 
 def _draw_all(drawings: list[Drawing], folder: Path) -> None:
     """On every core, where there are enough figures to pay for starting the workers."""
-    from easyfirst import limits  # These are slow to import, and a report in which nothing has changed needs none.
     from easyfirst.report.figures import draw
     from easyfirst.report.style import save, styled
 
@@ -74,12 +72,7 @@ def _draw_all(drawings: list[Drawing], folder: Path) -> None:
         with styled():
             save(draw(drawing.chart), folder / drawing.stem)
 
-    workers = min(limits.allowed_cores(), len(drawings) // FIGURES_A_WORKER, MOST_WORKERS)
-    if workers > 1 and can_fork():
-        run_in_workers([partial(draw_one, drawing) for drawing in drawings], workers, at_the_end=workers)
-    else:
-        for drawing in drawings:
-            draw_one(drawing)
+    map_in_workers(draw_one, drawings, most=min(len(drawings) // FIGURES_A_WORKER, MOST_WORKERS))
 
 
 def _content(value: Any) -> Any:

@@ -95,8 +95,9 @@ def short_key(summary: Summary) -> str:
     key = f"For {summary.metric.name}, {direction} is better; ± is the standard deviation of the seeds."
     if summary.baseline is None or len(summary.methods) == 1:
         return key
-    key += f" Differences are from {summary.baseline.name}."
-    key += " Intervals are 95% intervals widened for the number of comparisons and looks."
+    key += f" Differences are from {summary.baseline.name}, on the seeds that both have."
+    key += " Intervals are 95% intervals, widened to allow for the number of comparisons"
+    key += " and for adding seeds in steps." if summary.study.plan.looks else "."
     if margin(summary):
         key += f" Equivalent means shown to be within {margin(summary)}."
     return key

@@ -154,7 +154,8 @@ def load_model(
     build = Component(make_model) if make_model else _stored(record, meta["model"], "make_model")
     make_module: Any = module_class or (_stored(record, meta["module"], "module") if meta["module"] else TrainingModule)
     reads_images = bool(encoder.meta["image_format"])
-    precision = choose_precision(meta["settings"]["precision"], chosen_device, images=reads_images)
+    reads_images = bool(encoder.meta["image_format"])
+    precision = choose_precision(meta["settings"]["precision"], chosen_device, reads_images, build.target)
     recipe = Recipe(Network(build), Component(torch.optim.SGD), epochs=1, precision=precision)  # Nothing trains by it.
     module = make_module(build_model(build, task, facts), task, recipe)
     try:
