@@ -1,5 +1,6 @@
 """The `easyfirst` command: picks a job, runs it under Hydra, and turns mistakes into messages."""
 
+import atexit
 import gc
 import os
 import signal
@@ -47,6 +48,11 @@ def run(job: str) -> None:
     register()
     sys.argv[1:] = _for_hydra(job, sys.argv[1:])
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Errors come to us.
+    # An idle thread of torch's or NumPy's spins for milliseconds, and on a busy machine it keeps the working ones off
+    # the cores. These make it sleep sooner. They change no result, and are read when those libraries load.
+    os.environ.setdefault("GOMP_SPINCOUNT", "300")
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
+    atexit.register(gc.freeze)  # The last collection would take longer than a small report.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))  # So that locks and workers are let go
 
     def task(cfg: DictConfig) -> None:
