@@ -19,6 +19,11 @@ class InputError(ValueError):
     """Something that the user can mend. The message names the cause and the fix, and is shown without a traceback."""
 
 
+def counted(number: int, noun: str) -> str:
+    """Such as "1 seed", or "1,200 updates"."""
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
 def _print(message: str) -> None:
     with tqdm.external_write_mode(console.file, nolock=True):  # A progress bar is drawn again below the message.
         console.print(message)

@@ -1,5 +1,6 @@
 """How to read a score. formulas.py computes it; this says what it is called, and which way is better."""
 
+import math
 from dataclasses import dataclass
 from typing import SupportsFloat
 
@@ -34,6 +35,18 @@ class Metric:
     def show(self, value: SupportsFloat, signed: bool = False) -> str:
         sign = "+" if signed else ""
         return f"{float(value):{sign}.2f}" if self.is_percent else f"{float(value):{sign}.4g}"
+
+    def show_with_unit(self, value: float, spread: float | None = None) -> str:
+        """Such as "91.09%", "88.20 ± 1.28% macro_f1" or "44.86 ± 0.63 mae". Both numbers have the same decimals."""
+        numbers = [value] if spread is None else [value, spread]
+        largest = max(map(abs, numbers))
+        decimals = 2
+        if not self.is_percent and 0 < largest < math.inf:
+            decimals = max(0, 3 - math.floor(math.log10(largest)))  # Four digits
+        shown = " ± ".join(f"{number:.{decimals}f}" for number in numbers)
+        if self.is_percent:
+            shown += "%"
+        return shown if self.name == "accuracy" else f"{shown} {self.name}"
 
 
 ACCURACY = Metric("accuracy", unit="points", step=100.0)

@@ -122,7 +122,7 @@ def _serve(jobs: Sequence[Job], pipe: Connection) -> None:
         try:
             job()
             outcome: object = "finished"
-        except Exception as error:
+        except BaseException as error:  # Even a `sys.exit` in the user's code is for the parent to act on.
             outcome = "failed", _fit_to_send(error), traceback.format_exc()
         sys.stdout.flush()  # What the user's own code has printed
         pipe.send(outcome)
@@ -136,7 +136,7 @@ def _end_with_the_parent() -> None:
     os._exit(1)
 
 
-def _fit_to_send(error: Exception) -> Exception:
+def _fit_to_send(error: BaseException) -> BaseException:
     try:
         return pickle.loads(pickle.dumps(error))
     except Exception:

@@ -35,4 +35,4 @@ def test_workers_take_the_gpus_in_turn(process):
 
 def test_ddp_works_in_a_joblib_worker(process):
     job = "train", "+launcher=joblib", "hydra.launcher.n_jobs=2", "devices=2", "data.subset=20", "epochs=1", "seeds=[0]"
-    assert "1 seed of 1 updates" in process("-m", "easyfirst", *job).communicate()[0]
+    assert "1 seed of 1 update\n" in process("-m", "easyfirst", *job).communicate()[0]

@@ -1,5 +1,6 @@
 import os
 import signal
+import sys
 import time
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 import psutil
 import pytest
 import torch
+from rich.console import Console
 from torch import nn
 from torch.utils.data import TensorDataset
 
@@ -14,6 +16,7 @@ import easyfirst as api
 from easyfirst import limits
 from easyfirst.messages import InputError, say
 from easyfirst.relay import Relay
+from easyfirst.training import hardware, progress
 from easyfirst.training.fast import placement
 from easyfirst.workers import can_fork, map_in_workers, run_in_workers
 
@@ -143,3 +146,35 @@ def test_a_map_keeps_its_order(four_cores):
     results = map_in_workers(lambda number: (number**2, os.getpid()), range(9), most=3)
     assert [square for square, _ in results] == [number**2 for number in range(9)]
     assert len({process for _, process in results} - {os.getpid()}) == 3
+
+
+def test_a_sweep_counts_the_matches_of_a_glob(easyfirst):
+    job = "train", "-m", "data=digits", "data.subset=20", "seeds=[0]", "epochs=range(1,3)", "schedule=glob(co*)"
+    assert "Job 4 of 4. epochs=2 schedule=cosine" in easyfirst(*job)
+
+
+def test_an_exit_in_the_users_code_is_not_taken_for_a_lack_of_memory():
+    with pytest.raises(SystemExit, match="No licence"):
+        run_in_workers([lambda: sys.exit("No licence")], 1, 1)
+
+
+def test_a_bad_number_of_workers_is_refused():
+    with pytest.raises(InputError, match="workers=two must be auto, or a whole number"):
+        hardware.Machine(torch.device("cpu"), workers="two")
+
+
+def test_the_device_is_named_before_the_bar_is_drawn(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "console", Console(force_terminal=True, stderr=True))
+    hardware.announce.cache_clear()
+    api.score(lambda: nn.Linear(2, 2), (torch.randn(60, 2), torch.arange(60) % 2), epochs=3, workers=0)
+    shown = capsys.readouterr().err
+    assert shown.startswith("Training on the") and "Scoring:   0%" in shown
+
+
+def test_jobs_that_share_a_terminal_draw_no_bars_over_each_other(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "console", Console(force_terminal=True))
+    monkeypatch.setattr(progress, "LOG_EVERY", 0)
+    monkeypatch.setattr("multiprocessing.parent_process", lambda: "a launcher")
+    with progress.Progress("Ours", [1, 3]).of_job(0):
+        pass
+    assert capsys.readouterr().out.startswith("Ours: 25% done")

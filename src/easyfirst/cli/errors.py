@@ -4,6 +4,7 @@ import errno
 import os
 import re
 import traceback
+from importlib.metadata import version
 from typing import Any
 
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
@@ -22,6 +23,12 @@ def explain(error: Exception) -> str:
     cause = error.__cause__
     if isinstance(error, InputError):
         return f"error: {error}"
+    if _arose_importing("torchvision", error):  # Lightning imports it whenever it is installed.
+        return (
+            f"error: The installed torchvision does not match torch {version('torch')}, and cannot be imported. "
+            "Install both together, from one source, as https://pytorch.org/get-started shows. Or, unless you use "
+            f"timm's models, run: pip uninstall torchvision. ({type(error).__name__}: {error})"
+        )
     if isinstance(error, MissingConfigException):
         group, _, name = (error.missing_cfg_file or "").rpartition("/")
         if group == "hydra/launcher":
@@ -44,12 +51,20 @@ def explain(error: Exception) -> str:
             "damaged. Make room (`easyfirst store` lists what can go), and the same command goes on."
         )
     if found := re.search(".*(MemoryError|out of memory|can't allocate memory).*", f"{type(error).__name__}: {error}"):
-        return f"error: Out of memory. Lower cohort_size, batch_size or the inputs' size. ({found[0]})"
+        return f"error: Out of memory. Lower cohort_size, workers, batch_size or the inputs' size. ({found[0]})"
     if type(error).__module__.startswith(("submitit", "joblib")):  # The launcher lost a job, or could not start it.
         return f"error: {str(error).strip()}\nFinished work is in the store, and the same command does the rest."
     if isinstance(error, HydraException | OmegaConfBaseException | OSError):
         return f"error: {error}"
     return "".join(traceback.format_exception(error))
+
+
+def _arose_importing(package: str, error: BaseException) -> bool:
+    """Whether the error, or its cause, was raised while the package's own `__init__.py` ran."""
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        if frame.f_code.co_name == "<module>" and frame.f_globals.get("__name__") == package:
+            return True
+    return error.__cause__ is not None and _arose_importing(package, error.__cause__)
 
 
 def _nearest_setting(wrong: str, node: Any) -> str:

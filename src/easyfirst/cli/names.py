@@ -121,12 +121,13 @@ def register() -> None:
     """Make the generated names known to Hydra. A launcher's worker starts each job with Hydra's plugins reset."""
     for plugin in GeneratedConfigs, UsersConfigsFirst:
         Plugins.instance().register(plugin)
-    OmegaConf.register_new_resolver("workers", _workers, replace=True)
+    OmegaConf.register_new_resolver("workers", _parallel_jobs, replace=True)
 
 
-def _workers(device: str, devices: int) -> int:
+def _parallel_jobs(device: str, devices: int) -> int:
     """How many jobs this machine can run at once."""
     import joblib
     import torch
 
-    return max(1, ((device != "cpu" and torch.cuda.device_count()) or joblib.cpu_count()) // devices)
+    gpus = 0 if device == "cpu" else torch.cuda.device_count()
+    return max(1, (gpus or joblib.cpu_count()) // devices)

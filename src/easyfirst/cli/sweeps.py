@@ -6,8 +6,9 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Glob, Quote, QuotedString
+from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, read_write
 
@@ -44,11 +45,10 @@ class JobCounter(Callback):
         if not hydra.sweeper._target_.endswith(".BasicSweeper"):  # Another sweeper chooses its jobs as it goes.
             return
         in_file = [f"{name}={values}" for name, values in (hydra.sweeper.params or {}).items()]
-        overrides = OverridesParser.create().parse_overrides([*in_file, *hydra.overrides.task])
+        parser = OverridesParser.create(GlobalHydra.instance().config_loader())  # The loader lists a glob's matches.
+        overrides = parser.parse_overrides([*in_file, *hydra.overrides.task])
         latest = {override.get_key_element(): override for override in overrides}
         swept = [override for override in latest.values() if override.is_discrete_sweep()]
-        if any(isinstance(override.value(), Glob) for override in swept):  # Only Hydra knows what it matches.
-            return
         count = math.prod(len(list(override.sweep_iterator())) for override in swept)
         with read_write(hydra):
             hydra.overrides.hydra.append(f"+hydra.job.env_set.EASYFIRST_JOBS={count}")

@@ -29,8 +29,8 @@ def probe(data: Data, device: torch.device, path: str | None, size: int, length:
     if data.corpus.images is None and not data.corpus.texts:
         raise InputError("ranking=probe needs pictures or texts for its pretrained network. Use ranking=data_map.")
     network: torch.nn.Module
-    inputs: Any
-    if (inputs := data.corpus.images) is not None:
+    inputs: Any = data.corpus.images
+    if inputs is not None:
         name = f"local-dir:{path}" if path and Path(path).is_dir() else path or FOR_IMAGES
         network, rows = Timm(name, num_classes=0, pretrained=True, size=size), data.train
     else:

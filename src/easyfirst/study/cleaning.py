@@ -15,7 +15,7 @@ from easyfirst.curriculum.cleaning import Cleaned
 from easyfirst.curriculum.epochs import DRAW, EpochSampler
 from easyfirst.curriculum.subset import SubsetSampler
 from easyfirst.digests import digest, digest_path
-from easyfirst.messages import InputError
+from easyfirst.messages import InputError, counted
 from easyfirst.store import Contents, Entry
 from easyfirst.study import catalogue
 from easyfirst.study.study import Study
@@ -168,7 +168,7 @@ class TrainingAudit:
         """What it found, and what it took. The test rows get an audit of their own, which no run sees."""
         flagged, test = self.entry.array("flagged"), self.study.data.test
         (cost,) = self.entry.meta["scorers"].values()
-        updates = f" and {cost['updates']:,} updates" if cost["updates"] else ""
+        updates = f" and {counted(cost['updates'], 'update')}" if cost["updates"] else ""
         notes = [
             f"The audit flagged {flagged.sum():,} of the {len(flagged):,} training labels ({self.share_flagged:.1%}). "
             f"It saw no other rows, and took {cost['seconds']:,.1f} seconds{updates}."

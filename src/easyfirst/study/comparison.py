@@ -1,19 +1,18 @@
 """Training a baseline, candidates and their controls on paired seeds, until there is a verdict."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from easyfirst.checks import positive_number
 from easyfirst.messages import InputError, say
-from easyfirst.statistics.looks import LOOKS
 from easyfirst.study.arm import Arm
 from easyfirst.study.listing import Plan
 from easyfirst.study.method import Method
 from easyfirst.study.pruning import Pruning
 from easyfirst.study.record import RunRecord
-from easyfirst.study.results import load_study
-from easyfirst.study.runs import checked_seeds, describe_runs, get_runs, train_together
+from easyfirst.study.results import MethodRuns, load_study
+from easyfirst.study.runs import describe_runs, get_runs, seed_stages, train_together
 from easyfirst.study.study import Study
 from easyfirst.study.verdict import Verdict
 
@@ -35,8 +34,8 @@ def compare(
     With seeds="auto", seeds are added at planned looks, for those candidates alone that are still undecided.
     The methods train together, unless `train_alone` is given: that is then called for one after another.
     """
-    plan = Plan(LOOKS if seeds == "auto" else (), None if margin is None else positive_number(margin, "margin"))
-    stages: list[Sequence[int]] = [range(look) for look in plan.looks] or [checked_seeds(seeds)]
+    looks, stages = seed_stages(seeds)
+    plan = Plan(looks, None if margin is None else positive_number(margin, "margin"))
     if baseline.role == "control":
         baseline = replace(baseline, role="baseline")
     first, *others = _distinct_arms(study, [baseline, *methods])
@@ -48,33 +47,43 @@ def compare(
     comparison = _Comparison(first, others, plan, with_controls, train_alone)
     undecided = others
     for stage in stages:
-        verdict = comparison.take_look(undecided, stage)
-        undecided = _undecided(verdict, others)
+        comparison.take_look(undecided, stage)
+        # The store's other runs may widen the final intervals, and so call for more seeds too.
+        undecided = _undecided(comparison.so_far, others) or _undecided(comparison.verdict, others)
         if not undecided:
             break
         if stage is not stages[-1]:
             say(f"{len(stage)} seeds leave {', '.join(arm.method.name for arm in undecided)} undecided. Adding more.")
-    return verdict, list(comparison.trained.values())
+    return comparison.verdict, list(comparison.trained.values())
 
 
 @dataclass
 class _Comparison:
+    """The state of one `compare`.
+
+    Attributes:
+        trained: By key, each arm that the job has reached, with the runs that it has asked for.
+        verdict: On all that the store holds of the study.
+        so_far: The same, without the runs that the job has yet to ask for. This decides what trains next, so a job
+            that is given again takes the same steps as an unbroken one.
+    """
+
     baseline: Arm
     others: list[Arm]
     plan: Plan
     with_controls: bool
     train_alone: Train | None
     trained: dict[str, tuple[Arm, list[RunRecord]]] = field(default_factory=dict)
-    verdict: Verdict | None = None
+    verdict: Verdict = field(init=False)
+    so_far: Verdict = field(init=False)
 
-    def take_look(self, arms: Sequence[Arm], seeds: Sequence[int]) -> Verdict:
+    def take_look(self, arms: Sequence[Arm], seeds: Sequence[int]) -> None:
         """Train these seeds of the baseline, of the arms and of the controls that are due, and judge them."""
-        self._train([self.baseline, *arms, *self._controls(arms, seeds)], seeds)
-        self.verdict = self._judge()
-        if late := self._lacking(self._controls(arms, seeds), seeds):  # The results have called for these.
-            self._train(late, seeds)
-            self.verdict = self._judge()
-        return self.verdict
+        while due := self._lacking([self.baseline, *arms, *self._controls(arms, seeds)], seeds):
+            self._train(due, seeds)
+            self._judge()
+            # A gain calls for its controls. They widen every interval, which may reopen a candidate that was decided.
+            arms = [*arms, *_undecided(self.so_far, self.others)]
 
     def _controls(self, arms: Sequence[Arm], seeds: Sequence[int]) -> list[Arm]:
         controls = []
@@ -95,8 +104,10 @@ class _Comparison:
         """
         if not self.plan.looks or isinstance(arm.method.choice, Pruning):
             return True
-        method = self.verdict.study.find(arm.key) if self.verdict else None
-        gain = self.verdict.gains.get(method.name) if self.verdict and method else None
+        if arm.key not in self.trained:
+            return False
+        method = self.so_far.study.find(arm.key)
+        gain = self.so_far.gains.get(method.name) if method else None
         return gain is not None and gain.verdict == "helps"
 
     def _lacking(self, arms: Sequence[Arm], seeds: Sequence[int]) -> list[Arm]:
@@ -106,7 +117,7 @@ class _Comparison:
         return [named[key] for key in keys if key not in self.trained or len(self.trained[key][1]) < len(seeds)]
 
     def _train(self, arms: Sequence[Arm], seeds: Sequence[int]) -> None:
-        arms, data_name = self._lacking(arms, seeds), self.baseline.study.rows.name
+        data_name = self.baseline.study.rows.name
         if self.train_alone is None:
             methods = arms[0].method.name if len(arms) == 1 else f"{len(arms)} methods"
             train_together(arms, seeds, f"{data_name}, {methods}")
@@ -115,10 +126,28 @@ class _Comparison:
             self.trained[arm.key] = arm, records
             say(describe_runs(f"{data_name} {arm.method.name}", records))
 
-    def _judge(self) -> Verdict:
+    def _judge(self) -> None:
         study = self.baseline.study
-        results = load_study(study.store, study.facts.key)
-        return Verdict(replace(results, plan=self.plan), results.find(self.baseline.key))
+        stored = replace(load_study(study.store, study.facts.key), plan=self.plan)
+        self.verdict = Verdict(stored, stored.find(self.baseline.key))
+        reached = replace(stored, methods=list(self._reached(stored.methods)))
+        self.so_far = Verdict(reached, reached.find(self.baseline.key))
+
+    def _reached(self, methods: Sequence[MethodRuns]) -> Iterator[MethodRuns]:
+        """The job's own methods and controls, cut to the seeds that it has asked for. Any others stay whole."""
+        own_keys = set(self.trained)
+        for method in methods:
+            if method.listing.key in self.trained:
+                own_keys.update(method.listing.controls)
+        for method in methods:
+            key = method.listing.key
+            if key not in own_keys:
+                yield method
+            elif key in self.trained:
+                seeds = {record.seed for record in self.trained[key][1]}
+                scores = {seed: row for seed, row in method.scores.items() if seed in seeds}
+                if runs := [run for run in method.runs if run.seed in seeds]:
+                    yield replace(method, scores=scores, runs=runs)
 
 
 def _distinct_arms(study: Study, methods: Sequence[Method]) -> list[Arm]:

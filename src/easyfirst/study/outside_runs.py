@@ -18,11 +18,10 @@ from easyfirst.fingerprints import fingerprint
 from easyfirst.messages import InputError, say
 from easyfirst.seeding import seed_everything
 from easyfirst.space import OUTSIDE_RUNS
-from easyfirst.statistics.looks import LOOKS
 from easyfirst.store import Contents, Entry
 from easyfirst.study.from_python import Builder
 from easyfirst.study.given_scores import as_numbers, judge_scores
-from easyfirst.study.runs import checked_seeds
+from easyfirst.study.runs import seed_stages
 from easyfirst.study.verdict import Verdict
 
 Run = Callable[[CurriculumStream, int], Any]
@@ -72,8 +71,7 @@ class OutsideStudy:
         if margin is not None:
             positive_number(margin, "margin")
         control_names = _control_names(controls)
-        looks = LOOKS if isinstance(seeds, str) and seeds == "auto" else ()
-        stages: list[Sequence[int]] = [range(look) for look in looks] or [checked_seeds(seeds)]
+        looks, stages = seed_stages(seeds)
         for stage in stages:
             for seed in stage:
                 for method in BASELINE, CANDIDATE, *control_names:

@@ -15,7 +15,7 @@ from easyfirst.study import catalogue
 from easyfirst.study.cleaning import Cleaning, Encoder
 from easyfirst.study.from_python import Builder, Training
 from easyfirst.study.method import Choice, Curriculum, Method, Pacing
-from easyfirst.study.names import GRAMMAR, MethodName
+from easyfirst.study.names import DEFAULT_PACING, GRAMMAR, MethodName
 from easyfirst.study.pruning import Pruning
 from easyfirst.study.ranking import Ranking
 from easyfirst.study.study import Study
@@ -40,7 +40,7 @@ def named_method(build: Builder, study: Study, name: str) -> Method:
     elif parts.selection:
         choice = _pruning(build, study, parts.selection, parts.keep, parts.ranking)
     elif parts.ranking:
-        settings = parts.algorithm or "pcl", parts.pacing or "staircase", parts.hard_first
+        settings = parts.algorithm or "pcl", parts.pacing or DEFAULT_PACING, parts.hard_first
         choice = _curriculum(build, study, parts.ranking, *settings)
     return Method.unnamed(study.recipe, recipe, choice, parts.updates)
 
@@ -65,7 +65,7 @@ def ranking_from(build: Builder, study: Study, ranking: Any) -> Ranking:
     if difficulty.shape != (given_rows,):
         raise InputError(f"The difficulties have shape {difficulty.shape}, but train has {given_rows:,} rows.")
     own = difficulty[study.data.train]  # The validation rows were carved from the same rows.
-    return Ranking("given", Component(partial(np.copy, own), name="given", fingerprint=digest(own)))
+    return Ranking("given", Component(partial(np.copy, own), name="given", fingerprint=digest(own)), is_given=True)
 
 
 def _choice(build: Builder, study: Study, name: str, settings: dict[str, Any]) -> Choice | None:

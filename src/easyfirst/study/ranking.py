@@ -43,6 +43,7 @@ class Ranking:
         chooses_rows: Whether that rule takes the place of the pacing and the algorithm.
         blind: Whether it knows nothing about the rows, which makes any method that uses it a control.
         needs_classes: Whether it has no meaning for regression.
+        is_given: Whether the user brought the difficulties themselves, so that nothing is scored.
     """
 
     name: str
@@ -54,6 +55,7 @@ class Ranking:
     chooses_rows: bool = False
     blind: bool = False
     needs_classes: bool = False
+    is_given: bool = False
 
     @classmethod
     def from_settings(

@@ -9,9 +9,10 @@ import numpy as np
 
 from easyfirst.curriculum.errors import SettingError
 from easyfirst.digests import digest
-from easyfirst.messages import InputError, say
+from easyfirst.messages import InputError, counted, say
 from easyfirst.ranking.scorer import FIRST_SCORER_SEED
 from easyfirst.relay import Relay
+from easyfirst.statistics.looks import LOOKS
 from easyfirst.store import Checkpoints, Contents, Entry, Part
 from easyfirst.study.arm import Arm
 from easyfirst.study.listing import Listing
@@ -32,6 +33,13 @@ def checked_seeds(seeds: Any) -> list[int]:
     if not listed or not are_whole or not 0 <= min(listed) <= max(listed) <= MAX_SEED:
         raise InputError(f"seeds={seeds} must list whole numbers from 0 to 500 million, such as seeds=[0,1,2].")
     return list(dict.fromkeys(map(int, listed)))
+
+
+def seed_stages(seeds: Any) -> tuple[tuple[int, ...], list[Sequence[int]]]:
+    """The looks that "auto" plans, and the seeds of each. A list of seeds is one stage, and has no looks."""
+    if isinstance(seeds, str) and seeds == "auto":
+        return LOOKS, [range(look) for look in LOOKS]
+    return (), [checked_seeds(seeds)]
 
 
 def get_runs(arm: Arm, seeds: Sequence[int], follow: Follower | None = None) -> list[RunRecord]:
@@ -63,15 +71,12 @@ def describe_runs(title: str, records: Sequence[RunRecord]) -> str:
         return f"{title}: every seed diverged"
     metric = sound[0].listing.study.metric
     means = [record.scores.mean() for record in sound]
-    best_epochs = [record.best_on_test for record in sound]
-    unit = "%" if metric.is_percent else ""
-    if metric.name != "accuracy":
-        unit += f" {metric.name}"
-    spread = f" ± {metric.show(np.std(means, ddof=1))}" if len(sound) > 1 else ""
-    seeds = "1 seed" if len(sound) == 1 else f"{len(sound)} seeds"
+    spread = float(np.std(means, ddof=1)) if len(sound) > 1 else None
+    score = metric.show_with_unit(float(np.mean(means)), spread)
+    optimistic = metric.show_with_unit(float(np.mean([record.best_on_test for record in sound])))
     updates = round(np.mean([record.cost.updates for record in sound]))
-    optimistic = f"optimistic best on test {metric.show(np.mean(best_epochs))}{unit}"
-    return f"{title}: {metric.show(np.mean(means))}{unit}{spread} ({optimistic}); {seeds} of {updates:,} updates"
+    length = f"{counted(len(sound), 'seed')} of {counted(updates, 'update')}"
+    return f"{title}: {score} (optimistic best on test {optimistic}); {length}"
 
 
 def _order(arm: Arm, tuned: Arm, seeds: Sequence[int], follow: Follower | None = None) -> Order[int]:
@@ -111,12 +116,15 @@ def _train(
     """The runs, and the difficulties that each started from."""
     study, method = arm.study, arm.method
     difficulties = arm.scoring.difficulties(ranking_seeds) if arm.scoring else None
+    title = f"{study.rows.name} {method.name}"
+    if len(seeds) == 1 and seeds != [TUNING_SEED]:
+        title += f", seed {seeds[0]}"
     try:
         trained = train_runs(
             study.setup(method.training_recipe),
             study.data,
             arm.samplers(seeds, difficulties),
-            f"{study.rows.name} {method.name}",
+            title,
             checkpoints,
             max_updates=arm.length.updates,
             open_ended=method.is_open_ended,
@@ -132,9 +140,8 @@ def _with_best_rate(arm: Arm) -> Arm:
     study, metric = arm.study, arm.study.task.metric
     if not study.rates:
         return arm
-    if arm.method.recipe.optimizer.settings.get("lr") != study.recipe.optimizer.settings.get("lr") and (
-        arm.method.recipe.optimizer.target is study.recipe.optimizer.target
-    ):
+    own, usual = arm.method.recipe.optimizer, study.recipe.optimizer
+    if own.target is usual.target and own.settings.get("lr") != usual.settings.get("lr"):
         raise InputError(f"{arm.method.name} sets a learning rate of its own, and rates= would replace it. Remove one.")
     trials = {rate: Arm(study, replace(arm.method, rate=rate)) for rate in study.rates}
     keys = {rate: study.keys.key("pilots", arm.code, trial.runs_key, "rate") for rate, trial in trials.items()}
@@ -142,7 +149,9 @@ def _with_best_rate(arm: Arm) -> Arm:
     def try_rate(rates: list[float], checkpoints: Checkpoints) -> list[Contents]:
         (run,), _ = _train(trials[rates[0]], [TUNING_SEED], [0], checkpoints)
         best = None if run.diverged else np.nanmax(metric.sign * np.array(run.history[f"validation_{metric.name}"]))
-        outcome = "diverged" if best is None else f"gives {metric.show(metric.sign * best)} on the validation rows"
+        outcome = "diverged"
+        if best is not None:
+            outcome = f"gives {metric.show_with_unit(metric.sign * best)} on the validation rows"
         say(f"{study.rows.name} {arm.method.name}: the rate {rates[0]:g} {outcome}.")
         return [({"best": best, "cost": asdict(run.cost), "code": study.keys.recorded(arm.code)}, {})]
 

@@ -81,7 +81,7 @@ class Scoring:
         }
 
         def compute(missing: list[Any]) -> Iterator[Contents]:
-            if not ranking.blind:
+            if not ranking.blind and not ranking.is_given:
                 say(f"Scoring the training rows by {ranking.name}.")
             shared = {"name": ranking.name, "rows": study.data.train_key, "settings": self.settings}
             shared["code"] = study.keys.recorded(self.code)

@@ -49,6 +49,7 @@ class Study:
     notes: Sequence[str] = ()
     command: str | None = None
     _model_inputs: dict[str, ModelInputs] = field(default_factory=dict, init=False)
+    _found_epochs: dict[str, int] = field(default_factory=dict, init=False)  # By the pilot's key
 
     def __post_init__(self) -> None:
         self.rates = sorted({positive_number(rate, "rates") for rate in self.rates})
@@ -137,6 +138,8 @@ class Study:
         key = self.keys.key(
             "pilots", own_code, data.train_key, data.key_of(data.validation), self.settings(recipe, None)
         )
+        if key in self._found_epochs:
+            return self._found_epochs[key]
 
         def train(_: object, checkpoints: Checkpoints) -> list[Contents]:
             peak = pilot.find_peak(self.setup(recipe), data, checkpoints)
@@ -146,4 +149,5 @@ class Study:
         peak = order.entries("Finding the epochs")[key].meta["peak"]
         found = "was still improving at the limit," if peak == pilot.MAX_EPOCHS else "stops improving after"
         say(f"epochs=auto: validation {found} epoch {peak}, so vanilla trains for {3 * peak}.")
-        return 3 * peak
+        self._found_epochs[key] = 3 * peak
+        return self._found_epochs[key]

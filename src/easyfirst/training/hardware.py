@@ -46,8 +46,8 @@ class Machine:
     def __post_init__(self) -> None:
         whole_number(self.cohort_size, "cohort_size")
         true_or_false(self.cuda_graph, "cuda_graph")
-        if self.workers != "auto":
-            whole_number(self.workers, "workers", least=0)
+        if self.workers != "auto" and (type(self.workers) is not int or self.workers < 0):
+            raise InputError(f"workers={self.workers} must be auto, or a whole number of 0 or more.")
         if self.compile_rows is not None:
             whole_number(self.compile_rows, "compile_rows", least=0)
 

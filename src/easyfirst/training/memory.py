@@ -39,9 +39,10 @@ def check_memory(setup: Setup, module: TrainingModule, members: int) -> None:
     total = torch.cuda.mem_get_info(device)[1] if device.type == "cuda" else total_memory()
     if needed > total:
         holder = "GPU" if device.type == "cuda" else "machine"
+        models = "the model" if members == 1 else f"each of {members} models"
         raise InputError(
             f"Training needs over {decimal(needed)}, and the {holder} has {decimal(total)}: "
-            f"{decimal(needs.model)} for each of {members} models, and {decimal(needs.batch)} for a batch. "
+            f"{decimal(needs.model)} for {models}, and {decimal(needs.batch)} for a batch. "
             "Lower cohort_size, batch_size, or the inputs' size (data.size, model.encoder.length)."
         )
 

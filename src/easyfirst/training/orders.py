@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 from easyfirst.store import Checkpoints, Contents, Entry, Store
 from easyfirst.training.fast.placement import Placement, one_thread, place
 from easyfirst.training.fit import cohort_size
+from easyfirst.training.hardware import announce
 from easyfirst.training.progress import Progress
 from easyfirst.training.setup import Setup
 from easyfirst.workers import Job, run_in_workers
@@ -42,8 +43,10 @@ class Order(Generic[Name]):
         return self.store.trained(self.kind, self.keys, self.train)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class _Cohort:
+    """Those of an order's models that one call of its `train` makes. In a worker, that is a single model."""
+
     order: Order
     names: list[Any]
     placement: Placement
@@ -68,15 +71,15 @@ def train_missing(orders: Sequence[Order], title: str) -> None:
     if not cohorts:
         return
     with closing(Progress(title, [cohort.updates for cohort in cohorts])) as progress:
-        jobs = [(cohort, cohort.job(progress, number)) for number, cohort in enumerate(cohorts)]
-        shared = [(cohort, job) for cohort, job in jobs if cohort.placement.workers > 1]
-        if len(shared) > 1:
-            shared.sort(key=lambda pair: -pair[0].updates)  # Short jobs last, so that the workers finish together
-            fewest = min(cohort.placement for cohort, _ in shared)
+        jobs = {cohort: cohort.job(progress, number) for number, cohort in enumerate(cohorts)}
+        in_workers = [cohort for cohort in cohorts if cohort.placement.workers > 1]
+        if len(in_workers) > 1:  # A lone model needs no worker.
+            in_workers.sort(key=lambda cohort: -cohort.updates)  # Short jobs last, so that the workers finish together
+            fewest = min(cohort.placement for cohort in in_workers)
+            workers_jobs = [jobs.pop(cohort) for cohort in in_workers]
             with one_thread():
-                run_in_workers([job for _, job in shared], fewest.workers, fewest.workers_at_the_end)
-            jobs = [(cohort, job) for cohort, job in jobs if cohort.placement.workers <= 1]
-        for cohort, job in jobs:
+                run_in_workers(workers_jobs, fewest.workers, fewest.workers_at_the_end)
+        for cohort, job in jobs.items():
             with one_thread() if cohort.placement.workers else nullcontext():
                 job()
 
@@ -85,6 +88,7 @@ def _cohorts(order: Order) -> list[_Cohort]:
     missing = order.store.missing(order.kind, order.keys)
     if not missing:
         return []
+    announce(order.setup.machine.name, order.setup.precision)  # Before the bar is drawn, and the workers are forked
     placement = place(order.setup)
     size = cohort_size(order.setup) if order.side_by_side and placement.workers <= 1 else 1
     return [_Cohort(order, missing[start : start + size], placement) for start in range(0, len(missing), size)]

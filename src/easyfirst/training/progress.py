@@ -1,5 +1,6 @@
 """One bar for all the models that are being trained, with the time that is left."""
 
+import multiprocessing
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -16,7 +17,7 @@ from easyfirst.relay import Relay
 from easyfirst.training.length import RunLength
 
 REPORT_EVERY = 0.2  # Seconds between a model's reports
-LOG_EVERY = 60  # Seconds between lines, where the output is a file
+LOG_EVERY = 60  # Seconds between lines, where there is no bar
 BAR = "{desc}: {percentage:3.0f}%|{bar}| {remaining} left"
 LINE = "{desc}: {percentage:.0f}% done, {remaining} left"
 
@@ -33,7 +34,8 @@ class Progress:
         self._started = self._last_line = time.monotonic()
         self._update = Relay(self._show)
         self._bar: tqdm | None = None
-        if console.is_terminal or console.is_jupyter:
+        shares_the_terminal = multiprocessing.parent_process() is not None  # As a launcher's jobs do
+        if (console.is_terminal or console.is_jupyter) and not shares_the_terminal:
             options = {"leave": False, "dynamic_ncols": True, "smoothing": 0, "miniters": 0}
             self._bar = tqdm(desc=title, total=1, bar_format=BAR, file=console.file, **options)
 

@@ -14,7 +14,6 @@ from torch import nn
 
 from easyfirst import limits
 from easyfirst.data.batches import DatasetRows
-from easyfirst.training.hardware import announce
 from easyfirst.training.memory import memory_needs
 from easyfirst.training.setup import Setup
 from easyfirst.workers import can_fork
@@ -50,7 +49,6 @@ def place(setup: Setup) -> Placement:
         needs = memory_needs(setup, module)
     if is_automatic and _weights_outside_embeddings(module.model) > MOST_WEIGHTS:
         return Placement(0)
-    announce(setup.machine.name, setup.precision)  # Or each worker would.
     if machine.workers != "auto":
         return Placement(machine.workers, machine.workers)
     memory_allows = max(1, limits.spare_memory() // (MEMORY_MARGIN * sum(needs) + WORKERS_OWN_BYTES))
