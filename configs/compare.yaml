@@ -14,7 +14,7 @@ keep: null      # is this share of the rows enough? Or several, such as [0.3,0.5
 
 usual:  # what is tried where neither methods=, keep=, selection= nor clean= is given
   methods:
-    - drop_flagged                     # left out where the audit flags few labels, or the task has no classes
+    - drop_flagged                     # for texts and tables with classes, unless the audit flags few labels
     - data_map_gcl_sawtooth            # the best curriculum that we know without a teacher
   curricula:  # in their place, given a setting such as ranking= or pacing=
     - data_map_gcl_sawtooth

@@ -45,18 +45,23 @@ def suits_the_study(study: Study, method: Method) -> bool:
     """For a method that the user did not ask for. One that has no use here is left out, with a word of why."""
     _ = study.facts  # What is wrong with the study itself is no fault of the method's.
     try:
-        arm = Arm(study, method)
-        if isinstance(arm.scoring, TrainingAudit) and (share := arm.scoring.rough_share_flagged) < WORTH_CLEANING:
-            say(
-                f"{method.name} is left out, since the training labels look clean: the audit flags {share:.1%}. "
-                f"methods=[{method.name}] tries it all the same."
-            )
-            return False
-        _ = arm.length
+        reason = _why_leave_out(Arm(study, method))
     except InputError as error:
         say(f"{method.name} is left out. {error}")
         return False
-    return True
+    if reason:
+        say(f"{method.name} is left out, since {reason}. methods=[{method.name}] tries it all the same.")
+    return reason is None
+
+
+def _why_leave_out(arm: Arm) -> str | None:
+    is_cleaning = isinstance(arm.scoring, TrainingAudit)
+    if is_cleaning and arm.study.data.corpus.images is not None:
+        return "an audit of pictures costs as much as four runs"
+    _ = arm.length  # It raises an InputError for a method that cannot train.
+    if isinstance(arm.scoring, TrainingAudit) and (share := arm.scoring.share_flagged) < WORTH_CLEANING:
+        return f"the training labels look clean: the audit flags {share:.1%}"
+    return None
 
 
 def _pruned(config: Config, share: float | None) -> str:

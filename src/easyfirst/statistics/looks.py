@@ -9,7 +9,7 @@ from easyfirst.statistics.estimates import Estimate, Variance
 from easyfirst.statistics.verdicts import Rules
 
 LOOKS = (4, 7, 10)  # The numbers of seeds at which the results are judged.
-HOPE = 0.01  # A pair stops early when the chance of reaching a verdict by the last look seems under this.
+HOPE = 0.1  # A pair stops early when the chance of reaching a verdict by the last look seems under this.
 
 
 def is_futile(estimate: Estimate, rules: Rules, more_seeds: int) -> bool:

@@ -17,14 +17,12 @@ from easyfirst.checks import whole_number
 from easyfirst.component import Component
 from easyfirst.data.corpus import CLASSIFICATION, REGRESSION, Corpus
 from easyfirst.digests import digest, digest_path
-from easyfirst.messages import InputError, say
+from easyfirst.messages import InputError, counted, say
 from easyfirst.ranking.scorer import ScorerModule
 from easyfirst.store import Checkpoints, Contents, Entry
 from easyfirst.study.study import Study
 from easyfirst.training.cost import Cost
 from easyfirst.training.orders import Order
-
-FIRST_FOLDS = 2
 
 
 def audit_rows(study: Study, rows: np.ndarray, encoder: str | None = None, side: int = pretrained.SIDE) -> LabelAudit:
@@ -50,14 +48,6 @@ def audit_rows(study: Study, rows: np.ndarray, encoder: str | None = None, side:
     return replace(estimate(scores, scoring.labels), cost=cost, key=digest([entry.key for entry in entries]))
 
 
-def rough_share_flagged(study: Study, rows: np.ndarray) -> float:
-    """About what share `audit_rows` would flag, from the first folds' networks. A whole audit then reuses those."""
-    scoring = _Scoring(study, rows, None, pretrained.SIDE)
-    entries = scoring.by_network(folds=FIRST_FOLDS)
-    scores, places = (np.concatenate([entry.array(part) for entry in entries]) for part in ("scores", "places"))
-    return float(estimate(scores.astype(np.float64), scoring.labels[places]).flagged.mean())
-
-
 def require_classes(corpus: Corpus) -> None:
     if corpus.task != CLASSIFICATION:
         advice = " If the numbers are classes, add task=classification." if corpus.task == REGRESSION else ""
@@ -75,7 +65,9 @@ def needs_network(corpus: Corpus, encoder: str | None) -> bool:
 def describe_scorer(study: Study, encoder: str | None) -> str:
     corpus = study.data.corpus
     if needs_network(corpus, encoder):
-        return f"the model {study.recipe.model.build.name}, trained for {study.epochs:,} epochs on the other rows"
+        return (
+            f"the model {study.recipe.model.build.name}, trained for {counted(study.epochs, 'epoch')} on the other rows"
+        )
     if encoder:
         return f"a linear model of the other rows' features from {encoder}"
     return "a linear model of the other rows' words" if corpus.texts else "a linear model or a forest of the other rows"
@@ -96,14 +88,14 @@ class _Scoring:
         self.texts = [column.take(self.rows) for column in self.corpus.texts]
         self.folds = fold_numbers(self.labels, self.corpus.together[self.rows])
 
-    def by_network(self, folds: int | None = None) -> list[Entry]:
-        """An entry for each fold, or for the first few. As for any scorer, a user's own step and loss are left out."""
+    def by_network(self) -> list[Entry]:
+        """An entry for each fold. As for a ranking's scorers, a user's own step and loss are left out."""
         study = self.study
         recipe = replace(study.recipe, epochs=study.epochs, loss=None, module=Component(ScorerModule), callbacks={})
         own_code, settings = study.code(recipe, network_scores.__module__), study.settings(recipe, study.epochs)
         keys = {
             int(fold): self.keys.key("scorers", own_code, "audit", self._rows_key, settings, int(fold))
-            for fold in np.unique(self.folds)[:folds]
+            for fold in np.unique(self.folds)
         }
 
         setup = study.setup(recipe)

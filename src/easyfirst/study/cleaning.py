@@ -147,22 +147,6 @@ class TrainingAudit:
     def share_flagged(self) -> float:
         return float(self.entry.array("flagged").mean())
 
-    @property
-    def rough_share_flagged(self) -> float:
-        """Enough to tell whether cleaning is worth a try. Of an audit's networks, it trains only some."""
-        from easyfirst.study import auditing  # Slow to import
-
-        study = self.study
-        if not auditing.needs_network(study.data.corpus, self.encoder.path if self.encoder else None):
-            return self.share_flagged
-
-        def compute() -> Contents:
-            share = auditing.rough_share_flagged(study, study.data.train)
-            return {"share_flagged": share, "code": study.keys.recorded(self.code)}, {}
-
-        key = study.keys.key("pilots", self.code, study.data.train_key, "audit", self.settings)
-        return study.store.cached("pilots", key, compute).meta["share_flagged"]
-
     @cached_property
     def notes(self) -> list[str]:
         """What it found, and what it took. The test rows get an audit of their own, which no run sees."""
