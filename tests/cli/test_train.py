@@ -1,4 +1,5 @@
 import re
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -105,7 +106,8 @@ def test_a_diverged_seed_fails_the_job_but_not_the_sweep(easyfirst, text):
     assert "diverged" in output and sorted(run.meta["diverged"] for run in runs()) == [False, True]
 
 
-def test_a_users_own_model_ranking_and_configs(easyfirst, pictures):
+def test_a_users_own_model_ranking_and_configs(easyfirst, pictures, monkeypatch):
+    monkeypatch.delitem(sys.modules, "mine", raising=False)  # Other tests have a module of that name.
     Path("mine.py").write_text(
         "from torch import nn\n"
         "def net(channels, num_classes): return nn.Sequential(nn.Flatten(), nn.Linear(64 * channels, num_classes))\n"

@@ -93,7 +93,8 @@ def test_snli_and_sick_share_one_order_of_labels(snli, sick, tmp_path):
 def test_the_posters_sweep_shares_its_base_and_trains_on_no_evaluated_row(easyfirst, snli, lalor, sick, monkeypatch):
     trained, trials, start = [], [], CrowdTrial.__init__
 
-    def spy(setup, members, title, *rest, **options):
+    def spy(setup, members, full_title, *rest, **options):
+        title = full_title.removesuffix(", seed 0")
         trained.append((len(trials) - (not title.endswith("vanilla")), title, members[0].rows))
         return fit.fit(setup, members, title, *rest, **options)
 

@@ -184,7 +184,7 @@ def test_an_interrupted_job_takes_no_unplanned_look(trained, used, verdict):
 
 def test_the_last_look_decides_though_its_last_seed_diverged_and_later_seeds_do_not_count():
     scores = {"base": dict.fromkeys(range(30), np.zeros(5))}
-    scores["mine"] = {seed: np.full(5, 1 + 2.0 * (-1) ** seed) for seed in range(30)}
+    scores["mine"] = {seed: np.full(5, 1.5 + 2.0 * (-1) ** seed) for seed in range(30)}
     scores["mine"][9] = None
     judgement = judge(scores, [PAIR], looks=LOOKS)[PAIR]
     assert (judgement.verdict, judgement.seeds, judgement.decided) == ("inconclusive", 9, True)

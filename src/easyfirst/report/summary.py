@@ -154,12 +154,14 @@ def _about_classes(runs: list[RunRecord]) -> dict[str, Any]:
 
 def _macro_f1(answers: Answers) -> float:
     """From each class's counts. The formula's own `value` makes a [row, class] table, which is slow for many runs."""
+    formula = FORMULAS["macro_f1"]
+    assert isinstance(formula, MacroF1)
+    if answers.labels.ndim == 2:  # Several labels a row are such a table already.
+        return formula.value(answers)
     is_right = answers.labels == answers.predictions
     hits = np.bincount(answers.labels[is_right], minlength=answers.classes)
     misses = np.bincount(answers.labels[~is_right], minlength=answers.classes)
     false_alarms = np.bincount(answers.predictions[~is_right], minlength=answers.classes)
-    formula = FORMULAS["macro_f1"]
-    assert isinstance(formula, MacroF1)
     return float(np.nanmean(formula.class_scores(hits, misses, false_alarms)))
 
 
