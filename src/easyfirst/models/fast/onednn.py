@@ -20,6 +20,8 @@ class ImageLayers(nn.Sequential):
     """Equals `nn.Sequential`. Each stretch of plain convolutions, batch norm, pooling and ReLU runs in oneDNN."""
 
     def forward(self, x: Tensor) -> Tensor:
+        if not x.is_cpu or torch.compiler.is_compiling():
+            return super().forward(x)
         for onednn_has_them, group in groupby(self, _onednn_has):
             layers = list(group)
             if onednn_has_them and _suits_onednn(layers, x):
