@@ -32,7 +32,7 @@ SECTIONS = {
 
 
 def benchmark(names, files=None, precision="auto"):
-    print(f"torch {torch.__version__}, {models.hardware()}", flush=True)
+    print(f"torch {torch.__version__}, {models.hardware(precision)}", flush=True)
     models.run([name for name in names if name in models.MODELS], precision)
     sections = SECTIONS | {"verdicts": partial(verdicts.run, files or {})}
     for name in names:

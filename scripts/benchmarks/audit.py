@@ -50,13 +50,13 @@ def measure(name, texts, clean_labels, auditors, seed=0):
     labels = flipped(clean_labels, clean_labels.max() + 1, RATE, seed)
     is_wrong = labels != clean_labels
     for auditor in auditors:
-        wall, cpu = time.perf_counter(), time.process_time()
+        started = time.perf_counter()
         with redirect_stdout(io.StringIO()):
             flagged, chances_wrong = auditor(texts, labels)
-        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+        seconds = time.perf_counter() - started
         quality = f"F1 {f1_score(is_wrong, flagged):.3f}   AUROC {roc_auc_score(is_wrong, chances_wrong):.3f}"
         tool = auditor.__name__.removeprefix("by_")
-        print(f"audit of {name:24} {tool:10} {wall:6.1f} s ({cpu:.1f} s of CPU)   {quality}", flush=True)
+        print(f"audit of {name:24} {tool:10} {seconds:6.1f} s   {quality}", flush=True)
 
 
 def installed_auditors():

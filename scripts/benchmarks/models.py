@@ -184,9 +184,9 @@ def profile(names):
         print(f"{name}: " + ", ".join(f"{key} {spent / total:.0%}" for spent, key in times[:8]), flush=True)
 
 
-def hardware():
+def hardware(precision):
     device = torch.cuda.get_device_name() if DEVICE.type == "cuda" else f"CPU, {torch.get_num_threads()} cores"
-    return f"{device}, images in {choose_precision('auto', DEVICE, images=True)}"
+    return f"{device}, images in {choose_precision(precision, DEVICE, images=True)}"
 
 
 def _quieten():
