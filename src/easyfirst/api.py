@@ -70,7 +70,7 @@ def score(
         chosen = ranking_from(build, study, ranking or DEFAULT_RANKING)
         chosen.require_fixed()
         (entry,) = Scoring(study, chosen, study.recipe).difficulties([seed])
-        return np.array(entry.array("difficulty"))
+        return entry.copy_of("difficulty")
 
 
 def compare(

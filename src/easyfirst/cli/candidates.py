@@ -55,12 +55,12 @@ def suits_the_study(study: Study, method: Method) -> bool:
 
 
 def _why_leave_out(arm: Arm) -> str | None:
-    is_cleaning = isinstance(arm.scoring, TrainingAudit)
-    if is_cleaning and arm.study.data.corpus.images is not None:
+    audit = arm.scoring if isinstance(arm.scoring, TrainingAudit) else None
+    if audit and arm.study.data.corpus.images is not None:
         return "an audit of pictures costs as much as four runs"
     _ = arm.length  # It raises an InputError for a method that cannot train.
-    if isinstance(arm.scoring, TrainingAudit) and (share := arm.scoring.share_flagged) < WORTH_CLEANING:
-        return f"the training labels look clean: the audit flags {share:.1%}"
+    if audit and audit.share_flagged < WORTH_CLEANING:
+        return f"the training labels look clean: the audit flags {audit.share_flagged:.1%}"
     return None
 
 

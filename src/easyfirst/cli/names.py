@@ -126,8 +126,9 @@ def register() -> None:
 
 def _parallel_jobs(device: str, devices: int) -> int:
     """How many jobs this machine can run at once."""
-    import joblib
     import torch
 
+    from easyfirst.limits import machines_cores
+
     gpus = 0 if device == "cpu" else torch.cuda.device_count()
-    return max(1, (gpus or joblib.cpu_count()) // devices)
+    return max(1, (gpus or machines_cores()) // devices)

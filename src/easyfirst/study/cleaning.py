@@ -89,8 +89,8 @@ class Cleaning:
         assert audit
         facts = {
             "labels": lambda: labels,
-            "flagged": lambda: np.array(audit.array("flagged")),
-            "soft_labels": lambda: np.array(audit.array("soft_labels")),
+            "flagged": lambda: audit.copy_of("flagged"),
+            "soft_labels": lambda: audit.copy_of("soft_labels"),
             "rng": lambda: np.random.default_rng([seed, DRAW]),
         }
         cleaned = self.function.bound(facts)()

@@ -149,11 +149,10 @@ def load_model(
     task, chosen_device = task_from(encoder.meta["task"]), choose_device(device)
     facts = {name: tuple(fact) if isinstance(fact, list) else fact for name, fact in encoder.meta["facts"].items()}
     if "vectors" in encoder:
-        facts["vectors"] = np.array(encoder.array("vectors"))
+        facts["vectors"] = encoder.copy_of("vectors")
     meta = record.entry.meta
     build = Component(make_model) if make_model else _stored(record, meta["model"], "make_model")
     make_module: Any = module_class or (_stored(record, meta["module"], "module") if meta["module"] else TrainingModule)
-    reads_images = bool(encoder.meta["image_format"])
     reads_images = bool(encoder.meta["image_format"])
     precision = choose_precision(meta["settings"]["precision"], chosen_device, reads_images, build.target)
     recipe = Recipe(Network(build), Component(torch.optim.SGD), epochs=1, precision=precision)  # Nothing trains by it.

@@ -40,17 +40,17 @@ def place(setup: Setup) -> Placement:
     has_gpu = torch.cuda.is_available()  # Autograd then refuses to run in a forked process, even on the CPU.
     if machine.workers == 0 or has_gpu or machine.devices > 1 or not can_fork():
         return Placement(0)
-    is_automatic, cores = machine.workers == "auto", min(limits.allowed_cores(), torch.get_num_threads())
-    if is_automatic and (torch.get_num_threads() == 1 or not _is_safe_to_fork(setup)):
+    if machine.workers != "auto":
+        return Placement(machine.workers, machine.workers)
+    if torch.get_num_threads() == 1 or not _is_safe_to_fork(setup):
         return Placement(0)
 
     with one_thread():
         module = setup.build_module(seed=0)
         needs = memory_needs(setup, module)
-    if is_automatic and _weights_outside_embeddings(module.model) > MOST_WEIGHTS:
+    if _weights_outside_embeddings(module.model) > MOST_WEIGHTS:
         return Placement(0)
-    if machine.workers != "auto":
-        return Placement(machine.workers, machine.workers)
+    cores = min(limits.allowed_cores(), torch.get_num_threads())
     memory_allows = max(1, limits.spare_memory() // (MEMORY_MARGIN * sum(needs) + WORKERS_OWN_BYTES))
     # More workers than cores must not spill onto cores that the user has asked us to leave alone.
     at_the_end = 2 * cores - 1 if cores == limits.machines_cores() else cores
