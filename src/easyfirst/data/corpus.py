@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from easyfirst.data.cells import about_cells
 from easyfirst.data.columns import examples
 from easyfirst.data.repeats import BLANK, linked_sets, text_likeness
 from easyfirst.store import Contents, Entry, Part
@@ -138,7 +139,7 @@ class Corpus:
         sizes = ", ".join(f"{count:,} {name}" for name, count in zip(SPLITS, np.bincount(split), strict=False) if count)
         sentences = [f"As given, its rows are {sizes}, {self._about_labels()}."]
         if self.cells is not None:
-            sentences += _about_cells(self.cells)
+            sentences += about_cells(self.cells)
         if self.groups is not None:
             sentences.append(f"They are in {len(np.unique(self.groups)):,} groups.")
         if repeats := self.repeats(np.flatnonzero(split != TRAIN), np.flatnonzero(split == TRAIN)).sum():
@@ -167,10 +168,3 @@ class Corpus:
         images = entry.array("images") if "images" in entry else None
         cells = entry.table("cells") if "cells" in entry else None
         return cls(entry.table("rows"), entry.meta["classes"], images, tuple(entry.meta.get("notes", ())), cells)
-
-
-def _about_cells(cells: pa.Table) -> list[str]:
-    categories = [field.name for field in cells.schema if pa.types.is_dictionary(field.type)]
-    numbers = [name for name in cells.column_names if name not in categories]
-    kinds = {"numbers": numbers, "categories": categories}
-    return [f"Read as {kind}: {examples(names, 30)}." for kind, names in kinds.items() if names]

@@ -11,13 +11,14 @@ import torch
 from easyfirst.auditing.network import enough_epochs, small_shift
 from easyfirst.auditing.probabilities import as_scores, class_columns
 from easyfirst.component import Component
-from easyfirst.data.cells import as_categories, as_numbers, is_category, row_hashes, row_likeness, values_of
+from easyfirst.data.cells import as_categories, as_numbers, is_category, values_of
 from easyfirst.data.columns import TEXT
 from easyfirst.data.corpus import TRAIN, Corpus
 from easyfirst.data.dataset import Data
 from easyfirst.data.giveaways import copies_label
 from easyfirst.data.inputs import Inputs
 from easyfirst.data.repeats import content_hashes, text_hashes
+from easyfirst.data.row_copies import row_hashes, row_likeness
 from easyfirst.keys import Keys
 from easyfirst.messages import InputError
 from easyfirst.models.convnets import Student

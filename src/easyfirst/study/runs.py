@@ -217,6 +217,7 @@ def _contents(arm: Arm, listing: Listing, run: TrainedRun, difficulty: Entry | N
         meta["data"] |= {"labels": facts.noise, "wrong": facts.wrong_labels}
     parts: dict[str, Part] = {
         "labels": study.data.labels[study.data.test].astype(run.predictions.dtype),
+        "groups": np.unique(study.data.corpus.together[study.data.test], return_inverse=True)[1],
         "outputs": run.outputs,
         "predictions": run.predictions,
         "scores": run.scores,
