@@ -1,5 +1,7 @@
 """Reading one column of a table, in all of its splits, as numbers or as categories."""
 
+from collections.abc import Collection, Sequence
+
 import numpy as np
 import pyarrow as pa
 
@@ -10,6 +12,11 @@ from easyfirst.data.rows import SourceRows
 from easyfirst.messages import InputError
 
 FEW_NUMBERS = 10  # With no more distinct numbers than this, a word beside them, such as 3+, makes them categories.
+
+
+def read_cells(rows: SourceRows, names: Sequence[str], categorical: Collection[str] = ()) -> pa.Table:
+    """These columns of all the splits, as `Corpus.cells` has them."""
+    return pa.table({name: (read_categories if name in categorical else read_column)(rows, name) for name in names})
 
 
 def read_column(rows: SourceRows, name: str) -> pa.Array:

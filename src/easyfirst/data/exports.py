@@ -1,12 +1,19 @@
-"""Writing CSV files that are safe to open in a spreadsheet."""
+"""Writing CSV files that are safe to open in a spreadsheet, and that read back as they were."""
 
+import csv
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from easyfirst.messages import InputError
 from easyfirst.outputs import write_file
+
+FORMULA = r"'*[ \t\r\n]*[=+\-@]"  # With any apostrophes of the text's own, so that ours can be told from them
+SIGNED_NUMBER = r" *[+-][$€£]?[0-9.,]+([eE][+-]?[0-9]+)? ?[%$€£]? *"  # A spreadsheet runs nothing for one.
 
 
 def slug(name: str) -> str:
@@ -17,14 +24,37 @@ def slug(name: str) -> str:
 def defused(cells: pd.Series) -> pd.Series:
     """An apostrophe before each text that a spreadsheet would run as a formula."""
     text = cells.astype("string")
-    formula = text.str.match(r"\s*[=+\-@]") & ~text.str.fullmatch(r"[+-]?\d+(\.\d+)?")
+    formula = text.str.match(FORMULA) & ~text.str.fullmatch(SIGNED_NUMBER)
     return text.mask(formula.fillna(False), "'" + text)
+
+
+def restored(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A CSV file's cells, without the apostrophes that `defused` adds.
+
+    >>> restored(pa.chunked_array([["'+ve", "'tis"]])).to_pylist()
+    ['+ve', "'tis"]
+    """
+    if not pc.any(pc.starts_with(cells, "'")).as_py():  # The usual case, in a tenth of the time
+        return cells
+    return pc.replace_substring_regex(cells, f"^'({FORMULA})", r"\1", max_replacements=1)
+
+
+def check_csv_name(file: Path) -> None:
+    """Refuse a name that promises another format."""
+    if Path(file.name.lower().removesuffix(".gz")).suffix not in ("", ".csv", ".txt"):
+        raise InputError(f"The table is written as CSV, so it cannot be called {file.name}. End the name with .csv.")
 
 
 def write_csv(frame: pd.DataFrame, file: Path, inputs: Sequence[Path] = ()) -> Path:
     """Write a table through `write_file`, with its texts and column names defused. Returns where it is."""
+    check_csv_name(file)
     safe = frame.copy()
+    texts = [defused(pd.Series(frame.columns))]
     for name in frame.select_dtypes(exclude=["number", "bool"]):
         safe[name] = defused(frame[name])
-    header = defused(pd.Series(frame.columns)).tolist()
-    return write_file(file, lambda draft: safe.to_csv(draft, index=False, header=header), inputs)
+        texts.append(safe[name])
+    # Some spreadsheets divide a line at these too, and what follows one could be a formula.
+    has_separators = any(cells.str.contains(r"[;\t]").any() for cells in texts)
+    quoting = csv.QUOTE_NONNUMERIC if has_separators else csv.QUOTE_MINIMAL
+    header = texts[0].tolist()
+    return write_file(file, lambda draft: safe.to_csv(draft, index=False, header=header, quoting=quoting), inputs)

@@ -45,6 +45,19 @@ def split_cells(cells: pd.Series) -> list[list[str]]:
     return [[part.strip() for part in cell.split(separator) if part.strip()] for cell in cells]
 
 
+def joined_labels(flags: np.ndarray, classes: Sequence[object]) -> list[str]:
+    """Each row's labels as a cell that `split_cells` reads back: with commas, or as a list if a name has a separator.
+
+    >>> joined_labels(np.array([[1, 1], [0, 1]]), ["joy", "fear"])
+    ['joy,fear', 'fear']
+    """
+    names = np.array([str(name) for name in classes], object)
+    lists = [names[row > 0].tolist() for row in flags]
+    if separator_in(pd.Series(names)):
+        return [json.dumps(own, ensure_ascii=False) for own in lists]
+    return [",".join(own) for own in lists]
+
+
 def _items(cell: str) -> list[str]:
     """Of a list as JSON, Python or NumPy writes it."""
     inner = cell[1:-1].strip()
