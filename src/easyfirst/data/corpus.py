@@ -95,8 +95,17 @@ class Corpus:
 
     @cached_property
     def input_ids(self) -> np.ndarray:
-        """A number for each row, equal for repeats. A blank text gives nothing away, and so repeats no other."""
-        ids = pd.factorize(self._likeness)[0]
+        """A number for each row, equal for rows with the same input."""
+        return self._numbered(self._likeness)
+
+    @cached_property
+    def repeat_ids(self) -> np.ndarray:
+        """As `input_ids`, but a pair in the other order is a repeat too: its label may differ, and yet gives a clue."""
+        return self._numbered(self._likeness >> 1) if len(self.texts) == 2 else self.input_ids
+
+    def _numbered(self, likeness: np.ndarray) -> np.ndarray:
+        """A blank text gives nothing away, and so repeats no other."""
+        ids = pd.factorize(likeness)[0]
         ids[self.blank] = len(ids) + np.arange(self.blank.sum())
         return ids
 
@@ -104,8 +113,8 @@ class Corpus:
     def together(self) -> np.ndarray:
         """A number for each row, equal for rows that a split must not part: repeats, and rows of one group."""
         if self.groups is None:
-            return self.input_ids
-        sets = linked_sets(self.input_ids, self.groups)
+            return self.repeat_ids
+        sets = linked_sets(self.repeat_ids, self.groups)
         # A text that every author writes, such as "ok", joins all the groups, and would leave nothing to test on.
         # Then the groups alone are kept whole, and `Data.split` leaves the repeats unscored.
         return self.groups if np.bincount(sets).max() > len(sets) / 2 else sets
@@ -118,7 +127,7 @@ class Corpus:
 
     def repeats(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
         """For each of `rows`, whether it repeats one of `others`."""
-        return np.isin(self.input_ids[rows], self.input_ids[others])
+        return np.isin(self.repeat_ids[rows], self.repeat_ids[others])
 
     def shares_group(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
         """For each of `rows`, whether one of `others` is in its group."""

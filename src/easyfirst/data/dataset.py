@@ -5,11 +5,13 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from easyfirst.data.columns import examples
 from easyfirst.data.corpus import MULTILABEL, REGRESSION, SPLITS, TEST, TRAIN, VALIDATION, Corpus, label_array
+from easyfirst.data.labels import untrained_note
 from easyfirst.data.repeats import content_hashes
-from easyfirst.data.splits import SEED, carve, sample, strata
+from easyfirst.data.splits import SEED, carve, folds, sample, strata
 from easyfirst.digests import digest
 from easyfirst.messages import InputError
 
@@ -39,7 +41,8 @@ class Data:
         validation_rows, train_notes = _without_leaks(corpus, validation_rows, "validation", train_rows, "training")
         validation_rows, other_notes = _without_leaks(corpus, validation_rows, "validation", test_rows, "test")
         _refuse_too_few(corpus, train_rows, validation_rows, test_rows, needs_validation=validation > 0)
-        notes = (*corpus.notes, *test_notes, *train_notes, *other_notes, *_coverage_notes(corpus, test_rows))
+        coverage = _coverage_notes(corpus, train_rows, test_rows)
+        notes = tuple(dict.fromkeys([*corpus.notes, *test_notes, *train_notes, *other_notes, *coverage]))
         return cls(corpus, train_rows, validation_rows, test_rows, notes).limited(subset)
 
     def limited(self, subset: int | None) -> Self:
@@ -61,6 +64,10 @@ class Data:
         """`rows`, less those that repeat a banned row or share a group with one."""
         return rows[~self.corpus.repeats(rows, banned) & ~self.corpus.shares_group(rows, banned)]
 
+    def halves(self, rows: np.ndarray, seed: int = SEED) -> list[np.ndarray]:
+        """The places among `rows` of two stratified halves, which part no copies and no group."""
+        return folds(self.strata[rows], 2, seed, self.corpus.together[rows])
+
     @property
     def labels(self) -> np.ndarray:
         """Every row's class number, its value, or its 0 or 1 for each class: see `Corpus.labels`."""
@@ -74,21 +81,34 @@ class Data:
     @cached_property
     def train_key(self) -> str:
         """All that a difficulty may depend on."""
-        return self.key_of(self.train)
+        return self._with_grouping(self.key_of(self.train), self.train)
 
     @cached_property
     def key(self) -> str:
-        return digest(self.train_key, self.key_of(self.validation), self.key_of(self.test))
+        return self._with_grouping(self.rows_key, np.concatenate([self.train, self.validation, self.test]))
+
+    @cached_property
+    def rows_key(self) -> str:
+        """Of each split's inputs and labels, however they are grouped."""
+        return digest(self.key_of(self.train), self.key_of(self.validation), self.key_of(self.test))
 
     def key_of(self, rows: np.ndarray) -> str:
         shape = None if self.corpus.images is None else self.corpus.images.shape[1:]
         return digest(self.corpus.column("hash")[rows], self.labels[rows], len(self.corpus.classes), shape)
 
+    def _with_grouping(self, key: str, rows: np.ndarray) -> str:
+        numbers, groups = pd.factorize(self.corpus.together[rows])
+        return key if len(groups) == len(rows) else digest(key, numbers)
+
 
 def _carved(corpus: Corpus, validation: float, test: float) -> list[np.ndarray]:
     """The rows of each of SPLITS. `validation` and `test` are the shares to carve where the source has none."""
-    numbers = all(isinstance(share, int | float) for share in (validation, test))
-    if not numbers or not (0 <= validation < 1 and 0 < test < 1 - validation):
+    if not isinstance(validation, int | float) or not 0 <= validation < 1:
+        raise InputError(
+            f"validation={validation} must be a share of the rows, from 0 to below 1. For a tenth of them, give "
+            "validation=0.1 in Python, or data.validation=0.1 in a command."
+        )
+    if not isinstance(test, int | float) or not 0 < test < 1 - validation:
         raise InputError(
             f"data.validation={validation} and data.test={test} must be shares of the rows that add up to less "
             "than 1, and data.test must be above 0."
@@ -114,10 +134,11 @@ def _without_leaks(
     causes = {f"repeat a {others_name} row": repeats.sum(), f"share a group with a {others_name} row": grouped.sum()}
     causes = {cause: count for cause, count in causes.items() if count}
     if causes and not len(kept):
+        ungroup = " If a model may train on the groups that it is scored on, set data.group_column=false."
         raise InputError(
             f"All {len(rows):,} {name} rows {' or '.join(causes)}, so none can be scored. Supply other {name} rows, "
             "or have them carved from the training rows: give data.path= the training file alone, or set "
-            "data.split_column=false."
+            f"data.split_column=false.{ungroup if grouped.any() else ''}"
         )
     notes = [
         f"{count:,} of the {len(rows):,} {name} rows are not scored, because they {cause}."
@@ -132,7 +153,7 @@ def _refuse_too_few(
     if len(train) >= 4 and len(test) >= 2 and (len(validation) or not needs_validation):
         return
     sizes = f"{len(train)} for training, {len(validation)} for validation and {len(test)} for testing"
-    if corpus.groups is not None:
+    if corpus.groups is not None and not pd.Index(corpus.groups[train]).is_unique:
         raise InputError(
             f"The {len(np.unique(corpus.groups)):,} groups are too few to split: they give rows as {sizes}. Each "
             "split needs a group, and each class must keep one for training. Check data.group_column, or add groups."
@@ -145,27 +166,26 @@ def _refuse_too_few(
     )
 
 
-def _untested_classes(corpus: Corpus, test: np.ndarray) -> np.ndarray:
+def _classes_in(corpus: Corpus, rows: np.ndarray) -> np.ndarray:
+    """A mask of the classes that these rows have. A regression has none."""
     if corpus.task == REGRESSION:
-        return np.empty(0, int)
+        return np.zeros(0, bool)
     if corpus.task == MULTILABEL:
-        return np.flatnonzero(corpus.labels.any(axis=0) & ~corpus.labels[test].any(axis=0))
-    return np.setdiff1d(corpus.labels, corpus.labels[test])
+        return corpus.labels[rows].any(axis=0)
+    return np.bincount(corpus.labels[rows], minlength=len(corpus.classes)) > 0
 
 
-def _coverage_notes(corpus: Corpus, test: np.ndarray) -> list[str]:
+def _coverage_notes(corpus: Corpus, train: np.ndarray, test: np.ndarray) -> list[str]:
     """What a score on these test rows does not show."""
-    notes = []
-    if len(untested := _untested_classes(corpus, test)):
-        names = examples([corpus.classes[number] for number in untested], 10)
-        notes.append(f"No test row has the label {names}, so the results say nothing about such rows.")
+    classes = np.array(corpus.classes, object)
+    present = _classes_in(corpus, np.arange(len(corpus.table)))
+    notes = untrained_note(classes[present & ~_classes_in(corpus, train)].tolist())
+    if len(untested := classes[present & ~_classes_in(corpus, test)]):
+        notes.append(f"No test row has the label {examples(untested, 10)}, so the results say nothing about such rows.")
     distinct = np.count_nonzero(np.bincount(corpus.together[test]))
     if distinct < MOSTLY_DISTINCT * len(test):
         units = "distinct inputs" if corpus.groups is None else "independent groups"
-        notes.append(
-            f"The {len(test):,} test rows hold only {distinct:,} {units}, so the results are less sure than "
-            "their intervals suggest."
-        )
+        notes.append(f"The {len(test):,} test rows hold only {distinct:,} {units}. The intervals allow for that.")
     if corpus.blank.any():
         notes.append(
             f"{corpus.blank.sum():,} of the {len(corpus.blank):,} texts are blank, including "

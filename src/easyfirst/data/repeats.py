@@ -34,9 +34,17 @@ def text_hashes(columns: Sequence[Sequence[str]]) -> np.ndarray:
 
 
 def text_likeness(columns: Sequence[pa.ChunkedArray]) -> np.ndarray:
-    """A number for each row, equal for rows that are the same but for letter case, punctuation and spacing."""
+    """A number for each row, equal for rows that are the same but for letter case, punctuation and spacing.
+
+    The last bit of a pair's number gives the order of its two texts. The other bits are the same in either order.
+    """
     skeletons = [_skeletons(column) for column in columns]
-    likeness = text_hashes(skeletons)
+    if len(skeletons) == 2:
+        first, second = (text_hashes([texts]) for texts in skeletons)
+        either_order = pd.util.hash_array(first) + pd.util.hash_array(second)
+        likeness = (either_order << 1) | (first > second)
+    else:
+        likeness = text_hashes(skeletons)
     blank = np.all([[not text for text in texts] for texts in skeletons], axis=0)
     likeness[blank] = BLANK
     return likeness

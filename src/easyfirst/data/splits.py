@@ -1,9 +1,12 @@
 """Seeded, stratified splits."""
 
+import heapq
+
 import numpy as np
 import pandas as pd
 
 from easyfirst.curriculum.strata import quotas, shuffled_classes
+from easyfirst.messages import InputError
 
 SEED = 0  # Splits belong to the data set: no run's seed moves them.
 BINS = 10
@@ -43,10 +46,30 @@ def _rarest_labels(flags: np.ndarray, reference: np.ndarray) -> np.ndarray:
     return np.where(flags.any(axis=1), rarest, flags.shape[1])
 
 
-def folds(labels: np.ndarray, count: int, seed: int = SEED) -> list[np.ndarray]:
-    """The rows of each stratified fold. Their sizes do not depend on the seed."""
-    rows = np.concatenate(shuffled_classes(labels, np.random.default_rng(seed)))
-    return [np.sort(rows[fold::count]) for fold in range(count)]
+def folds(labels: np.ndarray, count: int, seed: int = SEED, groups: np.ndarray | None = None) -> list[np.ndarray]:
+    """The rows of each stratified fold. A group is never divided, and the folds' sizes do not depend on the seed.
+
+    >>> [rows.tolist() for rows in folds(np.array([0, 0, 0, 1]), 2, groups=np.array([7, 7, 8, 9]))]
+    [[0, 1], [2, 3]]
+    """
+    group, first_rows, sizes, mixed = _about_groups(labels, np.arange(len(labels)) if groups is None else groups)
+    if groups is not None and len(sizes) < count:
+        raise InputError(
+            f"Cutting {len(labels):,} rows into {count} parts needs {count} distinct rows or groups, and they hold "
+            f"{len(sizes)}. Add rows, or check data.group_column."
+        )
+    group_labels = np.where(mixed, -1, labels[first_rows])  # Mixed groups are a class of their own.
+    fold_of_group = np.empty(len(sizes), int)
+    totals = [0] * count
+    for members in shuffled_classes(group_labels, np.random.default_rng(seed)):
+        # The largest group goes first, to the fold with the fewest rows of this class, and then of any class.
+        members = members[np.argsort(-sizes[members], kind="stable")]
+        heap = sorted((0, total, fold) for fold, total in enumerate(totals))
+        for member, size in zip(members.tolist(), sizes[members].tolist(), strict=True):
+            of_class, total, fold = heap[0]
+            fold_of_group[member], totals[fold] = fold, total + size
+            heapq.heapreplace(heap, (of_class + size, total + size, fold))
+    return [np.flatnonzero(fold_of_group[group] == fold) for fold in range(count)]
 
 
 def sample(labels: np.ndarray, size: int) -> np.ndarray:
@@ -58,11 +81,8 @@ def sample(labels: np.ndarray, size: int) -> np.ndarray:
 
 def carve(labels: np.ndarray, groups: np.ndarray, share: float, seed: int = SEED) -> np.ndarray:
     """A mask of about `share` of each class's rows. A group is never divided, and each class keeps a group back."""
-    group = pd.factorize(groups)[0]  # Numbered by first appearance, so that only equality matters
     labels = np.unique(labels, return_inverse=True)[1]
-    _, first_rows, sizes = np.unique(group, return_index=True, return_counts=True)
-    mixed = np.zeros(len(sizes), bool)  # The groups that have rows of several classes
-    mixed[group[labels != labels[first_rows][group]]] = True
+    group, first_rows, sizes, mixed = _about_groups(labels, groups)
 
     taken = np.zeros(len(sizes), bool)
     taken[_mixed_groups(labels, group, mixed, share, seed)] = True
@@ -78,6 +98,15 @@ def carve(labels: np.ndarray, groups: np.ndarray, share: float, seed: int = SEED
         taken[chosen] = True
         carried = min(max(owed - sizes[chosen].sum(), -0.5), 0.5)
     return taken[group]
+
+
+def _about_groups(labels: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's group number; and each group's first row, its size, and whether it has rows of several classes."""
+    group = pd.factorize(groups)[0]  # Numbered by first appearance, so that only equality matters
+    _, first_rows, sizes = np.unique(group, return_index=True, return_counts=True)
+    mixed = np.zeros(len(sizes), bool)
+    mixed[group[labels != labels[first_rows][group]]] = True
+    return group, first_rows, sizes, mixed
 
 
 def _fill(sizes: np.ndarray, owed: float) -> np.ndarray:

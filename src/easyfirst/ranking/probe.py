@@ -40,12 +40,16 @@ def probe(data: Data, device: torch.device, path: str | None, size: int, length:
     with torch.no_grad():
         batches = rows_of(inputs, device, pixels=data.corpus.images is not None).batches(rows, BATCH)
         features = [network(batch).cpu() for batch in batches]
-    return held_out_loss(torch.cat(features).numpy(), data.labels[data.train], folds)
+    return held_out_loss(torch.cat(features).numpy(), data.labels[data.train], folds, data.corpus.together[data.train])
 
 
-def held_out_loss(features: np.ndarray, labels: np.ndarray, folds: int = 5) -> np.ndarray:
+def held_out_loss(
+    features: np.ndarray, labels: np.ndarray, folds: int = 5, groups: np.ndarray | None = None
+) -> np.ndarray:
     """Each row's cross-entropy under a logistic regression on unit-length features, fitted on the other folds."""
     features, loss = normalize(features - features.mean(0)), np.empty(len(labels))
+    distinct = len(labels if groups is None else np.unique(groups))
+    parts = splits.folds(labels, max(2, min(folds, distinct)), groups=groups)
 
     def hold_out(held: np.ndarray) -> None:
         rest = np.delete(np.arange(len(labels)), held)
@@ -59,5 +63,5 @@ def held_out_loss(features: np.ndarray, labels: np.ndarray, folds: int = 5) -> n
 
     # A thread for each fold. Left with their own, NumPy's and SciPy's BLAS fight over the cores at every iteration.
     with ThreadPoolExecutor(torch.get_num_threads()) as pool, threadpool_limits(1, "blas"):
-        list(pool.map(hold_out, splits.folds(labels, min(folds, len(labels)))))
+        list(pool.map(hold_out, parts))
     return loss

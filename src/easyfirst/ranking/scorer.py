@@ -12,7 +12,6 @@ from easyfirst.code import Code
 from easyfirst.component import Component
 from easyfirst.curriculum.epochs import EpochSampler
 from easyfirst.data.dataset import Data
-from easyfirst.data.splits import folds
 from easyfirst.keys import Keys
 from easyfirst.messages import InputError
 from easyfirst.ranking.dynamics import Dynamics, map_coordinates
@@ -105,7 +104,7 @@ class Scorer:
     ) -> list[tuple[Plan, Entry]]:
         plans: dict[int, Plan] = {}
         orders = []
-        # Each half has a cohort of its own, since the halves may differ by a row.
+        # Each half has a cohort of its own, since the two may differ in size. No member's seed changes their sizes.
         for part in [FIRST_HALF, SECOND_HALF] if cross_validated else [ALL_ROWS]:
             own = {plan.seed: plan for plan in (self._plan(member, part) for member in members)}
             keys = {
@@ -124,7 +123,7 @@ class Scorer:
         if part == ALL_ROWS:
             every_row = np.arange(len(self.data.train))
             return Plan(member, seed, trains_on=every_row, scores=every_row)
-        first, second = folds(self.data.strata[self.data.train], 2, FIRST_SCORER_SEED + member)
+        first, second = self.data.halves(self.data.train, FIRST_SCORER_SEED + member)
         return Plan(member, seed, first, second) if part == FIRST_HALF else Plan(member, seed, second, first)
 
     def _train(
