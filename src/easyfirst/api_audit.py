@@ -11,7 +11,7 @@ from easyfirst.auditing.noise import estimate
 from easyfirst.auditing.source_rows import SourceColumns, columns_in_corpus
 from easyfirst.messages import InputError
 from easyfirst.report.audit import OWN_PROBABILITIES, AuditResult
-from easyfirst.study.audit_inputs import corpus_from, read_given_probabilities, read_labels, study_of
+from easyfirst.study.audit_inputs import corpus_from, read_given_probabilities, read_labels, shared_index, study_of
 from easyfirst.study.auditing import audit_rows, describe_scorer
 from easyfirst.study.from_python import building
 
@@ -28,7 +28,9 @@ def audit(
     store: str | Path | None = None,
     name: str = "data",
 ) -> AuditResult:
-    """For each row: the chance that its label is wrong, a flag, and a suggested label.
+    """For each row: the chance that its label is wrong, a flag, its best label, and its likeliest other class.
+
+    Arguments from pandas must have one index, which the result keeps.
 
     Args:
         inputs: A list of texts, or of pairs of texts; a DataFrame of numbers and categories; numbers shaped
@@ -56,6 +58,7 @@ def audit(
         raise InputError("An audit needs the rows, as audit(inputs, labels), or your own probabilities= for them.")
     if probabilities is not None and (encoder or groups is not None):
         raise InputError("With probabilities=, nothing is trained, so encoder= and groups= do nothing. Remove them.")
+    own_index = shared_index(inputs=inputs, labels=labels, probabilities=probabilities, groups=groups)
     numbers, classes = read_labels(labels, probabilities)
     corpus = corpus_from(inputs, numbers, classes, groups)
     if probabilities is not None:
@@ -69,4 +72,4 @@ def audit(
     source = columns_in_corpus(corpus)
     if isinstance(inputs, pd.DataFrame):
         source = SourceColumns(inputs.rename(columns=str).reset_index(drop=True))
-    return AuditResult(Findings(name, corpus, classes, found, source, scorer))
+    return AuditResult(Findings(name, corpus, classes, found, source, scorer, own_index=own_index))

@@ -39,7 +39,8 @@ def test_it_finds_the_matrix_and_the_posterior_whatever_the_scores_scale_and_off
     assert np.abs(audit.transition - transition).max() < 0.05
     assert np.abs(audit.probability_wrong - exact).mean() < 0.02
     assert audit.share_wrong == pytest.approx(1 - transition[0, 0], abs=0.02)
-    assert (audit.suggested != labels).tolist() == audit.flagged.tolist()
+    assert audit.flagged[audit.suggested != labels].all() and (audit.alternative != labels).all()
+    assert not audit.is_guessing
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -23,6 +23,7 @@ class Findings:
         classes: The user's own value for each class.
         scorer: What gave the scores, in words.
         clean_labels: Every row's label before any was made wrong on purpose.
+        own_index: What pandas calls each row, where the user's rows have an index other than 0, 1, 2 and so on.
     """
 
     name: str
@@ -32,6 +33,11 @@ class Findings:
     source: SourceColumns
     scorer: str
     clean_labels: np.ndarray | None = None
+    own_index: pd.Index | None = None
+
+    @cached_property
+    def is_one_file(self) -> bool:
+        return pd.Index(self.corpus.column("index")).is_unique
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -41,11 +47,11 @@ class Findings:
             "index": index,
             "label": names[audit.labels],
             "suggested_label": names[audit.suggested],
+            "alternative_label": names[audit.alternative],
             "probability_wrong": audit.probability_wrong,
             "flagged": audit.flagged,
         }
-        is_one_file = pd.Index(index).is_unique
-        if not is_one_file:
+        if not self.is_one_file:
             columns["split"] = np.array(SPLITS)[self.corpus.column("split")]
         if self.clean_labels is not None:
             columns["clean_label"] = names[self.clean_labels]
@@ -54,13 +60,13 @@ class Findings:
             own_name = free_name(name, [*columns, *others]) if name in columns else name
             columns[own_name] = others[name]
         table = pd.DataFrame(columns)
-        return table.sort_values("index") if is_one_file else table
+        return table.sort_values("index") if self.is_one_file else table
 
     @cached_property
     def confusions(self) -> pd.DataFrame:
         """`label`, `suggested_label`, and how many flagged `rows` have that pair. The commonest come first."""
-        flagged = self.table[self.table["flagged"]]
-        counts = flagged.groupby(["label", "suggested_label"]).size()
+        changed = self.table[self.table["label"] != self.table["suggested_label"]]
+        counts = changed.groupby(["label", "suggested_label"]).size()
         return counts.sort_values(ascending=False, kind="stable").reset_index(name="rows")
 
     @cached_property
@@ -70,13 +76,6 @@ class Findings:
         copies = pd.DataFrame({"input": self.corpus.input_ids[rows], "label": self.audit.labels[rows]}, rows)
         differing = copies[copies.groupby("input")["label"].transform("nunique") > 1]
         return [each.index.to_numpy() for _, each in differing.groupby("input", sort=False)]
-
-    @cached_property
-    def is_guessing(self) -> bool:
-        """Whether the scores fit the labels no better than scores that were shuffled among the rows might."""
-        chance = self.audit.chance_agreement
-        error = np.sqrt(chance * (1 - chance) / len(self.audit.labels))
-        return bool(self.audit.agreement <= chance + 3 * error)
 
     @cached_property
     def against_clean_labels(self) -> dict[str, float] | None:

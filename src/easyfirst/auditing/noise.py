@@ -11,6 +11,7 @@ from easyfirst.training.cost import Cost
 NO_COST = Cost(updates=0, seconds=0.0)
 APART = 2.0  # Classes lie apart where their rows' leads are this many standard deviations above zero.
 FAR_APART = 4.0  # Any further makes no difference.
+LEAST_EVIDENCE = 4.5  # In log-likelihood. For one parameter, that is three standard errors.
 FEWEST_ROWS = 5  # A class that leads in fewer rows does not show how far apart it lies.
 
 
@@ -22,8 +23,8 @@ class LabelAudit:
         labels: Each row's given label.
         soft_labels: [row, class]: the chance of each true class, in view of both the row's scores and its label.
         transition: [true class, given label]: the chance that a row of that class has that label.
-        agreement: The share of the rows whose highest score is that of their label.
-        chance_agreement: What that share would be if the scores were shuffled among the rows.
+        agreement: The share of a class's rows whose scores point to their label, averaged over the classes.
+        is_guessing: Whether the scores foretell the labels no better than the classes' shares alone do.
         cost: What scoring the rows took. Only a network takes updates.
         key: The name of the scores in the store, if they are kept there.
     """
@@ -32,7 +33,7 @@ class LabelAudit:
     soft_labels: np.ndarray
     transition: np.ndarray
     agreement: float
-    chance_agreement: float
+    is_guessing: bool
     cost: Cost = NO_COST
     key: str = ""
 
@@ -49,14 +50,28 @@ class LabelAudit:
 
     @property
     def suggested(self) -> np.ndarray:
-        """For a flagged row, the likeliest other class. Any other row keeps its label."""
+        """Each row's likeliest class, which may be its label."""
+        return self.soft_labels.argmax(axis=1)
+
+    @property
+    def alternative(self) -> np.ndarray:
+        """Each row's likeliest class other than its label."""
         others = self.soft_labels.copy()
         others[np.arange(len(self.labels)), self.labels] = -1
-        return np.where(self.flagged, others.argmax(axis=1), self.labels)
+        return others.argmax(axis=1)
+
+    @cached_property
+    def by_doubt(self) -> np.ndarray:
+        """Every row, with the likeliest error first."""
+        return np.argsort(-self.probability_wrong, kind="stable")
+
+    @property
+    def chance_agreement(self) -> float:
+        return 1 / len(np.unique(self.labels))
 
     @property
     def share_wrong(self) -> float:
-        """The expected share of wrong labels, among flagged and other rows alike."""
+        """The expected share of the errors that the scores show, flagged or not. It leaves out any that they hide."""
         return float(self.probability_wrong.mean())
 
 
@@ -78,6 +93,7 @@ def estimate(scores: np.ndarray, labels: np.ndarray) -> LabelAudit:
     centred = scores - np.mean(scores, axis=1, keepdims=True, dtype=np.float64)
     scores = centred / max(centred.std(), TINY)
     model = NoiseModel(scores, labels).fitted()
+    is_guessing = model.evidence < LEAST_EVIDENCE
 
     # Where all the rows of a class score alike, doubtful scores explain the labels as well as wrong labels do. But no
     # row lies between such classes, so the scores are not doubtful.
@@ -87,9 +103,9 @@ def estimate(scores: np.ndarray, labels: np.ndarray) -> LabelAudit:
         if sure.merit > model.merit - allowance:
             model = sure
 
-    best = scores.argmax(axis=1)
-    agreement, chance = np.mean(best == labels), np.mean(model.shares[best])
-    return LabelAudit(labels, model.soft_labels, model.transition, float(agreement), float(chance))
+    agrees = model.probabilities.argmax(axis=1) == labels
+    agreement = np.mean([agrees[labels == number].mean() for number in np.unique(labels)])
+    return LabelAudit(labels, model.soft_labels, model.transition, float(agreement), is_guessing)
 
 
 def _scale_of_classes_apart(scores: np.ndarray) -> float | None:

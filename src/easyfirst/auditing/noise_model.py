@@ -52,15 +52,26 @@ class NoiseModel:
         return best
 
     @property
+    def probabilities(self) -> np.ndarray:
+        """[row, class]: the chance of each true class, given the row's scores alone."""
+        return self._probabilities(self.calibration)
+
+    @property
     def soft_labels(self) -> np.ndarray:
         """[row, class]: the chance of each true class, given the row's scores and its label."""
-        joint = (self._probabilities(self.calibration) + TINY) * self.transition.T[self.labels]
+        joint = (self.probabilities + TINY) * self.transition.T[self.labels]
         return joint / joint.sum(axis=1, keepdims=True)
 
     @property
     def merit(self) -> float:
         """The log-likelihood, less the price of the pairs that have a rate of their own."""
         return -self.rows * self._loss(self.calibration, self.transition)[0] - self.paid
+
+    @property
+    def evidence(self) -> float:
+        """The log-likelihood that the scores add to that of the classes' shares alone, less the pairs' price."""
+        ratios = self._likelihoods(self.probabilities, self.transition) / self.shares[self.labels]
+        return float(np.log(ratios).sum() - self.paid)
 
     @property
     def _price(self) -> float:

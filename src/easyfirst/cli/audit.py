@@ -67,7 +67,7 @@ def main(cfg: DictConfig) -> None:
     result = AuditResult(Findings(study.rows.name, corpus, corpus.classes, audit, columns, scorer, clean_labels))
     say(repr(result))
     table_file, page_file = result.save(out, inputs)
-    say(f"Wrote {table_file}, with every row, and {page_file}, for reviewing the flagged ones.")
+    say(f"Wrote {table_file}, with every row, and {page_file}, for reviewing the doubtful ones.")
 
 
 def _with_audits_recipe(study: Study, config: Config) -> Study:

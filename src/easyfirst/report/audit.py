@@ -6,29 +6,33 @@ from pathlib import Path
 
 import pandas as pd
 
+from easyfirst.auditing.caveats import UNFLAGGED, about_flagged_classes
 from easyfirst.auditing.findings import Findings
+from easyfirst.auditing.source_rows import free_name
 from easyfirst.data.exports import write_csv
 from easyfirst.outputs import write_file
-from easyfirst.report.audit_page import review_page
+from easyfirst.report.audit_page import ShownRows, review_page
 
 OWN_PROBABILITIES = "your own probabilities"
-CONFUSIONS = 5
+CONFUSIONS, DOUBTFUL_ROWS = 5, 10  # That are printed
+TEXT_START = 60  # Characters
 
 
 class AuditResult:
-    """An audit. Print it, read its `table`, or `save` the table with a page for reviewing the flagged rows."""
+    """An audit. Print it, read its `table`, or `save` the table with a page for reviewing the doubtful rows."""
 
     def __init__(self, findings: Findings) -> None:
-        self._findings = findings
+        self._findings, self._rows = findings, ShownRows(findings)
 
     @property
     def table(self) -> pd.DataFrame:
-        """Every row, with the columns of `audit.csv`."""
-        return self._findings.table.reset_index(drop=True)
+        """Every row, with the columns of `audit.csv`. Rows that came from pandas keep their index."""
+        table, own_index = self._findings.table, self._findings.own_index
+        return table.reset_index(drop=True) if own_index is None else table.set_axis(own_index)
 
     @property
     def share_wrong(self) -> float:
-        """The estimated share of wrong labels. It counts those that are too doubtful to flag."""
+        """At least this share of the labels seem to be wrong. Errors that the scores do not show come on top."""
         return self._findings.audit.share_wrong
 
     @property
@@ -50,22 +54,22 @@ class AuditResult:
         findings, audit = self._findings, self._findings.audit
         rows, flagged = len(audit.labels), audit.flagged
         verdict = (
-            f"About {audit.share_wrong:.1%} of the {rows:,} labels are wrong. "
+            f"At least {audit.share_wrong:.1%} of the {rows:,} labels seem to be wrong. "
             f"Flagged, as more likely wrong than right: {flagged.sum():,} ({flagged.mean():.1%})."
         )
         if not flagged.any():
-            verdict = (
-                f"None of the {rows:,} labels is flagged: these scores show none to be more likely wrong than right."
-            )
-        if findings.is_guessing:
+            verdict = f"None of the {rows:,} labels is flagged, which does not show that they are right."
+        if audit.is_guessing:
             verdict = (
                 f"This audit cannot tell which of the {rows:,} labels are wrong: its scores are no better than chance. "
                 "Check the columns, add rows, or give a pretrained encoder= or your own probabilities=."
             )
         sentences = [
             verdict,
-            f"The scores come from {findings.scorer}. They agree with {audit.agreement:.1%} of the labels, and chance "
-            f"gives {audit.chance_agreement:.1%}. The other rows are wrongly labelled, or hard for that model.",
+            UNFLAGGED,
+            *about_flagged_classes(audit.labels, flagged, findings.classes),
+            f"The scores come from {findings.scorer}. Averaged over the classes, they agree with "
+            f"{audit.agreement:.1%} of the labels, and chance gives {audit.chance_agreement:.1%}.",
         ]
         if findings.scorer == OWN_PROBABILITIES:
             sentences.append("They must be held out: a model that was trained on a row hides that row's error.")
@@ -87,10 +91,19 @@ class AuditResult:
         """
         path = Path(path).expanduser()
         file = path if path.suffix.lower() == ".csv" else path / "audit.csv"
-        page = review_page(self._findings, self.sentences)
-        table_file = write_csv(self.table.round({"probability_wrong": 6}), file, inputs)
+        table_file = write_csv(self._exported(), file, inputs)
+        page = review_page(self._findings, self._rows, self.sentences, table_file.name)
         page_file = write_file(table_file.with_suffix(".html"), lambda draft: draft.write_text(page, "utf-8"), inputs)
         return [table_file, page_file]
+
+    def _exported(self) -> pd.DataFrame:
+        """`table`, with the user's own index in its last columns."""
+        table = self.table
+        table["probability_wrong"] = [float(f"{chance:.6g}") for chance in table["probability_wrong"]]
+        if self._findings.own_index is not None:
+            for level, name in enumerate(table.index.names):
+                table[free_name(str(name or "index"), table.columns)] = table.index.get_level_values(level)
+        return table.reset_index(drop=True)
 
     def __repr__(self) -> str:
         lines = self.sentences
@@ -99,6 +112,11 @@ class AuditResult:
             lines.append("The most confused classes, by flagged rows:")
         for label, suggested, rows in commonest.itertuples(index=False):
             lines.append(f"{rows:8,} labelled {str(label)!r} seem to be {str(suggested)!r}")
+        lines.append("The most doubtful rows, each with its likeliest other class:")
+        for row in map(self._rows.shown, self._findings.audit.by_doubt[:DOUBTFUL_ROWS]):
+            starts = [repr(text if len(text) <= TEXT_START else f"{text[:TEXT_START]}...") for text in row.texts]
+            judged = f"  {row.place}: labelled {row.label!r}, may be {row.alternative!r} ({row.doubt})"
+            lines.append(" ".join([judged, *starts]))
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import torch
+from scipy import sparse
 
 from easyfirst.auditing.network import enough_epochs, small_shift
 from easyfirst.auditing.probabilities import as_scores, class_columns
@@ -34,6 +35,24 @@ KINDS = (
     "a list of texts or of pairs of texts, a DataFrame, numbers [row, feature], "
     "or uint8 pictures [row, height, width, channel]"
 )
+
+
+def shared_index(**arguments: Any) -> pd.Index | None:
+    """The index of the arguments that come from pandas. None if there are none, or if it only counts the rows.
+
+    Different indexes are refused: a shuffled frame beside a fresh Series may be meant by index or by position.
+    """
+    indexes = {name: each.index for name, each in arguments.items() if isinstance(each, pd.DataFrame | pd.Series)}
+    if not indexes:
+        return None
+    (first, index), *others = indexes.items()
+    for name, other in others:
+        if len(other) == len(index) and not other.equals(index):  # Another length has an error of its own.
+            raise InputError(
+                f"{first} and {name} have different indexes, so their rows may not belong together. To match them by "
+                f"index, give {name}.loc[{first}.index]. If they are in one order, give {name}.set_axis({first}.index)."
+            )
+    return None if index.name is None and index.equals(pd.RangeIndex(len(index))) else index
 
 
 def read_labels(given: Any, probabilities: Any) -> tuple[np.ndarray, list[Any]]:
@@ -75,6 +94,11 @@ def read_given_probabilities(given: Any, rows: int, classes: list[Any]) -> np.nd
 
 def corpus_from(inputs: Any, labels: np.ndarray, classes: list[Any], groups: Any) -> Corpus:
     """`inputs` may be None, where the user gives the scores."""
+    if sparse.issparse(inputs):
+        raise InputError(
+            "The inputs are a sparse matrix. Give inputs.toarray(). If that is too large, give the texts themselves, "
+            "or fewer columns from scikit-learn's TruncatedSVD, or your own model's probabilities= alone."
+        )
     rows = len(labels)
     for name, values in ("inputs", inputs), ("groups", groups):
         if values is not None and (not hasattr(values, "__len__") or len(values) != rows):
@@ -171,7 +195,7 @@ def _pictures(pixels: np.ndarray) -> np.ndarray:
 
 def _array(values: Any) -> np.ndarray:
     if isinstance(values, torch.Tensor):
-        return (values.float() if values.dtype == torch.bfloat16 else values).numpy(force=True)
+        return (values.float() if values.dtype == torch.bfloat16 else values).to_dense().numpy(force=True)
     try:
         return np.asarray(values)
     except ValueError as error:
