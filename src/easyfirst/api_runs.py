@@ -26,6 +26,7 @@ def compare_runs(
     by_rank: bool = False,
     seeds: Sequence[int] | Literal["auto"] = "auto",
     controls: bool | Sequence[str] = True,
+    groups: ArrayLike | None = None,
     higher_is_better: bool = True,
     margin: float | None = None,
     store: str | Path | None = None,
@@ -42,6 +43,7 @@ def compare_runs(
         algorithm: As for `CurriculumStream`, and so are `pacing`, `rounds` and `by_rank`.
         seeds: The seeds to train. "auto" starts with a few, and adds more while the result is undecided.
         controls: Whether to train both "hard_first" and "shuffled_difficulty"; or a list of those to train.
+        groups: Each test row's group, such as its patient or its document. By default the rows are independent.
         higher_is_better: False for an error or a loss.
         margin: A difference smaller than this does not matter. It is in the table's unit: points, for accuracy.
         store: A folder that keeps each run as it finishes, so that the same call trains nothing twice.
@@ -67,5 +69,5 @@ def compare_runs(
         "by_rank": by_rank,
     }
     with building(store) as build:
-        study = OutsideStudy(build, run, difficulty, settings, name)
+        study = OutsideStudy(build, run, difficulty, settings, name, groups)
         return Result(study.compare(seeds, controls, higher_is_better, margin))

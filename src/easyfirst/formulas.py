@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from easyfirst.answers import Answers, class_sizes
-from easyfirst.jackknife import grouped_pseudo_values, pseudo_values
+from easyfirst.jackknife import block_pseudo_values, pseudo_values
 from easyfirst.metric import ACCURACY, Metric
 
 CLASSES, NUMBERS = ("classification", "multilabel"), ("regression",)
@@ -35,7 +35,15 @@ class Formula(ABC):
 
     def row_scores(self, answers: Answers) -> np.ndarray:
         """A score for each row, from which the intervals come. Their mean is `value`. Subclasses have faster ways."""
-        return grouped_pseudo_values(lambda kept: self.value(answers[kept]), len(answers))
+        return self._by_blocks(answers, np.arange(len(answers)))
+
+    def grouped_row_scores(self, answers: Answers, groups: np.ndarray) -> np.ndarray:
+        """`row_scores`, for rows that come in groups. A group's rows must be left out together, or each by itself."""
+        has_faster_way = type(self).row_scores is not Formula.row_scores
+        return self.row_scores(answers) if has_faster_way else self._by_blocks(answers, groups)
+
+    def _by_blocks(self, answers: Answers, groups: np.ndarray) -> np.ndarray:
+        return block_pseudo_values(lambda kept: self.value(answers[kept]), groups)
 
     def metric_for(self, labels: np.ndarray) -> Metric:
         """`metric`, with the step that it has on rows with these labels."""

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-GROUPS = 200  # How often a metric is computed, where no closed form says what it is without each row
+BLOCKS = 200  # How often a metric is computed, where no closed form says what it is without each row
 
 
 def pseudo_values(value: float, without_each_row: np.ndarray) -> np.ndarray:
@@ -18,23 +18,26 @@ def pseudo_values(value: float, without_each_row: np.ndarray) -> np.ndarray:
     >>> pseudo_values(numbers.mean(), (numbers.sum() - numbers) / 2).tolist()
     [1.0, 2.0, 6.0]
     """
-    return _centred(value, without_each_row, group_sizes=np.ones(len(without_each_row)))
+    return _centred(value, without_each_row, scale=len(without_each_row) - 1)
 
 
-def grouped_pseudo_values(metric_of: Callable[[np.ndarray], float], rows: int) -> np.ndarray:
-    """Leaves out a group of rows at a time. `metric_of` is given a mask of the rows that are kept.
+def block_pseudo_values(metric_of: Callable[[np.ndarray], float], groups: np.ndarray) -> np.ndarray:
+    """Leaves out a block of whole groups at a time. `metric_of` is given a mask of the rows that are kept.
 
-    The groups depend only on the number of rows, so that two runs' scores can be subtracted row by row.
+    The blocks depend only on the rows' groups, so that two runs' scores can be subtracted row by row.
     """
-    group = np.random.default_rng(0).permutation(rows) % GROUPS
-    sizes = np.bincount(group)
-    without_each_group = np.array([metric_of(group != left_out) for left_out in range(len(sizes))])
-    return _centred(metric_of(np.ones(rows, bool)), without_each_group[group], sizes[group])
+    _, group, group_sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    block = (np.random.default_rng(0).permutation(len(group_sizes)) % BLOCKS)[group]
+    rows, sizes = len(block), np.bincount(block)
+    if len(sizes) == 1:  # No rows would be left.
+        return np.full(rows, metric_of(np.ones(rows, bool)))
+    without_each_block = np.array([metric_of(block != left_out) for left_out in range(len(sizes))])
+    # A block's rows all get one score. The root gives its groups the spread that they would have if left out singly.
+    scales = (rows - sizes) / np.sqrt(np.bincount(block, group_sizes[group]))
+    return _centred(metric_of(np.ones(rows, bool)), without_each_block[block], scales[block])
 
 
-def _centred(value: float, without: np.ndarray, group_sizes: np.ndarray) -> np.ndarray:
+def _centred(value: float, without: np.ndarray, scale: np.ndarray | int) -> np.ndarray:
     """A row without which the metric is undefined, such as the only positive one, counts as moving it not at all."""
-    change = np.where(np.isfinite(without), value - without, 0)
-    # A group's rows all get one score. The root gives them the spread that as many separate rows would have.
-    influence = change * (len(without) - group_sizes) / np.sqrt(group_sizes)
+    influence = scale * np.where(np.isfinite(without), value - without, 0)
     return value + influence - influence.mean()

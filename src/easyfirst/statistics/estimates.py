@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import stdtr, stdtrit
+
+from easyfirst.statistics.groups import Groups
 
 ALPHA = 0.05  # The chance of a false claim that we accept.
 POWER = 0.8  # A difference is "detectable" if it is confirmed this often.
@@ -31,34 +34,35 @@ class Estimate:
     row_variance: Variance  # Of the mean over the test rows. No number of seeds lowers it.
 
     @classmethod
-    def of(cls, table: np.ndarray, step: float = 0, shared: Variance | None = None) -> Self:
-        """Estimate the mean of a table of at least two seeds and two rows, by a two-way analysis of variance.
+    def of(
+        cls, table: np.ndarray, step: float = 0, shared: Variance | None = None, groups: Groups | None = None
+    ) -> Self:
+        """Estimate the mean of a table of at least two seeds and two groups, by a two-way analysis of variance.
 
         `step` is what one row can differ by, for scores that are all or nothing.
         `shared` is what other arms tell of the seeds' variance. It can raise the table's own, but never lower it.
         """
         seeds, rows = table.shape
+        groups = groups or Groups.of(None, rows)
         seed_means = table.mean(axis=1)
         row_means = table.mean(axis=0)
         mean = float(seed_means.mean())
-        seed_effects = seed_means - mean
-        row_effects = row_means - mean
-        residuals = table - row_means - seed_effects[:, None]
 
-        between_seeds = _sum_of_squares(seed_effects) / (seeds - 1)
-        between_rows = _sum_of_squares(row_effects) / (rows - 1)
-        residual = _sum_of_squares(residuals) / ((seeds - 1) * (rows - 1))
+        # Each of these is the variance of a mean over the test rows.
+        between_seeds = float(seed_means.var(ddof=1))
+        between_rows = groups.variance_of_mean(row_means)
+        residual = groups.variance_of_mean(table - row_means) / (seeds - 1)
 
-        # Seeds that disagree row by row have means that vary by residual / rows, even if these happen to tie.
-        seed_variance = Variance(max(between_seeds, residual / rows), seeds - 1)
+        # Seeds that disagree row by row have means that vary by the residual, even if these happen to tie.
+        seed_variance = Variance(max(between_seeds, residual), seeds - 1)
         if shared is not None:
             seed_variance = Variance(max(seed_variance.value, shared.value), shared.freedom)
 
         # The residual is in the rows' means too, and the seeds' variance has counted it already.
-        row_variance = max(0.0, between_rows - residual / seeds) / rows
+        row_variance = max(0.0, between_rows - residual / seeds)
         # Few rows that differ, or none, say little about how many might.
         row_variance += UNSEEN_ROWS * (step / rows) ** 2
-        return cls(mean, seeds, seed_variance, Variance(row_variance, rows - 1))
+        return cls(mean, seeds, seed_variance, Variance(row_variance, groups.freedom))
 
     @property
     def error(self) -> float:
@@ -100,12 +104,13 @@ class Estimate:
         return self.half_width(alpha) + float(stdtrit(self.freedom, POWER) * self.error)
 
 
-def mean_interval(table: np.ndarray, step: float = 0) -> tuple[float, float]:
-    """The 95% interval of one arm's own mean score. It is NaN with fewer than two seeds or two rows.
+def mean_interval(table: np.ndarray, step: float = 0, groups: ArrayLike | None = None) -> tuple[float, float]:
+    """The 95% interval of one arm's own mean score. It is NaN with fewer than two seeds or two groups.
 
     Args:
         table: A score for each seed and test row.
         step: What one row can differ by, for scores that are all or nothing: 100 for accuracy in percent.
+        groups: Each test row's group. By default the rows are independent.
 
     >>> low, high = mean_interval(np.tile([0, 100, 100, 100], (3, 100)))
     >>> round(low, 1), round(high, 1)
@@ -114,8 +119,8 @@ def mean_interval(table: np.ndarray, step: float = 0) -> tuple[float, float]:
     table = np.asarray(table, np.float64)
     if min(table.shape) < 2:
         return math.nan, math.nan
-    return Estimate.of(table, step).interval(ALPHA)
-
-
-def _sum_of_squares(values: np.ndarray) -> float:
-    return float(np.square(values).sum())
+    grouped = Groups.of(groups, table.shape[1])
+    if len(grouped) < 2:
+        return math.nan, math.nan
+    step *= grouped.rows_as_one(table.mean(axis=0))
+    return Estimate.of(table, step, groups=grouped).interval(ALPHA)

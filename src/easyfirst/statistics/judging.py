@@ -1,13 +1,15 @@
 """Judge a family of comparisons, at fixed seeds or at planned looks."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from easyfirst.messages import InputError
-from easyfirst.statistics.estimates import Estimate
+from easyfirst.statistics.estimates import Estimate, Variance
+from easyfirst.statistics.groups import Groups
 from easyfirst.statistics.looks import is_futile
 from easyfirst.statistics.pooling import Pool
 from easyfirst.statistics.verdicts import Judgement, Pair, Rules, no_verdict
@@ -17,6 +19,10 @@ __all__ = ["Judgement", "judge"]
 Scores = Mapping[str, Mapping[int, np.ndarray | None]]
 Runs = dict[str, dict[int, np.ndarray]]  # Checked scores, without the seeds that diverged.
 
+# Few seeds can make an arm look noisier than it is, and so hide the luck of a draw. Only this share of its variance
+# is taken off the redrawn arm's.
+SURELY_NOISE = 0.5
+
 
 def judge(
     scores: Scores,
@@ -25,7 +31,10 @@ def judge(
     higher_is_better: bool = True,
     margin: float | None = None,
     step: float = 0,
+    groups: ArrayLike | None = None,
+    redrawn: Collection[Pair] = (),
     looks: Sequence[int] = (),
+    fixed: Collection[str] = (),
 ) -> dict[Pair, Judgement]:
     """Judge each pair, so that the chance of any false claim in the family is about 5% at most.
 
@@ -35,8 +44,12 @@ def judge(
         higher_is_better: False for a score such as an error.
         margin: A difference shown to be smaller than this is "equivalent", unless it is confirmed.
         step: What one row can differ by, for scores that are all or nothing: 100 for accuracy in percent.
+        groups: Each test row's group, such as its patient. By default the rows are independent.
+        redrawn: The pairs whose second arm draws at random, for each seed, what the first keeps for all its seeds:
+            a ranking, or a choice of rows. The first must then beat the luck of a single draw.
         looks: The planned numbers of seeds. A look of n uses the seeds below n. A pair takes it once both arms
             have an entry for seed n - 1, so give None for a seed that diverged. By default, all seeds count at once.
+        fixed: The arms whose seeds were listed, in a study that has looks. Their pairs take one look, at all seeds.
 
     >>> rng = np.random.default_rng(0)
     >>> chances = {"vanilla": 0.7, "mine": 0.8}
@@ -47,16 +60,61 @@ def judge(
     _check_settings(margin, looks)
     pairs = list(dict.fromkeys(pairs))
     runs = _checked_runs(scores, pairs)
-    if looks:
-        rules = Rules(len(pairs), len(looks), higher_is_better, margin)
-        return _replay(scores, runs, pairs, rules, step, looks)
-    estimates = _estimates(runs, pairs, step)
-    judgements = Rules(len(estimates), 1, higher_is_better, margin).apply(estimates)
-    return {pair: replace(judgements.get(pair) or _unjudged(runs, pair), decided=True) for pair in pairs}
+    rows = next((len(row) for by_seed in runs.values() for row in by_seed.values()), 0)
+    luck = _Luck(step, Groups.of(groups if rows else None, rows), redrawn)
+
+    planned = [pair for pair in pairs if looks and pair[0] not in fixed]
+    at_once = [pair for pair in pairs if pair not in planned]
+    estimates = luck.estimates(runs, at_once)
+    rules = Rules(len(planned) + len(estimates), max(1, len(looks)), higher_is_better, margin)
+    judgements = _replay(scores, runs, planned, rules, luck, looks)
+    found = rules.apply(estimates, sum(judgement.confirmed for judgement in judgements.values()))
+    for pair in at_once:
+        judgements[pair] = replace(found.get(pair) or _unjudged(runs, pair), decided=True)
+    return {pair: judgements[pair] for pair in pairs}
+
+
+@dataclass(frozen=True)
+class _Luck:
+    """What is known of the luck in a study's scores. `judge` explains the fields."""
+
+    step: float
+    groups: Groups
+    redrawn: Collection[Pair]
+
+    def estimates(self, runs: Runs, pairs: Sequence[Pair]) -> dict[Pair, Estimate]:
+        """The difference within each pair that has at least two seeds and two groups."""
+        if not pairs or len(self.groups) < 2:
+            return {}
+        pool = Pool.of({arm: {seed: row.sum() / len(row) for seed, row in runs[arm].items()} for arm in runs})
+        estimates = {}
+        for pair in pairs:
+            own, other = _tables(runs, pair)
+            if len(own) < 2:
+                continue
+            step = (self.step or _apparent_step(own, other)) * self.groups.rows_as_one((own + other).mean(axis=0))
+            estimate = Estimate.of(own - other, step, pool.shared_with(*pair, seeds=len(own)), self.groups)
+            estimates[pair] = _with_one_draws_luck(estimate, own, other) if pair in self.redrawn else estimate
+        return estimates
+
+
+def _apparent_step(own: np.ndarray, other: np.ndarray) -> float:
+    """Scores that mostly tie, as partial credit does, may differ by their whole range on a row that was not tested."""
+    if np.mean(own == other) <= 0.5:
+        return 0.0
+    return float(max(own.max(), other.max(), 0) - min(own.min(), other.min(), 0))
+
+
+def _with_one_draws_luck(estimate: Estimate, kept: np.ndarray, redrawn: np.ndarray) -> Estimate:
+    """The draw is why the redrawn arm's seeds vary more. The other arm's seeds do not average that luck away."""
+    seeds, of_a_seed = estimate.seeds, estimate.seed_variance.value
+    excess = redrawn.mean(axis=1).var(ddof=1) - SURELY_NOISE * kept.mean(axis=1).var(ddof=1)
+    of_a_draw = float(np.clip(excess, 0, of_a_seed))  # It is a part of what the differences vary by.
+    return replace(estimate, seed_variance=Variance(of_a_seed + seeds * of_a_draw, seeds - 1))
 
 
 def _replay(
-    scores: Scores, runs: Runs, pairs: list[Pair], rules: Rules, step: float, looks: Sequence[int]
+    scores: Scores, runs: Runs, pairs: list[Pair], rules: Rules, luck: _Luck, looks: Sequence[int]
 ) -> dict[Pair, Judgement]:
     """Take the looks in order, each with only the runs that the plan had asked for by then."""
     judgements = {pair: _unjudged(runs, pair) for pair in pairs}
@@ -66,7 +124,7 @@ def _replay(
         for arm in _arms(open_pairs):
             seen[arm] = {seed: row for seed, row in runs[arm].items() if seed < look}
         ready = [pair for pair in open_pairs if all(look - 1 in scores[arm] for arm in pair)]
-        estimates = _estimates(seen, ready, step)
+        estimates = luck.estimates(seen, ready)
         confirmed = sum(judgement.confirmed for judgement in judgements.values())
         found = rules.apply(estimates, confirmed)
 
@@ -81,29 +139,17 @@ def _replay(
     return judgements
 
 
-def _estimates(runs: Runs, pairs: Sequence[Pair], step: float) -> dict[Pair, Estimate]:
-    """The difference within each pair that has at least two seeds and two rows."""
-    if not pairs:
-        return {}
-    pool = Pool.of({arm: {seed: row.sum() / len(row) for seed, row in runs[arm].items()} for arm in runs})
-    estimates = {}
-    for arm, other in pairs:
-        table = _differences(runs, (arm, other))
-        if min(table.shape) >= 2:
-            estimates[arm, other] = Estimate.of(table, step, pool.shared_with(arm, other, seeds=len(table)))
-    return estimates
-
-
-def _differences(runs: Runs, pair: Pair) -> np.ndarray:
-    """The [seed, test row] table of one arm minus the other, over the seeds that both have."""
-    arm, other = runs[pair[0]], runs[pair[1]]
-    return np.array([arm[seed] - other[seed] for seed in arm if seed in other])
+def _tables(runs: Runs, pair: Pair) -> tuple[np.ndarray, np.ndarray]:
+    """Each arm's [seed, test row] table, over the seeds that both have."""
+    own, other = runs[pair[0]], runs[pair[1]]
+    seeds = [seed for seed in own if seed in other]
+    return np.array([own[seed] for seed in seeds]), np.array([other[seed] for seed in seeds])
 
 
 def _unjudged(runs: Runs, pair: Pair) -> Judgement:
-    table = _differences(runs, pair)
-    delta = float(table.mean()) if table.size else math.nan
-    return no_verdict(delta, seeds=len(table), decided=False)
+    own, other = _tables(runs, pair)
+    delta = float((own - other).mean()) if own.size else math.nan
+    return no_verdict(delta, seeds=len(own), decided=False)
 
 
 def _arms(pairs: Sequence[Pair]) -> list[str]:

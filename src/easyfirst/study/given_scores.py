@@ -9,6 +9,7 @@ import torch
 from easyfirst.checks import nearest, positive_number
 from easyfirst.messages import InputError
 from easyfirst.metric import ACCURACY, Metric
+from easyfirst.statistics.groups import Groups, group_numbers
 from easyfirst.study.listing import Listing, Plan, Role, StudyFacts
 from easyfirst.study.results import MethodRuns, StudyRuns
 from easyfirst.study.verdict import Verdict
@@ -22,11 +23,12 @@ def judge_scores(
     margin: float | None,
     name: str,
     *,
+    groups: Any = None,
     seeds: Sequence[int] | None = None,
     looks: tuple[int, ...] = (),
     notes: Sequence[str] = (),
 ) -> Verdict:
-    """`easyfirst.verdict` explains the first arguments.
+    """`easyfirst.verdict` explains `groups`, and the arguments before it.
 
     Args:
         seeds: The seed of each row of the tables. By default they count from 0.
@@ -43,8 +45,11 @@ def judge_scores(
         sizes = ", ".join(f"{table.shape[1]:,} for {method}" for method, table in tables.items())
         raise InputError(f"Every method must be scored on the same test rows, but there are {sizes}.")
 
+    rows = tables[baseline].shape[1]
+    numbers = None if groups is None else Groups.of(checked_groups(groups), rows).numbers
+
     metric, factor = _metric_and_factor(list(tables.values()), higher_is_better)
-    facts = StudyFacts(name, name, metric, sizes={"test": tables[baseline].shape[1]}, notes=list(notes))
+    facts = StudyFacts(name, name, metric, sizes={"test": rows}, notes=list(notes))
     methods = []
     for method, table in tables.items():
         role: Role = "control" if method in control_names and method not in controls else "candidate"
@@ -55,8 +60,17 @@ def judge_scores(
         methods.append(MethodRuns(method, listing, by_seed))
     lost = [method.name for method in methods if not len(method.table)]
     plan = Plan(looks, margin=None if margin is None else positive_number(margin, "margin"))
-    study = StudyRuns(name, facts, [method for method in methods if method.name not in lost], lost, plan)
+    sound = [method for method in methods if method.name not in lost]
+    study = StudyRuns(name, facts, sound, lost, plan, groups=numbers)
     return Verdict(study, study.find(baseline))
+
+
+def checked_groups(groups: Any) -> np.ndarray:
+    """The user's `groups=`, as a number for each test row."""
+    numbers = group_numbers(groups)
+    if not numbers.any():
+        raise InputError("groups= puts every test row in one group, which shows nothing of others. Test on several.")
+    return numbers
 
 
 def as_numbers(scores: Any) -> np.ndarray:

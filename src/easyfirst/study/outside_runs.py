@@ -20,7 +20,7 @@ from easyfirst.seeding import seed_everything
 from easyfirst.space import OUTSIDE_RUNS
 from easyfirst.store import Contents, Entry
 from easyfirst.study.from_python import Builder
-from easyfirst.study.given_scores import as_numbers, judge_scores
+from easyfirst.study.given_scores import as_numbers, checked_groups, judge_scores
 from easyfirst.study.runs import seed_stages
 from easyfirst.study.verdict import Verdict
 
@@ -40,6 +40,7 @@ class OutsideStudy:
     difficulty: Any
     settings: Mapping[str, Any]
     name: str
+    groups: Any = None
     entries: dict[str, dict[int, Entry]] = field(default_factory=dict)  # By method and seed
     test_rows: int | None = None
 
@@ -51,6 +52,8 @@ class OutsideStudy:
             stream.fraction(number, stream.rounds)
         stream.offered(0, stream.rounds)
         self.difficulty = stream.difficulty
+        if self.groups is not None:
+            self.groups = checked_groups(self.groups)
 
         # Now, since a run may change the values that its fingerprint is taken from.
         run = self._component(self.run)
@@ -87,6 +90,7 @@ class OutsideStudy:
                 higher_is_better,
                 margin,
                 self.name,
+                groups=self.groups,
                 seeds=stage,
                 looks=looks,
                 notes=self._notes(),
@@ -157,6 +161,10 @@ class OutsideStudy:
         return meta | {"share_read": min(1.0, stream.furthest / stream.draws)}, {"scores": scores}
 
     def _check_test_rows(self, rows: int, method: str, seed: int) -> None:
+        if self.groups is not None and rows != len(self.groups):
+            raise InputError(
+                f"run gave {rows:,} scores, and groups= has {len(self.groups):,}. Give each test row both."
+            )
         self.test_rows = self.test_rows or rows
         if rows != self.test_rows:
             raise InputError(

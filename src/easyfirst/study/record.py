@@ -16,6 +16,7 @@ class RunRecord:
 
     Attributes:
         listing: The method that it was first trained as.
+        groups: Equal for the test rows of one group, and for repeats. None where the run did not store them.
         history: Each logged figure, epoch by epoch.
         scorers: The cost of each scoring model behind its ranking, by key.
         difficulty: The key of its difficulties.
@@ -31,6 +32,7 @@ class RunRecord:
     labels: np.ndarray
     predictions: np.ndarray
     scores: np.ndarray
+    groups: np.ndarray | None
     history: dict[str, list[float]]
     cost: Cost
     scorers: dict[str, Cost]
@@ -52,6 +54,7 @@ class RunRecord:
             labels=entry.copy_of("labels"),
             predictions=entry.copy_of("predictions"),
             scores=np.asarray(entry.copy_of("scores") if scores is None else scores, np.float64),
+            groups=entry.copy_of("groups") if "groups" in entry else None,
             history=meta["history"],
             cost=Cost(**meta["cost"]),
             scorers={key: Cost(**cost) for key, cost in meta["scorers"].items()},

@@ -75,7 +75,12 @@ class MethodRuns:
 
 @dataclass
 class StudyRuns:
-    """One study's results. `lost` names the methods whose every seed diverged."""
+    """One study's results.
+
+    Attributes:
+        lost: The names of the methods whose every seed diverged.
+        groups: A number for each test row, equal for rows that share their luck. None where that is not known.
+    """
 
     name: str
     facts: StudyFacts
@@ -83,6 +88,7 @@ class StudyRuns:
     lost: list[str] = field(default_factory=list)
     plan: Plan = field(default_factory=Plan)
     differences: dict[str, str] = field(default_factory=dict)
+    groups: np.ndarray | None = None
 
     def find(self, name_or_key: str) -> MethodRuns | None:
         return next((each for each in self.methods if name_or_key in (each.name, each.listing.key)), None)
@@ -162,7 +168,9 @@ def _study(facts: StudyFacts, rows: list[MethodRuns], plan: Plan) -> StudyRuns:
     labels = distinct_names(names, differing, [row.listing.key for row in rows])
     rows = [replace(row, name=name, differences=own) for row, name, own in zip(rows, labels, differing, strict=True)]
     lost = [row.name for row in rows if not row.runs]
-    return StudyRuns(facts.name, facts, [row for row in rows if row.runs], lost, plan)
+    with_groups = [run for row in rows for run in row.runs if run.groups is not None]
+    groups = max(with_groups, key=lambda run: run.finished).groups if with_groups else None
+    return StudyRuns(facts.name, facts, [row for row in rows if row.runs], lost, plan, groups=groups)
 
 
 def _with_distinct_names(studies: list[StudyRuns]) -> list[StudyRuns]:

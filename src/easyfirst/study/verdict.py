@@ -89,6 +89,7 @@ class Verdict:
             higher_is_better=metric.higher_is_better,
             margin=self.margin,
             step=metric.step,
+            groups=self.study.groups,
             looks=self.study.plan.looks,
         )
 
