@@ -49,26 +49,33 @@ def advice(*arguments, **settings):
     ],
 )
 def test_whether_half_is_enough(chosen, random, row_spread, finding, against_random):
-    first, second, *_ = advice({"vanilla": 80, "ccs_50": chosen, "random_50": random}, row_spread=row_spread)
+    opening, first, second, *_ = advice({"vanilla": 80, "ccs_50": chosen, "random_50": random}, row_spread=row_spread)
     assert first.startswith(f"50% of the training rows {finding}")
     assert second.startswith(f"The choice of rows by ccs_50 {against_random} a random 50%")
+    best = "ccs_50" if chosen > random else "random_50"
+    assert opening.startswith(
+        f"To train on fewer rows, use {best}:" if "within" in finding else "Keep vanilla, with all"
+    )
+    assert ("for now" in opening) == ("not shown" in finding)
 
 
 def test_several_shares_name_the_smallest_that_is_enough_and_other_candidates_are_judged_too():
     means = {"vanilla": 80, "ccs_30": 70, "random_30": 70, "ccs_50": 80, "random_50": 75, "ccs_70": 80, "mine": 85}
-    sentences = advice(means)
-    assert sentences[0].endswith("shown to be enough is 50%.") and sentences[-1].startswith("Use mine")
+    first, *rest = advice(means)
+    assert first.startswith("Use mine") and any(each.startswith("50% of the training rows is enough") for each in rest)
+    first, *rest = advice(means | {"mine": 75})
+    assert first.endswith("shown to be enough is 50%.") and any(each.startswith("mine loses") for each in rest)
 
 
 def test_where_lower_is_better_a_rise_is_the_loss():
-    assert "is enough" in advice({"vanilla": 1, "random_50": 0.8}, LOG_LOSS)[0]
-    assert "not enough: random_50 raises the log loss" in advice({"vanilla": 1, "random_50": 1.2}, LOG_LOSS)[0]
+    assert "is enough" in advice({"vanilla": 1, "random_50": 0.8}, LOG_LOSS)[1]
+    assert "not enough: random_50 has a higher log loss" in advice({"vanilla": 1, "random_50": 1.2}, LOG_LOSS)[1]
 
 
 @pytest.mark.parametrize(
     ("metric", "means", "words"),
     [
-        (LOG_LOSS, (1, 0.8), "lowers the log loss of vanilla by 0."),
+        (LOG_LOSS, (1, 0.8), "has a lower log loss than vanilla, by 0."),
         (replace(POINTS, name="macro_f1"), (60, 65), " points of macro-F1 over vanilla"),
         (replace(POINTS, name="auroc"), (60, 65), " points of AUROC over vanilla"),
         (Metric("spearman", margin=0.01), (0.5, 0.6), " in Spearman correlation over vanilla"),

@@ -78,9 +78,9 @@ def test_a_figure_is_drawn_again_only_if_it_would_differ(report, summary_of, tmp
         report(tmp_path, [summary_of({"mine": 80}, "cats"), summary_of({"mine": accuracy}, "dogs")])
         return len(drawn)
 
-    assert [count(75), count(75), count(76)] == [8, 0, 3]  # The pacing is as it was.
+    assert [count(75), count(75), count(76)] == [6, 0, 3]
     next(tmp_path.glob("figures/cats-*-curves.svg")).unlink()
-    assert count(76) == 1 and len(list(tmp_path.glob("figures/*.svg"))) == 8
+    assert count(76) == 1 and len(list(tmp_path.glob("figures/*.svg"))) == 6
 
     edited = [tmp_path / "summary.csv", next(tmp_path.glob("figures/cats-*-curves.pdf"))]
     for file in edited:
@@ -92,7 +92,7 @@ def test_a_figure_is_drawn_again_only_if_it_would_differ(report, summary_of, tmp
     assert all(file.read_text() == "mine" for file in edited)
 
     monkeypatch.setattr(figure_files, "version", lambda package: "a newer one")
-    assert count(76) == 8
+    assert count(76) == 6
 
 
 def test_methods_keep_their_colours_and_no_two_in_a_study_look_alike(summary_of, crowded):
@@ -128,4 +128,4 @@ def test_workers_draw_the_same_figures(report, summary_of, tmp_path, monkeypatch
         monkeypatch.setattr(limits, "allowed_cores", lambda cores=cores: cores)
         folder = report(tmp_path / str(cores), [summary_of({"mine": 80})]).parent
         files.append({file.name: file.read_bytes() for file in folder.glob("figures/[!.]*")})
-    assert files[0] == files[1] and len(files[0]) == 8
+    assert files[0] == files[1] and len(files[0]) == 6

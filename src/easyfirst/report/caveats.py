@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from easyfirst.report.hints import hints_for
 from easyfirst.report.phrases import waiting_controls
+from easyfirst.report.rounding import number_writer
 from easyfirst.study.results import MethodRuns
 from easyfirst.study.verdict import Verdict, code_conflicts
 
@@ -22,9 +24,10 @@ def warnings(verdict: Verdict, shown: Sequence[MethodRuns]) -> list[str]:
         found[-1] += " The comparison cannot be trusted until none does. Try a lower learning rate."
     metric, guessed = study.facts.metric, study.facts.guessing_score
     if baseline and guessed is not None and metric.sign * (baseline.means.mean() - guessed) <= _noise(baseline):
+        write = number_writer(verdict)
         found.append(
             f"The model does no better than one that only guesses {study.facts.guess}: {baseline.name} scores "
-            f"{metric.show(baseline.means.mean())}, and that guess scores {metric.show(guessed)}. Mend that before "
+            f"{write(baseline.means.mean())}, and that guess scores {write(guessed)}. Mend that before "
             "you compare methods, with more epochs, another model or other inputs."
         )
     return found
@@ -38,15 +41,15 @@ def notes(verdict: Verdict, shown: Sequence[MethodRuns]) -> list[str]:
 
 
 def _seed_notes(verdict: Verdict, shown: Sequence[MethodRuns]) -> Iterator[str]:
-    looks = verdict.study.plan.looks
+    looks, auto = verdict.study.plan.looks, hints_for(verdict.study).auto_seeds
     if waiting := dict.fromkeys(name for method in shown for name in waiting_controls(verdict, method)):
         yield (
-            "These controls wait for a gain, since seeds=auto trains them only once their candidate is shown to help: "
+            f"These controls wait for a gain, since {auto} trains them only once their candidate is shown to help: "
             f"{', '.join(waiting)}."
         )
     if looks and any(len(method.scores) > looks[-1] for method in shown):
         yield (
-            f"The changes and verdicts use at most {looks[-1]} seeds, as seeds=auto planned, and the means use all. "
+            f"The changes and verdicts use at most {looks[-1]} seeds, as {auto} planned, and the means use all. "
             "To judge by all, run compare with the seeds listed."
         )
 
@@ -59,7 +62,7 @@ def _recipe_notes(verdict: Verdict, shown: Sequence[MethodRuns]) -> Iterator[str
     if not own.get("schedule") and not own.get("average"):
         yield (
             "The baseline follows the papers' recipe: a constant learning rate, and no averaged weights. A gain "
-            "over it may vanish against a well-trained one, which recipe=practical gives."
+            f"over it may vanish against a well-trained one, which {hints_for(verdict.study).practical_recipe} gives."
         )
     rates = [f"{method.listing.rate:g} for {method.name}" for method in shown if method.listing.rate]
     if rates:
@@ -75,7 +78,7 @@ def _code_notes(verdict: Verdict, shown: Sequence[MethodRuns]) -> Iterator[str]:
                 f"of {', '.join(files)}. Train both with the present code."
             )
     if left_out := sum(method.other_code for method in shown):
-        yield f"Runs that other code made are left out ({left_out:,}). `easyfirst report code=all` shows them."
+        yield f"Runs that other code made are left out ({left_out:,}). {hints_for(verdict.study).other_code}".strip()
     if trusted := [method.name for method in shown if method.listing.any_code]:
         yield f"With reuse=any_code, these may hold runs of earlier code: {', '.join(trusted)}."
 

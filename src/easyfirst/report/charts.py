@@ -8,9 +8,13 @@ import numpy as np
 import pandas as pd
 
 from easyfirst.digests import digest
+from easyfirst.metric import Metric
 from easyfirst.report import glossary, tables
 from easyfirst.report.colours import Looks
+from easyfirst.report.phrases import baseline_name
+from easyfirst.report.rounding import decimals
 from easyfirst.report.summary import Summary
+from easyfirst.study.record import RunRecord
 from easyfirst.study.results import MethodRuns, grouped
 
 FEATURED_CANDIDATES = 3
@@ -18,7 +22,10 @@ FEATURED_CANDIDATES = 3
 
 @dataclass(frozen=True)
 class Line:
-    """`low` and `high` are a band around it. One that is not `featured` is faint until it is picked."""
+    """`low` and `high` are a band around it. One that is not `featured` is faint until it is picked.
+
+    `mark` is the (x, y) of a point that belongs to it, and need not lie on it.
+    """
 
     name: str
     colour: str
@@ -28,6 +35,7 @@ class Line:
     low: np.ndarray | None = None
     high: np.ndarray | None = None
     featured: bool = True
+    mark: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -53,6 +61,7 @@ class Intervals:
     verdicts: list[str]
     reference: float = 0.0
     margin: float | None = None
+    margin_key: str = ""
 
 
 @dataclass(frozen=True)
@@ -82,9 +91,10 @@ def forest(summary: Summary) -> Intervals | None:
     rows = tables.rows_by_role(summary).query("verdict != 'baseline'").dropna(subset="delta")
     if summary.baseline is None or rows.empty:
         return None
-    label = f"{glossary.difference_name(summary)} in {summary.metric.name} against {summary.baseline.name}"
+    label = f"{glossary.difference_name(summary)} in {summary.metric.name} against {baseline_name(summary.verdict)}"
     values = rows[["delta", "delta_low", "delta_high"]].to_numpy(float)
-    return Intervals(label, _with_roles(rows), values, list(rows["verdict"]), 0.0, summary.verdict.margin)
+    key = f"the margin, {glossary.margin(summary)}: too small to matter"
+    return Intervals(label, _with_roles(rows), values, list(rows["verdict"]), 0.0, summary.verdict.margin, key)
 
 
 def scores(summary: Summary) -> Intervals:
@@ -104,16 +114,38 @@ def curves(summary: Summary, looks: Looks) -> LineChart | None:
             values = np.ma.masked_invalid(method.curves(figure).astype(float))
             updates = np.nanmean(method.curves("updates"), axis=0).round()
             mean, low, high = (each.filled(np.nan) for each in (values.mean(0), values.min(0), values.max(0)))
-            lines.append(_line(summary, looks, method, updates, mean, low, high))
+            line = _line(summary, looks, method, updates, mean, low, high)
+            lines.append(replace(line, mark=(_chosen_updates(method, summary.metric), float(method.means.mean()))))
     if not lines:
         return None
     # The first steep climb would flatten the rest, so it may run off the chart.
-    later = np.concatenate([line.y[len(line.y) // 5 :] for line in lines])
-    return LineChart("updates", f"test {summary.metric.name}", lines, padded(later), tables.decimals(summary))
+    later = np.concatenate([[*line.y[len(line.y) // 5 :], line.mark[1]] for line in lines if line.mark])
+    return LineChart("updates", f"test {summary.metric.name}", lines, padded(later), decimals(summary.verdict))
+
+
+def choosing_scores(run: RunRecord, metric: Metric) -> list[np.ndarray]:
+    """What its epoch was chosen by, epoch by epoch: one series for each part of the test rows. Higher is better.
+
+    There are none for a stored run that had no validation rows, and did not record how its test rows chose.
+    """
+    if f"validation_{metric.name}" in run.history:
+        return [metric.sign * np.array(run.history[f"validation_{metric.name}"], float)]
+    return [np.array(scores, float) for name, scores in run.history.items() if name.startswith("choosing_")]
+
+
+def _chosen_updates(method: MethodRuns, metric: Metric) -> float:
+    """Where the epoch that counts ends, on average over the seeds. Where that is not known, the run's end."""
+    updates = []
+    for run in method.runs:
+        epochs = [np.nan_to_num(scores, nan=-np.inf).argmax() for scores in choosing_scores(run, metric)]
+        updates.append(np.mean([run.history["updates"][epoch] for epoch in epochs or [-1]]))
+    return float(np.mean(updates))
 
 
 def pacing(summary: Summary, looks: Looks) -> LineChart | None:
-    """Of each method's first seed."""
+    """Of each method's first seed. None unless some method chooses its rows anew in each epoch."""
+    if not any(map(_is_paced, summary.methods)):
+        return None
     lines = []
     for method in _trained(summary):
         history = method.runs[0].history
@@ -145,7 +177,9 @@ def rows_kept(summary: Summary, looks: Looks) -> LineChart | None:
         is_taken = name in [other.name for other in lines]
         lines.append(replace(line, name=line.name if is_taken else name, featured=True))
     limits = padded(np.concatenate([line.y for line in lines]))
-    return LineChart("percent of the rows kept", f"test {summary.metric.name}", lines, limits, tables.decimals(summary))
+    return LineChart(
+        "percent of the rows kept", f"test {summary.metric.name}", lines, limits, decimals(summary.verdict)
+    )
 
 
 def agreement(difficulties: Mapping[str, np.ndarray]) -> Agreement | None:
@@ -164,6 +198,11 @@ def padded(values: np.ndarray) -> tuple[float, float]:
 
 def _trained(summary: Summary) -> list[MethodRuns]:
     return [method for method in tables.methods_by_role(summary) if method.runs]
+
+
+def _is_paced(method: MethodRuns) -> bool:
+    settings = method.listing.settings
+    return "pacing" in settings or "dynamic" in settings or ("selection" in settings and "keep" not in settings)
 
 
 def _line(summary: Summary, looks: Looks, method: MethodRuns, *arrays: np.ndarray) -> Line:

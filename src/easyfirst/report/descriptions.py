@@ -24,15 +24,24 @@ RANKINGS = {
     "read": "the difficulties in your file",
     "random": "a random order, which is fixed for each seed",
 }
+RANKINGS_OF_NUMBERS = RANKINGS | {
+    "aum": "the size of their error in short training runs, against that of guessing the mean (AUM)",
+    "data_map": "how closely, or how steadily, short training runs predict them (a data map, by {by})",
+}
 DYNAMIC_RULES = {
     "self_paced": "Before each epoch, ranks the rows by the model's own loss.",
     "dihcl": "Draws a shrinking subset that favours the rows with a high recent loss (DIHCL).",
     "ddaclae": "Each epoch takes the rows that are no harder than the model is able (DDaCLAE).",
 }
 SELECTIONS = {
-    "at_random": "chosen at random within each class",
-    "hardest": "the hardest of each class",
+    "at_random": "chosen at random within each {stratum}",
+    "hardest": "the hardest of each {stratum}",
     "ccs": "about as many from every level of difficulty (CCS)",
+}
+STRATA = {
+    "classification": "class",
+    "regression": "quantile of the labels",
+    "multilabel": "set of rows that share their rarest label",
 }
 CLEANINGS = {
     "drop_flagged": "drops the rows that it flags",
@@ -58,7 +67,7 @@ def describe(summary: Summary, method: MethodRuns) -> str:
     if not method.runs and not settings:
         sentences = ["Scores that were computed outside easyfirst."]
     else:
-        sentences = [*_rows(settings), *_recipe(settings, summary.facts.settings)]
+        sentences = [*_rows(settings, summary.facts.task), *_recipe(settings, summary.facts.settings)]
     candidates = [each.name for each in summary.verdict.candidates if method in summary.verdict.controls(each)]
     if candidates:
         sentences.append(f"It is a control for {listed(candidates)}.")
@@ -74,17 +83,17 @@ def listed(words: list[str]) -> str:
     return words[0] if len(words) == 1 else f"{', '.join(words[:-1])} and {words[-1]}"
 
 
-def _rows(settings: Settings) -> Iterator[str]:
+def _rows(settings: Settings, task: str) -> Iterator[str]:
     ranking, dynamic = settings.get("ranking"), settings.get("dynamic")
     is_unranked = not ranking or _our_name(ranking) == "uniform"
     if ranking and not is_unranked:
-        yield f"Ranks the rows by {_ranking(ranking)}."
+        yield f"Ranks the rows by {_ranking(ranking, task)}."
     if dynamic:
         yield DYNAMIC_RULES.get(_our_name(dynamic), f"Before each epoch, {_call(dynamic)} revises the difficulties.")
     if settings.get("algorithm") and settings.get("pacing"):
         yield f"Each epoch {_choice(settings, is_unranked and not dynamic)}, {_pacing(settings['pacing'])}."
     elif settings.get("selection"):
-        yield _selection(settings["selection"], settings.get("keep"))
+        yield _selection(settings["selection"], settings.get("keep"), task)
     elif clean := settings.get("clean"):
         action = CLEANINGS.get(_our_name(clean), f"cleans them with {_call(clean)}")
         yield f"Audits the training labels, and {action}."
@@ -92,18 +101,19 @@ def _rows(settings: Settings) -> Iterator[str]:
         yield "Plain training: every row in every epoch, in a random order."
 
 
-def _selection(selection: Settings, keep: float | None) -> str:
+def _selection(selection: Settings, keep: float | None, task: str) -> str:
     name = _our_name(selection)
     if keep is not None:
-        return f"Trains on {100 * keep:g}% of the rows, {SELECTIONS.get(name, f'chosen by {_call(selection)}')}."
+        how = _filled(SELECTIONS.get(name), {"stratum": STRATA[task]}) or f"chosen by {_call(selection)}"
+        return f"Trains on {100 * keep:g}% of the rows, {how}."
     if name == "infobatch":
         return "Each epoch skips some of the well-learned rows, and weighs the rest of those up (InfoBatch)."
     return f"In each epoch, {_call(selection)} weighs the rows by their losses."
 
 
-def _ranking(ranking: Settings) -> str:
+def _ranking(ranking: Settings, task: str) -> str:
     if "parts" in ranking:
-        return "a combination of " + listed([_ranking(part) for part in ranking["parts"]])
+        return "a combination of " + listed([_ranking(part, task) for part in ranking["parts"]])
     name = _our_name(ranking)
     if name in ("single", "ensembled"):
         models = f"{ranking['members']} models" if name == "ensembled" else "a model"
@@ -112,7 +122,8 @@ def _ranking(ranking: Settings) -> str:
         return f"their loss under {models} trained on {trained_on}" + (f" ({network})" if network else "")
     if name == "length":
         return f"their length, with {'short' if ranking.get('short_first', True) else 'long'} texts as the easy ones"
-    return _filled(RANKINGS.get(name), ranking) or _call(ranking)
+    phrases = RANKINGS_OF_NUMBERS if task == "regression" else RANKINGS
+    return _filled(phrases.get(name), ranking) or _call(ranking)
 
 
 def _choice(settings: Settings, is_unranked: bool) -> str:

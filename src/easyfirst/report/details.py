@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from easyfirst.data.dataset import Corpus, Data
 from easyfirst.digests import digest
-from easyfirst.report.examples import extremes
+from easyfirst.report.examples import extremes, ranked_rows
 from easyfirst.report.source_lines import SourceFile, source_key
 from easyfirst.report.summary import Summary
 from easyfirst.store import Entry, Store
@@ -25,12 +26,14 @@ class Details:
         members: Where there is only one ranking, and it is an ensemble: its members' losses.
         data_map: From `dynamics.map_coordinates`, where some ranking recorded it.
         examples: Each class's easiest and hardest rows by the first ranking, if the store still holds the data.
+        row_tables: The tables of training rows that are written beside the page, by name.
     """
 
     difficulties: dict[str, np.ndarray] = field(default_factory=dict)
     members: dict[str, np.ndarray] = field(default_factory=dict)
     data_map: np.ndarray | None = None
     examples: list[dict] = field(default_factory=list)
+    row_tables: dict[str, pd.DataFrame] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -77,7 +80,21 @@ class StoredDetails:
         data_map = next((entry.copy_of("map") for entry in entries if "map" in entry), None)
         data = self._data()
         examples = extremes(data, first.array("difficulty"), SourceFile.of(self.data_settings)) if data else []
-        return Details(difficulties, members, data_map, examples)
+        return Details(difficulties, members, data_map, examples, self._row_tables(data, difficulties))
+
+    def _row_tables(self, data: Data | None, difficulties: dict[str, np.ndarray]) -> dict[str, pd.DataFrame]:
+        """Without the data, only an audit's own record says which rows it is about."""
+        tables = {}
+        if audit := next((entry for entry in self.rankings.values() if "flagged" in entry), None):
+            if data:
+                tables["flagged"] = _flagged(ranked_rows(data, audit.copy_of("difficulty")), audit)
+            elif "index" in audit:
+                rows = pd.DataFrame({part: audit.copy_of(part) for part in ("index", "difficulty")})
+                tables["flagged"] = _flagged(rows, audit)
+        if data:
+            rows = ranked_rows(data, np.zeros(len(data.train))).filter(["index", "label", "file"])
+            tables["difficulties"] = rows.assign(**{f"difficulty_{name}": own for name, own in difficulties.items()})
+        return tables
 
     def _data(self) -> Data | None:
         """The study's rows, if the store still holds them, and they are still split as they were."""
@@ -89,6 +106,11 @@ class StoredDetails:
         except ValueError:  # An earlier release split them otherwise.
             return None
         return data if data.key == self.facts.data_key else None
+
+
+def _flagged(rows: pd.DataFrame, audit: Entry) -> pd.DataFrame:
+    flagged = rows[audit.copy_of("flagged")].sort_values("difficulty", ascending=False, kind="stable")
+    return flagged.rename(columns={"difficulty": "probability_wrong"})
 
 
 def _rankings(store: Store, summary: Summary) -> dict[str, Entry]:

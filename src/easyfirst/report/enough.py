@@ -13,20 +13,26 @@ def share_of(method: MethodRuns) -> float | None:
     return method.listing.settings.get("keep")
 
 
-def is_enough(phrases: Phrases, pruned: Sequence[MethodRuns]) -> list[str]:
-    """Sentences about each share. `pruned` are the judged methods that keep one, from the best down."""
-    shares = sorted({share for method in pruned if (share := share_of(method))})
-    sentences, enough = [], []
-    for share in shares:
+def share_to_use(phrases: Phrases, pruned: Sequence[MethodRuns]) -> str:
+    """What to do. `pruned` are the judged methods that keep a share, from the best down."""
+    answers = {method: answer(phrases, method) for method in pruned}
+    if enough := [method for method in pruned if answers[method] == "enough"]:
+        best = min(enough, key=lambda method: method.listing.settings["keep"])
+        share = _in_percent(best.listing.settings["keep"])
+        return f"To train on fewer rows, use {best.name}: the smallest share that is shown to be enough is {share}."
+    keep = f"Keep {phrases.baseline_name}, with all the rows"
+    if "not shown" in answers.values():
+        return f"{keep}, for now: no smaller share is shown to be enough."
+    return f"{keep}: each share that was tried is too little."
+
+
+def about_shares(phrases: Phrases, pruned: Sequence[MethodRuns]) -> list[str]:
+    """Sentences about each share, from the smallest up."""
+    sentences = []
+    for share in sorted({method.listing.settings["keep"] for method in pruned}):
         methods = [method for method in pruned if share_of(method) == share]
         sentences += _about_one_share(phrases, _in_percent(share), methods)
-        if any(answer(phrases, method) == "enough" for method in methods):
-            enough.append(share)
-    if len(shares) == 1:
-        return sentences
-    if enough:
-        return [f"The smallest share of the rows that is shown to be enough is {_in_percent(enough[0])}.", *sentences]
-    return ["Keep all the rows: none of these shares is shown to be enough.", *sentences]
+    return sentences
 
 
 def answer(phrases: Phrases, method: MethodRuns) -> Answer:
@@ -82,10 +88,7 @@ def _blame_on_updates(phrases: Phrases, candidate: MethodRuns) -> list[str]:
     gain = phrases.gain(control) if control else None
     if gain is None or gain.verdict != "hurts":
         return []
-    return [
-        f"All the rows lose too, in so short a run: {phrases.difference(gain)}. With budget=updates, the kept rows "
-        f"train for as long as {phrases.baseline.name} does."
-    ]
+    return [f"All the rows lose too, in so short a run: {phrases.difference(gain)}. {phrases.hints.equal_updates}"]
 
 
 def _in_percent(share: float) -> str:

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from easyfirst.data.exports import write_csv
 from easyfirst.digests import digest, digest_path
 from easyfirst.report.cache import Cache
 from easyfirst.report.charts import Chart
@@ -48,6 +50,13 @@ class FigureFiles:
         links = {suffix: final_name(self._draft, f"figures/{stem}.{suffix}") for suffix in FORMATS}
         self._waiting.append(Drawing(stem, chart, key, links))
         return links
+
+    def add_table(self, stem: str, table: pd.DataFrame) -> str:
+        """Writes it at once, and returns its path from the report's folder."""
+        name = f"rows/{stem}.csv"
+        link = final_name(self._draft, name)
+        self._drawn[link] = digest_path(write_csv(table, self._draft / name))
+        return link
 
     def draw(self) -> None:
         if self._waiting:

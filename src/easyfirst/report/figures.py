@@ -7,6 +7,8 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 
 from easyfirst.report import colours
 from easyfirst.report.charts import Agreement, Chart, DataMap, Intervals, LineChart
@@ -15,6 +17,7 @@ from easyfirst.report.style import GREY, INK, PALETTE, VERDICT_COLOURS, canvas
 WIDTH = 6.5  # Inches: an article's text, so that the type keeps its size
 NAME_WIDTH = 42  # Characters in a line of a name
 MAX_POINTS = 25_000
+RING: dict = {"marker": "o", "markersize": 7, "markerfacecolor": "white", "markeredgewidth": 1.6, "linestyle": "none"}
 
 
 def draw(chart: Chart) -> Figure:
@@ -30,12 +33,13 @@ def draw(chart: Chart) -> Figure:
 def _intervals(chart: Intervals) -> Figure:
     names = [textwrap.fill(name, NAME_WIDTH) for name in chart.names]
     row_height = 0.1 + 0.15 * max(len(name.splitlines()) for name in names)
-    figure, axes = canvas(WIDTH, 0.9 + row_height * len(names), xlabel=textwrap.fill(chart.label, NAME_WIDTH))
+    figure, axes = canvas(WIDTH, 1.15 + row_height * len(names), xlabel=textwrap.fill(chart.label, NAME_WIDTH))
     places = np.arange(len(names))
     own_colours = [VERDICT_COLOURS.get(verdict, GREY) if verdict else PALETTE[0] for verdict in chart.verdicts]
     axes.axvline(chart.reference, color=INK, linewidth=0.8)
     if chart.margin:
-        axes.axvspan(-chart.margin, chart.margin, color=PALETTE[0], alpha=0.08, linewidth=0)
+        band = axes.axvspan(-chart.margin, chart.margin, color=PALETTE[0], alpha=0.12, linewidth=0)
+        figure.legend([band], [chart.margin_key], loc="outside lower center", fontsize=8)
     axes.hlines(places, chart.values[:, 1], chart.values[:, 2], colors=own_colours, linewidth=2)
     axes.scatter(chart.values[:, 0], places, c=own_colours, zorder=3)
     axes.set_yticks(places, names, fontsize=8)
@@ -57,12 +61,24 @@ def _line_charts(charts: list[LineChart]) -> Figure:
     rows = math.ceil(len(charts) / columns)
     names = {line.name: textwrap.fill(line.name, NAME_WIDTH) for chart in charts for line in chart.lines}
     legend_height = 0.1 * sum(len(name.splitlines()) for name in names.values())
-    figure = Figure((WIDTH, 2.9 * rows + 0.3 + legend_height), layout="constrained")
+    figure = Figure((WIDTH, 2.9 * rows + 0.45 + legend_height), layout="constrained")
     handles: dict[str, Artist] = {}
     for place, chart in enumerate(charts, start=1):
         handles |= _lines(figure.add_subplot(rows, columns, place), chart)
-    figure.legend(handles.values(), [names[name] for name in handles], loc="outside lower center", ncols=2, fontsize=8)
+    entries = [(handle, names[name]) for name, handle in handles.items()] + _key(charts)
+    figure.legend(*zip(*entries, strict=True), loc="outside lower center", ncols=2, fontsize=8)
     return figure
+
+
+def _key(charts: list[LineChart]) -> list[tuple[Artist, str]]:
+    """What the bands and the rings are, if there are any."""
+    lines = [line for chart in charts for line in chart.lines]
+    entries: list[tuple[Artist, str]] = []
+    if any(line.featured and line.low is not None for line in lines):
+        entries.append((Patch(color=GREY, alpha=0.25, linewidth=0), "from the lowest seed to the highest"))
+    if any(line.mark for line in lines):
+        entries.append((Line2D([], [], color=GREY, **RING), "the table's score, at each seed's chosen epoch"))
+    return entries
 
 
 def _lines(axes: Axes, chart: LineChart) -> dict[str, Artist]:
@@ -77,6 +93,8 @@ def _lines(axes: Axes, chart: LineChart) -> dict[str, Artist]:
             (handles[line.name],) = axes.step([0, *line.x], [line.y[0], *line.y], where="pre", **style)
         else:
             (handles[line.name],) = axes.plot(line.x, line.y, marker=".", markersize=3, **style)
+        if line.mark:
+            axes.plot(*line.mark, color=colour, zorder=4, **RING)
         if line.featured and line.low is not None and line.high is not None:
             axes.fill_between(line.x, line.low, line.high, color=colour, alpha=0.08, linewidth=0)
     axes.set(xlabel=chart.x_label, ylabel=textwrap.fill(chart.y_label, 32), ylim=chart.y_limits)

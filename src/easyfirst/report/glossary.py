@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable
 
+from easyfirst.report.basis import on_seeds
+from easyfirst.report.phrases import baseline_name
+from easyfirst.report.rounding import number_writer
 from easyfirst.report.summary import Summary
 
 PAPER = (
@@ -14,8 +17,8 @@ PAPER_NOTE = (
 )
 INTERVAL = (
     "Where the true difference lies, given the luck of the seeds and of the test rows. It is widened for the number "
-    "of comparisons, and for each time that seeds=auto plans to look at the results. So at most about 5% of studies "
-    "hold a false claim."
+    "of comparisons, and for each planned look where seeds are added in steps. So at most about 5% of studies hold a "
+    "false claim."
 )
 ROLES = {
     "Baseline": "What every other method is compared with.",
@@ -34,6 +37,16 @@ CROWD_COLUMNS = {
     "interval": INTERVAL,
     "verdict": "helps or hurts, where the interval lies wholly on one side of zero; otherwise inconclusive.",
 }
+ROW_FILES = {
+    "flagged": "The rows that the audit flagged, the most doubtful first. These are what a cleaning drops or softens.",
+    "difficulties": "Every training row's difficulty by each ranking, for the first seed. Higher is harder.",
+}
+# By task: what a data map's confidence is the mean of, and what it takes for a row to be right.
+DATA_MAP_WORDS = {
+    "classification": ("the probability of its label", "its label is the likeliest"),
+    "multilabel": ("the probability that all its labels are right", "all its labels are"),
+    "regression": ("exp(-error²), with the error in standard deviations of the labels", "it beats guessing the mean"),
+}
 
 
 def difference_name(summary: Summary) -> str:
@@ -45,7 +58,7 @@ def margin(summary: Summary) -> str | None:
     """Such as "±1.00 points". None where nothing says what a small difference is."""
     if summary.verdict.margin is None:
         return None
-    return f"±{summary.metric.show(summary.verdict.margin)} {summary.metric.unit}".strip()
+    return f"±{number_writer(summary.verdict)(summary.verdict.margin)} {summary.metric.unit}".strip()
 
 
 def columns(summary: Summary, names: Iterable[str]) -> dict[str, str]:
@@ -68,12 +81,13 @@ def columns(summary: Summary, names: Iterable[str]) -> dict[str, str]:
             f"The method's {metric.name} minus the baseline's, or the control's{in_unit}, on the seeds that both have."
         ),
         "interval": INTERVAL,
+        "on seeds": "The seeds that the verdict rests on, where the method or the baseline has others too.",
         "updates": "The optimiser's steps in one seed's run.",
         "detectable": "The smallest true difference that these seeds and test rows would confirm four times in five.",
         "macro-F1": "The mean of the classes' F1 scores, in percent. A rare class counts as much as a common one.",
         "max on test": "The best test accuracy of any epoch, as Kesgin & Amasyali (2022) report. It is optimistic.",
         "to baseline": "The updates until the mean test curve first reaches the baseline's score. Empty if never.",
-        "cost": "The training time of all the seeds, with that of the models that ranked the rows.",
+        "cost": "The training time of one run, with that of the models that scored its rows.",
     }
     return {name: meanings[name] for name in names if name in meanings}
 
@@ -95,7 +109,9 @@ def short_key(summary: Summary) -> str:
     key = f"For {summary.metric.name}, {direction} is better; ± is the standard deviation of the seeds."
     if summary.baseline is None or len(summary.methods) == 1:
         return key
-    key += f" Differences are from {summary.baseline.name}, on the seeds that both have."
+    key += f" Differences are from {baseline_name(summary.verdict)}, on the seeds that both have."
+    if any(on_seeds(summary.verdict, method) for method in summary.methods):
+        key += ' Where a row says "on seeds", its difference rests on those alone, and its mean on all its own.'
     key += " Intervals are 95% intervals, widened to allow for the number of comparisons"
     key += " and for adding seeds in steps." if summary.study.plan.looks else "."
     if margin(summary):

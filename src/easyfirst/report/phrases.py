@@ -1,13 +1,17 @@
 """The pieces of a verdict's sentences. They read rightly for any metric, whichever way is better."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from easyfirst.metric import Metric
+from easyfirst.report.hints import Hints, hints_for
+from easyfirst.report.rounding import number_writer
 from easyfirst.statistics.judging import Judgement
 from easyfirst.study.results import MethodRuns
 from easyfirst.study.verdict import Verdict
+from easyfirst.training.cost import Cost
 
 AGAINST_A_CONTROL = {
     "helps": "beats",
@@ -26,6 +30,12 @@ METRICS_IN_WORDS = {
 }
 
 
+def baseline_name(verdict: Verdict) -> str:
+    """A user's name may be any word, such as "all", and must not be read as part of the sentence."""
+    assert verdict.baseline
+    return "vanilla" if verdict.baseline.name == "vanilla" else f'the baseline "{verdict.baseline.name}"'
+
+
 def is_plain(method: MethodRuns) -> bool:
     """Whether it trains on every row in every epoch."""
     return method.listing.settings.keys().isdisjoint(["ranking", "selection", "clean"])
@@ -35,6 +45,13 @@ def plain_control(verdict: Verdict, candidate: MethodRuns) -> MethodRuns | None:
     """The one that trains on every row, for as many updates as the candidate."""
     controls = verdict.controls(candidate)
     return next((each for each in controls if is_plain(each) and "updates" in each.listing.settings), None)
+
+
+def scoring_cost(method: MethodRuns) -> Cost:
+    """What one run needs to have its rows scored: the mean over its seeds. A scorer that they share counts in full."""
+    costs = [cost for run in method.runs for cost in run.scorers.values()]
+    seeds = len(method.runs)
+    return Cost(round(sum(cost.updates for cost in costs) / seeds), sum(cost.seconds for cost in costs) / seeds)
 
 
 def waiting_controls(verdict: Verdict, candidate: MethodRuns) -> list[str]:
@@ -71,6 +88,17 @@ class Phrases:
         assert self.verdict.baseline
         return self.verdict.baseline
 
+    @property
+    def baseline_name(self) -> str:
+        return baseline_name(self.verdict)
+
+    @cached_property
+    def hints(self) -> Hints:
+        return hints_for(self.verdict.study)
+
+    def signed(self, difference: float) -> str:
+        return number_writer(self.verdict, signed=True)(difference)
+
     def gain(self, method: MethodRuns) -> Judgement | None:
         """Its judgement against the baseline, or None where there is no verdict."""
         gain = self.verdict.gains.get(method.name)
@@ -89,7 +117,7 @@ class Phrases:
     def difference(self, judgement: Judgement) -> str:
         """Such as: +1.20 (interval +0.40 to +2.00, 5 seeds)."""
         name = "" if self.metric.name == "accuracy" else f"{self.metric_name} "
-        return f"{name}{self.metric.show(judgement.delta, signed=True)} ({self._interval(judgement)})"
+        return f"{name}{self.signed(judgement.delta)} ({self._interval(judgement)})"
 
     def at_equal_updates(self, candidate: MethodRuns) -> list[str]:
         """A shorter run is not to be blamed for losing to a longer one."""
@@ -115,24 +143,27 @@ class Phrases:
         elif gain.verdict == "inconclusive":
             sentences.append("These seeds and test rows are too few to confirm any gain.")
 
+        auto = self.hints.auto_seeds
         if looks and self.verdict.is_decided(method):
             stop = "has stopped, since more seeds would be unlikely to settle it"
             if gain.seeds >= looks[-1]:
                 stop = f"has stopped at its limit of {looks[-1]}"
-            sentences.append(f"seeds=auto {stop}. What would help now is more test rows, or a wider margin=.")
+            sentences.append(f"{auto} {stop}. What would help now is more test rows, or a wider margin=.")
         elif method.runs:
-            sentences.append("To settle it, give compare seeds=auto, which adds seeds without adding false claims.")
+            sentences.append(f"To settle it, give compare {auto}, which adds seeds without adding false claims.")
         else:
             sentences.append("To settle it, plan a larger number of seeds, and judge them once.")
         return sentences
 
     def _change(self, method: MethodRuns) -> str:
         """Such as: gains 1.20 points over vanilla (interval +0.40 to +2.00, 5 seeds)."""
-        gain, baseline = self.verdict.gains[method.name], self.baseline.name
+        gain, baseline = self.verdict.gains[method.name], self.baseline_name
         size = abs(gain.delta)
         if not self.metric.higher_is_better:
-            direction = "lowers" if gain.delta <= 0 else "raises"
-            change = f"{direction} the {self.metric_name} of {baseline} by {self._bare_amount(size)}"
+            direction = "lower" if gain.delta <= 0 else "higher"
+            if self.metric.name == "score":  # The name does not say which way is better.
+                direction += ", better" if gain.delta <= 0 else ", worse"
+            change = f"has a {direction} {self.metric_name} than {baseline}, by {self._bare_amount(size)}"
         elif gain.delta >= 0:
             change = f"gains {self.amount(size)} over {baseline}"
         else:
@@ -140,7 +171,7 @@ class Phrases:
         return f"{change} ({self._interval(gain)})"
 
     def _cost(self, method: MethodRuns) -> str:
-        """The end of a sentence: its updates against the baseline's, and what scoring the rows took."""
+        """The end of a sentence: one run's updates against the baseline's, and what scoring its rows took."""
         if not method.runs:
             return ""
         own, usual = method.updates or 0, self.baseline.updates or 0
@@ -148,19 +179,19 @@ class Phrases:
         if own != usual:
             cost = f", with {'more' if own > usual else 'fewer'} updates ({own:,} against {usual:,})"
         purpose = "to audit the labels" if "clean" in method.listing.settings else "to score the rows"
-        if updates := sum(each.updates for each in method.scorer_costs):
+        scoring = scoring_cost(method)
+        if updates := scoring.updates:
             return f"{cost}, and {updates:,} more {purpose}"
-        if seconds := sum(each.seconds for each in method.scorer_costs):
+        if seconds := scoring.seconds:
             return f"{cost}, and {seconds:,.1f} seconds {purpose}"
         return cost
 
     def _interval(self, gain: Judgement) -> str:
-        metric = self.metric
-        low, high = np.clip([gain.low, gain.high], -100, 100) if metric.is_percent else (gain.low, gain.high)
-        return f"interval {metric.show(low, signed=True)} to {metric.show(high, signed=True)}, {gain.seeds} seeds"
+        low, high = np.clip([gain.low, gain.high], -100, 100) if self.metric.is_percent else (gain.low, gain.high)
+        return f"interval {self.signed(low)} to {self.signed(high)}, {gain.seeds} seeds"
 
     def _bare_amount(self, value: float) -> str:
-        return f"{self.metric.show(value)} {self.metric.unit}".strip()
+        return f"{number_writer(self.verdict)(value)} {self.metric.unit}".strip()
 
     def _room_to_improve(self) -> float:
         """How far the baseline is from a perfect score, where that is known."""

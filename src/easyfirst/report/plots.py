@@ -94,7 +94,10 @@ def map_plot(data_map: DataMap) -> dict:
 
 
 def _drawn(chart: LineChart, line: Line, x: Axis, y: Axis) -> dict:
-    """`points` are what the page's script reads out: each one's place, and its x and y as text."""
+    """`points` are what the page's script reads out: each one's place, and its x and y as text.
+
+    `resting` is the value that the legend shows until then.
+    """
     known = np.isfinite(line.y)
     across, down = x.place(line.x[known]), 100 - y.place(line.y[known])
     pattern = ",.4g" if chart.decimals is None else f",.{chart.decimals}f"
@@ -102,7 +105,11 @@ def _drawn(chart: LineChart, line: Line, x: Axis, y: Axis) -> dict:
         [float(place), f"{own_x:,.10g}", format(own_y, pattern)]
         for place, own_x, own_y in zip(across, line.x[known], line.y[known], strict=True)
     ]
-    drawn = {"line": line, "points": points, "path": _path(across, down), "band": "", "dots": ""}
+    drawn = {"line": line, "points": points, "path": _path(across, down), "band": "", "dots": "", "mark": ""}
+    drawn["resting"] = points[-1][2] if points else ""
+    if line.mark:
+        drawn["mark"] = f"M{x.place(line.mark[0]):g} {100 - y.place(line.mark[1]):g}h0"
+        drawn["resting"] = format(line.mark[1], pattern)
     if chart.steps:
         return drawn | {"path": _path(np.repeat([0, *across], 2)[1:-1], np.repeat(down, 2))}
     if line.low is not None and line.high is not None:

@@ -56,6 +56,7 @@ def make_section(summary: Summary, details: Details, looks: Looks, figure_files:
         shown = _shown(summary, details, looks, figure_files, frames["recall.csv"])
         html = render("study.html", section=shown, looks=looks)
         figures = [link for links in shown["files"].values() for link in links.values()]
+        figures += shown["row_files"].values()
     return Section(
         name=summary.study.name,
         anchor=summary.anchor,
@@ -74,13 +75,24 @@ def make_section(summary: Summary, details: Details, looks: Looks, figure_files:
 def _latex(summary: Summary) -> list[str]:
     caption = f"{summary.study.name}: {summary.caption}. {glossary.short_key(summary)}"
     comments = [*summary.advice.warnings, *provenance_lines(summary)]
-    return latex_table(summary.anchor, caption, tables.readable(summary), comments)
+    floats = latex_table(summary.anchor, caption, tables.readable(summary), comments)
+    if len(controls := tables.against_controls(summary)):
+        caption = f"{summary.study.name}: each candidate against its controls, as the candidate minus the control."
+        floats += latex_table(f"{summary.anchor}-controls", caption, controls)
+    return floats
 
 
 def _is_only_a_base_model(summary: Summary) -> bool:
     """CIFT's base model alone has nothing to be compared with, and a sweep has many."""
     runs = [run for method in summary.methods for run in method.runs]
     return len(summary.methods) == 1 and any("crowd" in run.config for run in runs)
+
+
+def _about_the_rings(summary: Summary) -> str:
+    words = "A ring is the table's score. Each seed counts at its own chosen epoch, so a ring may lie off its line."
+    if all(charts.choosing_scores(run, summary.metric) for method in summary.methods for run in method.runs):
+        return f"{words} It stands at the mean of those epochs."
+    return f"{words} Where the runs did not record those epochs, it stands at the line's end."
 
 
 def _shown(
@@ -103,12 +115,15 @@ def _shown(
         "map": data_map,
     }
     files = {name: figure_files.add(f"{summary.anchor}-{name}", chart) for name, chart in every_chart.items() if chart}
+    row_tables = details.row_tables.items()
     return {
         "summary": summary,
         "files": files,
+        "row_files": {name: figure_files.add_table(f"{summary.anchor}-{name}", rows) for name, rows in row_tables},
         "bars": plots.interval_bars(tables.rows_by_role(summary), margin),
         "control_bars": plots.interval_bars(tables.control_rows(summary), margin),
         "plots": {name: plots.line_plot(chart) for name, chart in line_charts.items() if chart},
+        "about_the_rings": _about_the_rings(summary),
         "recall": recall_grid(recalls),
         "agreement": agreement,
         "map": plots.map_plot(data_map) if data_map else None,

@@ -13,6 +13,7 @@ from easyfirst.data.exports import slug
 from easyfirst.formulas import FORMULAS, MacroF1
 from easyfirst.metric import ACCURACY, Metric
 from easyfirst.report.advice import Advice
+from easyfirst.report.basis import gain_seeds
 from easyfirst.statistics.estimates import mean_interval
 from easyfirst.study.record import RunRecord
 from easyfirst.study.results import MethodRuns
@@ -24,6 +25,7 @@ COLUMNS = [
     *("updates_to_baseline", "total_updates", "total_seconds", "failed_seeds", "published"),
     *("metric", "value", "value_low", "value_high", "role", "paired_seeds", "margin", "rate"),
     *("seed_numbers", "command", "commit", "versions"),  # provenance.py fills these in.
+    "paired_seed_numbers",
 ]
 
 
@@ -114,6 +116,7 @@ class Summary:
         if gain := self.verdict.gains.get(method.name):
             cells |= {"verdict": gain.verdict, "delta": gain.delta, "delta_low": gain.low, "delta_high": gain.high}
             cells |= {"p_holm": gain.p_holm, "detectable": gain.detectable, "paired_seeds": gain.seeds}
+            cells["paired_seed_numbers"] = ", ".join(map(str, gain_seeds(self.verdict, method)))
             cells["margin"] = self.verdict.margin
         return cells
 

@@ -6,8 +6,9 @@ from typing import TypedDict
 
 import pandas as pd
 
+from easyfirst.report.rounding import number_writer
 from easyfirst.report.summary import Summary
-from easyfirst.report.tables import methods_by_role, number_writer
+from easyfirst.report.tables import methods_by_role
 
 
 class Cell(TypedDict):
@@ -59,8 +60,9 @@ def sweep_grid(rows: Sequence[Row]) -> Grid | None:
 
 def _cell(summary: Summary, result: pd.Series) -> Cell:
     has_difference = result["verdict"] != "baseline" and pd.notna(result["delta"])
-    difference = number_writer(summary, signed=True)(result["delta"]) if has_difference else ""
-    return Cell(score=number_writer(summary)(result["value"]), difference=difference, verdict=result["verdict"])
+    difference = number_writer(summary.verdict, signed=True)(result["delta"]) if has_difference else ""
+    score = number_writer(summary.verdict)(result["value"])
+    return Cell(score=score, difference=difference, verdict=result["verdict"])
 
 
 def _order(row: Row, names: list[str]) -> list:

@@ -21,7 +21,7 @@ def write_tables(sections: Sequence[Section], trials: Sequence[Trial], folder: P
     for name, own in frames.items():
         filled = [frame for frame in own if len(frame)]
         if filled or name == "summary.csv":
-            write_csv(pd.concat(filled or own).round(6), folder / name)
+            write_csv(_rounded(pd.concat(filled or own)), folder / name)
             names.append(name)
 
     markdown = [section.markdown for section in sections]
@@ -33,3 +33,10 @@ def write_tables(sections: Sequence[Section], trials: Sequence[Trial], folder: P
     (folder / "summary.md").write_text("\n".join(markdown), "utf-8")
     (folder / "summary.tex").write_text(latex_file(floats), "utf-8")
     return [*names, "summary.md", "summary.tex"]
+
+
+def _rounded(table: pd.DataFrame) -> pd.DataFrame:
+    """To six decimals; or, under 1, to six digits, so that a tiny error does not become 0."""
+    for name in table.select_dtypes("float"):
+        table[name] = [float(f"{value:.6g}") if abs(value) < 1 else round(value, 6) for value in table[name]]
+    return table

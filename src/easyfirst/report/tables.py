@@ -3,14 +3,15 @@
 Each is a DataFrame of text. Where its index has a name, that holds the heading under which each row stands.
 """
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
+from easyfirst.report.basis import on_seeds
 from easyfirst.report.glossary import ROLES, difference_name
-from easyfirst.report.phrases import waiting_controls
+from easyfirst.report.phrases import scoring_cost, waiting_controls
+from easyfirst.report.rounding import number_writer
 from easyfirst.report.summary import Summary, published
 from easyfirst.study.results import MethodRuns
 
@@ -46,6 +47,7 @@ def readable(summary: Summary) -> pd.DataFrame:
         "seeds": seeds(rows),
         summary.metric.name: _scores(summary, rows),
         **_comparison(summary, rows),
+        "on seeds": pd.Series([on_seeds(summary.verdict, method) for method in methods_by_role(summary)], rows.index),
         "updates": formatted(rows["updates"], "{:,.0f}"),
     }
     return _without_empty_columns(cells)
@@ -61,7 +63,7 @@ def other_measures(summary: Summary) -> pd.DataFrame:
         "macro-F1": formatted(rows["macro_f1"].where(rows["metric"] != "macro_f1"), "{:.2f}"),
         "max on test": formatted(rows["max_test_accuracy"], "{:.2f}"),
         "to baseline": formatted(rows["updates_to_baseline"], "{:,.0f}"),
-        "cost": formatted(rows["total_seconds"], "{:,.0f} s"),
+        "cost": formatted(pd.Series(map(_seconds, methods_by_role(summary)), rows.index), "{:,.1f} s"),
     }
     return _without_empty_columns(cells)
 
@@ -115,30 +117,6 @@ def groups(cells: pd.DataFrame) -> list[tuple[str | None, list[list[str]]]]:
     return list(found.items())
 
 
-def decimals(summary: Summary) -> int | None:
-    """One number of decimals for a whole table: four digits of the smallest score, and two of the narrowest interval.
-
-    None where the scores are so small or so large that they need an exponent.
-    """
-    if summary.metric.is_percent:
-        return 2
-    rows = summary.table
-    score = rows["value"].abs().min()
-    if not 1e-4 < score < 1e9:
-        return None
-    narrowest = (rows["delta_high"] - rows["delta_low"]).min()
-    for_score = 3 - math.floor(math.log10(score))
-    for_interval = 1 - math.floor(math.log10(narrowest)) if narrowest > 0 else 0
-    return max(0, for_score, min(for_interval, for_score + 3))
-
-
-def number_writer(summary: Summary, signed: bool = False) -> Callable[[float], str]:
-    """Writes a score or a difference. A missing one is empty."""
-    places, sign = decimals(summary), "+" if signed else ""
-    pattern = f"{sign}.4g" if places is None else f"{sign},.{places}f"
-    return lambda value: "" if pd.isna(value) else format(value, pattern)
-
-
 def formatted(values: pd.Series, pattern: str) -> pd.Series:
     texts = ["" if pd.isna(value) else pattern.format(value) for value in values]
     return pd.Series(texts, values.index, dtype=str)
@@ -161,12 +139,19 @@ def spread(method: MethodRuns) -> float:
 
 
 def _scores(summary: Summary, rows: pd.DataFrame) -> pd.Series:
-    write = number_writer(summary)
+    write = number_writer(summary.verdict)
     texts = []
     for mean, method in zip(rows["value"], methods_by_role(summary), strict=True):
         deviation = write(spread(method))
         texts.append(f"{write(mean)} ± {deviation}" if deviation else write(mean))
     return pd.Series(texts, rows.index, dtype=str)
+
+
+def _seconds(method: MethodRuns) -> float:
+    """Of one run, with the scoring of its rows."""
+    if not method.runs:
+        return np.nan
+    return float(np.mean([run.cost.seconds for run in method.runs])) + scoring_cost(method).seconds
 
 
 def _comparison(summary: Summary, rows: pd.DataFrame) -> dict[str, pd.Series]:
@@ -180,7 +165,7 @@ def _comparison(summary: Summary, rows: pd.DataFrame) -> dict[str, pd.Series]:
 
 
 def _shown(summary: Summary, values: pd.Series, signed: bool = False) -> pd.Series:
-    return pd.Series(list(map(number_writer(summary, signed), values)), values.index, dtype=str)
+    return pd.Series(list(map(number_writer(summary.verdict, signed), values)), values.index, dtype=str)
 
 
 def _without_empty_columns(cells: dict[str, pd.Series]) -> pd.DataFrame:

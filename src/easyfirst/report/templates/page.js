@@ -8,6 +8,7 @@ function makeInteractive(chart) {
   const restingTitle = title.textContent;
   const lines = [...chart.querySelectorAll(".legend button")].map((button, place) => ({
     button,
+    resting: button.querySelector("b").textContent,
     drawing: svg.children[place],
     points: JSON.parse(button.dataset.points).map(([at, x, y]) => ({ at, x, y })),
   }));
@@ -23,15 +24,15 @@ function makeInteractive(chart) {
     return point.at === stop.at ? point.y : `${point.y} at ${point.x}`;
   }
 
-  // Without a stop, each line shows its last value.
+  // Without a stop, each line shows what it did at first.
   function readAt(place) {
     const stop = stops[place];
     current = stop ? place : stops.length;
     cursor.hidden = !stop;
     if (stop) cursor.style.left = `${stop.at}%`;
     title.textContent = stop ? `At ${stop.x} ${chart.dataset.xLabel}` : restingTitle;
-    for (const { button, points } of lines) {
-      button.querySelector("b").textContent = stop ? reading(points, stop) : points.at(-1)?.y;
+    for (const { button, points, resting } of lines) {
+      button.querySelector("b").textContent = stop ? reading(points, stop) : resting;
     }
   }
 
