@@ -180,7 +180,7 @@ def test_shards_are_joined_in_the_order_of_their_numbers(read):
     [
         ("one.csv", 'Text\n" purr, purr "\n""\n\nNA\n', {}),
         ("plain.csv", "text\npurr, purr\n\n \nNA\n\n", {}),
-        ("two.csv", 'id,text\n0,"purr, purr"\n1,\n,\n2, \n3,NA\n', {}),
+        ("two.csv", 'id,text\n0,"purr, purr"\n1,\n\n \n,\n3,NA\n', {}),
         ("bare.txt", "purr, purr\n\n\nNA\n", {"names": ["text"]}),
         ("lines.jsonl", '{"text": "purr, purr"}\n{"text": ""}\n\n{"text": null}\n{"text": "NA"}\n', {}),
     ],

@@ -1,7 +1,7 @@
 """Finding a table's columns, and reading their cells."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +22,21 @@ def with_origin(table: pa.Table, name: str | Path) -> pa.Table:
 
 def origin(table: pa.Table) -> str:
     return (table.schema.metadata or {}).get(ORIGIN, b"the data").decode(errors="replace")
+
+
+def with_header(
+    file: Path, first_row: list[str], names: Sequence[str] | None, columns_from: Callable[[int], list]
+) -> pa.Table:
+    """A table whose columns are called `names`, or else by its first row. `columns_from` cuts them from a row on."""
+    if not names:
+        # Only the first column may stay unnamed, since it may be pandas' index.
+        header = [name if name.strip() or place == 0 else f"Unnamed: {place}" for place, name in enumerate(first_row)]
+        return pa.table(columns_from(1), names=header)
+    names = [str(name) for name in names]
+    if len(names) != len(first_row):
+        raise InputError(f"{file} has {len(first_row)} columns, where these are expected: {', '.join(names)}.")
+    has_this_header = [cell.strip().casefold() for cell in first_row] == [name.casefold() for name in names]
+    return pa.table(columns_from(1 if has_this_header else 0), names=names)
 
 
 def examples(names: Sequence[str] | np.ndarray, most: int = 5) -> str:

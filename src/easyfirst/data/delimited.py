@@ -2,7 +2,9 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from itertools import chain, dropwhile, islice
 from pathlib import Path
 from typing import TextIO
@@ -11,24 +13,52 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from easyfirst.messages import InputError
+from easyfirst.data.columns import with_header
+from easyfirst.messages import InputError, counted, say
 
 SEPARATORS = "\t;,|"  # In order of trust: a column's name is likelier to hold a comma than a tab.
 SAMPLE = 2**20  # The characters from which a separator is chosen
 BATCH = 2**17  # Cells
+NAMED_SEPARATOR = re.compile(r'(?i)"?sep=(.)"?\s*')  # A first line for Excel
+UCI_SUFFIXES = {".data", ".train", ".test"}  # These may open with comments, which start with |.
 
 csv.field_size_limit(2**31 - 1)  # The default, 131,072 characters, is shorter than some documents.
 
 
-def read_delimited(file: Path, text: TextIO, quotes: bool, names: Sequence[str] | None, blank_lines: bool) -> pa.Table:
-    """The table in `text`, which is the open `file`. `read_table` explains the rest."""
-    lines = dropwhile(str.isspace, text)
-    start = [*islice(lines, 1), *text.readlines(SAMPLE)]
-    if not start:
-        raise InputError(f"{file} is empty.")
-    found = _separator("".join(start), quotes, names)
-    separator, keeps_blanks = found or "\t", blank_lines and found is None
-    columns = _columns(_rows(file, chain(start, text), separator, quotes, keeps_blanks))
+class StrayQuote(InputError):
+    """A quotation mark that opens a cell, and does not close it."""
+
+
+def read_delimited(
+    file: Path,
+    opened: Callable[[], AbstractContextManager[TextIO]],
+    quotes: bool,
+    names: Sequence[str] | None,
+    blank_lines: bool,
+) -> pa.Table:
+    """The table in `file`, whose text `opened` gives. `read_table` explains the rest."""
+    try:
+        with opened() as text:
+            return _table(file, text, quotes, names, blank_lines)
+    except StrayQuote:
+        # Plain TSV has no quoting. The file is that if every line has the same number of tabs.
+        with opened() as text:
+            tabs = {line.count("\t") for line in text if line.strip()}
+        if not quotes or len(tabs) > 1 or tabs == {0}:
+            raise
+    say(f"The quotation marks in {file.name} do not enclose its cells, so they are read as text.")
+    return read_delimited(file, opened, False, names, blank_lines)
+
+
+def _table(file: Path, text: TextIO, quotes: bool, names: Sequence[str] | None, blank_lines: bool) -> pa.Table:
+    start = text.readlines(SAMPLE)
+    if named := NAMED_SEPARATOR.fullmatch(start[0] if start else ""):
+        start[0] = "\n"  # It still counts, where a message numbers the lines.
+    if file.suffix.lower() in UCI_SUFFIXES:
+        start = ["\n" if line.startswith("|") else line for line in start]
+    found = named[1] if named else _separator("".join(dropwhile(str.isspace, start)), quotes, names)
+    separator = found or "\t"
+    columns = _columns(_rows(file, chain(start, text), separator, quotes, blank_lines))
     if quotes:
         _refuse_swallowed_rows(file, columns, separator)
 
@@ -37,45 +67,49 @@ def read_delimited(file: Path, text: TextIO, quotes: bool, names: Sequence[str] 
         raise InputError(f"{file} is empty.")
     if not (names and len(names) == len(columns)):
         columns = [columns[place] for place in np.flatnonzero(filled.any(axis=1))]
-    if not keeps_blanks and not filled.any(axis=0).all():
-        columns = [column.filter(filled.any(axis=0)) for column in columns]
-    header = [column[0].as_py() for column in columns]
-    if not names:
-        return pa.table([column[1:] for column in columns], names=_named(header))
-
-    names = [str(name) for name in names]
-    if len(names) != len(columns):
-        raise InputError(f"{file} has {len(columns)} columns, where these are expected: {', '.join(names)}.")
-    if [cell.strip().casefold() for cell in header] == [name.casefold() for name in names]:
-        columns = [column[1:] for column in columns]  # The file has this very header.
-    return pa.table(columns, names=names)
+    is_row = filled.any(axis=0)
+    if blank_lines:
+        is_row[0 if names else is_row.argmax() :] = True  # Nothing above the header is a row.
+    if not is_row.all():
+        columns = [column.filter(is_row) for column in columns]
+    first_row = [column[0].as_py() for column in columns]
+    return with_header(file, first_row, names, lambda first: [column[first:] for column in columns])
 
 
-def _rows(file: Path, lines: Iterator[str], separator: str, quotes: bool, keeps_blanks: bool) -> Iterator[list[str]]:
-    """Every row, the header too, made as wide as the first. Blank lines at the end are never rows."""
+def _rows(file: Path, lines: Iterator[str], separator: str, quotes: bool, blank_lines: bool) -> Iterator[list[str]]:
+    """Every row, the header too, made as wide as the first. Blank lines at the start and the end are never rows."""
     reader = csv.reader(
         lines, delimiter=separator, quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE, strict=True
     )
-    width, blanks = 0, 0
+    first_line, width, blanks = 0, 0, 0
     try:
         for row in reader:
-            if not row:
+            if width == 1 and not row:
                 blanks += 1
                 continue
-            width = width or len(row)
+            if width != 1 and len(row) <= 1 and not "".join(row).strip():
+                continue
+            if not width:
+                first_line, width = reader.line_num, len(row)
             if len(row) > width:
-                raise csv.Error(f"Expected {width} fields in line {reader.line_num}, saw {len(row)}")
-            if keeps_blanks:
+                raise InputError(
+                    f"In {file}, line {first_line} has {counted(width, 'cell')}, but line {reader.line_num} has "
+                    f"{len(row)}. The table must start the file, with no title above it, and a cell that holds the "
+                    "separator, such as a number with a decimal comma, needs quotes. If the file has no header, name "
+                    "its columns, as in data.columns=[text,label]."
+                )
+            if blank_lines:
                 yield from [[""]] * blanks
             blanks = 0
             yield row if len(row) == width else row + [""] * (width - len(row))
     except csv.Error as error:
-        raise InputError(
-            f"Cannot read {file}: {error}. The header must be its first line, with no title above it, and a cell that "
-            "holds the separator, such as a number with a decimal comma, needs quotes. If quotation marks in text "
-            "data are only text, set data.quotes=false. If the file has no header, name its columns, as in "
-            "data.columns=[text,label]."
+        raise StrayQuote(
+            f"In {file}, a quotation mark at or before line {reader.line_num} does not enclose its cell ({error}). If "
+            "quotation marks are only text, set data.quotes=false. Otherwise, write each one inside a cell twice, "
+            "and leave no title above the header."
         ) from error
+    if not width:
+        raise InputError(f"{file} is empty.")
 
 
 def _columns(rows: Iterator[list[str]]) -> list[pa.ChunkedArray]:
@@ -98,26 +132,53 @@ def _separator(start: str, quotes: bool, names: Sequence[str] | None) -> str | N
     if quotes:
         start = re.sub(r'"[^"]*"', "", start)
     lines = start.splitlines() or [""]
-    found = [separator for separator in SEPARATORS if separator in lines[0]]
-    if names:  # The first line is a row of data, whose text may hold other separators by chance.
-        found.sort(key=lambda separator: sum(separator not in line for line in lines))
-    return found[0] if found else None
-
-
-def _named(header: list[str]) -> list[str]:
-    """The header, with a name for each unnamed column but the first, which may be pandas' index."""
-    return [name if name.strip() or place == 0 else f"Unnamed: {place}" for place, name in enumerate(header)]
+    if not names:
+        return next((separator for separator in SEPARATORS if separator in lines[0]), None)
+    # The first line is no header, so it has no more say than the others. Text may hold a separator by chance.
+    found = [separator for separator in SEPARATORS if separator in start]
+    return min(found, key=lambda separator: sum(separator not in line for line in lines), default=None)
 
 
 def _refuse_swallowed_rows(file: Path, columns: list[pa.ChunkedArray], separator: str) -> None:
     """Two stray quotation marks make one cell of all the rows between them. Such a cell has their separators."""
-    least_breaks = 1 if separator == "\t" else 20  # Verse has commas.
-    for column in columns:
+    least_breaks = 1 if separator == "\t" else 20  # Sentences have commas.
+    for place, column in enumerate(columns):
         cells = column.filter(pc.match_substring(column, "\n"))
         breaks, separators, indents = (pc.count_substring(cells, mark).to_numpy() for mark in ("\n", separator, "\n\t"))
         like_rows = (separators == breaks * (len(columns) - 1)) & (separators > 0) & (indents == 0)
-        if len(found := np.flatnonzero(like_rows & (breaks >= least_breaks))):
-            raise InputError(
-                f"In {file}, the quotation mark before {cells[found[0]].as_py()[:40]!r} swallows the next "
-                f"{breaks[found[0]]} rows. If quotation marks in text data are only text, set data.quotes=false."
-            )
+        suspects = cells.filter(like_rows & (breaks >= least_breaks)).to_pylist()
+        known = _known_values(columns, place) if suspects else {}
+        for cell in suspects:
+            lines = (separator * place + cell).split("\n")
+            if _may_be_rows([line.split(separator) for line in lines], len(columns), known):
+                raise InputError(
+                    f"In {file}, the quotation mark before {cell[:40]!r} swallows the next {len(lines) - 1} rows. If "
+                    "quotation marks are only text, set data.quotes=false. If that is really one cell, save the "
+                    "table as JSON Lines or Parquet."
+                )
+
+
+def _known_values(columns: list[pa.ChunkedArray], left_out: int) -> dict[int, set[str]]:
+    """By their places, the values of the columns in which a new row seldom has a new value, such as classes."""
+    known = {}
+    for place, column in enumerate(columns):
+        counts = Counter(map(_form, column[1:].to_pylist()))
+        if place != left_out and list(counts.values()).count(1) < len(column) / 20:
+            known[place] = set(counts)
+    return known
+
+
+def _may_be_rows(rows: list[list[str]], width: int, known: dict[int, set[str]]) -> bool:
+    """Whether a cell's lines, cut at the separators, would fit the table. The last lacks its later cells."""
+    if any(len(row) != width for row in rows[:-1]):
+        return False
+    for place, values in known.items():
+        pieces = [row[place] for row in rows if place < len(row)]
+        if values.isdisjoint(map(_form, pieces)):
+            return False
+    return True
+
+
+def _form(cell: str) -> str:
+    """All numbers count as one value."""
+    return re.sub(r"-?\d[\d.,]*", "0", cell)

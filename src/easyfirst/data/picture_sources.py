@@ -14,7 +14,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from easyfirst.data.class_folders import read_class_folders
-from easyfirst.data.columns import TEXT, find_column, holds_text, matching_columns, origin, strings, with_origin
+from easyfirst.data.columns import (
+    TEXT,
+    find_column,
+    holds_bytes,
+    holds_text,
+    matching_columns,
+    origin,
+    strings,
+    with_origin,
+)
 from easyfirst.data.files import local_copy
 from easyfirst.data.labels import label_key, label_names
 from easyfirst.data.pictures import is_picture
@@ -35,10 +44,19 @@ class PictureSource:
 
 
 def picture_column(table: pa.Table, image_column: str, setting: str = "data.image_column") -> str:
-    """The column of pictures. Where there is no `image`, it is `file_name`."""
-    if image_column == "image" and not matching_columns(table, "image") and matching_columns(table, "file_name"):
-        image_column = "file_name"
+    """The column of pictures. Where there is no `image`, it is `file_name`, or else the only one that holds any."""
+    if image_column == "image" and not matching_columns(table, "image"):
+        named = list(zip(table.column_names, table.columns, strict=True))
+        embedded = [name for name, column in named if holds_bytes(column)]
+        found = matching_columns(table, "file_name") or embedded or [name for name, cells in named if _are_paths(cells)]
+        if len(found) == 1:
+            image_column = found[0]
     return find_column(table, image_column, f"Choose one with {setting}=NAME.")
+
+
+def _are_paths(column: pa.ChunkedArray) -> bool:
+    """Whether a column starts with the paths of pictures."""
+    return holds_text(column) and any(map(is_picture, strings(column[:10])))
 
 
 def open_source(

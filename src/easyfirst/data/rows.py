@@ -11,10 +11,10 @@ import pyarrow as pa
 
 from easyfirst.data.columns import column_list, find_column, matching_columns, origin, strings
 from easyfirst.data.corpus import SPLITS, Corpus, label_array
-from easyfirst.data.label_sets import separator_in
 from easyfirst.data.labels import label_key, label_names, why_unlabelled
 from easyfirst.data.sources import SPLIT_NAMES, read_splits
-from easyfirst.data.targets import read_targets
+from easyfirst.data.stray_rows import refuse_stray_rows, refuse_summed_labels
+from easyfirst.data.targets import Targets, read_targets
 from easyfirst.messages import InputError
 
 
@@ -83,7 +83,7 @@ def read_rows(
         raise InputError(f"{origin(tables['train'])} has a header, but no rows. Check the file.")
     for split, table in tables.items():
         if len(table) and matching_columns(table, label_column):
-            _refuse_stray_rows(table, label_column, headerless=bool(columns) and split == "train")
+            refuse_stray_rows(table, label_column, headerless=bool(columns) and split == "train")
     indices = {split: np.arange(len(table)) for split, table in tables.items()}
 
     whole = tables["train"]
@@ -103,6 +103,9 @@ def read_rows(
     targets = read_targets(tables, indices, label_columns, task, classes, numbers_classes)
     index = np.concatenate([indices[split] for split in tables])
     codes = np.concatenate([np.full(len(table), SPLITS.index(split), np.uint8) for split, table in tables.items()])
+    if targets.labels.ndim == 1:
+        for split, table in tables.items():
+            refuse_summed_labels(table, _as_numbers(targets)[codes == SPLITS.index(split)])
     table = pa.table({"split": codes, "index": index, "label": label_array(targets.labels)})
     if group_column is not None:
         table = table.append_column("group", pa.array(_groups(tables, indices, group_column)))
@@ -159,23 +162,8 @@ def _groups(tables: Mapping[str, pa.Table], indices: Mapping[str, np.ndarray], g
     return pd.factorize(pd.concat(parts))[0]
 
 
-def _refuse_stray_rows(table: pa.Table, label_column: str, headerless: bool) -> None:
-    """A header or a line of totals among the rows would make a class of its own."""
-    column = find_column(table, label_column, "")
-    labels = label_names(table[column])
-    lone = ~labels.duplicated(keep=False)
-    if headerless and lone.iloc[0] and lone.sum() == 1 and not separator_in(labels[:1]):
-        raise InputError(
-            f"The first row of {origin(table)} seems to be a header: no other row has its label, {labels.iloc[0]!r}. "
-            "data.columns is for files with no header, so remove that setting. If it is a row of data, move it down."
-        )
-    header = [name.strip().casefold() for name in table.column_names]
-    named = np.flatnonzero(labels == column.strip())
-    if len(named) and _cells_of(table, named[0]) == header:
-        raise InputError(f"In {origin(table)}, row {named[0]} (from 0) repeats the header. Remove it.")
-    if lone.iloc[-1] and {"total", "totals", "grand total"} & set(_cells_of(table, len(table) - 1)):
-        raise InputError(f"The last row of {origin(table)} seems to hold totals. Remove it.")
-
-
-def _cells_of(table: pa.Table, row: int) -> list[str]:
-    return [str(column[int(row)].as_py()).strip().casefold() for column in table.columns]
+def _as_numbers(targets: Targets) -> np.ndarray:
+    """Each row's one label as a number, or NaN for a class that is called otherwise."""
+    if not targets.classes:
+        return targets.labels.astype(float)
+    return pd.to_numeric(pd.Series(targets.classes), errors="coerce").to_numpy(float)[targets.labels]

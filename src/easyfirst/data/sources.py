@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from easyfirst.data.columns import UNNAMED, examples, is_plain, origin, with_origin
+from easyfirst.data.columns import UNNAMED, examples, is_plain, origin, strings, with_origin
 from easyfirst.data.corpus import SPLITS
+from easyfirst.data.delimited import UCI_SUFFIXES
 from easyfirst.data.downloads import from_hub
 from easyfirst.data.files import is_url, local_copy
-from easyfirst.data.tables import SUFFIXES, map_parquet, read_table, refuse_needless_names, table_suffix
+from easyfirst.data.tables import SUFFIXES, WORKBOOKS, map_parquet, read_table, refuse_needless_names, table_suffix
 from easyfirst.digests import visible_names
 from easyfirst.messages import InputError, say
 
@@ -23,7 +24,9 @@ SPLIT_NAMES = {
     **dict.fromkeys(["validation", "valid", "val", "dev", "trial"], "validation"),
     **dict.fromkeys(["test", "testing"], "test"),
 }
-FOLD = re.compile(r"(?i)fold(?!er)|(?<![a-z])(cv|seed|v|version)[ _-]?\d")
+HELD_OUT = {"eval", "evaluation", "heldout", "holdout"}  # People use these for test rows and for validation rows.
+FOLD = re.compile(r"(?i)fold(?!er)|(?<![a-z])cv[ _-]?\d")
+VERSION = re.compile(r"(?i)(?<![a-z])(seed|v|version)[ _-]?\d")
 SHARD = re.compile(r"\d-of-\d")
 OVERLAP = 0.25  # Files that share more of their rows than this are no shards of one table.
 
@@ -65,36 +68,68 @@ def read_splits(
 
 def files_by_split(folder: Path, members: str = "*") -> dict[str, list[Path]]:
     """Group a folder's tables by the split that their names, or their folders' names, mention."""
-    files = [folder / name for name in visible_names(folder)]
-    tables = [file for file in files if table_suffix(file) in SUFFIXES and file.match(members)]
-    splits: dict[str, list[Path]] = defaultdict(list)
-    unused: list[Path] = []
-    for file in tables:
-        if split := split_of(file.relative_to(folder).as_posix()):
-            splits[split].append(file)
-        else:
-            unused.append(file)
+    names = [Path(name) for name in visible_names(folder) if Path(name).match(members)]
+    tables = [name for name in names if table_suffix(name) in SUFFIXES]
+    # A workbook or a .data file is often the original of a CSV beside it, so it serves only a split that has no other.
+    originals = [name for name in names if table_suffix(name) in WORKBOOKS | UCI_SUFFIXES and name.name[:2] != "~$"]
+    found = _by_split(originals) | _by_split(_without_inner_copies(tables))
+    unnamed = found.pop(None, [])
+    splits = {str(split): files for split, files in found.items()}
     if "train" not in splits:
-        if len(tables) == 1:
-            return {"train": tables}
-        found = ", ".join(file.name for file in tables[:5]) or "no table and no class folders of images"
-        raise InputError(f"Cannot find the training rows in {folder}, which holds {found}. Name a file, or one train.*")
+        splits["train"] = [name for name in originals if name.suffix == ".data"] if splits else unnamed
+    if not splits["train"] or (len(_patterns(splits["train"])) > 1 and "train" not in found):
+        held = ", ".join(name.name for name in [*tables, *originals][:5]) or "no table and no class folders of images"
+        raise InputError(f"Cannot find the training rows in {folder}, which holds {held}. Name a file, or one train.*")
+
+    held_out = [name for name in unnamed if _is_held_out_from(name, splits["train"][0])]
+    free = [split for split in ("test", "validation") if split not in splits]
+    if held_out and free:
+        splits[free[0]] = held_out
+        say(f"{held_out[0]} gives the {free[0]} rows.")
     for split, files in splits.items():
         if len(files) > 1:
             files.sort(key=lambda file: len(file.name))  # So that part 10 follows part 9
-            _check_shards(folder, split, files)
-    if unused:
-        say(f"Not read, since their names mention no split: {', '.join(file.name for file in unused[:5])}.")
+            _check_shards(folder, split, files, is_whole=not found)
+    used = {name for files in splits.values() for name in files}
+    if unused := [name.as_posix() for name in [*tables, *originals] if name not in used]:
+        say(f"Not read, since they name no split, or one that another file gives: {', '.join(unused[:5])}.")
+    return {split: [folder / name for name in files] for split, files in splits.items()}
+
+
+def _by_split(names: list[Path]) -> dict[str | None, list[Path]]:
+    splits = defaultdict(list)
+    for name in names:
+        splits[split_of(name.as_posix())].append(name)
     return dict(splits)
 
 
-def _check_shards(folder: Path, split: str, files: list[Path]) -> None:
-    """Shards lie in one folder, and differ only in their numbers. Other files may be copies, folds or versions."""
-    names = ", ".join(str(file.relative_to(folder)) for file in files[:5])
-    patterns = {(file.parent, re.sub(r"-[0-9a-f]{16}|\d+", "#", file.name)) for file in files}
-    if len(patterns) > 1:
+def _without_inner_copies(names: list[Path]) -> list[Path]:
+    """Beside a training file, a subfolder with its own is another form of the data, as GLUE's original/ is."""
+    training = [name for name in names if split_of(name.as_posix()) == "train"]
+    if all(len(name.parts) > 1 for name in training):
+        return names
+    copies = {name.parts[0] for name in training if len(name.parts) > 1 and not split_of(name.parts[0])}
+    return [name for name in names if name.parts[0] not in copies]
+
+
+def _is_held_out_from(name: Path, training: Path) -> bool:
+    """Whether the name is the training file's, but for a word such as eval. So eval_results.json is not."""
+    words, trainings_words = (set(re.findall("[a-z]+", path.as_posix().lower())) for path in (name, training))
+    return bool(words & HELD_OUT) and words - HELD_OUT == trainings_words - set(SPLIT_NAMES)
+
+
+def _patterns(names: list[Path]) -> set[tuple[Path, str]]:
+    """Shards have one pattern: they lie in one folder, and differ only in their numbers."""
+    return {(name.parent, re.sub(r"-[0-9a-f]{16}|\d+", "#", name.name)) for name in names}
+
+
+def _check_shards(folder: Path, split: str, files: list[Path], is_whole: bool) -> None:
+    """Refuse copies, versions, and the folds of a split. The folds of a whole data set are its parts."""
+    names = ", ".join(file.as_posix() for file in files[:5])
+    if len(_patterns(files)) > 1:
         raise InputError(f"{folder} holds several files for {split}: {names}. Keep one, or name a file or a subfolder.")
-    if FOLD.search(files[0].name) and not SHARD.search(files[0].name):
+    name = files[0].name
+    if not SHARD.search(name) and (VERSION.search(name) or (FOLD.search(name) and not is_whole)):
         raise InputError(
             f"{folder} holds several folds or versions for {split}: {names}. Joined, they would put test rows among "
             "the training rows. Give data.path= a folder with the files of only one."
@@ -130,9 +165,11 @@ def _joined(shards: list[pa.Table]) -> pa.Table:
 
 def _refuse_overlap(shards: list[pa.Table]) -> None:
     """Folds, or subsets of several sizes, are numbered as shards are, but hold the same rows."""
-    if not all(is_plain(column) for column in shards[0].columns):
+    first = shards[0]
+    if not all(is_plain(column) for column in first.columns):
         return  # Pictures may not fit in memory. Their repeats are found once they are decoded.
-    columns = [name for name in shards[0].column_names if name not in UNNAMED]
+    # Folds may hold the same rows, and differ only in the split that they give to each.
+    columns = [name for name in first.column_names if name not in UNNAMED and not _names_splits(first, name)]
     seen = np.empty(0, np.uint64)
     for shard in shards:
         frame = shard.select(columns).to_pandas(ignore_metadata=True)
@@ -146,11 +183,15 @@ def _refuse_overlap(shards: list[pa.Table]) -> None:
         seen = np.concatenate([seen, rows])
 
 
+def _names_splits(table: pa.Table, name: str) -> bool:
+    return bool(strings(table.column(table.column_names.index(name))[:100]).str.casefold().isin(SPLIT_NAMES).all())
+
+
 def is_hub_id(path: str) -> bool:
     """owner/name, unless it looks like a mistyped local path, which must not be sent anywhere."""
     local = Path(path)
     named = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", path) and not is_url(path)
-    return bool(named) and not local.parent.exists() and table_suffix(local) not in {*SUFFIXES, ".zip"}
+    return bool(named) and not local.parent.exists() and table_suffix(local) not in {*SUFFIXES, *WORKBOOKS, ".zip"}
 
 
 def _read_hub(name: str) -> dict[str, pa.Table]:

@@ -1,14 +1,13 @@
 """Reading a table as people save it."""
 
 import io
-import json
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TextIO
 
-import pandas as pd
 import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -16,15 +15,25 @@ from rich.filesize import decimal
 
 from easyfirst.data.columns import with_origin
 from easyfirst.data.delimited import read_delimited
+from easyfirst.data.typed_tables import read_json, read_workbook
 from easyfirst.messages import InputError
 
 JSON_SUFFIXES = {".jsonl", ".jsonlines", ".ndjson", ".json"}
+WORKBOOKS = {".xlsx", ".xlsm"}
 SUFFIXES = {".csv", ".tsv", ".txt", ".parquet", *JSON_SUFFIXES}
-SPREADSHEETS = {".xlsx", ".xls", ".ods", ".numbers"}
+NOT_READ = {
+    ".arff": "ARFF",
+    ".xls": "Excel's old format",
+    ".ods": "OpenDocument",
+    ".numbers": "Apple Numbers",
+    ".xml": "XML",
+}
 
 
 def table_suffix(file: Path) -> str:
-    return Path(file.name.lower().removesuffix(".gz")).suffix
+    """The suffix that gives a file's format, without any that gives its compression."""
+    name = Path(file.name.lower())
+    return Path(name.stem).suffix if name.suffix in (".gz", ".bz2", ".zst") else name.suffix
 
 
 def read_table(
@@ -34,25 +43,33 @@ def read_table(
     names: Sequence[str] | None = None,
     blank_lines: bool = False,
 ) -> pa.Table:
-    """CSV, TSV, JSON Lines or Parquet. Cells of text files stay text, and wholly empty rows and columns are skipped.
+    """CSV, TSV, JSON, Excel or Parquet. Cells of CSV and TSV stay text, and wholly empty rows and columns are skipped.
 
     Args:
-        file: The table. Its suffix gives the format, and may be followed by .gz.
+        file: The table. Its suffix gives the format. A text file's may be followed by .gz, .bz2 or .zst.
         encoding: The encoding of a text file.
         quotes: False where quotation marks are only text.
-        names: The columns of a CSV or TSV file that has no header.
-        blank_lines: Keep the empty rows of a table that has one column, where they are blank values.
+        names: The columns of a file that has no header.
+        blank_lines: Keep the rows whose cells are all empty, as a file to be predicted needs. A line with nothing on
+            it is such a row only in a table of one column.
     """
     if not file.is_file():
         raise InputError(f"There is no file {file}. Check the path.")
     refuse_needless_names(file, names)
-    if table_suffix(file) == ".parquet":
+    suffix = table_suffix(file)
+    if suffix in NOT_READ:
+        raise InputError(f"{NOT_READ[suffix]} is not read. Save {file} as CSV in UTF-8.")
+    if suffix == ".parquet":
         with reading_parquet(file):
-            return with_origin(pq.read_table(file), file)
-    with _opened(file, encoding) as text:
-        if table_suffix(file) in JSON_SUFFIXES:
-            return with_origin(_json(file, text.read(), blank_lines), file)
-        return with_origin(read_delimited(file, text, quotes, names, blank_lines), file)
+            table = pq.read_table(file)
+    elif suffix in WORKBOOKS:
+        table = read_workbook(file, names, blank_lines)
+    elif suffix in JSON_SUFFIXES:
+        with _opened(file, encoding) as text:
+            table = read_json(file, text.read(), blank_lines)
+    else:
+        table = read_delimited(file, partial(_opened, file, encoding), quotes, names, blank_lines)
+    return with_origin(table, file)
 
 
 def map_parquet(file: Path, scratch: Path) -> pa.Table:
@@ -84,8 +101,6 @@ def refuse_needless_names(file: Path, names: Sequence[str] | None) -> None:
 
 @contextmanager
 def _opened(file: Path, encoding: str) -> Iterator[TextIO]:
-    if table_suffix(file) in SPREADSHEETS:
-        raise InputError(f"{file} is a spreadsheet. Save it as CSV in UTF-8.")
     size, limit = file.stat().st_size, psutil.virtual_memory().total // 3
     if size > limit:
         raise InputError(
@@ -101,30 +116,3 @@ def _opened(file: Path, encoding: str) -> Iterator[TextIO]:
             "CSV in UTF-8; for data=text or data=table, you can instead name its encoding, such as "
             "data.encoding=cp1252 or utf-16."
         ) from error
-
-
-def _json(file: Path, text: str, blank_lines: bool) -> pa.Table:
-    """One object a line, or one list of objects."""
-    if not text.strip():
-        raise InputError(f"{file} is empty.")
-    parse = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None).decode
-    pieces = [text] if text.lstrip().startswith("[") else io.StringIO(text, newline=None)
-    rows = []
-    for number, piece in enumerate(pieces, start=1):
-        try:
-            found = parse(piece) if piece.strip() else []
-            for row in found if isinstance(found, list) else [found]:
-                rows.append({name: _cell(value) for name, value in row.items()})
-        except (json.JSONDecodeError, AttributeError) as error:
-            line = number + getattr(error, "lineno", 1) - 1
-            raise InputError(
-                f"Line {line} of {file} is no JSON object. Save the file with one object a line."
-            ) from error
-    rows = [row for row in rows if any(row.values()) or (blank_lines and len(row) == 1)]
-    return pa.Table.from_pandas(pd.DataFrame(rows, dtype="string"))
-
-
-def _cell(value: object) -> str | None:
-    if isinstance(value, str):
-        return value.encode(errors="replace").decode()  # Half an emoji, as in a cut tweet, is no character.
-    return None if value is None else json.dumps(value)
