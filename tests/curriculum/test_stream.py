@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import partial
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -22,6 +23,7 @@ def read(stream, epoch, **options):
     return list(stream)
 
 
+@pytest.mark.filterwarnings("ignore:This run repeats some rows")
 @given(
     rows=st.integers(1, 60),
     epochs=st.integers(1, 3),
@@ -73,7 +75,8 @@ def test_the_shortcuts_for_our_algorithms_change_no_row(difficulty, algorithm, h
 
 
 def test_repeats_take_turns():
-    counts = Counter(CurriculumStream(DIFFICULTY, pacing=lambda *_: 0.07))
+    with pytest.warns(UserWarning, match="never draws 279 others"):
+        counts = Counter(CurriculumStream(DIFFICULTY, pacing=lambda *_: 0.07))
     assert len(counts) == 21 and set(counts.values()) == {14, 15}
 
 
@@ -120,6 +123,40 @@ def test_a_loop_that_forgets_set_epoch_or_runs_on_is_told():
         list(stream)
     with pytest.warns(UserWarning, match="give it epochs="):
         assert sorted(read(stream, 2)) == list(range(300))
+
+
+@pytest.mark.parametrize("taken", [300, 256])
+def test_a_stream_of_one_epoch_does_not_repeat_its_order_unasked(taken):
+    stream = CurriculumStream(DIFFICULTY)
+    next(iter(stream))  # A look at the first batch is no pass.
+    first = list(islice(stream, taken))
+    with pytest.raises(RuntimeError, match="set_epoch"):
+        list(stream)
+    assert read(stream, 0)[:taken] == first
+
+
+@pytest.mark.parametrize(("pacing", "epochs"), [("linear", 1.25), ("sawtooth", 1), ("staircase", 1.25)])
+def test_rows_that_a_run_never_draws_are_counted_aloud(pacing, epochs):
+    stream, resumed = (CurriculumStream(DIFFICULTY, pacing=pacing, epochs=epochs) for _ in range(2))
+    with pytest.warns(UserWarning) as said:
+        drawn = [row for epoch in range(stream.epochs) for row in read(stream, epoch)]
+        read(resumed, stream.epochs - 1)
+    missed = 300 - len(set(drawn[: round(300 * epochs)]))
+    assert len(said) == 2 and all(f"never draws {missed} others" in str(each.message) for each in said)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("pacing", "epochs"), [("linear", 1), ("staircase", 3), ("full", 0.5)])
+def test_a_run_that_draws_as_many_rows_as_it_can_is_quiet(pacing, epochs):
+    stream = CurriculumStream(DIFFICULTY, pacing=pacing, epochs=epochs)
+    assert len(set(read(stream, stream.epochs - 1))) == 300 and stream.rows_left_out() == 0
+
+
+@pytest.mark.parametrize("names", [np.arange(45), np.arange(1, 46), 1000 + 37 * np.arange(45)])
+def test_many_small_classes_each_keep_their_share(names):
+    labels = np.repeat(names, 3)[2:]  # The first class has a single row.
+    sampler = CurriculumSampler(np.arange(len(labels)) + 1, labels, "gcl", "staircase", epochs=3)
+    assert sorted(labels[sampler.subset(0)]) == names.tolist()
 
 
 @pytest.mark.parametrize(

@@ -140,12 +140,19 @@ def _are_targets(labels: np.ndarray) -> bool:
     values, sizes = np.unique(labels, return_counts=True)
     if len(values) <= FEW_CLASSES or sizes.min() > 1:
         return False
-    has_wide_gaps = float(values[-1]) - float(values[0]) > 2 * len(values)  # Classes are numbered one after another.
-    return _is_fractional(values) or has_wide_gaps or len(values) > len(labels) / 4
+    if _is_fractional(values):
+        return True
+    if _count_up(values):
+        return len(values) > len(labels) / 2
+    has_wide_gaps = float(values[-1]) - float(values[0]) > 2 * len(values)
+    return bool(np.mean(sizes == 1) >= 0.1) and (has_wide_gaps or len(values) > len(labels) / 4)
 
 
 def _look_like_classes(numbers: np.ndarray) -> bool:
-    """Whether they count up from 0 or 1 without a gap, with several rows to a value."""
     values = np.unique(numbers)
-    counts_up = values[0] in (0, 1) and bool((np.diff(values) == 1).all())
-    return counts_up and 2 <= len(values) <= len(numbers) / 4
+    return _count_up(values) and 2 <= len(values) <= len(numbers) / 4
+
+
+def _count_up(values: np.ndarray) -> bool:
+    """Whether they run from 0 or 1 without a gap, as the numbers of classes do."""
+    return values[0] in (0, 1) and bool((np.diff(values) == 1).all())

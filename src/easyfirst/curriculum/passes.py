@@ -66,20 +66,20 @@ class PassWatcher:
     def __init__(self) -> None:
         self.told_length: int | None = None
         self._epoch_was_set = False
-        self._whole_passes = 0
+        self._passes = 0
         self._latest: _Pass | None = None
 
     def start_epoch(self) -> None:
         latest, self._latest = self._latest, None
         self._epoch_was_set = True
-        self._whole_passes = 0
+        self._passes = 0
         if latest is not None and latest.cut_short:
             raise RuntimeError(latest.complaint())
 
     def watch(self, rows: Iterable[int], size: int, epoch: int, epochs: int) -> Iterator[int]:
         """Yield the rows, and note how many the loop takes."""
         allowed = MOST_PASSES if self._epoch_was_set else min(MOST_PASSES, epochs - 1)
-        if epochs > 1 and self._whole_passes >= allowed:
+        if self._passes >= max(1, allowed):
             raise RuntimeError(
                 f"The sampler is asked for the rows of epoch {epoch} again, so the curriculum stands still. "
                 "Call sampler.set_epoch(epoch) before each pass over the loader."
@@ -88,8 +88,8 @@ class PassWatcher:
         try:
             for row in rows:
                 this.taken += 1
-                if this.taken == this.size:  # Counted here, since a loop need not ask for a row after the last.
-                    self._whole_passes += 1
+                if this.taken == this.size // 2 + 1:  # A loop need not ask for the last rows, and a peek is no pass.
+                    self._passes += 1
                 yield row
         except GeneratorExit:
             # No set_epoch follows the last epoch, and an error cannot leave a generator that is being closed.

@@ -83,11 +83,22 @@ class StepSampler(RankedSampler):
         return np.concatenate(list(self.parts(epoch)))
 
     def parts(self, epoch: int) -> Iterator[np.ndarray]:
-        """`subset(epoch)` in pieces, each computed only when it is asked for.
-
-        No row comes again until all those on offer have come. After that, the repeats take turns too.
-        """
+        """`subset(epoch)` in pieces, each computed only when it is asked for."""
         self.was_read = True
+        yield from self._draw(epoch)
+
+    def rows_left_out(self) -> int:
+        """How many rows the whole run never draws, beyond those that any run of its length would miss."""
+        was_drawn = np.zeros(self.rows, bool)
+        for epoch in reversed(range(math.ceil(self.draws / self.rows))):  # The last epochs offer the most.
+            drawn = np.concatenate(list(self._draw(epoch)))
+            was_drawn[drawn[: self.draws - epoch * self.rows]] = True
+            if was_drawn.all():
+                break
+        return min(self.rows, self.draws) - int(was_drawn.sum())
+
+    def _draw(self, epoch: int) -> Iterator[np.ndarray]:
+        """No row comes again until all those on offer have come. After that, the repeats take turns too."""
         rng = self._rng(ORDER, epoch)
         is_new = np.ones(self.rows, bool)  # Not yet drawn in this epoch
         is_due = np.ones(self.rows, bool)  # Not yet drawn in this turn

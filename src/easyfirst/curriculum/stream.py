@@ -75,6 +75,7 @@ class CurriculumStream(StepSampler):
         )
         self.shard = shard
         self.furthest = 0  # How far into the run's draws anything has read, to the nearest round
+        self._was_drawn = np.zeros(self.rows, bool)  # Since this stream was made
         self._start = 0  # The rows that the next pass leaves out
         self._handed_out = 0  # The rows of this epoch that the present pass has given or left out
         self._was_placed = False  # Whether the program itself has set the epoch
@@ -102,6 +103,10 @@ class CurriculumStream(StepSampler):
     def parts(self, epoch: int) -> Iterator[np.ndarray]:
         position = epoch * self.rows
         for part in super().parts(epoch):
+            if position < self.draws:
+                self._was_drawn[part[: self.draws - position]] = True
+                if position + len(part) >= self.draws > self.furthest:
+                    self._warn_of_rows_left_out()
             position += len(part)
             self.furthest = max(self.furthest, position)
             yield part
@@ -170,6 +175,15 @@ class CurriculumStream(StepSampler):
             dealt += len(part)
         if 0 < dealt % sharers <= rank:
             yield part[-1:]
+
+    def _warn_of_rows_left_out(self) -> None:
+        """Only a stream that has not seen every row go by counts them anew, since its run may have been resumed."""
+        if not self._was_drawn.all() and (count := self.rows_left_out()):
+            warnings.warn(
+                f"This run repeats some rows, and never draws {count:,} others ({count / self.rows:.0%} of all). To "
+                "train on every row, give the stream more epochs, or a pacing that offers them all sooner.",
+                stacklevel=1,
+            )
 
     def _check_reader(self) -> None:
         is_left_to_accelerate = self.shard is None and self._sharers() < process_count()
