@@ -1,6 +1,7 @@
 """Each row's loss under a Hugging Face Trainer's model. `easyfirst.hf` exports `losses`."""
 
 from collections.abc import Callable, Iterator, Mapping, Sized
+from copy import deepcopy
 from functools import partial
 from typing import Any
 
@@ -21,6 +22,7 @@ from easyfirst.messages import InputError
 Batch = dict[str, Any]
 
 WINDOW = 1024  # So many rows are read at a time, and sorted by length.
+PREFERENCE_TRAINERS = {"DPOTrainer", "RewardTrainer"}  # Those of TRL's whose loss belongs to one pair of answers
 
 
 def losses(trainer: Any, dataset: Any = None, *, batch_size: int | None = None) -> np.ndarray:
@@ -28,6 +30,7 @@ def losses(trainer: Any, dataset: Any = None, *, batch_size: int | None = None) 
 
     For a causal language model it is the mean over the row's unmasked tokens, or NaN if there are none. For a
     classifier it is the cross-entropy, or the squared error. Any other model gives its own loss, a row at a time.
+    TRL's `DPOTrainer` and `RewardTrainer` give their own loss for each pair.
 
     Args:
         trainer: A `transformers.Trainer`, or any subclass. Every one of its processes must make this call.
@@ -49,6 +52,8 @@ def losses(trainer: Any, dataset: Any = None, *, batch_size: int | None = None) 
     if trainer.is_fsdp_enabled or trainer.is_deepspeed_enabled or getattr(trainer.model, "tp_size", None):
         raise InputError("losses needs the whole model in each process. Score with a Trainer that does not split it.")
     with torch.no_grad(), evaluating(trainer.model):
+        if _learns_preferences(trainer):
+            return _preference_losses(trainer, dataset)
         return np.concatenate(share_out(partial(_losses_of, trainer, dataset, size), rows))
 
 
@@ -64,6 +69,30 @@ def count_rows(dataset: Any) -> int:
     if dataset is None or len(dataset) == 0:
         raise InputError("There are no rows. Give the trainer a train_dataset.")
     return len(dataset)
+
+
+def _learns_preferences(trainer: Any) -> bool:
+    """Refuses those of TRL's trainers whose loss needs more than a row, such as answers that they generate."""
+    kinds = {kind.__name__ for kind in type(trainer).__mro__ if kind.__module__.startswith("trl.")}
+    if kinds and kinds.isdisjoint({"SFTTrainer", *PREFERENCE_TRAINERS}):
+        raise InputError(
+            f"losses cannot tell a single row's loss under {type(trainer).__name__}. Of TRL's trainers, it takes "
+            "SFTTrainer, DPOTrainer and RewardTrainer. Score the rows with one of those, or by their rewards."
+        )
+    return not kinds.isdisjoint(PREFERENCE_TRAINERS)
+
+
+def _preference_losses(trainer: Any, dataset: Any) -> np.ndarray:
+    """Every process scores every row, since the trainer's loss waits for the figures of all the processes."""
+    collate = trainer._get_collator_with_removed_columns(trainer.data_collator)
+    is_quiet = trainer.args.disable_tqdm or process_rank() > 0
+    logged, trainer._metrics = trainer._metrics, deepcopy(trainer._metrics)  # These rows stay out of its next log.
+    try:
+        rows = tqdm(range(len(dataset)), desc="Losses", unit="row", leave=False, disable=is_quiet)
+        batches = (trainer._prepare_inputs(collate([dataset[row]])) for row in rows)
+        return np.array([trainer.compute_loss(trainer.model, batch).item() for batch in batches])
+    finally:
+        trainer._metrics = logged
 
 
 def _losses_of(trainer: Any, dataset: Any, batch_size: int, rows: np.ndarray) -> np.ndarray:

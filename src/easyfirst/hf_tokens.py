@@ -62,26 +62,24 @@ def _inputs_of(head: nn.Linear, model: nn.Module, batch: Mapping[str, Any]) -> T
 
 
 def _cross_entropy(head: nn.Linear, hidden: Tensor, targets: Tensor) -> Tensor:
-    """The log of the sum of exp(logit - the right token's logit). The sum runs over slices of the vocabulary."""
+    """log(1 + the odds against the right token), from a slice of the vocabulary at a time.
+
+    The right token's logit comes from the same product as its rivals', so that in bfloat16 all are rounded alike.
+    """
     hidden = hidden.to(head.weight.dtype)
-    right_logit = (hidden.float() * head.weight[targets].float()).sum(dim=1)
-    if head.bias is not None:
-        right_logit += head.bias[targets]
     budget = LOGITS_ON_A_CPU if hidden.device.type == "cpu" else LOGITS_ON_A_GPU
     width = max(256, budget // max(1, len(hidden)))
     inputs = hidden.to_mkldnn() if _suits_onednn(hidden) else hidden
-    total = torch.zeros_like(right_logit)
+    right_logit = torch.full(targets.shape, torch.nan, device=hidden.device)
+    rivals = torch.full_like(right_logit, -torch.inf)  # The logsumexp of every other token's logit
     for first in range(0, head.out_features, width):
         bias = None if head.bias is None else head.bias[first : first + width]
         logits = functional.linear(inputs, head.weight[first : first + width], bias).to_dense().float()
-        total += logits.sub_(right_logit[:, None]).exp_().sum(dim=1)
-    losses = total.log()
-    overflowed = losses.isinf()  # The sum cannot hold a loss above 88.
-    if overflowed.any():
-        losses[overflowed] = functional.cross_entropy(
-            head(hidden[overflowed]).float(), targets[overflowed], reduction="none"
-        )
-    return losses
+        (here,) = torch.where((first <= targets) & (targets < first + width))
+        right_logit[here] = logits[here, targets[here] - first]
+        logits[here, targets[here] - first] = -torch.inf
+        rivals = torch.logaddexp(rivals, logits.logsumexp(dim=1))
+    return functional.softplus(rivals - right_logit)
 
 
 def _suits_onednn(hidden: Tensor) -> bool:

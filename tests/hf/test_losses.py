@@ -6,6 +6,7 @@ import pytest
 import torch
 
 import easyfirst
+from easyfirst.hf_tokens import _cross_entropy
 from easyfirst.messages import InputError
 
 pytest.importorskip("accelerate")
@@ -100,3 +101,69 @@ def test_a_huge_loss_does_not_overflow(tmp_path):
     trainer.model.lm_head.weight.data *= 30
     expected = row_by_row(trainer.model, ANSWERS)
     assert easyfirst.hf.losses(trainer) == pytest.approx(expected, rel=1e-5) and min(expected) > 88
+
+
+def test_in_bfloat16_an_easy_rows_loss_is_that_of_the_models_own_logits():
+    torch.manual_seed(0)
+    head = torch.nn.Linear(32, 600).bfloat16()
+    head.bias.data.fill_(-60)  # As in GPT-2, whose logits are far from 0 and so are rounded coarsely
+    targets = torch.arange(0, 600, 12)
+    with torch.no_grad():
+        hidden = head.weight[targets] * torch.linspace(30, 70, 50).bfloat16()[:, None]
+        expected = torch.nn.functional.cross_entropy(head(hidden).double(), targets, reduction="none")
+        found = _cross_entropy(head, hidden, targets)
+    assert found.numpy() == pytest.approx(expected.numpy(), rel=1e-3) and expected.min() < 1e-4
+
+
+def preference_parts(folder, config):
+    words = tokenizers.Tokenizer(tokenizers.models.WordLevel({"pad": 0, "end": 1, "a": 2, "b": 3, "c": 4}, "pad"))
+    words.pre_tokenizer = tokenizers.pre_tokenizers.WhitespaceSplit()
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=words, pad_token="pad", eos_token="end")
+    rows = {"prompt": ["a ", "b c ", "c "], "chosen": ["b ", "a a ", "c b "], "rejected": ["c a ", "b ", "a "]}
+    arguments = config(str(folder), use_cpu=True, bf16=False, report_to=[], disable_tqdm=True)
+    return {"args": arguments, "train_dataset": datasets.Dataset.from_dict(rows), "processing_class": tokenizer}
+
+
+def new_llama(kind="CausalLM", **settings):
+    config = transformers.LlamaConfig(**SIZES, eos_token_id=1, **settings)
+    return getattr(transformers, f"LlamaFor{kind}")(config).eval()
+
+
+@torch.no_grad()
+def test_dpo_gives_each_pairs_loss(tmp_path):
+    trl = pytest.importorskip("trl")
+    model, reference = new_llama(), new_llama()
+    trainer = trl.DPOTrainer(model, reference, **preference_parts(tmp_path, trl.DPOConfig))
+
+    def log_ratio(prompt, answer):
+        tokens = torch.tensor([prompt + answer])
+        ours, theirs = (each(tokens).logits[0].log_softmax(dim=1) for each in (model, reference))
+        return (ours - theirs)[range(len(prompt) - 1, tokens.shape[1] - 1), answer].sum().item()
+
+    margins = [
+        log_ratio(row["prompt_ids"], row["chosen_ids"]) - log_ratio(row["prompt_ids"], row["rejected_ids"])
+        for row in trainer.train_dataset
+    ]
+    expected = np.logaddexp(0, -trainer.args.beta * np.array(margins))
+    assert easyfirst.hf.losses(trainer) == pytest.approx(expected, abs=1e-4) and expected.std() > 0.01
+    assert not trainer._metrics["eval"]
+
+
+@torch.no_grad()
+def test_a_reward_model_gives_each_pairs_loss(tmp_path):
+    trl = pytest.importorskip("trl")
+    model = new_llama("SequenceClassification", num_labels=1)
+    trainer = trl.RewardTrainer(model, **preference_parts(tmp_path, trl.RewardConfig))
+    found = easyfirst.hf.losses(trainer)
+    chosen, rejected = (
+        np.array([model(torch.tensor([row[side]])).logits.item() for row in trainer.train_dataset])
+        for side in ("chosen_ids", "rejected_ids")
+    )
+    assert found == pytest.approx(np.logaddexp(0, rejected - chosen), abs=1e-4) and found.std() > 0.01
+
+
+def test_a_trainer_that_generates_its_answers_is_refused_by_name(tmp_path):
+    trl = pytest.importorskip("trl")
+    trainer = trl.GRPOTrainer(new_llama(), lambda **_: [0.0], **preference_parts(tmp_path, trl.GRPOConfig))
+    with pytest.raises(InputError, match="under GRPOTrainer"):
+        easyfirst.hf.losses(trainer)
