@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from easyfirst.data.cells import about_cells
 from easyfirst.data.columns import examples
+from easyfirst.data.label_sets import joined_labels
 from easyfirst.data.repeats import BLANK, linked_sets, text_likeness
 from easyfirst.store import Contents, Entry, Part
 
@@ -76,7 +77,7 @@ class Corpus:
         names = np.array(self.classes, object)
         if self.task == CLASSIFICATION:
             return names[labels]
-        return np.array([",".join(names[flags > 0]) for flags in labels], object)
+        return np.array(joined_labels(labels, self.classes), object)
 
     def cells_of(self, rows: np.ndarray) -> pd.DataFrame:
         """For data=table: these rows' numbers and categories, under the user's column names."""

@@ -156,7 +156,8 @@ def _refuse_too_few(
     if corpus.groups is not None and not pd.Index(corpus.groups[train]).is_unique:
         raise InputError(
             f"The {len(np.unique(corpus.groups)):,} groups are too few to split: they give rows as {sizes}. Each "
-            "split needs a group, and each class must keep one for training. Check data.group_column, or add groups."
+            "split needs a group, and each class must keep one for training. Add groups, or set data.group_column "
+            "to another column, or to false."
         )
     if not corpus.classes:
         raise InputError(f"Too few distinct rows: {sizes}. Add rows.")

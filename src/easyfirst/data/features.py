@@ -1,23 +1,19 @@
 """The reader for data=table: which columns a model learns from, and whether each holds numbers or categories."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
-from easyfirst.data.cells import is_category, values_of
-from easyfirst.data.column_types import read_categories, read_column
+from easyfirst.data.column_types import read_cells
 from easyfirst.data.columns import column_list, examples, find_column, is_plain, matching_columns, origin, strings
-from easyfirst.data.corpus import TRAIN, Corpus
-from easyfirst.data.giveaways import copies_label, is_identifier
-from easyfirst.data.row_copies import row_hashes, row_likeness
-from easyfirst.data.rows import SourceRows, read_rows
+from easyfirst.data.corpus import Corpus
+from easyfirst.data.found_groups import named_groups
+from easyfirst.data.giveaways import exported_columns
+from easyfirst.data.rows import read_rows
+from easyfirst.data.screening import screened
 from easyfirst.data.sources import SPLIT_NAMES
 from easyfirst.messages import InputError
-
-KEEP = "To learn from one, name it in data.kept_columns."
 
 
 def table(
@@ -30,7 +26,7 @@ def table(
     encoding: str = "utf-8-sig",
     quotes: bool = True,
     split_column: str | bool | None = None,
-    group_column: str | None = None,
+    group_column: str | bool | None = None,
     columns: list[str] | None = None,
     task: str | None = None,
 ) -> Corpus:
@@ -45,10 +41,11 @@ def table(
         categorical_columns: Columns whose numbers are codes, such as postcodes. They are kept too.
     """
     options: dict[str, Any] = {"encoding": encoding, "quotes": quotes, "task": task, "numbers_classes": False}
-    rows = read_rows(path, scratch, label_column, split_column, group_column, columns, **options)
+    given_groups = group_column or None
+    rows = read_rows(path, scratch, label_column, split_column, given_groups, columns, **options)
     source = rows.splits["train"]
     labels = _found(source, label_column, "data.label_column")
-    unused = {*labels, *_found(source, group_column, "data.group_column"), *_split_columns(source, split_column)}
+    unused = {*labels, *_found(source, given_groups, "data.group_column"), *_split_columns(source, split_column)}
     unused |= set(_found(source, ignored_columns, "data.ignored_columns"))
     categorical = _found(source, categorical_columns, "data.categorical_columns")
     kept = {*categorical, *_found(source, kept_columns, "data.kept_columns")}
@@ -58,11 +55,25 @@ def table(
             "it from data.kept_columns and data.categorical_columns."
         )
 
-    names = [name for name in source.column_names if name not in unused]
-    cells, notes = _features(rows, names, kept, categorical)
-    hashes = row_hashes(cells)
-    corpus = rows.corpus({"hash": hashes, "likeness": row_likeness(cells, hashes)})
-    return replace(corpus, cells=cells, notes=(*corpus.notes, *notes))
+    names = [
+        find_column(source, name, "") for name in source.column_names if name not in unused
+    ]  # None is twice there.
+    exported = [name for name in exported_columns(source.column_names) if name in names and name not in kept]
+    nested = [name for name in names if not is_plain(source[name])]
+    unread = {"easyfirst added them to this file": exported, "they hold lists or bytes": nested}
+    notes = [
+        f"These columns are not learned from, because {cause}: {examples(found, 30)}."
+        for cause, found in unread.items()
+        if found
+    ]
+    cells = read_cells(rows, [name for name in names if name not in {*exported, *nested}], categorical)
+    corpus = Corpus(rows.table, rows.classes, notes=(*rows.notes, *notes), cells=cells)
+    groups = named_groups(rows, {*labels, *kept, *exported}) if group_column is None else None
+    corpus = screened(corpus, kept, groups)
+    if corpus.cells is None or not corpus.cells.num_columns:
+        problem = f"{origin(source)} has no column to learn from. For texts, use data=text."
+        raise InputError(" ".join([problem, *corpus.notes]))
+    return corpus
 
 
 def _found(source: pa.Table, given: object, setting: str) -> list[str]:
@@ -76,41 +87,3 @@ def _split_columns(source: pa.Table, split_column: str | bool | None) -> list[st
         if is_plain(source[name]) and strings(source[name]).str.casefold().isin(SPLIT_NAMES).all():
             named.append(name)
     return named
-
-
-def _features(rows: SourceRows, names: list[str], kept: set[str], categorical: list[str]) -> tuple[pa.Table, list[str]]:
-    """The columns to learn from, and a note for each kind of column that is left out."""
-    source = rows.splits["train"]
-    training = int(np.sum(rows.table["split"].to_numpy() == TRAIN))  # These rows come first.
-    labels = Corpus(rows.table, rows.classes).labels[:training]
-    features, nested, identifiers, copies = {}, [], [], []
-    for name in names:
-        find_column(source, name, "")  # Two columns may have one name.
-        if not is_plain(source[name]):
-            nested.append(name)
-            continue
-        column = read_categories(rows, name) if name in categorical else read_column(rows, name)
-        values = values_of(column)[:training]
-        if np.isnan(values).all():
-            continue
-        if name not in kept and copies_label(values, is_category(column), labels):
-            copies.append(name)
-        elif name not in kept and is_identifier(name, values, is_category(column)):
-            identifiers.append(name)
-        else:
-            features[name] = column
-
-    left_out = {
-        "each is a copy of the label": copies,
-        "each is an identifier, or has another text in nearly every row": identifiers,
-    }
-    notes = [
-        f"These columns are not learned from, because {cause}: {examples(found, 30)}. {KEEP}"
-        for cause, found in left_out.items()
-        if found
-    ]
-    if nested:
-        notes.append(f"These columns are not learned from, because they hold lists or bytes: {examples(nested, 30)}.")
-    if not features:
-        raise InputError(" ".join([f"{origin(source)} has no column to learn from. For texts, use data=text.", *notes]))
-    return pa.table(features), notes

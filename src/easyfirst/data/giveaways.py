@@ -1,22 +1,46 @@
-"""Columns that a model must not learn from: identifiers, and copies of the label.
+"""Columns that a model must not learn from: identifiers, the label in disguise, and what our own exports add.
 
 Throughout, `values` has a column's number, or its category's number, for each training row. A gap is NaN.
 """
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from easyfirst.data.columns import UNNAMED
+from easyfirst.data.row_copies import label_codes
 
 ENOUGH_ROWS = 20  # With fewer, chance alone makes a column look like either.
 FEW_VALUES = 20  # A column called type_id, with no more values than this, holds categories.
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_])|[a-z](Id|ID)$")
 ROW_NAME = re.compile(r"(?i)(^|[\W_])(index|idx|key|no|nr|number|row|code)\.?$")  # But a price index is an amount.
+AUDIT_COLUMNS = {"suggested_label", "alternative_label", "probability_wrong", "review_order"}
 
 
-def is_identifier(name: str, values: np.ndarray, is_category: bool) -> bool:
+def exported_columns(names: Sequence[str]) -> list[str]:
+    """Those of a file's columns that `audit`, `score` or `predict` added. They were worked out from the labels.
+
+    A plain name, such as `difficulty`, counts only beside the other columns of its export.
+
+    >>> exported_columns(["index", "label", "difficulty", "slope"]), exported_columns(["label", "difficulty"])
+    (['index', 'difficulty'], [])
+    """
+    if AUDIT_COLUMNS & set(names):
+        # An audit puts source_ before any column that it finds under one of its own names, such as an earlier audit's.
+        prefixes = {name.removesuffix(own) for name in names for own in AUDIT_COLUMNS if name.endswith(own)}
+        added = [*AUDIT_COLUMNS, "index", "label", "flagged", "clean_label"]
+        ours = {prefix + name for prefix in prefixes if re.fullmatch("(source_)*", prefix) for name in added}
+        return [name for name in names if name in ours]
+    if {"index", "label", "difficulty"} <= set(names):
+        return [name for name in names if re.fullmatch(r"index|clean_label|difficulty(_seed_\d+)?", name)]
+    if {"index", "prediction"} <= set(names):
+        return [name for name in names if re.fullmatch("index|prediction|probability_.+", name)]
+    return []
+
+
+def is_identifier(name: str, values: np.ndarray, is_category: bool, labels: np.ndarray) -> bool:
     """Whether a column names rows, or things such as patients. In a file sorted by label, that gives the label away."""
     filled = values[~np.isnan(values)]
     if (filled != filled.round()).any():
@@ -24,13 +48,64 @@ def is_identifier(name: str, values: np.ndarray, is_category: bool) -> bool:
     distinct = len(pd.unique(filled))
     if ID_NAME.search(name.strip()) or name.strip() in UNNAMED:
         return distinct > min(FEW_VALUES, len(filled) / 2)
-    if len(filled) < ENOUGH_ROWS or distinct < 0.95 * len(filled):
+    if len(filled) < ENOUGH_ROWS:
         return False
-    if is_category or ROW_NAME.search(name.strip()):
-        return True
     steps = np.diff(filled)
-    counts_rows = np.ptp(filled) < 2 * len(filled)
-    return bool(counts_rows or (steps > 0).all())
+    is_sorted = max(np.mean(steps >= 0), np.mean(steps <= 0)) >= 0.98
+    if distinct < 0.95 * len(filled):
+        is_numbering = not is_category and filled.min() in (0, 1) and np.ptp(filled) == distinct - 1
+        return bool(is_numbering and is_sorted and orders_classes(values, labels))
+    if is_category or ROW_NAME.search(name.strip()) or counts_up(filled):
+        return True
+    # A file may be sorted by a measurement too, but measurements crowd around their usual values.
+    return bool(is_sorted and (_evenly_spread(filled) or orders_classes(values, labels)))
+
+
+def counts_up(values: np.ndarray) -> bool:
+    """Whether these are whole numbers that leave few out, as a counter's are."""
+    distinct = pd.unique(values[~np.isnan(values)])
+    return bool((distinct == distinct.round()).all() and np.ptp(distinct) < 2 * len(distinct))
+
+
+def _evenly_spread(values: np.ndarray) -> bool:
+    shares = (np.sort(values) - values.min()) / np.ptp(values)
+    return bool(np.abs(shares - np.linspace(0, 1, len(values))).max() < max(0.08, 2 / np.sqrt(len(values))))
+
+
+def orders_classes(values: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether the classes lie in a few unbroken runs, once the rows are sorted by a column of many whole numbers."""
+    filled = np.flatnonzero(~np.isnan(values))
+    if labels.dtype.kind == "f" or (values[filled] % 1).any() or len(pd.unique(values[filled])) <= FEW_VALUES:
+        return False
+    shuffled = np.random.default_rng(0).permutation(filled)  # The file's order must not break the ties.
+    classes = label_codes(labels)[shuffled]
+    changes = np.count_nonzero(np.diff(classes[np.argsort(values[shuffled], kind="stable")]))
+    by_chance = np.count_nonzero(np.diff(classes))
+    return bool(by_chance >= ENOUGH_ROWS and changes <= max(classes.max(), 0.03 * by_chance) < by_chance / 4)
+
+
+def marks_a_class(values: np.ndarray, is_category: bool, labels: np.ndarray) -> bool:
+    """Whether a column is filled for one class alone, or for all but one, as the day on which a customer left is."""
+    if labels.dtype.kind == "f":
+        return False
+    empty = np.isnan(values)
+    if is_category and not empty.any() and values.max() >= FEW_VALUES / 2:
+        empty = values == np.bincount(values.astype(int)).argmax()  # A word such as "never" stands in for the gaps.
+    if not empty.any():
+        return False
+    return _only_in_one_class(~empty, labels, least=0.25) or _only_in_one_class(empty, labels, least=0.9)
+
+
+def _only_in_one_class(marked: np.ndarray, labels: np.ndarray, least: float) -> bool:
+    """Whether the `marked` rows are at least this share of a class, and next to none of the others."""
+    if labels.ndim == 2:
+        inside = labels[:, labels[marked].sum(axis=0).argmax()] > 0
+    else:
+        inside = labels == np.bincount(labels[marked]).argmax()
+    share, strays = marked[inside].mean(), np.count_nonzero(marked & ~inside)
+    by_chance = share * np.count_nonzero(~inside)  # The strays, if the other classes were marked as often
+    enough = min(marked.sum(), by_chance) >= ENOUGH_ROWS / 2
+    return bool(enough and share >= least and strays <= 0.02 * min(marked.sum(), by_chance))
 
 
 def copies_label(values: np.ndarray, is_category: bool, labels: np.ndarray) -> bool:
@@ -46,8 +121,7 @@ def copies_label(values: np.ndarray, is_category: bool, labels: np.ndarray) -> b
         return _same_classes(codes, labels)
     if codes.max() == 1 and any(_same_classes(codes, flags) for flags in labels.T):
         return True
-    label_sets = pd.util.hash_pandas_object(pd.DataFrame(labels), index=False).to_numpy()
-    return _same_classes(codes, label_sets)
+    return _same_classes(codes, label_codes(labels))
 
 
 def _same_classes(codes: np.ndarray, labels: np.ndarray) -> bool:

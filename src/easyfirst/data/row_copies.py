@@ -7,7 +7,9 @@ import pyarrow as pa
 from easyfirst.data.cells import category_keys, is_category, values_of
 from easyfirst.data.repeats import content_hashes
 
-CHANCE = 0.05  # Equal rows are repeats if chance would give a row fewer twins than this.
+CHANCE = 0.05  # Equal rows are copies if chance would give a row fewer twins than this.
+COMMON = 0.05  # They never are if chance would give it this share of the table.
+ENOUGH_KINDS = 50  # With fewer distinct rows, keeping equal ones together would leave too few to test on.
 
 
 def row_hashes(cells: pa.Table) -> np.ndarray:
@@ -23,16 +25,75 @@ def row_hashes(cells: pa.Table) -> np.ndarray:
     return hashes
 
 
-def row_likeness(cells: pa.Table, hashes: np.ndarray) -> np.ndarray:
+def row_likeness(cells: pa.Table, hashes: np.ndarray, labels: np.ndarray | None = None) -> np.ndarray:
     """A number for each row, equal for copies of one record.
 
     In a table of a few coarse columns, such as sex and age, different people have equal rows, and a test set without
-    them would be a biased one. So equal rows count as copies only where chance would seldom make them equal.
+    them would be a biased one. So equal rows count as copies where chance would seldom make them equal, or where the
+    table as a whole shows that rows were copied. That takes the `labels`.
     """
-    log_twins = np.full(len(cells), np.log(len(cells)))
-    for column in cells.columns:
-        codes = pd.factorize(values_of(column), use_na_sentinel=False)[0]
-        others_alike = np.bincount(codes)[codes] - 1
-        log_twins += np.log(np.maximum(others_alike, 0.5) / len(cells))
     row_numbers = np.arange(len(cells), dtype=np.uint64)
-    return np.where(log_twins < np.log(CHANCE), hashes, row_numbers)
+    if pd.Index(hashes).is_unique:
+        return hashes
+    columns = [pd.factorize(values_of(column), use_na_sentinel=False)[0] for column in cells.columns]
+    twins_by_chance = np.full(len(cells), float(len(cells)))
+    for codes in columns:
+        twins_by_chance *= np.maximum(np.bincount(codes)[codes] - 1, 0.5) / len(cells)
+
+    are_copies = twins_by_chance < CHANCE
+    uncommon = twins_by_chance < COMMON * len(cells)
+    if (
+        labels is not None
+        and not are_copies.all()
+        and _too_many_twins(hashes[uncommon], twins_by_chance[uncommon])
+        and _twins_share_labels([codes[uncommon] for codes in columns], label_codes(labels)[uncommon])
+    ):
+        are_copies |= uncommon
+    return np.where(are_copies, hashes, row_numbers)
+
+
+def label_codes(labels: np.ndarray) -> np.ndarray:
+    """A number for each row, equal for rows with the same class, value or set of classes."""
+    if labels.ndim == 2:
+        labels = pd.util.hash_pandas_object(pd.DataFrame(labels), index=False).to_numpy()
+    return pd.factorize(labels)[0]
+
+
+def _too_many_twins(hashes: np.ndarray, twins_by_chance: np.ndarray) -> bool:
+    """Whether more rows are equal than independent columns would explain. With one column: whether most are lone."""
+    sizes = np.bincount(pd.factorize(hashes)[0])
+    if len(sizes) < ENOUGH_KINDS:
+        return False
+    expected = twins_by_chance.sum() / 2
+    return bool(_equal_pairs(hashes) > expected + 3 * np.sqrt(expected) or np.mean(sizes == 1) > 0.9)
+
+
+def _twins_share_labels(columns: list[np.ndarray], labels: np.ndarray) -> bool:
+    """Whether equal rows agree on the label more often than rows that differ in one column, whichever that is.
+
+    Copies do. Rows that are equal by nature agree about as often as those that differ in the least telling column.
+    """
+
+    def hashed(codes: np.ndarray, place: int) -> np.ndarray:
+        return pd.util.hash_array(codes + (place << 32))
+
+    rows = sum(hashed(codes, place) for place, codes in enumerate(columns))
+    label_hashes = hashed(labels, len(columns))
+    pairs, agreeing = _equal_pairs(rows), _equal_pairs(rows + label_hashes)
+    if not pairs:
+        return False
+    usual = 1 - _equal_pairs(labels) / (len(labels) * (len(labels) - 1) / 2)  # How often any two rows disagree
+    for place, codes in enumerate(columns):
+        others = rows - hashed(codes, place)
+        near = _equal_pairs(others) - pairs
+        near_agreeing = _equal_pairs(others + label_hashes) - agreeing
+        # Ten usual pairs are added, so that a few pairs that agree by luck decide nothing.
+        near_disagree = (near - near_agreeing + 10 * usual) / (near + 10)
+        if near_disagree <= 1 - agreeing / pairs + 0.05 * usual:
+            return False
+    return True
+
+
+def _equal_pairs(keys: np.ndarray) -> float:
+    sizes = np.bincount(pd.factorize(keys)[0])
+    return float(np.sum(sizes * (sizes - 1) / 2))

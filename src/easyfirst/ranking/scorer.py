@@ -32,17 +32,19 @@ class ScorerModule(TrainingModule):
     """A difficulty is about the row itself, so a scorer learns each row's own label by the task's plain loss.
 
     Mixup, label smoothing or any other change to the runs' step therefore leaves the difficulties as they are.
+    Only the weights that the user gave the classes carry over.
     """
 
     def training_step(self, batch: tuple[Tensor, Tensor], batch_index: int) -> dict[str, Tensor]:
         inputs, targets = batch
         outputs = self(self.augment(inputs))
-        return {"loss": self.task.loss(outputs, targets), "outputs": outputs.detach()}
+        return {"loss": self.loss(outputs, targets), "outputs": outputs.detach()}
 
 
 def scorer_recipe(recipe: Recipe) -> Recipe:
     """The runs' recipe, less all that a scorer does without."""
-    return replace(recipe.at_constant_rate().with_loss(None), module=Component(ScorerModule))
+    adjustment = 0 if recipe.logit_adjustment == "auto" else recipe.logit_adjustment
+    return replace(recipe.at_constant_rate(), loss=None, logit_adjustment=adjustment, module=Component(ScorerModule))
 
 
 @dataclass(frozen=True)
