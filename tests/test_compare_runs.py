@@ -72,6 +72,9 @@ def test_auto_adds_seeds_only_while_undecided(capsys):
         (lambda stream, seed: list(stream)[seed:], {}, "same test rows"),
         (lambda stream, seed: 1 / 0, {"controls": ["hard"]}, "hard_first"),
         (lambda stream, seed: 1 / 0, {"margin": -1}, "margin=-1"),
+        (lambda stream, seed: 1 / 0, {"reuse": "yes"}, "reuse='yes'"),
+        (lambda stream, seed: 1 / 0, {"groups": [1, 1]}, "one group"),
+        (forgetful, {"groups": [1, 2]}, "40 scores, and groups= has 2"),
         (lambda stream, seed: 1 / 0, {"pacing": lambda now, _: 1 + now}, "round 1"),
     ],
 )
@@ -108,13 +111,61 @@ def test_a_killed_study_keeps_its_finished_runs(tmp_path):
         compare()
     fuse.unlink()
     assert compare() == "1111"
-    assert compare() == ""
-    assert compare(pacing="root") == compare(-VALUES) == compare(labels=VALUES % 2) == "000111"  # Vanilla's are kept.
-    assert compare(epochs=2) == "00001111"
+    assert compare(reuse=True) == ""
+    for changed in {"pacing": "root"}, {"difficulty": -VALUES}, {"labels": VALUES % 2}:
+        assert compare(reuse=True, **changed) == "000111"  # Vanilla's are kept.
+    assert compare(reuse=True, epochs=2) == "00001111"
+    assert compare() == "00001111"  # The study was finished, and nothing shows that `run` still does the same.
 
     store = Store(tmp_path / "store")
     space.free(store, set(space.CHOICES))
-    assert [(use.kind, use.count) for use in space.uses(store)] == [("outside_runs", 34)]
+    assert [(use.kind, use.count) for use in space.uses(store)] == [("methods", 5), ("outside_runs", 42)]
+
+
+def test_what_run_reads_may_change_unseen_so_only_your_word_reuses_its_runs(tmp_path):
+    file = tmp_path / "score"
+
+    def run(stream, seed):
+        list(stream)
+        return np.full(5, float(file.read_text()))
+
+    def score(text, **settings):
+        file.write_text(text)
+        result = easyfirst.compare_runs(run, VALUES, seeds=[0], controls=False, store=tmp_path / "store", **settings)
+        return column(result, "value")["vanilla"]
+
+    assert [score("2"), score("3"), score("4", reuse=True)] == [2, 3, 3]
+
+
+@pytest.mark.parametrize(("value", "reuse", "expected"), [(2, "unfinished", 1), (3, "unfinished", 0), (2, False, 0)])
+def test_a_study_that_was_cut_short_is_finished_aloud_unless_it_was_edited(tmp_path, value, reuse, expected):
+    fuse = tmp_path / "fuse"
+
+    def compare(value, **settings):
+        def run(stream, seed):
+            if seed == 1 and fuse.exists():
+                raise KeyboardInterrupt
+            return np.full(len(list(stream)), value)
+
+        return easyfirst.compare_runs(run, VALUES, seeds=[0, 1], controls=False, store=tmp_path / "store", **settings)
+
+    fuse.touch()
+    with pytest.raises(KeyboardInterrupt):
+        compare(2)
+    fuse.unlink()
+    result = compare(value, reuse=reuse)
+    assert column(result, "value")["vanilla"] == value
+    assert sum("took 2 runs from the store" in sentence for sentence in result.sentences) == expected
+
+
+def test_groups_reach_the_verdict():
+    def run(stream, seed):  # The curriculum gets the first of four patients right, and vanilla none.
+        return np.arange(100) < 25 * (VALUES[list(stream)[:10]].max() < 40)
+
+    results = [
+        easyfirst.compare_runs(run, VALUES, controls=False, groups=each) for each in (None, np.arange(100) // 25)
+    ]
+    assert [column(result, "verdict")["easy_first"] for result in results] == ["helps", "inconclusive"]
 
 
 def test_an_edit_to_run_always_shows(tmp_path, monkeypatch):

@@ -30,6 +30,7 @@ def compare_runs(
     higher_is_better: bool = True,
     margin: float | None = None,
     store: str | Path | None = None,
+    reuse: bool | Literal["unfinished"] = "unfinished",
     name: str = "runs",
 ) -> Result:
     """Call your own training function for vanilla, a curriculum and its controls, and say which to use.
@@ -46,7 +47,9 @@ def compare_runs(
         groups: Each test row's group, such as its patient or its document. By default the rows are independent.
         higher_is_better: False for an error or a loss.
         margin: A difference smaller than this does not matter. It is in the table's unit: points, for accuracy.
-        store: A folder that keeps each run as it finishes, so that the same call trains nothing twice.
+        store: A folder that keeps each run as it finishes.
+        reuse: Which stored runs are taken. By default, only those of the same call that was cut short. True is your
+            word that `run`, and all that it reads, is as it was for the last call. False trains every run again.
         name: What the report calls the study. Studies of different names share no runs.
 
     Example:
@@ -69,5 +72,5 @@ def compare_runs(
         "by_rank": by_rank,
     }
     with building(store) as build:
-        study = OutsideStudy(build, run, difficulty, settings, name, groups)
+        study = OutsideStudy(build, run, difficulty, settings, name, groups, reuse)
         return Result(study.compare(seeds, controls, higher_is_better, margin))

@@ -35,16 +35,17 @@ def compare(
     The methods train together, unless `train_alone` is given: that is then called for one after another.
     """
     looks, stages = seed_stages(seeds)
-    plan = Plan(looks, None if margin is None else positive_number(margin, "margin"))
+    margin = None if margin is None else positive_number(margin, "margin")
     if baseline.role == "control":
         baseline = replace(baseline, role="baseline")
     first, *others = _distinct_arms(study, [baseline, *methods])
-    if Plan.load(study.store, study.facts.key).looks and not plan.looks:
-        say("These fixed seeds replace the plan of seeds=auto. The verdict does not allow for its earlier looks.")
-    plan = replace(plan, baseline=first.key)
+    earlier = Plan.load(study.store, study.facts.key)
+    if earlier.looks and not looks:
+        say("seeds=auto has looked at this study's results before, so the verdicts still allow for its looks.")
+    plan = Plan(looks or earlier.looks, margin, first.key, earlier.fixed)
     plan.save(study.store, study.facts.key)
 
-    comparison = _Comparison(first, others, plan, with_controls, train_alone)
+    comparison = _Comparison(first, others, plan, bool(looks), with_controls, train_alone)
     undecided = others
     for stage in stages:
         comparison.take_look(undecided, stage)
@@ -62,6 +63,7 @@ class _Comparison:
     """The state of one `compare`.
 
     Attributes:
+        is_auto: Whether this job follows the plan's looks, or was given its seeds.
         trained: By key, each arm that the job has reached, with the runs that it has asked for.
         verdict: On all that the store holds of the study.
         so_far: The same, without the runs that the job has yet to ask for. This decides what trains next, so a job
@@ -71,6 +73,7 @@ class _Comparison:
     baseline: Arm
     others: list[Arm]
     plan: Plan
+    is_auto: bool
     with_controls: bool
     train_alone: Train | None
     trained: dict[str, tuple[Arm, list[RunRecord]]] = field(default_factory=dict)
@@ -81,7 +84,7 @@ class _Comparison:
         """Train these seeds of the baseline, of the arms and of the controls that are due, and judge them."""
         while due := self._lacking([self.baseline, *arms, *self._controls(arms, seeds)], seeds):
             self._train(due, seeds)
-            self._judge()
+            self._judge(seeds)
             # A gain calls for its controls. They widen every interval, which may reopen a candidate that was decided.
             arms = [*arms, *_undecided(self.so_far, self.others)]
 
@@ -102,7 +105,7 @@ class _Comparison:
 
         A pruning asks whether its share of the rows is enough, which random rows may show as well.
         """
-        if not self.plan.looks or isinstance(arm.method.choice, Pruning):
+        if not self.is_auto or isinstance(arm.method.choice, Pruning):
             return True
         if arm.key not in self.trained:
             return False
@@ -126,12 +129,25 @@ class _Comparison:
             self.trained[arm.key] = arm, records
             say(describe_runs(f"{data_name} {arm.method.name}", records))
 
-    def _judge(self) -> None:
+    def _judge(self, seeds: Sequence[int]) -> None:
         study = self.baseline.study
-        stored = replace(load_study(study.store, study.facts.key), plan=self.plan)
+        stored = load_study(study.store, study.facts.key)
+        stored.plan = self.plan = replace(self.plan, fixed=self._fixed(stored.methods, set(seeds)))
+        self.plan.save(study.store, study.facts.key)
         self.verdict = Verdict(stored, stored.find(self.baseline.key))
         reached = replace(stored, methods=list(self._reached(stored.methods)))
         self.so_far = Verdict(reached, reached.find(self.baseline.key))
+
+    def _fixed(self, methods: Sequence[MethodRuns], seeds: set[int]) -> tuple[str, ...]:
+        """The methods whose seeds were listed. To list only some of those that seeds="auto" took changes nothing."""
+        fixed = set(self.plan.fixed)
+        if self.is_auto:
+            return tuple(sorted(fixed - set(self.trained)))
+        for method in methods:
+            is_within_a_look = any(seeds < set(range(look)) <= set(method.scores) for look in self.plan.looks)
+            if method.listing.key in self.trained and not is_within_a_look:
+                fixed.add(method.listing.key)
+        return tuple(sorted(fixed))
 
     def _reached(self, methods: Sequence[MethodRuns]) -> Iterator[MethodRuns]:
         """The job's own methods and controls, cut to the seeds that it has asked for. Any others stay whole."""

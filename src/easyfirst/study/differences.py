@@ -9,7 +9,7 @@ MAX_SHOWN = 3
 
 def differences(names: Sequence[str], settings: Sequence[Mapping[str, Any]]) -> list[dict[str, str]]:
     """For each, the settings that differ among those of its name, such as {"optimizer.lr": "0.01"}."""
-    flat = [dict(_flattened(each)) for each in settings]
+    flat = [dict(flattened(each)) for each in settings]
     found = []
     for name, own in zip(names, flat, strict=True):
         twins = [other for other_name, other in zip(names, flat, strict=True) if other_name == name]
@@ -32,11 +32,12 @@ def distinct_names(names: Sequence[str], differing: Sequence[Mapping[str, str]],
     ]
 
 
-def _flattened(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
+def flattened(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
+    """Each setting's dotted path, and its value as a report shows it."""
     is_list_of_settings = isinstance(value, list) and any(isinstance(item, dict) for item in value)
     if isinstance(value, Mapping) or is_list_of_settings:
         for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
-            yield from _flattened(item, f"{path}.{key}".lstrip("."))
+            yield from flattened(item, f"{path}.{key}".lstrip("."))
     elif path.endswith("_target_"):
         yield path.removesuffix("._target_"), value.rpartition(".")[2]
     elif value is None:

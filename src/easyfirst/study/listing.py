@@ -89,7 +89,7 @@ class Listing:
         return cls(**fields)
 
     def save(self, store: Store) -> None:
-        _write(store, f"method-{self.study.key}-{self.key}.json", asdict(self))
+        write_json(store, f"method-{self.study.key}-{self.key}.json", asdict(self))
 
 
 @dataclass(frozen=True)
@@ -97,30 +97,38 @@ class Plan:
     """How the latest `compare` judged a study, so that `report` judges it in the same way.
 
     Attributes:
-        looks: The numbers of seeds at which `seeds=auto` looked at the results. Empty for fixed seeds.
+        looks: The numbers of seeds at which `seeds=auto` looked at the results. Empty if it never did.
         margin: A difference smaller than this does not matter. None is the metric's default.
         baseline: The key of the method that the others were compared with.
+        fixed: The keys of the methods whose seeds were listed. They are judged once, on all their seeds.
     """
 
     looks: tuple[int, ...] = ()
     margin: float | None = None
     baseline: str | None = None
+    fixed: tuple[str, ...] = ()
 
     @classmethod
     def load(cls, store: Store, study_key: str) -> Self:
-        values = _read(store.root / "methods" / f"plan-{study_key}.json")
-        return cls(tuple(values["looks"]), values["margin"], values["baseline"]) if values else cls()
+        values = read_json(store.root / "methods" / f"plan-{study_key}.json")
+        if values is None:
+            return cls()
+        return cls(tuple(values["looks"]), values["margin"], values["baseline"], tuple(values.get("fixed", ())))
+
+    def looks_of(self, method_key: str) -> tuple[int, ...]:
+        """Empty unless `seeds=auto` chose this method's seeds."""
+        return () if method_key in self.fixed else self.looks
 
     def save(self, store: Store, study_key: str) -> None:
-        _write(store, f"plan-{study_key}.json", asdict(self))
+        write_json(store, f"plan-{study_key}.json", asdict(self))
 
 
 def load_listings(store: Store) -> list[Listing]:
-    found = map(_read, sorted((store.root / "methods").glob("method-*-*.json")))
+    found = map(read_json, sorted((store.root / "methods").glob("method-*-*.json")))
     return [Listing.from_json(values) for values in found if values]
 
 
-def _read(file: Path) -> dict[str, Any] | None:
+def read_json(file: Path) -> dict[str, Any] | None:
     """None if the file is missing or damaged. Each run holds the listing that it was trained under."""
     try:
         return json.loads(file.read_bytes())
@@ -128,7 +136,7 @@ def _read(file: Path) -> dict[str, Any] | None:
         return None
 
 
-def _write(store: Store, name: str, values: dict[str, Any]) -> None:
+def write_json(store: Store, name: str, values: dict[str, Any]) -> None:
     """Whole or not at all. A read-only store is left as it is."""
     folder = store.root / "methods"
     if not can_write(folder):

@@ -1,9 +1,8 @@
 """A study whose runs are trained by the user's own function, in any trainer."""
 
-import inspect
 import os
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,11 +13,11 @@ from easyfirst.checks import one_of, positive_number, true_or_false
 from easyfirst.component import Component
 from easyfirst.curriculum.stream import CurriculumStream
 from easyfirst.digests import digest
-from easyfirst.fingerprints import fingerprint
-from easyfirst.messages import InputError, say
+from easyfirst.messages import InputError, counted, say
 from easyfirst.seeding import seed_everything
 from easyfirst.space import OUTSIDE_RUNS
 from easyfirst.store import Contents, Entry
+from easyfirst.study.attempts import Attempt, Reuse
 from easyfirst.study.from_python import Builder
 from easyfirst.study.given_scores import as_numbers, checked_groups, judge_scores
 from easyfirst.study.runs import seed_stages
@@ -41,10 +40,14 @@ class OutsideStudy:
     settings: Mapping[str, Any]
     name: str
     groups: Any = None
+    reuse: Reuse = "unfinished"
     entries: dict[str, dict[int, Entry]] = field(default_factory=dict)  # By method and seed
     test_rows: int | None = None
+    reused: int = 0  # How many runs came from the store
 
     def __post_init__(self) -> None:
+        if not callable(self.run):
+            raise InputError(f"run must be a function of a stream and a seed, not {type(self.run).__name__}.")
         if self.build.is_lasting and int(os.environ.get("WORLD_SIZE", 1)) > 1:
             raise InputError("The processes of one launch would wait for each other's locks. Leave store= out.")
         stream = CurriculumStream(self.difficulty, **self.settings)
@@ -55,14 +58,16 @@ class OutsideStudy:
         if self.groups is not None:
             self.groups = checked_groups(self.groups)
 
+        if self.reuse != "unfinished" and not isinstance(self.reuse, bool):
+            raise InputError(f"reuse={self.reuse!r} must be True, False or 'unfinished'.")
+
         # Now, since a run may change the values that its fingerprint is taken from.
-        run = self._component(self.run)
-        own_parts = {name: self._component(value) for name, value in self.settings.items() if callable(value)}
-        self.vanillas_code = self._code_of([run])
-        self.curriculums_code = self._code_of([run, *own_parts.values()])
-        self.vanillas_key = digest(self.name, run.description, stream.rows, stream.draws)
+        run = self.build.component(self.run, "run")
+        parts = {name: self.build.component(value, name) for name, value in self.settings.items() if callable(value)}
+        self.visible_code = self._hash_of([run, *parts.values()]) if self.build.is_lasting else ""
+        self.vanillas_key = digest(self.name, stream.rows, stream.draws)
         described = {name: self.settings[name] for name in ("algorithm", "pacing", "by_rank")}
-        described |= {name: part.description for name, part in own_parts.items()}
+        described |= {name: part.description for name, part in parts.items()}
         labels = None if stream.labels is None else stream.labels.astype(str)
         self.curriculums_key = digest(self.vanillas_key, self.difficulty, labels, described, stream.rounds)
 
@@ -75,10 +80,12 @@ class OutsideStudy:
             positive_number(margin, "margin")
         control_names = _control_names(controls)
         looks, stages = seed_stages(seeds)
+        store = self.build.keys.store
+        attempt = Attempt.begin(store, self.vanillas_key, self.curriculums_key, self.visible_code, self.reuse)
         for stage in stages:
             for seed in stage:
                 for method in BASELINE, CANDIDATE, *control_names:
-                    self._get_run(method, seed, f"seed {seed} ({stage.index(seed) + 1} of {len(stage)})")
+                    self._get_run(attempt, method, seed, f"seed {seed} ({stage.index(seed) + 1} of {len(stage)})")
             scores = {
                 method: [np.array(entry.array("scores")) for entry in by_seed.values()]
                 for method, by_seed in self.entries.items()
@@ -93,13 +100,14 @@ class OutsideStudy:
                 groups=self.groups,
                 seeds=stage,
                 looks=looks,
-                notes=self._notes(),
+                notes=list(self._notes()),
             )
             candidate = verdict.study.find(CANDIDATE)
             if candidate is None or verdict.is_decided(candidate):
                 break
             if stage is not stages[-1]:
                 say(f"{len(stage)} seeds leave {CANDIDATE} undecided. Adding more.")
+        attempt.finish(store)
         return verdict
 
     def stream(self, method: str, seed: int) -> CurriculumStream:
@@ -112,39 +120,27 @@ class OutsideStudy:
             difficulty = np.random.default_rng(seed).permutation(difficulty)
         return CurriculumStream(difficulty, seed=seed, hard_first=method == "hard_first", **self.settings)
 
-    def _component(self, function: Any) -> Component:
-        """A function that can be imported by its name is known by its module's file, and any other by its pickle."""
-        if not callable(function):
-            raise InputError(f"run must be a function of a stream and a seed, not {type(function).__name__}.")
-        is_importable = inspect.isfunction(function) and "<" not in function.__qualname__
-        if not self.build.is_lasting or (is_importable and function.__module__ != "__main__"):
-            return Component(function)
-        return Component(function, fingerprint=fingerprint(function))
-
-    def _code_of(self, components: Sequence[Component]) -> code.Code:
-        """A program can reach the stream and `easyfirst.hf` without an import statement, so both always count."""
-        if not self.build.is_lasting:
-            return {}
+    def _hash_of(self, components: Sequence[Component]) -> str:
+        """So that a study which was cut short, and then edited, starts again. `run` may use `easyfirst.hf` unseen."""
         modules = [module for component in components for module in component.modules]
-        return code.reach([CurriculumStream.__module__, "easyfirst.hf", *modules])
+        found = code.reach([CurriculumStream.__module__, "easyfirst.hf", *modules])
+        return digest(found, [component.description for component in components])
 
-    def _get_run(self, method: str, seed: int, place: str) -> None:
-        by_seed = self.entries.setdefault(method, {})
+    def _get_run(self, attempt: Attempt, method: str, seed: int, place: str) -> None:
+        by_seed, store = self.entries.setdefault(method, {}), self.build.keys.store
         if seed in by_seed:
             return
-        keys = self.build.keys
-        is_vanilla = method == BASELINE
-        own_code = self.vanillas_code if is_vanilla else self.curriculums_code
-        key = keys.key(OUTSIDE_RUNS, own_code, self.vanillas_key if is_vanilla else self.curriculums_key, method, seed)
-        was_stored = keys.store.get(OUTSIDE_RUNS, key, quiet=True) is not None
-        entry = by_seed[seed] = keys.store.cached(OUTSIDE_RUNS, key, lambda: self._train(method, seed, own_code))
+        key = digest(attempt.token, self.vanillas_key if method == BASELINE else self.curriculums_key, method, seed)
+        was_stored = store.get(OUTSIDE_RUNS, key, quiet=True) is not None
+        self.reused += was_stored
+        entry = by_seed[seed] = store.cached(OUTSIDE_RUNS, key, lambda: self._train(method, seed))
         scores = entry.array("scores")
         self._check_test_rows(len(scores), method, seed)
         outcome = f"mean score {scores.mean():.4g}" if np.isfinite(scores).all() else "diverged"
         cost = "from the store" if was_stored else f"in {entry.meta['seconds']:.0f} s"
         say(f"{self.name} {method}, {place}: {outcome}, {cost}")
 
-    def _train(self, method: str, seed: int, own_code: code.Code) -> Contents:
+    def _train(self, method: str, seed: int) -> Contents:
         stream = self.stream(method, seed)
         seed_everything(seed)  # The same seed gives the same start, even if `run` sets none.
         started = time.perf_counter()
@@ -157,7 +153,7 @@ class OutsideStudy:
             )
         scores = _read_scores(returned)
         self._check_test_rows(len(scores), method, seed)
-        meta = {"name": self.name, "method": method, "seed": seed, "code": own_code, "seconds": seconds}
+        meta = {"name": self.name, "method": method, "seed": seed, "seconds": seconds}
         return meta | {"share_read": min(1.0, stream.furthest / stream.draws)}, {"scores": scores}
 
     def _check_test_rows(self, rows: int, method: str, seed: int) -> None:
@@ -172,14 +168,19 @@ class OutsideStudy:
                 "same test rows every time, in one order."
             )
 
-    def _notes(self) -> list[str]:
+    def _notes(self) -> Iterator[str]:
+        if self.reused and self.reuse is not True:
+            yield (
+                f"This call finished a study that was cut short, and took {counted(self.reused, 'run')} from the "
+                "store. If anything that run reads has changed since, call it again with reuse=False."
+            )
         least = min(entry.meta["share_read"] for by_seed in self.entries.values() for entry in by_seed.values())
-        if least >= MOSTLY_READ:
-            return []
-        return [
-            f"A run read only {least:.0%} of its stream, so it did not follow the whole curriculum. Unless it stops "
-            "early on purpose, make epochs= its true length, and call stream.set_epoch(epoch) before each pass."
-        ]
+        if least < MOSTLY_READ:
+            yield (
+                f"A run read only {least:.0%} of its stream, so it did not follow the whole curriculum. Unless it "
+                "stops early on purpose, make epochs= its true length, and call stream.set_epoch(epoch) before each "
+                "pass."
+            )
 
 
 def _control_names(controls: bool | Sequence[str]) -> list[str]:

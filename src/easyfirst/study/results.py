@@ -14,6 +14,7 @@ from easyfirst.study import format1
 from easyfirst.study.differences import differences, distinct_names
 from easyfirst.study.listing import Listing, Plan, StudyFacts, load_listings
 from easyfirst.study.record import RunRecord
+from easyfirst.study.versions import successors
 from easyfirst.training.cost import Cost
 
 Item = TypeVar("Item")
@@ -28,7 +29,7 @@ class MethodRuns:
         scores: By seed, a score for each test row. A seed that diverged has None.
         runs: The records of the seeds that did not diverge. Scores that a user brought have none.
         differences: The settings that tell it from others of its name.
-        other_code: How many of its runs were made by other code, and are left out.
+        other_code: How many runs are left out because other code made them, such as an earlier version's.
     """
 
     name: str
@@ -125,6 +126,8 @@ def _studies(store: Store, entries: Sequence[Entry], every_version: bool) -> lis
     studies = []
     for key, own in grouped(latest.values(), lambda listing: listing.study.key).items():
         rows = [row for listing in own for row in _rows(listing, runs[listing.runs], every_version)]
+        if not every_version:
+            rows = _without_replaced(rows)
         facts = max(own, key=lambda listing: listing.time).study
         studies.append(_study(facts, rows, Plan.load(store, key)))
     return sorted(_with_distinct_names(studies), key=lambda study: study.name)
@@ -154,6 +157,14 @@ def _rows(listing: Listing, records: Sequence[RunRecord], every_version: bool) -
         by_seed = {run.seed: run for run in [*records, *versions.get(listing.code, [])]}
         return [_row(listing, list(by_seed.values()))]
     return [_row(listing, versions[current], other_code=len(records) - len(versions[current]))]
+
+
+def _without_replaced(rows: list[MethodRuns]) -> list[MethodRuns]:
+    by_key = {row.listing.key: row for row in rows}
+    replaced = successors([row.listing for row in rows], {key: row.code for key, row in by_key.items()})
+    for old, new in replaced.items():
+        by_key[new].other_code += len(by_key[old].scores) + by_key[old].other_code
+    return [row for key, row in by_key.items() if key not in replaced]
 
 
 def _row(listing: Listing, records: Sequence[RunRecord], other_code: int = 0) -> MethodRuns:

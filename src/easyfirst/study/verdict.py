@@ -6,6 +6,7 @@ from functools import cached_property
 
 from easyfirst.code import changed_files
 from easyfirst.statistics.judging import Judgement, judge
+from easyfirst.statistics.verdicts import Pair
 from easyfirst.study.results import MethodRuns, StudyRuns
 
 MARGIN_IN_POINTS = 1.0
@@ -56,9 +57,10 @@ class Verdict:
         return {name: judgement for (name, _), judgement in found.items()}
 
     @cached_property
-    def against_controls(self) -> dict[tuple[str, str], Judgement]:
+    def against_controls(self) -> dict[Pair, Judgement]:
         """The test rows pick the best candidate, so every candidate's comparisons count in the correction."""
-        return self._judge([(each, control) for each in self.candidates for control in self.controls(each)])
+        pairs = [(each, control) for each in self.candidates for control in self.controls(each)]
+        return self._judge(pairs, [(each.name, control.name) for each, control in pairs if _may_be_redrawn(control)])
 
     def controls(self, candidate: MethodRuns) -> list[MethodRuns]:
         """Those that were trained."""
@@ -81,8 +83,10 @@ class Verdict:
             return gain.decided
         return all(each.decided for (name, _), each in self.against_controls.items() if name == method.name)
 
-    def _judge(self, pairs: Sequence[tuple[MethodRuns, MethodRuns]]) -> dict[tuple[str, str], Judgement]:
-        metric = self.study.facts.metric
+    def _judge(
+        self, pairs: Sequence[tuple[MethodRuns, MethodRuns]], redrawn: Sequence[Pair] = ()
+    ) -> dict[Pair, Judgement]:
+        metric, plan = self.study.facts.metric, self.study.plan
         return judge(
             {method.name: method.scores for method in self.methods},
             [(one.name, other.name) for one, other in pairs if not code_conflicts(one, other)],
@@ -90,8 +94,15 @@ class Verdict:
             margin=self.margin,
             step=metric.step,
             groups=self.study.groups,
-            looks=self.study.plan.looks,
+            redrawn=redrawn,
+            looks=plan.looks,
+            fixed=[method.name for method in self.methods if method.listing.key in plan.fixed],
         )
+
+
+def _may_be_redrawn(control: MethodRuns) -> bool:
+    """Whether it draws its rows or its ranking anew for each seed. Scores that a user brought do not say."""
+    return not control.runs or not {"keep", "clean"}.isdisjoint(control.listing.settings)
 
 
 def code_conflicts(one: MethodRuns, other: MethodRuns) -> list[str]:
