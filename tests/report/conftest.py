@@ -38,7 +38,10 @@ def made_method(facts, name, accuracy, role="candidate", seeds=5, diverged=(), s
         history = {figure: list(values) for figure, values in history.items()}
         predictions = (LABELS + wrong) % 3
         record = RunRecord(
-            *(listing, seed, False, LABELS, predictions, scores[seed], history, Cost(30, 2.0)),
+            *(listing, seed, False, LABELS, predictions, scores[seed]),
+            groups=None,
+            history=history,
+            cost=Cost(30, 2.0),
             scorers={},
             difficulty=None,
             code={},

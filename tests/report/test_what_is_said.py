@@ -44,6 +44,18 @@ def test_a_row_says_which_seeds_its_gain_rests_on(summary_of):
     assert stopped.advice.notes[0].startswith("This rests on seeds 0-3, and on 4,000 test rows")
 
 
+def test_a_score_and_its_verdict_rest_on_the_groups(summary_of):
+    alone = summary_of({"mine": 80})
+    is_right = alone.baseline.table.mean(axis=0) > 50
+    in_forties = np.argsort(np.argsort(is_right, kind="stable")) // 40  # A group's rows are right or wrong together.
+    grouped = again(alone, groups=in_forties)
+    row, half_width = grouped.table.iloc[0], 1.96 * 100 * np.sqrt(0.7 * 0.3 / 100)
+    for score in "value", "accuracy":
+        assert row[f"{score}_high"] - row[f"{score}_low"] == pytest.approx(2 * half_width, rel=0.15)
+    assert "4,000 test rows in 100 independent groups" in grouped.advice.notes[0]
+    assert again(alone, groups=np.zeros(4000, int)).advice.sentences[0].startswith("No verdict: the test rows are all")
+
+
 def test_the_cost_of_scoring_is_one_runs(summary_of):
     summary = summary_of({"mine": 80})
     for run in summary.methods[1].runs:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from easyfirst.report import caveats
-from easyfirst.report.basis import rests_on
+from easyfirst.report.basis import group_count, rests_on
 from easyfirst.report.enough import about_shares, share_of, share_to_use
 from easyfirst.report.phrases import AGAINST_A_CONTROL, Phrases, is_plain
 from easyfirst.study.results import MethodRuns
@@ -75,6 +75,8 @@ class Advice:
     def _why_no_verdict(self) -> str:
         if not any(method.name in self.verdict.gains for method in self._candidates):
             return "the methods were trained with different code."
+        if group_count(self.verdict) < 2:
+            return "the test rows are all in one group, which cannot tell a gain from luck. Test on several groups."
         if self._candidates[0].runs:
             return f"one seed cannot tell a gain from luck. Give compare {self._phrases.hints.auto_seeds}."
         return "one seed cannot tell a gain from luck. Train each method with more seeds."

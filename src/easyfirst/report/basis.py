@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from easyfirst.statistics.groups import Groups
 from easyfirst.study.results import MethodRuns
 from easyfirst.study.verdict import Verdict
 
@@ -44,13 +45,19 @@ def in_ranges(seeds: Iterable[int]) -> str:
     return ", ".join(f"{own[0]}-{own[-1]}" if len(own) > 1 else str(own[0]) for own in ranges)
 
 
+def group_count(verdict: Verdict) -> int:
+    """How many groups the test rows are in. A row that shares its luck with no other is a group of its own."""
+    return len(Groups.of(verdict.study.groups, verdict.methods[0].table.shape[1]))
+
+
 def rests_on(verdict: Verdict, judged: Sequence[MethodRuns]) -> str:
     """One sentence, about the verdicts of these methods."""
     used = {tuple(gain_seeds(verdict, method)) for method in judged}
     seeds = f"seeds {in_ranges(set().union(*used))}"
     if len(used) > 1:
         seeds += " (fewer for some methods, as the table says)"
-    rows = f"{judged[0].table.shape[1]:,} test rows"
+    size, groups = judged[0].table.shape[1], group_count(verdict)
+    rows = f"{size:,} test rows" + (f" in {groups:,} independent groups" if groups < size else "")
     if not judged[0].runs:
         return f"This rests on {seeds}, and on your scores for {rows}."
     return f"This rests on {seeds}, and on {rows}, whose labels are taken to be right."

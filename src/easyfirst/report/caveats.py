@@ -7,6 +7,7 @@ import numpy as np
 from easyfirst.report.hints import hints_for
 from easyfirst.report.phrases import waiting_controls
 from easyfirst.report.rounding import number_writer
+from easyfirst.statistics.groups import Groups
 from easyfirst.study.results import MethodRuns
 from easyfirst.study.verdict import Verdict, code_conflicts
 
@@ -23,7 +24,9 @@ def warnings(verdict: Verdict, shown: Sequence[MethodRuns]) -> list[str]:
     if found:
         found[-1] += " The comparison cannot be trusted until none does. Try a lower learning rate."
     metric, guessed = study.facts.metric, study.facts.guessing_score
-    if baseline and guessed is not None and metric.sign * (baseline.means.mean() - guessed) <= _noise(baseline):
+    if baseline is None or guessed is None:
+        return found
+    if metric.sign * (baseline.means.mean() - guessed) <= _noise(baseline, study.groups):
         write = number_writer(verdict)
         found.append(
             f"The model does no better than one that only guesses {study.facts.guess}: {baseline.name} scores "
@@ -83,7 +86,8 @@ def _code_notes(verdict: Verdict, shown: Sequence[MethodRuns]) -> Iterator[str]:
         yield f"With reuse=any_code, these may hold runs of earlier code: {', '.join(trusted)}."
 
 
-def _noise(method: MethodRuns) -> float:
-    """One standard error of a mean over the test rows."""
+def _noise(method: MethodRuns, groups: np.ndarray | None) -> float:
+    """One standard error of a mean over the test rows. A single group cannot tell it."""
     by_row = method.table.mean(axis=0)
-    return float(by_row.std() / np.sqrt(len(by_row)))
+    of_rows = Groups.of(groups, len(by_row))
+    return float(np.sqrt(of_rows.variance_of_mean(by_row))) if len(of_rows) > 1 else 0.0

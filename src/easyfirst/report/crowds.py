@@ -105,11 +105,13 @@ class Trial:
     def _rows(self, metric: str) -> Iterator[dict]:
         controls = {arm.again: arm.name for arm in self.arms if arm.is_control}
         pairs = [(arm.name, controls[arm.again]) for arm in self.arms if not arm.is_control and arm.again in controls]
+        groups = {"test_accuracy": "test_groups", "train_accuracy": "train_groups"}.get(metric, "crowd_groups")
         judgements = judge(
             {arm.name: arm.terms(metric) for arm in self.arms},
             pairs,
             higher_is_better=METRICS[metric][1] > 0,
             step=100 if metric.endswith("accuracy") else 0,
+            groups=self.entries[0].array(groups) if groups in self.entries[0] else None,
         )
         for arm in self.arms:
             control = controls.get(arm.again, arm.name)

@@ -105,7 +105,7 @@ class StoredDetails:
             data = data.relabelled(self.noise.array("labels")) if self.noise else data
         except ValueError:  # An earlier release split them otherwise.
             return None
-        return data if data.key == self.facts.data_key else None
+        return data if self.facts.data_key in (data.key, data.rows_key) else None
 
 
 def _flagged(rows: pd.DataFrame, audit: Entry) -> pd.DataFrame:

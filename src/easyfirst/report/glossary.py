@@ -99,7 +99,7 @@ def verdicts(summary: Summary) -> dict[str, str]:
         "hurts": "The interval lies wholly on the worse side of zero.",
         "equivalent": f"The interval includes zero, and lies within {within}. Any difference is too small to matter.",
         "inconclusive": "The study cannot tell. This does not mean that there is no effect.",
-        "no verdict": "The two share too few seeds, or were trained with different code.",
+        "no verdict": "There are too few shared seeds or groups of test rows, or the two have different code.",
     }
 
 

@@ -88,7 +88,7 @@ class Summary:
         return "; ".join(parts)
 
     def _row(self, method: MethodRuns) -> dict[str, Any]:
-        low, high = _interval(method.table, self.metric)
+        low, high = _interval(method.table, self.metric, self.study.groups)
         row = {
             "data": self.study.name,
             "method": method.name,
@@ -136,16 +136,16 @@ class Summary:
             reached = np.nanmean(method.curves("updates"), axis=0).round()[ahead >= -1e-4]
             cells["updates_to_baseline"] = reached[0] if len(reached) else np.nan
         if self.facts.task in FORMULAS["accuracy"].tasks:
-            cells |= _about_classes(method.runs)
+            cells |= _about_classes(method.runs, self.study.groups)
         return cells
 
 
-def _about_classes(runs: list[RunRecord]) -> dict[str, Any]:
+def _about_classes(runs: list[RunRecord], groups: np.ndarray | None) -> dict[str, Any]:
     """Accuracy and macro-F1, whatever the study's metric. They are of the epoch that the metric chose."""
     classes = 1 + max(int(max(run.labels.max(), run.predictions.max())) for run in runs)
     answers = [Answers(run.labels, run.predictions, classes) for run in runs]
     table = np.array([FORMULAS["accuracy"].row_scores(each) for each in answers])
-    low, high = _interval(table, ACCURACY)
+    low, high = _interval(table, ACCURACY, groups)
     return {
         "accuracy": table.mean(axis=1).mean(),
         "accuracy_low": low,
@@ -168,7 +168,7 @@ def _macro_f1(answers: Answers) -> float:
     return float(np.nanmean(formula.class_scores(hits, misses, false_alarms)))
 
 
-def _interval(table: np.ndarray, metric: Metric) -> np.ndarray:
+def _interval(table: np.ndarray, metric: Metric, groups: np.ndarray | None) -> np.ndarray:
     """Of one method's own score."""
-    ends = np.array(mean_interval(table, metric.step))
+    ends = np.array(mean_interval(table, metric.step, groups))
     return ends.clip(0, 100) if metric.is_percent else ends
