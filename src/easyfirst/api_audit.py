@@ -5,7 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from easyfirst.auditing import pretrained
 from easyfirst.auditing.findings import Findings
 from easyfirst.auditing.noise import estimate
 from easyfirst.auditing.source_rows import SourceColumns, columns_in_corpus
@@ -23,7 +22,7 @@ def audit(
     probabilities: Any = None,
     groups: Any = None,
     encoder: str | None = None,
-    encoder_size: int = pretrained.SIDE,
+    encoder_size: int | None = None,
     device: str = "auto",
     store: str | Path | None = None,
     name: str = "data",
@@ -40,7 +39,7 @@ def audit(
             classes in sorted order, or named in a DataFrame. The inputs are then only shown, and may be left out.
         groups: Rows with one value here, such as an author, are never scored by a model of one another.
         encoder: A pretrained transformers model of texts or pictures: its Hub id, or its folder.
-        encoder_size: The pixels to which pictures are scaled for it.
+        encoder_size: The pixels to which pictures are scaled for it, in place of its own resizing and cropping.
         device: "cpu" or "cuda".
         store: A folder that keeps the features and the scores, so that the same call computes nothing twice.
         name: What the page calls the data.

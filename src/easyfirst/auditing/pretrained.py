@@ -1,64 +1,140 @@
-"""A pretrained transformers model's features of texts or of pictures."""
+"""A pretrained model's features of texts or of pictures, by its own preprocessing and pooling."""
 
-from collections.abc import Callable
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import torch
+from PIL import Image
 from torch import Tensor
-from torch.nn.functional import interpolate
 from tqdm import tqdm
 
-from easyfirst.data import encoders
-from easyfirst.messages import InputError
-from easyfirst.models.pretrained import MeanEmbedding, extra, load
+from easyfirst.messages import InputError, say
+from easyfirst.models.pretrained import extra, load
 from easyfirst.training.hardware import choose_precision
 
 BATCH = 32
 TOKENS = 256  # A longer text is cut.
-SIDE = 224  # Pixels
+INSTALL = 'In the clone, run: pip install ".[transformers]"'
+E5 = re.compile(r"\be5-(small|base|large)(?!-instruct)", re.IGNORECASE)
 
 
 def embed_texts(columns: list[pa.ChunkedArray], path: str, device: torch.device) -> np.ndarray:
-    """[row, feature]: the mean of the last layer over each row's tokens."""
-    network = MeanEmbedding(path).eval().to(device)
-    _require_input(network.network, "input_ids", path, "texts, such as sentence-transformers/all-MiniLM-L6-v2")
-    tokens = np.asarray(encoders.pretrained(columns, path, TOKENS).inputs)
-    by_length = np.argsort((tokens >= 0).sum(axis=1), kind="stable")  # So that a batch holds little padding
-    features = _in_batches(lambda rows: network(torch.tensor(tokens[rows]).long().to(device)), by_length, device)
-    return features[np.argsort(by_length)]
+    """[row, feature], for one column of texts or for the two of a sentence pair."""
+    with _loading(path):
+        _require_input(path, "input_ids", "texts, such as sentence-transformers/all-MiniLM-L6-v2")
+        model = _text_model(path, device)
+    positions = getattr(model[0].config.get_text_config(), "max_position_embeddings", TOKENS)
+    model.max_seq_length = min(model.max_seq_length, TOKENS, positions if positions > 0 else TOKENS)  # XLNet has -1.
+    if model.tokenizer.pad_token is None:  # GPT-2 and its kin
+        model.tokenizer.pad_token = model.tokenizer.eos_token
+    if prompt := _prompt(model, path):
+        say(f"{path} expects {prompt!r} before each text, so that is added.")
+    texts = [column.fill_null("").to_pylist() for column in columns]
+    rows = texts[0] if len(texts) == 1 else list(zip(*texts, strict=True))
+    sees_padding = "attention_mask" not in model.tokenizer.model_input_names  # As SigLIP does
+    options = {"text": {"padding": "max_length"}} if sees_padding else {}
+    with _autocast(device):
+        return model.encode(
+            rows, prompt=prompt, batch_size=BATCH, show_progress_bar=sys.stderr.isatty(), processing_kwargs=options
+        )
 
 
-def embed_pictures(images: np.ndarray, rows: np.ndarray, path: str, side: int, device: torch.device) -> np.ndarray:
-    """[row, feature] for these rows of `images`, which are uint8 [row, height, width, channel]."""
-    network = load("AutoModel", path, dtype=torch.float32).eval().to(device)
-    _require_input(network, "pixel_values", path, "pictures, such as facebook/dinov2-small")
-    settings, _ = extra("transformers").ImageProcessingMixin.get_image_processor_dict(path)
-    mean, std = (torch.tensor(settings[name], device=device).view(-1, 1, 1) for name in ("image_mean", "image_std"))
-
-    def embed(batch: np.ndarray) -> Tensor:
-        pixels = torch.from_numpy(images[batch]).to(device).movedim(-1, 1) / 255
-        pixels = interpolate(pixels, side, mode="bicubic", antialias=max(pixels.shape[2:]) > side)
-        try:
-            states = network((pixels - mean) / std).last_hidden_state  # Three means make a grey picture a coloured one.
-        except ValueError as error:
-            raise InputError(f"{path} refuses pictures of encoder_size={side}: {error}") from error
-        is_convolutional = states.ndim == 4
-        return states.mean((2, 3)) if is_convolutional else states[:, 0]  # A transformer's first token sums it up.
-
-    return _in_batches(embed, rows, device)
+def _text_model(path: str, device: torch.device) -> Any:
+    try:
+        from sentence_transformers import SentenceTransformer
+    except ImportError as error:
+        raise InputError(f"An encoder of texts needs sentence-transformers ({error}). {INSTALL}") from error
+    return SentenceTransformer(path, device=str(device), model_kwargs={"dtype": torch.float32})
 
 
-def _require_input(network: torch.nn.Module, name: str, path: str, wanted: str) -> None:
-    if network.main_input_name != name:
-        raise InputError(f"encoder={path} does not read this kind of data. Choose a model of {wanted}.")
+def _prompt(model: Any, path: str) -> str:
+    """What the model expects before a text that is to be classified."""
+    prompts = {name.lower(): prompt for name, prompt in model.prompts.items()}
+    if own := prompts.get("classification") or model.prompts.get(model.default_prompt_name):
+        return own
+    if prompts.get("query") and (prompts.get("document") or prompts.get("passage")):  # It has seen no bare text.
+        return prompts["query"]
+    return "query: " if E5.search(path) else ""  # Only E5's model card says so, and none of its files.
 
 
 @torch.no_grad()
-def _in_batches(embed: Callable[[np.ndarray], Tensor], rows: np.ndarray, device: torch.device) -> np.ndarray:
-    in_bfloat16 = choose_precision("auto", device, images=True) == "bfloat16"
+def embed_pictures(
+    images: np.ndarray, rows: np.ndarray, path: str, side: int | None, device: torch.device
+) -> np.ndarray:
+    """[row, feature] for these rows of `images`, which are uint8 [row, height, width, channel].
+
+    With a `side`, each whole picture is scaled to that many pixels, in place of the model's own resizing and cropping.
+    """
+    with _loading(path):
+        network, processor = _picture_model(path)
+    network.eval().to(device)
     parts = []
     for start in tqdm(range(0, len(rows), BATCH), "Encoding", unit="batch", leave=False, disable=None):
-        with torch.autocast(device.type, torch.bfloat16, enabled=in_bfloat16):
-            parts.append(embed(rows[start : start + BATCH]).float().cpu())
+        inputs = _prepared(images[rows[start : start + BATCH]], processor, side).to(device)
+        try:
+            with _autocast(device):
+                parts.append(_pooled(network, inputs).flatten(1).float().cpu())
+        except (ValueError, RuntimeError) as error:
+            if side is None or isinstance(error, torch.OutOfMemoryError):
+                raise
+            raise InputError(f"{path} refuses pictures of encoder_size={side}, so leave that out: {error}") from error
     return torch.cat(parts).numpy()
+
+
+def _picture_model(path: str) -> tuple[Any, Any]:
+    _require_input(path, "pixel_values", "pictures, such as facebook/dinov2-small")
+    network, loaded = load("AutoModel", path, dtype=torch.float32, output_loading_info=True)
+    if any(name.startswith("pooler.") for name in loaded["missing_keys"]):  # As in ViT's classifiers
+        network.pooler = None  # It would have random weights.
+    if hasattr(network.config, "mask_ratio"):  # A masked autoencoder would hide random patches.
+        network.config.mask_ratio = 0
+    return network, load("AutoImageProcessor", path)
+
+
+def _prepared(images: np.ndarray, processor: Any, side: int | None) -> Any:
+    pictures = [Image.fromarray(image[..., 0] if image.shape[2] == 1 else image).convert("RGB") for image in images]
+    if side is None:
+        return processor(pictures, return_tensors="pt")
+    scaled = [picture.resize((side, side), Image.Resampling.BICUBIC) for picture in pictures]
+    if not hasattr(processor, "do_resize"):  # timm's processor has no options.
+        raise InputError("This encoder scales the pictures itself. Leave encoder_size out.")
+    return processor(scaled, do_resize=False, do_center_crop=False, return_tensors="pt")
+
+
+def _pooled(network: Any, inputs: Any) -> Tensor:
+    """What the model itself takes to sum up each picture."""
+    outputs = getattr(network, "get_image_features", network)(**inputs)  # CLIP and SigLIP read texts too.
+    if getattr(outputs, "pooler_output", None) is not None:
+        return outputs.pooler_output
+    states = outputs.last_hidden_state
+    if states.ndim == 4:  # [row, feature, height, width]
+        return states.mean((2, 3))
+    has_class_token = any(name.endswith("cls_token") for name, _ in network.named_parameters())
+    return states[:, 0] if has_class_token else states.mean(1)
+
+
+@contextmanager
+def _loading(path: str) -> Iterator[None]:
+    """Some models need one more library, such as timm or sentencepiece. The error names it."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (ImportError, OSError, ValueError) as error:
+        raise InputError(f"Cannot load {path}: {' '.join(str(error).split())}") from error
+
+
+def _require_input(path: str, name: str, wanted: str) -> None:
+    model_class = extra("transformers").MODEL_MAPPING.get(type(load("AutoConfig", path)), None)
+    if model_class and model_class.main_input_name != name and not hasattr(model_class, "get_image_features"):
+        raise InputError(f"encoder={path} does not read this kind of data. Choose a model of {wanted}.")
+
+
+def _autocast(device: torch.device) -> torch.autocast:
+    in_bfloat16 = choose_precision("auto", device, images=True) == "bfloat16"
+    return torch.autocast(device.type, torch.bfloat16, enabled=in_bfloat16)

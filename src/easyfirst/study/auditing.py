@@ -25,7 +25,7 @@ from easyfirst.training.cost import Cost
 from easyfirst.training.orders import Order
 
 
-def audit_rows(study: Study, rows: np.ndarray, encoder: str | None = None, side: int = pretrained.SIDE) -> LabelAudit:
+def audit_rows(study: Study, rows: np.ndarray, encoder: str | None = None, side: int | None = None) -> LabelAudit:
     """Judge the labels of these rows of the study's corpus. No other row is looked at.
 
     Texts and tables are scored by quick models of their own. Pictures and arrays are scored by the study's model and
@@ -35,10 +35,10 @@ def audit_rows(study: Study, rows: np.ndarray, encoder: str | None = None, side:
         study: Its labels must be classes.
         rows: Such as `study.data.train`.
         encoder: A transformers model's Hub id or folder. Linear models of its features then give the scores.
-        side: The pixels to which pictures are scaled for the encoder.
+        side: The pixels to which pictures are scaled for the encoder, in place of its own resizing and cropping.
     """
     require_classes(study.data.corpus)
-    scoring = _Scoring(study, rows, encoder, whole_number(side, "encoder_size", least=16))
+    scoring = _Scoring(study, rows, encoder, None if side is None else whole_number(side, "encoder_size", least=16))
     entries = scoring.by_network() if needs_network(study.data.corpus, encoder) else scoring.by_features()
     scores = np.empty((len(rows), len(study.data.corpus.classes)))
     for entry in entries:
@@ -80,7 +80,7 @@ class _Scoring:
     study: Study
     rows: np.ndarray
     encoder: str | None
-    side: int
+    side: int | None
 
     def __post_init__(self) -> None:
         self.corpus, self.keys = self.study.data.corpus, self.study.keys
@@ -167,5 +167,6 @@ class _Scoring:
         folder = Path(self.encoder).expanduser()
         return {
             "model": digest_path(folder) if folder.is_dir() else self.encoder,
+            "is_e5": bool(pretrained.E5.search(self.encoder)),  # Its name decides its prompt.
             "side": None if self.texts else self.side,
         }
