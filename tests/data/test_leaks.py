@@ -163,3 +163,27 @@ def test_a_stored_corpus_keeps_its_notes_and_needs_no_likeness(tmp_path):
     assert Data.split(Corpus.open(store.cached("data", "1" * 32, corpus.contents)), 0.1, 0.2).notes == expected.notes
     bare = {"classes": corpus.classes}, {"rows": corpus.table.drop_columns("likeness")}
     assert Data.split(Corpus.open(store.cached("data", "2" * 32, lambda: bare)), 0.1, 0.2).key == expected.key
+
+
+def test_a_pair_in_the_other_order_is_a_repeat_but_not_the_same_input():
+    pairs = pa.table({"one": ["a", "B", "a", "b"], "two": ["b", "a", "c", "b"], "label": list("xyxy")})
+    corpus = with_texts(read_rows({"train": pairs}), {"text": "one", "second": "two"})
+    assert corpus.together.tolist() == [0, 0, 1, 2] and corpus.input_ids.tolist() == [0, 1, 2, 3]
+
+
+def test_the_keys_follow_the_grouping_and_not_the_groups_names():
+    def keys(training_groups, test_groups):
+        corpus = corpus_of(train=numbered(0, 40, group=training_groups), test=numbered(40, 60, group=test_groups))
+        data = Data.split(corpus, 0, 0.2)
+        return data.train_key, data.key, data.rows_key
+
+    rows, tested = np.arange(40), np.arange(100, 120)
+    alone, in_training, in_test = keys(rows, tested), keys(rows // 2, tested), keys(rows, tested // 2)
+    assert alone[0] == in_test[0] != in_training[0] and len({alone[1], in_training[1], in_test[1]}) == 3
+    assert alone[1] == in_training[2] == in_test[2] and keys(-(rows // 2), tested + 50) == in_training
+
+
+def test_a_class_that_only_the_test_rows_have_is_named_once():
+    corpus = corpus_of(train=numbered(0, 40), test=numbered(40, 46) | {"label": list("ababcc")})
+    for each in corpus, Corpus(corpus.table, corpus.classes):  # Arrays from Python come with no reader's notes.
+        assert Data.split(each, 0, 0.2).notes == ("No training row has the label 'c', so no model will get it right.",)

@@ -75,3 +75,21 @@ def test_float_labels_are_split_by_their_quantiles():
 
 def test_tied_labels_share_a_stratum():
     assert np.bincount(strata(np.array([0.0] * 85 + list(range(1, 16))))).tolist() == [85, 5, 10]
+
+
+@given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 25)), min_size=1, max_size=80), st.integers(1, 99))
+def test_folds_keep_groups_whole_and_have_the_same_sizes_for_every_seed(rows, seed):
+    labels, groups = np.array([*rows, (0, 26)]).T
+    first, second = folds(labels, 2, seed, groups)
+    assert len(first) and len(second) and not set(groups[first]) & set(groups[second])
+    assert [len(first), len(second)] == [len(fold) for fold in folds(labels, 2, 0, groups)]
+
+
+def test_folds_share_out_a_rare_classs_groups():
+    labels, groups = np.repeat([0, 0, 1, 1], [50, 10, 6, 3]), np.repeat([0, 1, 2, 3], [50, 10, 6, 3])
+    assert all(set(labels[rows]) == {0, 1} for rows in folds(labels, 2, groups=groups))
+
+
+def test_a_number_of_validation_rows_is_refused_in_pythons_words_too(reviews, tmp_path):
+    with pytest.raises(InputError, match=r"^validation=100 must be a share.*validation=0\.1 in Python"):
+        Data.split(texts(str(reviews), tmp_path), 100, -49.5)

@@ -39,3 +39,9 @@ def test_a_local_transformer_probes_text_and_trains(easyfirst, reviews):
     rows = pd.read_csv("rows.csv").nlargest(14, "difficulty")
     assert (rows["label"] != rows["clean_label"]).sum() >= 12
     assert "1 seed" in easyfirst("train", *data, "model=transformers", "model.path=bert", "epochs=1", "seeds=[0]")
+
+
+def test_a_rows_copy_does_not_make_it_look_easy():
+    rng, originals = np.random.default_rng(0), np.arange(120) % 60
+    features, labels = rng.normal(size=(60, 200))[originals], rng.integers(0, 2, 60)[originals]
+    assert held_out_loss(features, labels).mean() < 0.4 < 0.6 < held_out_loss(features, labels, groups=originals).mean()

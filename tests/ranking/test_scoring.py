@@ -1,6 +1,7 @@
 """Trained rankings and their cache, through the real configs."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from PIL import Image
@@ -48,6 +49,24 @@ def test_no_row_is_scored_by_a_model_that_trained_on_it(score, monkeypatch):
     assert len(trained) == 10 and len({frozenset(rows) for rows in trained.values()}) == 10
     for module, rows in trained.items():
         assert not rows & scored[module] and rows | scored[module] == set(study.data.train)
+
+
+def test_scorers_halves_keep_groups_of_any_size_whole(score, tmp_path, monkeypatch):
+    rng, halves, fit = np.random.default_rng(0), [], scorer.fit
+    people = np.repeat(np.arange(30), rng.integers(1, 9, 30))
+    columns = {"text": [f"note {row}" for row in range(len(people))], "label": rng.integers(0, 2, len(people))}
+    pd.DataFrame({**columns, "who": people}).to_csv(tmp_path / "notes.csv", index=False)
+
+    def spy_on_fit(setup, members, *arguments):
+        halves.extend(member.rows for member in members)
+        return fit(setup, members, *arguments)
+
+    monkeypatch.setattr(scorer, "fit", spy_on_fit)
+    source = "data=text", f"data.path={tmp_path / 'notes.csv'}", "data.group_column=who"
+    _, study = score(*source, "ranking=ecvst", "ranking.members=3", "workers=0")
+    assert len({frozenset(rows) for rows in halves}) == 6
+    for rows in halves:
+        assert not set(people[rows]) & set(people[np.setdiff1d(study.data.train, rows)])
 
 
 def test_an_ensemble_reuses_and_averages_its_members(score):

@@ -6,12 +6,12 @@ from typing import Any
 import pyarrow as pa
 
 from easyfirst.data.column_types import read_cells
-from easyfirst.data.columns import column_list, examples, find_column, is_plain, matching_columns, origin, strings
+from easyfirst.data.columns import column_list, find_column, is_plain, matching_columns, origin, strings
 from easyfirst.data.corpus import Corpus
 from easyfirst.data.found_groups import named_groups
 from easyfirst.data.giveaways import exported_columns
 from easyfirst.data.rows import read_rows
-from easyfirst.data.screening import screened
+from easyfirst.data.screening import EXPORTED, NESTED, left_out_notes, screened
 from easyfirst.data.sources import SPLIT_NAMES
 from easyfirst.messages import InputError
 
@@ -59,15 +59,9 @@ def table(
         find_column(source, name, "") for name in source.column_names if name not in unused
     ]  # None is twice there.
     exported = [name for name in exported_columns(source.column_names) if name in names and name not in kept]
-    nested = [name for name in names if not is_plain(source[name])]
-    unread = {"easyfirst added them to this file": exported, "they hold lists or bytes": nested}
-    notes = [
-        f"These columns are not learned from, because {cause}: {examples(found, 30)}."
-        for cause, found in unread.items()
-        if found
-    ]
-    cells = read_cells(rows, [name for name in names if name not in {*exported, *nested}], categorical)
-    corpus = Corpus(rows.table, rows.classes, notes=(*rows.notes, *notes), cells=cells)
+    unread = dict.fromkeys(exported, EXPORTED) | {name: NESTED for name in names if not is_plain(source[name])}
+    cells = read_cells(rows, [name for name in names if name not in unread], categorical)
+    corpus = Corpus(rows.table, rows.classes, notes=(*rows.notes, *left_out_notes(unread)), cells=cells)
     groups = named_groups(rows, {*labels, *kept, *exported}) if group_column is None else None
     corpus = screened(corpus, kept, groups)
     if corpus.cells is None or not corpus.cells.num_columns:

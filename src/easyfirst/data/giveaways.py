@@ -27,17 +27,17 @@ def exported_columns(names: Sequence[str]) -> list[str]:
     >>> exported_columns(["index", "label", "difficulty", "slope"]), exported_columns(["label", "difficulty"])
     (['index', 'difficulty'], [])
     """
-    if AUDIT_COLUMNS & set(names):
+    present, added, index = set(names), [], "index"
+    if AUDIT_COLUMNS & present:
         # An audit puts source_ before any column that it finds under one of its own names, such as an earlier audit's.
-        prefixes = {name.removesuffix(own) for name in names for own in AUDIT_COLUMNS if name.endswith(own)}
-        added = [*AUDIT_COLUMNS, "index", "label", "flagged", "clean_label"]
-        ours = {prefix + name for prefix in prefixes if re.fullmatch("(source_)*", prefix) for name in added}
-        return [name for name in names if name in ours]
-    if {"index", "label", "difficulty"} <= set(names):
-        return [name for name in names if re.fullmatch(r"index|clean_label|difficulty(_seed_\d+)?", name)]
-    if {"index", "prediction"} <= set(names):
-        return [name for name in names if re.fullmatch("index|prediction|probability_.+", name)]
-    return []
+        prefix = "(source_)*" if "source_probability_wrong" in present else ""
+        added += [prefix + name for name in (*AUDIT_COLUMNS, "index", "label", "flagged", "clean_label")]
+        index = "source_index"
+    if {index, "label", "difficulty"} <= present:
+        added += [index, "clean_label", r"difficulty(_seed_\d+)?"]
+    if {index, "prediction"} <= present:
+        added += [index, "prediction", "probability_.+"]
+    return [name for name in names if any(re.fullmatch(pattern, name) for pattern in added)]
 
 
 def is_identifier(name: str, values: np.ndarray, is_category: bool, labels: np.ndarray) -> bool:

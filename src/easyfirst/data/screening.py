@@ -10,12 +10,22 @@ import pyarrow as pa
 from easyfirst.data.cells import is_category, values_of
 from easyfirst.data.columns import examples
 from easyfirst.data.corpus import TRAIN, Corpus
-from easyfirst.data.found_groups import marks_groups, with_groups
-from easyfirst.data.giveaways import copies_label, counts_up, is_identifier, marks_a_class, orders_classes
+from easyfirst.data.found_groups import marks_groups, named_groups, with_groups
+from easyfirst.data.giveaways import (
+    copies_label,
+    counts_up,
+    exported_columns,
+    is_identifier,
+    marks_a_class,
+    orders_classes,
+)
 from easyfirst.data.row_copies import label_codes, row_hashes, row_likeness
+from easyfirst.data.rows import SourceRows
+from easyfirst.messages import InputError
 
 COPY = "each is a copy of the label"
 MARK = "each gives the label away, by being filled or blank for one class alone"
+EXPORTED, NESTED = "easyfirst added them to its export", "they hold lists or bytes"
 IDENTIFIER = "each is an identifier, or has another text in nearly every row"
 
 
@@ -56,10 +66,34 @@ def screened(corpus: Corpus, kept: Collection[str], groups: Mapping[str, np.ndar
 
     table = corpus.table.append_column("hash", pa.array(hashes)).append_column("likeness", pa.array(likeness))
     table, group_notes = with_groups(table, found)
-    numbers = [name for name in doubted if name not in more and not is_category(cells[name])]
-    telling = [name for name in numbers if orders_classes(values_of(cells[name])[training], corpus.labels[training])]
-    notes = (*corpus.notes, *_column_notes(causes | more, telling), *group_notes)
+    remaining = cells.select([name for name in doubted if name not in more]).take(training)
+    column_notes = [*left_out_notes(causes | more), *_telling_notes(remaining, corpus.labels[training])]
+    notes = (*corpus.notes, *column_notes, *group_notes)
     return replace(corpus, table=table, cells=cells, notes=notes)
+
+
+def screened_frame(corpus: Corpus) -> Corpus:
+    """`screened`, for cells that came from a DataFrame, and not through a reader."""
+    assert corpus.cells is not None
+    exported = exported_columns(corpus.cells.column_names)
+    cells, groups = corpus.cells.drop_columns(exported), None
+    if corpus.groups is None:
+        groups = named_groups(SourceRows(corpus.table, corpus.classes, {"train": cells}, ()), skipped=())
+    notes = (*corpus.notes, *left_out_notes(dict.fromkeys(exported, EXPORTED)))
+    corpus = screened(replace(corpus, cells=cells, notes=notes), (), groups)
+    if corpus.cells is None or not corpus.cells.num_columns:
+        raise InputError(" ".join(["The inputs have no column to learn from.", *corpus.notes]))
+    return corpus
+
+
+def left_out_notes(causes: Mapping[str, str]) -> list[str]:
+    """A sentence for each cause, given each column's."""
+    notes = []
+    for cause in dict.fromkeys(causes.values()):
+        names = examples([name for name in causes if causes[name] == cause], 30)
+        way_back = "" if cause in (EXPORTED, NESTED) else " To learn from one, name it in data.kept_columns."
+        notes.append(f"These columns are not learned from, because {cause}: {names}.{way_back}")
+    return notes
 
 
 def _filled_columns(cells: pa.Table, rows: np.ndarray) -> list[str]:
@@ -92,17 +126,12 @@ def _copies(cells: pa.Table, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray
     return hashes, row_likeness(cells, hashes, labels)
 
 
-def _column_notes(causes: Mapping[str, str], telling: list[str]) -> list[str]:
-    notes = []
-    for cause in COPY, MARK, IDENTIFIER:
-        if names := [name for name in causes if causes[name] == cause]:
-            notes.append(
-                f"These columns are not learned from, because {cause}: {examples(names, 30)}. To learn from one, name "
-                "it in data.kept_columns."
-            )
-    if telling:
-        notes.append(
-            f"Each of these columns tells the classes apart by itself: {examples(telling, 30)}. If one is a serial "
-            "number, or is known only once the label is, name it in data.ignored_columns."
-        )
-    return notes
+def _telling_notes(cells: pa.Table, labels: np.ndarray) -> list[str]:
+    """Nothing shows whether such a column is a serial number, or the measurement by which the labels were given."""
+    numbers = [name for name in cells.column_names if not is_category(cells[name])]
+    telling = [name for name in numbers if orders_classes(values_of(cells[name]), labels)]
+    note = (
+        f"Each of these columns tells the classes apart by itself: {examples(telling, 30)}. If one is a serial number, "
+        "or is known only once the label is, name it in data.ignored_columns."
+    )
+    return [note] if telling else []

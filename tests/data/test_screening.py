@@ -1,0 +1,148 @@
+"""Guarding against leaks costs no real feature and no usable split, and each decision is said and can be undone."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from sklearn import datasets
+
+from easyfirst.data.dataset import Corpus, Data
+from easyfirst.data.features import table
+from easyfirst.data.giveaways import exported_columns
+from easyfirst.data.screening import screened_frame
+from easyfirst.messages import InputError
+
+
+@pytest.fixture
+def read(tmp_path):
+    def saved_and_read(frame, **options):
+        frame.to_csv(tmp_path / "rows.csv", index=False)
+        return table(str(tmp_path / "rows.csv"), tmp_path, **options)
+
+    return saved_and_read
+
+
+def decided(rng, strength):
+    return np.where(strength + rng.logistic(size=len(strength)) > 0, "yes", "no")
+
+
+def passengers(rng, count):
+    """Coarse columns that depend on one another, and that all bear on the label."""
+    deck = rng.choice(3, count, p=[0.25, 0.2, 0.55])
+    woman = rng.random(count) < 0.5 - 0.1 * deck
+    age = rng.normal(38 - 6 * deck, 12).clip(1, 80).round()
+    port = np.where(rng.random(count) < 0.4, deck, rng.choice(3, count))
+    columns = {"deck": deck, "sex": np.where(woman, "f", "m"), "age": age, "port": np.array(list("CQS"))[port]}
+    return pd.DataFrame({**columns, "label": decided(rng, 2.5 * woman - deck - (age - 30) / 30)})
+
+
+def sales(rng, count):
+    town = rng.integers(0, 40, count)
+    worth, north, east, people = rng.normal(size=(4, 40)).round(3)[:, town]
+    frame = pd.DataFrame({"town": [f"town {number}" for number in town], "north": north, "east": east})
+    frame = frame.assign(people=people, age=rng.integers(5, 90, count), price=rng.lognormal(12, 0.4, count).round())
+    frame["garage"] = np.where(rng.random(count) < 0.5 + 0.2 * np.sign(worth), rng.integers(10, 40, count), np.nan)
+    return frame.assign(label=decided(rng, 2 * worth + 4 * (np.log(frame["price"]) - 12) - (frame["age"] - 45) / 20))
+
+
+def assert_untouched(corpus, frame):
+    assert corpus.cells.column_names == frame.columns.drop("label").tolist()
+    assert corpus.groups is None and not corpus.notes
+
+
+@pytest.mark.parametrize("name", ["iris", "wine", "breast_cancer", "diabetes", "digits"])
+def test_scikit_learns_tables_keep_every_column(name, read):
+    frame = getattr(datasets, f"load_{name}")(as_frame=True).frame.rename(columns={"target": "label"})
+    corpus = read(frame, task="regression" if name == "diabetes" else None)
+    assert_untouched(corpus, frame)
+    assert len(set(corpus.together)) == len(frame.drop_duplicates())
+
+
+@pytest.mark.parametrize("order", [None, "price", "age", "town", "label"])
+def test_real_features_stay_in_any_order_of_rows(order, read):
+    frame = sales(np.random.default_rng(0), 600)
+    frame = frame.sort_values(order) if order else frame
+    assert_untouched(read(frame), frame)
+
+
+@pytest.mark.parametrize("count", [150, 900, 8000])
+@pytest.mark.parametrize("names", ["sex", "age", "deck sex", "deck sex port", "deck sex age", "deck sex age port"])
+def test_coarse_rows_that_are_equal_by_nature_are_still_scored(names, count, read):
+    frame = passengers(np.random.default_rng(0), count)[[*names.split(), "label"]]
+    corpus = read(frame.assign(split=np.where(np.arange(count) % 5, "train", "test")))
+    assert_untouched(corpus, frame)
+    assert len(Data.split(corpus, 0.1, 0.2).test) >= 0.9 * count / 5
+
+
+def test_a_measurement_that_decides_the_label_is_kept_and_named(read):
+    frame = sales(np.random.default_rng(0), 600)
+    corpus = read(frame.assign(label=frame["age"] > 50).sort_values("age"))
+    assert "age" in corpus.cells.column_names and corpus.groups is None
+    assert "tells the classes apart by itself: 'age'" in corpus.notes[0]
+
+
+@pytest.fixture
+def stays():
+    rng = np.random.default_rng(0)
+    return pd.DataFrame({"patient_id": np.arange(200) // 4, "pulse": rng.normal(size=200), "label": [0, 1] * 100})
+
+
+def test_found_groups_are_named_and_the_users_word_holds(stays, read):
+    for options in {}, {"ignored_columns": ["patient_id"]}:
+        corpus = read(stays, **options)
+        assert corpus.groups.tolist() == stays["patient_id"].tolist() and corpus.cells.column_names == ["pulse"]
+        assert "same 'patient_id'" in corpus.notes[-1] and "50 groups" in corpus.notes[-1]
+    assert read(stays, group_column=False).groups is None
+    assert read(stays, kept_columns=["patient_id"]).groups is None
+    assert len(set(read(stays.assign(ward=np.arange(200) // 20), group_column="ward").groups)) == 10
+
+
+def test_a_supplied_test_split_of_known_patients_is_refused_with_a_way_out(stays, read):
+    later = stays.assign(split=["train", "train", "train", "test"] * 50)
+    with pytest.raises(InputError, match=r"share a group.*data\.group_column=false"):
+        Data.split(read(later), 0, 0.2)
+    assert len(Data.split(read(later, group_column=False), 0, 0.2).test) == 50
+
+
+def test_identifiers_that_are_no_groups(stays, read):
+    rows = stays.drop(columns="patient_id")
+    restarting = rows.assign(id=[*range(150), *range(50)], split=["train"] * 150 + ["test"] * 50)
+    speakers = rows.assign(speaker_id=np.arange(200) % 8, label=list("abcdefgh") * 25)
+    assert read(restarting).groups is None and read(speakers).groups is None
+
+
+def test_groups_that_cut_across_each_other_are_not_joined(stays, read):
+    corpus = read(stays.assign(user_id=np.arange(200) % 23))
+    assert len(set(corpus.groups)) == 50 and "'user_id' cut across" in corpus.notes[-1]
+
+
+def test_a_column_filled_for_one_class_is_named(stays, read):
+    corpus = read(stays.assign(left_on=np.where(stays["label"], 2000 + np.arange(200) % 7, np.nan)))
+    assert any("gives the label away" in note and "'left_on'" in note for note in corpus.notes)
+
+
+AUDIT = "index label suggested_label alternative_label probability_wrong flagged review_order"
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (AUDIT, "source_flagged difficulty prediction"),
+        (f"{AUDIT} source_index source_suggested_label source_probability_wrong source_flagged", "x"),
+        (f"{AUDIT} source_index difficulty", "x"),
+        ("index difficulty clean_label difficulty_seed_1", "label flagged"),
+        ("index prediction probability_yes probability_no", "label x"),
+        ("", "label difficulty flagged prediction probability_rain"),
+    ],
+)
+def test_only_the_columns_that_our_exports_add_are_taken_for_ours(ours, theirs):
+    assert exported_columns([*ours.split(), *theirs.split()]) == ours.split()
+
+
+def test_a_dataframe_is_screened_as_a_file_is(stays, read):
+    frame = stays.assign(suggested_label=np.arange(200) % 3)
+    rows = pa.table({"split": np.zeros(200, np.uint8), "index": np.arange(200), "label": frame["label"]})
+    cells = pa.Table.from_pandas(frame.drop(columns="label").astype(float))
+    given, from_file = screened_frame(Corpus(rows, ["0", "1"], cells=cells)), read(frame)
+    assert given.cells.column_names == ["pulse"] and given.notes == from_file.notes
+    assert given.together.tolist() == from_file.together.tolist()
