@@ -109,6 +109,11 @@ def test_a_stop_for_futility_advises_no_more_seeds():
     assert "more seeds would be unlikely to settle it" in text and "To settle it" not in text
 
 
+def test_a_method_whose_seeds_were_listed_is_not_said_to_have_been_stopped():
+    text = " ".join(advice({"vanilla": 80, "mine": 80}, row_spread=20, plan=Plan(looks=(4, 7, 10), fixed=("mine",))))
+    assert "To settle it" in text and "has stopped" not in text
+
+
 @pytest.mark.parametrize(
     ("accuracy", "looks", "waits"), [(60, (4, 7, 10), True), (60, (), False), (80, (4, 7, 10), False)]
 )

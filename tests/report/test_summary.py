@@ -88,6 +88,11 @@ def test_a_plain_control_that_does_as_well_is_recommended_in_its_place(advice):
     assert sentences[0].startswith("Use vanilla_decay") and "beats its controls" not in " ".join(sentences)
 
 
+def test_a_plain_control_that_is_not_shown_to_be_worse_is_offered_too(advice):
+    first, _, third, *_ = advice(vanilla=70, vanilla_decay=79.8, ecvst_pcl=80, uniform_pcl=70)
+    assert first.startswith("Try ecvst_pcl") and third.startswith("vanilla_decay may serve as well")
+
+
 def test_a_control_that_was_not_run_is_named(advice):
     text = " ".join(advice(vanilla=70, vanilla_decay=70, ecvst_pcl=80))
     assert (

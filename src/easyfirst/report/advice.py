@@ -91,13 +91,22 @@ class Advice:
             sentences = [f"Use {best.name}{reason}: it {outcome}.", *self._against_controls(best)]
         else:
             opening = f"Try {best.name}: it {outcome}, but it is not shown to beat all its controls."
-            sentences = [opening, *self._against_controls(best)]
+            sentences = [opening, *self._against_controls(best), *self._simpler(best, rest)]
             if self._has_an_open_control(best):
                 sentences += phrases.how_to_settle(best)
         if rest:
             gains = [f"{method.name} ({phrases.signed(self.verdict.gains[method.name].delta)})" for method in rest]
             sentences.append(f"Also shown to help: {', '.join(gains)}.")
         return sentences
+
+    def _simpler(self, candidate: MethodRuns, helping: list[MethodRuns]) -> list[str]:
+        """A plain control that helps, and that the candidate is not shown to beat."""
+        for control in helping:
+            lead = self.verdict.against_controls.get((candidate.name, control.name))
+            if control.runs and is_plain(control) and lead and lead.verdict != "helps":
+                outcome = self._phrases.outcome(control)
+                return [f"{control.name} may serve as well, and is plain training: it {outcome}."]
+        return []
 
     def _about_the_rest(self, helping: list[MethodRuns], others: list[MethodRuns]) -> list[str]:
         """Where the opening is about a control or a share of the rows, the best of the other candidates follows."""

@@ -44,15 +44,16 @@ def notes(verdict: Verdict, shown: Sequence[MethodRuns]) -> list[str]:
 
 
 def _seed_notes(verdict: Verdict, shown: Sequence[MethodRuns]) -> Iterator[str]:
-    looks, auto = verdict.study.plan.looks, hints_for(verdict.study).auto_seeds
+    plan, auto = verdict.study.plan, hints_for(verdict.study).auto_seeds
     if waiting := dict.fromkeys(name for method in shown for name in waiting_controls(verdict, method)):
         yield (
             f"These controls wait for a gain, since {auto} trains them only once their candidate is shown to help: "
             f"{', '.join(waiting)}."
         )
-    if looks and any(len(method.scores) > looks[-1] for method in shown):
+    planned = [method for method in shown if plan.looks_of(method.listing.key) and method is not verdict.baseline]
+    if any(len(method.scores) > plan.looks[-1] for method in planned):
         yield (
-            f"The changes and verdicts use at most {looks[-1]} seeds, as {auto} planned, and the means use all. "
+            f"The changes and verdicts use at most {plan.looks[-1]} seeds, as {auto} planned, and the means use all. "
             "To judge by all, run compare with the seeds listed."
         )
 

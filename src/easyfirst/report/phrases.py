@@ -64,7 +64,8 @@ def waiting_controls(verdict: Verdict, candidate: MethodRuns) -> list[str]:
     if verdict.baseline is None or gain is None or gain.verdict == "helps":
         return []
     has_met_its_match = candidate.updates == verdict.baseline.updates or plain_control(verdict, candidate)
-    if not verdict.study.plan.looks or "keep" in candidate.listing.settings or not has_met_its_match:
+    is_planned = verdict.study.plan.looks_of(candidate.listing.key)
+    if not is_planned or "keep" in candidate.listing.settings or not has_met_its_match:
         return []
     return verdict.missing_controls(candidate)
 
@@ -134,7 +135,7 @@ class Phrases:
         return [f"These controls were not run: {', '.join(missing)}."]
 
     def how_to_settle(self, method: MethodRuns) -> list[str]:
-        gain, looks = self.verdict.gains[method.name], self.verdict.study.plan.looks
+        gain, looks = self.verdict.gains[method.name], self.verdict.study.plan.looks_of(method.listing.key)
         sentences = []
         sought = "loss" if "keep" in method.listing.settings else "gain"
         if gain.verdict == "inconclusive" and (sought == "loss" or gain.detectable <= self._room_to_improve()):
