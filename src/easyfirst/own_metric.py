@@ -14,6 +14,7 @@ from easyfirst.messages import InputError
 from easyfirst.metric import Metric
 
 ASKS_FOR_PROBABILITIES = ("probabilities", "y_score", "y_prob", "y_proba")  # As the name of its second parameter
+LOG_LOSSES = ("log_loss", "d2_log_loss_score")  # Before release 1.9, scikit-learn calls their probabilities y_pred.
 TAKEN_NAMES = (*FORMULAS, "loss", "lambda")
 
 
@@ -23,25 +24,48 @@ class OwnFormula(Formula):
 
     Attributes:
         names: What the function calls each class. None where a label is a number, or a row of 0 and 1.
+        notes: What was decided for the user.
     """
 
     function: Component
     names: np.ndarray | None
+    notes: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, function: Component, higher_is_better: bool, task: str, classes: Sequence[Any]) -> Self:
+    def of(
+        cls,
+        function: Component,
+        higher_is_better: bool,
+        task: str,
+        classes: Sequence[Any],
+        labels: np.ndarray | None = None,
+    ) -> Self:
+        """`labels` are the training rows'. They show which of two classes is the rarer."""
         name = f"own_{function.name}" if function.name in TAKEN_NAMES else function.name
         parameters = list(function.parameters)
-        reads_probabilities = len(parameters) > 1 and parameters[1] in ASKS_FOR_PROBABILITIES
+        second = parameters[1] if len(parameters) > 1 else ""
+        is_scikit_learns = getattr(function.target, "__module__", "").startswith("sklearn.")
+        is_log_loss = is_scikit_learns and getattr(function.target, "__name__", "") in LOG_LOSSES
+        reads_probabilities = is_log_loss or second in ASKS_FOR_PROBABILITIES
+        if second == "pred_decision":
+            raise InputError(f"{name} asks for margins, and a metric gets predictions or probabilities. Use log_loss.")
         if reads_probabilities and task == "regression":
-            raise InputError(f"{name} asks for {parameters[1]}, and a regression has no probabilities. Rename that.")
+            raise InputError(f"{name} asks for {second}, and a regression has no probabilities. Rename that.")
+
+        names = _as_given(classes) if task == "classification" else None
+        notes: tuple[str, ...] = ()
+        if names is not None and len(names) == 2 and _needs_positive_class(function):
+            function, notes = _with_positive_class(function, names.tolist(), labels)
+        if names is not None and is_log_loss and "labels" not in function.settings:
+            function = function.with_settings(labels=sorted(names.tolist()))  # The scored rows may lack a class.
         return cls(
             Metric(name, higher_is_better),
             (task,),
             reads_probabilities,
             compares_rows=reads_probabilities or task == "regression",  # It may, for all that we know.
             function=function,
-            names=_as_given(classes) if task == "classification" else None,
+            names=names,
+            notes=notes,
         )
 
     def value(self, answers: Answers) -> float:
@@ -70,9 +94,37 @@ class OwnFormula(Formula):
             return answers.labels.copy(), said.copy()
         if not self.reads_probabilities:
             return self.names[answers.labels], self.names[answers.predictions]
-        # scikit-learn wants the columns in the order of the classes' names, and of two columns only the second.
+        # scikit-learn wants the columns in the order of the classes' names, and of two only the positive class's.
         columns = np.argsort(self.names)
-        return self.names[answers.labels], answers.probabilities[:, columns[1] if len(columns) == 2 else columns]
+        if len(columns) == 2:
+            positive = self.function.settings.get("pos_label")
+            columns = columns[1] if positive is None else self.names.tolist().index(positive)
+        return self.names[answers.labels], answers.probabilities[:, columns]
+
+
+def _needs_positive_class(function: Component) -> bool:
+    """scikit-learn's F1 and its kin need none where they are asked to average over the classes."""
+    if not function.takes("pos_label"):
+        return False
+    has_binary_average = function.takes("average") and function.parameters["average"].default == "binary"
+    return not has_binary_average or function.settings.get("average", "binary") == "binary"
+
+
+def _with_positive_class(
+    function: Component, names: list[Any], labels: np.ndarray | None
+) -> tuple[Component, tuple[str, ...]]:
+    """`pos_label` is the user's; or the function's default, if that is a class; or else the rarer class."""
+    given = function.settings.get("pos_label")
+    wanted = function.parameters["pos_label"].default if given is None else given
+    for name in names:
+        if name == wanted or str(name).casefold() == str(wanted).casefold():
+            return function.with_settings(pos_label=name), ()
+    setting = f"'metric={{_target_:{function.as_settings()['_target_']},pos_label:NAME}}'"
+    if given is not None or labels is None:
+        raise InputError(f"{function.name} needs a pos_label, which is {names[0]!r} or {names[1]!r}. Set {setting}.")
+    rarer = names[int(np.sum(labels == 1) <= np.sum(labels == 0))]
+    note = f"{function.name} takes the rarer class, {rarer!r}, as the positive one. To choose, set {setting}."
+    return function.with_settings(pos_label=rarer), (note,)
 
 
 def _as_given(classes: Sequence[Any]) -> np.ndarray:

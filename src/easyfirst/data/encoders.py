@@ -214,7 +214,7 @@ def table(cells: pa.Table, train: np.ndarray, size: int) -> Encoded:
         size: How many of a column's commonest categories to tell apart.
     """
     encoder = TableEncoder.fitted_to(cells, train, size)
-    inputs = encoder.encode(cells.columns)
+    inputs = encoder.features(cells.columns)
     if not inputs.width:
         raise InputError("No two training rows share a category, so there is nothing to learn from. Add columns.")
     return Encoded(inputs, encoder=encoder)

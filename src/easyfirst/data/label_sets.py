@@ -13,7 +13,7 @@ from easyfirst.data.labels import CHOOSE, HIDDEN, class_numbers, classes_of, lab
 from easyfirst.messages import InputError
 
 SEPARATORS = "|;,"  # In order of trust: a label's name is likelier to hold a comma than a bar.
-LIST = r"(?s)\[.*\]"
+LIST = r"""(?s)\[.*\]|\((|['"].*|.*, .*|.*,)\)|\{['"\d][^:]*\}|set\(\)"""  # Or Python's tuple or set
 ITEM = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^,]+""")
 FLAGS = {"0": 0, "1": 1, "false": 0, "true": 1, "no": 0, "yes": 1}
 MAX_LABELS = 5_000  # Every row keeps a flag for each.
@@ -22,7 +22,7 @@ LabelSets = tuple[np.ndarray, list[str], list[str]]  # [row, class] of 0 and 1, 
 
 
 def are_lists(cells: pd.Series) -> bool:
-    """Whether the cells that are not blank are all in brackets."""
+    """Whether the cells that are not blank are all lists, in brackets."""
     filled = cells[cells != ""]
     return bool(len(filled) and filled.str.fullmatch(LIST).all())
 
@@ -60,7 +60,7 @@ def joined_labels(flags: np.ndarray, classes: Sequence[object]) -> list[str]:
 
 def _items(cell: str) -> list[str]:
     """Of a list as JSON, Python or NumPy writes it."""
-    inner = cell[1:-1].strip()
+    inner = re.sub(r"np\.\w+\((.*?)\)(?=,|$)", r"\1", cell.removeprefix("set")[1:-1].strip())  # np.str_('joy')
     if re.fullmatch(r"[\d\s.]+", inner):
         return [item.rstrip(".") for item in inner.split()]
     items = []
@@ -92,6 +92,8 @@ def flags_of_cells(cells: pd.Series, declared: Sequence[str], where: str) -> Lab
         return flags[codes], names, []
     if items.str.fullmatch(r"-?\d*\.\d+").any() and items.str.fullmatch(r"-?[\d.]+").all():
         raise InputError(f"{where} holds lists of fractions. A row needs one number, one class, or a list of classes.")
+    if not are_lists(cells):
+        _refuse_two_separators(items, where)
     if declared:
         items = items.replace({str(number): name for number, name in enumerate(declared)})
 
@@ -108,6 +110,18 @@ def flags_of_cells(cells: pd.Series, declared: Sequence[str], where: str) -> Lab
     if blank := int((cells == "").sum()):
         notes.append(f"{blank:,} rows have a blank label, which is read as having none of the labels.")
     return flags[codes], classes, notes
+
+
+def _refuse_two_separators(items: pd.Series, where: str) -> None:
+    """A label that holds a separator is suspect if its parts are labels too."""
+    names = set(items)
+    for name in sorted(names):
+        parts = [part.strip() for part in re.split(f"[{SEPARATORS}]", name)]
+        if len(parts) > 1 and names.issuperset(parts):
+            raise InputError(
+                f"{where} divides its labels with two different marks, so {name!r} may be one label or several. Use "
+                'one mark in every row, or write each row as a list, such as ["joy", "fear"].'
+            )
 
 
 def _are_flags(items: pd.Series, lengths: np.ndarray) -> bool:

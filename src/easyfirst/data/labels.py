@@ -14,6 +14,8 @@ from easyfirst.messages import InputError, say
 MAX_CLASSES = 50_000
 ALPHABET = 10  # With this many single letters in both cases, the task is to read letters, and a is not A.
 HIDDEN = "-1"  # What benchmarks write in place of a secret test label
+NO_LABEL = r"(?i)|na|n/a|nan|<na>|null|#n/a|#[a-z/0]+[!?]"
+MANY_CLASSES = 50
 NUMBER = r"-?\d+(\.\d+)?"
 CHOOSE = (
     "Choose one with data.label_column=NAME. If the file has no header, name its columns in order, as in "
@@ -64,7 +66,7 @@ def why_unlabelled(table: pa.Table, train: pa.Table, label_column: str) -> str |
         alike = any(matching_columns(train, name) for name in table.column_names)
         return f"there is no column {label_column!r}" if alike and table.num_columns < train.num_columns else None
     labels = _labels(table, label_column)
-    if _missing(labels).all():
+    if is_missing(labels).all():
         return f"{label_column!r} names no class in any row"
     if (labels == "[]").all():
         return f"{label_column!r} is an empty list in every row"
@@ -78,13 +80,15 @@ def why_unlabelled(table: pa.Table, train: pa.Table, label_column: str) -> str |
 def read_labels(tables: Mapping[str, pa.Table], indices: Mapping[str, np.ndarray], label_column: str) -> pd.Series:
     """Every row's class, as text."""
     labels = {split: _labels(table, label_column) for split, table in tables.items()}
+    every = pd.concat(labels.values(), ignore_index=True)
+    markers = every[is_missing(every)].unique()
     hidden_is_a_class = (labels["train"] == HIDDEN).any()
     for split, table in tables.items():
-        missing = _missing(labels[split])
+        missing = (labels[split] == "") if declared_classes(table, label_column) else labels[split].isin(markers)
         if not hidden_is_a_class:
             missing |= labels[split] == HIDDEN
         refuse_missing(table, split, indices[split][missing.to_numpy(bool)], label_column)
-    return pd.concat(labels.values(), ignore_index=True)
+    return every
 
 
 def refuse_missing(table: pa.Table, split: str, rows: np.ndarray, label_column: str) -> None:
@@ -92,7 +96,8 @@ def refuse_missing(table: pa.Table, split: str, rows: np.ndarray, label_column: 
     if len(rows):
         raise InputError(
             f"In {origin(table)}, {len(rows):,} of the {len(table):,} {split} rows have no {label_column!r}: row "
-            f"{', '.join(map(str, rows[:5]))}, counting from 0 below the header. Label them or remove them."
+            f"{', '.join(map(str, rows[:5]))}, counting from 0 below the header. Label them or remove them. "
+            "A cell such as NA or #N/A is no label: if it is a class, give it another name."
         )
 
 
@@ -175,12 +180,23 @@ def _labels(table: pa.Table, label_column: str) -> pd.Series:
     return labels
 
 
-def _missing(labels: pd.Series) -> pd.Series:
-    """Empty labels; and, among numbers, what programs write for a missing number. Among words, NA is a word."""
+def is_missing(labels: pd.Series) -> pd.Series:
+    """Empty labels, and what programs write for a missing value. Among words, None is a word.
+
+    >>> is_missing(pd.Series(["yes", "no", "NA"])).tolist(), is_missing(pd.Series(["EU", "APAC", "NA"])).tolist()
+    ([False, False, True], [False, False, False])
+    """
     found = pd.Series(labels.unique())
-    markers = found.str.fullmatch(r"(?i)|na|n/a|nan|null|none|-?inf(inity)?|#.+[!?]|#n/a")
-    numeric = found[~markers].str.fullmatch(NUMBER).all()
-    return labels.isin(found[markers] if numeric else [""])
+    markers = found.str.fullmatch(rf"{NO_LABEL}|none|-?inf(inity)?")
+    others = found[~markers]
+    if not others.str.fullmatch(NUMBER).all():
+        markers = found.str.fullmatch(NO_LABEL)
+        are_codes = others.str.fullmatch("[A-Z]{2,5}").all() and not others.isin(["YES", "TRUE"]).any()
+        if are_codes:
+            markers &= found != "NA"  # North America, or Namibia
+        if len(others) > MANY_CLASSES:
+            markers &= ~found.isin(["na", "nan"])  # Two languages
+    return labels.isin(found[markers])
 
 
 def declared_classes(table: pa.Table, label_column: str) -> list[str]:

@@ -1,6 +1,9 @@
 """Texts and table rows that have no labels, read for a trained model just as its training rows were."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from decimal import Decimal
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +11,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from easyfirst.data.cells import CATEGORIES, as_categories, as_numbers
-from easyfirst.data.columns import TEXT, column_list, find_column, origin, strings, with_origin
-from easyfirst.data.numerals import read_numbers
-from easyfirst.data.tables import read_table
-from easyfirst.messages import InputError
+from easyfirst.data.cells import CATEGORIES, CategoryReading, Reading, as_numbers, reading_from
+from easyfirst.data.columns import TEXT, column_list, find_column, is_plain, origin, strings, with_origin
+from easyfirst.data.dates import HourReading, date_reading, zones_of
+from easyfirst.data.numerals import NumberReading, Numbers, decimal_marks, is_numeric, number_reading
+from easyfirst.data.tables import JSON_SUFFIXES, read_table, table_suffix
+from easyfirst.messages import InputError, counted, say
 
 AS_IN_TRAINING = "Give the column the name that it had in training. If the file has no header, set columns=[...]."
 
@@ -45,31 +49,71 @@ def new_texts(inputs: Any, count: int, settings: Mapping[str, Any]) -> list[pa.C
     return [pa.chunked_array([strings(column).tolist()], TEXT) for column in columns]
 
 
-def new_cells(inputs: Any, kinds: Sequence[Sequence[str]], settings: Mapping[str, Any]) -> list[pa.ChunkedArray]:
-    """From a table's path, a DataFrame or a list of dicts: the columns that `column_kinds` listed in training."""
+def new_cells(inputs: Any, kinds: Sequence[Sequence[Any]], settings: Mapping[str, Any]) -> list[pa.ChunkedArray]:
+    """From a table's path, a DataFrame or a list of dicts: the columns of `column_kinds`, read as in training."""
     if isinstance(inputs, list) and all(isinstance(row, Mapping) for row in inputs):
-        inputs = pd.DataFrame(inputs)
+        inputs = pd.DataFrame(inputs, dtype=object)  # Or one row's gap would make floats of the others' codes
     if not isinstance(inputs, str | Path | pd.DataFrame):
         raise InputError(
             "This model finds its columns by name. Give it a DataFrame, a list of dicts or a table's path."
         )
     table = _table(inputs, settings)
     columns = []
-    for name, kind in kinds:
-        found = find_column(table, name, AS_IN_TRAINING)
-        cells = as_categories([table[found]]) if kind == CATEGORIES else _numbers(table, found)
-        columns.append(pa.chunked_array([cells]))
+    for name, described in kinds:
+        if isinstance(described, str):
+            found = find_column(table, name, AS_IN_TRAINING)
+            reading = _reading_of_new_rows(table, found, described)
+        else:
+            found = find_column(table, described["column"], AS_IN_TRAINING)
+            reading = reading_from(described)
+        columns.append(pa.chunked_array([_cells(inputs, table, found, reading)]))
     return columns
 
 
-def _numbers(table: pa.Table, name: str) -> pa.Array:
-    numbers = read_numbers(table, name, origin(table), dates=True)
-    if len(words := np.flatnonzero(numbers.words)):
+def _reading_of_new_rows(table: pa.Table, name: str, kind: str) -> Reading:
+    """A run of release 0.4.0 kept only each column's kind, so the new rows must show how they are written."""
+    if kind == CATEGORIES:
+        return CategoryReading()
+    parts, where = [table[name]], f"In {origin(table)}, {name!r}"
+    return date_reading(parts, where, any_century=True) or number_reading(parts, decimal_marks([table]), where)
+
+
+def _cells(inputs: str | Path | pd.DataFrame, table: pa.Table, name: str, reading: Reading) -> pa.Array:
+    column = table[name]
+    if isinstance(reading, CategoryReading):
+        return reading.read([column])
+    if not is_plain(column):
+        raise InputError(f"In {origin(table)}, {name!r} holds lists or bytes. In training it held {reading}.")
+    numbers = _numbers(inputs, table, name, reading) if isinstance(reading, NumberReading) else reading.read(column)
+    if len(misfits := np.flatnonzero(numbers.misfits)):
         raise InputError(
-            f"In {origin(table)}, row {words[0]} (from 0) has {table[name][words[0]].as_py()!r} for {name!r}, which "
-            "held numbers in training. Write a number, or leave the cell blank."
+            f"In {origin(table)}, row {misfits[0]} (from 0) has {column[misfits[0]].as_py()!r} for {name!r}, which "
+            f"held {reading} in training. Write it in that way, or leave the cell blank. In all, that goes for "
+            f"{counted(len(misfits), 'row')}."
+        )
+    if isinstance(reading, HourReading) and (zones := set(zones_of(column)) - set(reading.zones)):
+        say(
+            f"In {origin(table)}, {name!r} has times in UTC{min(zones):+g}, and training had none in that zone. "
+            "The time of day is read as it is written."
         )
     return as_numbers(numbers.values)
+
+
+def _numbers(inputs: str | Path | pd.DataFrame, table: pa.Table, name: str, reading: NumberReading) -> Numbers:
+    """Python's and JSON's own numbers have a decimal point, whichever mark training's file had."""
+    if not isinstance(inputs, pd.DataFrame):
+        if reading.decimal_mark == "," and table_suffix(Path(inputs)) in JSON_SUFFIXES:
+            reading = replace(reading, thousands=False)  # 1.234 may have stood without quotes.
+        return reading.read(table[name])
+    written = reading.read(table[name])
+    cells = inputs.iloc[:, table.column_names.index(name)]
+    if is_numeric(table[name]):
+        return written
+    is_number = np.array([isinstance(cell, Real | Decimal) for cell in cells])
+    given = replace(reading, decimal_mark=".").read(table[name])
+    return Numbers(
+        np.where(is_number, given.values, written.values), np.where(is_number, given.misfits, written.misfits)
+    )
 
 
 def _table(source: str | Path | pd.DataFrame, settings: Mapping[str, Any]) -> pa.Table:

@@ -10,6 +10,7 @@ import pyarrow as pa
 from easyfirst.data.cells import category_keys, is_category
 from easyfirst.data.fitted import Encoder
 from easyfirst.data.one_hot import OneHot
+from easyfirst.messages import counted, say
 
 FENCE = 5  # Standard scores are held within this, so that one wild cell cannot swamp a row.
 QUANTILES = np.linspace(0, 1, 65)
@@ -39,7 +40,7 @@ class TableEncoder(Encoder):
 
         >>> cells = pa.table({"rooms": [1.0, 3.0, None], "town": pa.array(["Ayr", "Ayr", "Rye"]).dictionary_encode()})
         >>> encoder = TableEncoder.fitted_to(cells, train=np.array([0, 1]))
-        >>> encoder.encode(cells.columns)[:].round(1).tolist()
+        >>> encoder.features(cells.columns)[:].round(1).tolist()
         [[-1.0, -1.5, 1.0], [1.0, 1.5, 1.0], [0.0, 0.0, 0.0]]
         """
         categories, scales, quantiles, with_gaps = {}, {}, {}, []
@@ -57,6 +58,16 @@ class TableEncoder(Encoder):
         return cls(cells.column_names, categories, scales, quantiles, with_gaps)
 
     def encode(self, columns: list[pa.ChunkedArray]) -> OneHot:
+        """The `features` of new rows. It names the cells that the model has learned nothing about."""
+        for name, column in zip(self.names, columns, strict=True):
+            for problem, mask in self._strange(name, column).items():
+                if len(rows := np.flatnonzero(mask)):
+                    cell = column[rows[0]].as_py()
+                    example = f"row {rows[0]} (from 0)" + ("" if cell is None else f", with {cell!r}")
+                    say(f"In {counted(len(rows), 'row')} of {len(column):,}, {name!r} {problem}. One is {example}.")
+        return self.features(columns)
+
+    def features(self, columns: list[pa.ChunkedArray]) -> OneHot:
         """A gap among numbers counts as an average value. An unknown category gives zeros."""
         by_name = dict(zip(self.names, columns, strict=True))
         numbers = [name for name in self.names if name in self.scales]
@@ -73,16 +84,31 @@ class TableEncoder(Encoder):
 
         places, width = np.zeros((rows, len(categories)), np.int32), dense.shape[1]
         for place, name in enumerate(categories):
-            codes, keys = category_keys(by_name[name])
-            known = pd.Index(self.categories[name], dtype=object).get_indexer([*keys, ""])
-            places[:, place] = np.where(known < 0, OneHot.NONE, width + known)[codes]
+            known = self._known(name, by_name[name])
+            places[:, place] = np.where(known < 0, OneHot.NONE, width + known)
             width += len(self.categories[name])
         return OneHot(dense, places, width)
+
+    def _known(self, name: str, column: pa.ChunkedArray) -> np.ndarray:
+        """Each row's place among the column's known categories, or -1."""
+        codes, keys = category_keys(column)
+        return pd.Index(self.categories[name], dtype=object).get_indexer([*keys, ""])[codes]
+
+    def _strange(self, name: str, column: pa.ChunkedArray) -> dict[str, np.ndarray]:
+        """A mask of the rows for each way in which a cell can be unlike those of training."""
+        if name in self.categories:
+            return {"is no category that the model knows": self._known(name, column) < 0}
+        values, (mean, deviation) = column.to_numpy(), self.scales[name]
+        outside = (values < self.quantiles[name][0]) | (values > self.quantiles[name][-1])
+        return {
+            "is a gap, which counts as an average value": np.isnan(values) & (name not in self.with_gaps),
+            "is far outside training's range": outside & (np.abs(values - mean) > FENCE * deviation),
+        }
 
 
 def table_matrix(cells: pa.Table, train: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """These `rows` of a corpus's `cells` as float32 [row, feature], by an encoder fitted to the rows `train`."""
-    return TableEncoder.fitted_to(cells, train).encode(cells.take(rows).columns)[:]
+    return TableEncoder.fitted_to(cells, train).features(cells.take(rows).columns)[:]
 
 
 def _commonest(column: pa.ChunkedArray, train: np.ndarray, size: int) -> list[str]:

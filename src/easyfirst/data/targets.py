@@ -14,13 +14,14 @@ from easyfirst.data.corpus import CLASSIFICATION, MULTILABEL, REGRESSION, TASKS
 from easyfirst.data.labels import (
     CHOOSE,
     declared_classes,
+    is_missing,
     label_names,
     number_classes,
     read_labels,
     refuse_missing,
     untrained_note,
 )
-from easyfirst.data.numerals import read_numbers
+from easyfirst.data.numerals import decimal_marks, number_reading
 from easyfirst.data.task_inference import inferred_task
 from easyfirst.messages import InputError
 
@@ -71,8 +72,10 @@ def read_targets(
         task = CLASSIFICATION if declared or classes else inferred_task(tables["train"], name, numbers_classes)
 
     if task == REGRESSION:
-        return Targets(_values(tables, indices, name), [], [])
+        return _values(tables, indices, name)
     if task == MULTILABEL:
+        for split, own in zip(tables, cells, strict=True):
+            refuse_missing(tables[split], split, indices[split][(is_missing(own) & (own != "")).to_numpy(bool)], name)
         found = label_sets.flags_of_cells(pd.concat(cells, ignore_index=True), declared, where)
         return _several(found, len(tables["train"]))
     labels = read_labels(tables, indices, name)
@@ -92,15 +95,17 @@ def _several(found: label_sets.LabelSets, training_rows: int) -> Targets:
     return Targets(flags, classes, [*notes, *untrained_note([classes[number] for number in untrained])])
 
 
-def _values(tables: Mapping[str, pa.Table], indices: Mapping[str, np.ndarray], name: str) -> np.ndarray:
+def _values(tables: Mapping[str, pa.Table], indices: Mapping[str, np.ndarray], name: str) -> Targets:
+    columns = [table[find_column(table, name, CHOOSE)] for table in tables.values()]
+    reading = number_reading(columns, decimal_marks(tables.values()), f"In {origin(tables['train'])}, {name!r}")
     parts = []
-    for split, table in tables.items():
-        column = find_column(table, name, CHOOSE)
-        numbers = read_numbers(table, column, origin(table))
-        if len(words := np.flatnonzero(numbers.words)):
+    for (split, table), column in zip(tables.items(), columns, strict=True):
+        numbers = reading.read(column)
+        if len(misfits := np.flatnonzero(numbers.misfits)):
             raise InputError(
-                f"In {origin(table)}, row {indices[split][words[0]]} (from 0) has {table[column][words[0]].as_py()!r} "
-                f"for {name!r}, and task=regression needs a number. Correct that row, or set task=classification."
+                f"In {origin(table)}, row {indices[split][misfits[0]]} (from 0) has {column[misfits[0]].as_py()!r} for "
+                f"{name!r}, and task=regression needs {reading}. Write every label in one way and in one unit, or set "
+                "task=classification."
             )
         refuse_missing(table, split, indices[split][np.isnan(numbers.values)], name)
         parts.append(numbers.values)
@@ -109,4 +114,5 @@ def _values(tables: Mapping[str, pa.Table], indices: Mapping[str, np.ndarray], n
             f"In {origin(tables['train'])}, {name!r} is {parts[0][0]:g} in every training row, so there is nothing "
             "to learn. Check that data.label_column names the labels."
         )
-    return np.concatenate(parts)
+    notes = [f"The labels are read as {reading}."] if reading.unit or reading.thousands else []
+    return Targets(np.concatenate(parts), [], notes)

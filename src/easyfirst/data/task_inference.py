@@ -6,9 +6,9 @@ import pyarrow as pa
 
 from easyfirst.data.columns import find_column, origin
 from easyfirst.data.corpus import CLASSIFICATION, MULTILABEL, REGRESSION
-from easyfirst.data.label_sets import separator_in, split_cells
+from easyfirst.data.label_sets import SEPARATORS, separator_in, split_cells
 from easyfirst.data.labels import CHOOSE, label_names
-from easyfirst.data.numerals import decimal_marks, read_numbers
+from easyfirst.data.numerals import are_slips, decimal_marks, number_reading
 from easyfirst.messages import InputError, say
 
 FEW = 20  # Up to this many whole numbers are classes, as ratings are.
@@ -29,15 +29,18 @@ def inferred_task(table: pa.Table, label_column: str, numbers_classes: bool = Tr
     where = f"In {origin(table)}, {column!r}"
     labels = label_names(table[column])
     distinct = pd.Series(labels[labels != ""].unique())
-    numbers = read_numbers(table, column, origin(table))
+    numbers = number_reading([table[column]], decimal_marks([table]), where).read(table[column])
     values = numbers.values[~np.isnan(numbers.values)]
 
     # A few words among numbers are slips, which are reported once the labels are read. A separator is no slip.
-    words = labels[numbers.words]
+    words = labels[numbers.misfits]
+    have_units = len(words) > 0 and words.str.contains(r"[^\d\s,;|]").all() and words.str.contains(r"\d").all()
+    if have_units and are_slips(table[column].filter(numbers.misfits), values):
+        return REGRESSION  # Amounts in two units, such as $800 K and $1.2 M, are no classes.
     if not len(values) or len(words) > len(values) / 10 or separator_in(words):
         return _task_of_names(distinct, where)
     with_comma = distinct[distinct.str.fullmatch(r"\d+,(\d\d?|\d{4,})")]
-    if len(with_comma) and decimal_marks(table.drop_columns(column)) != {","}:
+    if len(with_comma) and decimal_marks([table.drop_columns(column)]) != {","}:
         raise InputError(
             f"{where} has labels such as {with_comma.iloc[0]!r}, which may be a number with a decimal comma, or two "
             "labels. Set task=regression or task=multilabel."
@@ -72,7 +75,7 @@ def _task_of_names(distinct: pd.Series, where: str) -> str:
     """Names with a separator are several labels if their parts are labels too, and one if few names share a part."""
     if separator_in(distinct) is None:
         return CLASSIFICATION
-    lists = split_cells(distinct)
+    lists = split_cells(distinct.str.replace(f"[{SEPARATORS}]", SEPARATORS[0], regex=True))
     alone = {parts[0] for parts in lists if len(parts) == 1}
     joined = pd.Series([part for parts in lists if len(parts) > 1 for part in set(parts)], dtype="string")
     if len(joined) and joined.isin(alone).mean() > 0.5:
