@@ -1,4 +1,4 @@
-"""Drawn columns, written in drawn ways. What a model reads of a row depends on that row alone, and exports read back."""
+"""Drawn columns, written in drawn ways. What a model reads of a row depends on that row alone. Exports read back."""
 
 import tempfile
 from dataclasses import dataclass
@@ -105,7 +105,7 @@ def test_training_reads_what_was_written(new_file, columns, separator):
     frame = frame_of(columns)
     cells = corpus_of(saved(frame, new_file(), separator), frame).cells_of(np.arange(ROWS))
     for name, column in zip(frame, columns, strict=False):
-        assert cells[name].tolist() == pytest.approx(column.values, rel=1e-12, nan_ok=True)
+        pd.testing.assert_series_equal(cells[name], pd.Series(column.values, name=name), check_dtype=False, rtol=1e-12)
 
 
 @given(COLUMNS, SEPARATORS, st.lists(st.integers(0, ROWS - 1), min_size=1, max_size=3))

@@ -18,7 +18,7 @@ from easyfirst.messages import InputError
 GAP = r"(?i)|na|n/a|n\.a\.|nan|nat|<na>|null|none|missing|[?.–—-]|--|\\n|[+-]?inf(inity)?|#.+[!?]|#n/a"
 PLAIN = r"-?\d+(\.\d+)?([eE][+-]?\d+)?"  # As a program writes a number
 TWO_WAYS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"  # 1,234 and 1.234
-UNIT = r"\pL{0,3}\p{Sc}|%|^[A-Z]{3}\pZ|\pZ\pL+$"  # $12, 12%, USD 12 or 12 kg
+UNIT = r"[A-Z]{0,3}\p{Sc}|%|^[A-Z]{3}\pZ|\pZ\pL+$"  # $12, 12%, USD 12 or 12 kg
 SCALE = r"(?i)%|(\W|[A-Z]{3})?(k|m|mm|mn|mio|b|bn|thousand|million|billion|lakh|crore)"  # Units that multiply
 FEW_NUMBERS = 10  # With no more distinct numbers than this, a word beside them, such as 3+, makes them categories.
 
@@ -188,7 +188,7 @@ def _pattern(decimal_mark: str) -> str:
 
 def _bare(cells: pa.Array) -> pa.Array:
     """Without units, and with a plain minus sign."""
-    cells = pc.replace_substring_regex(cells, r"(\p{Sc}.*\d)(\pL+)$", r"\1 \2")  # $1.2M
+    cells = pc.replace_substring_regex(cells, r"(\p{Sc}.*\d)([A-Za-z]+)$", r"\1 \2")  # $1.2M
     cells = pc.utf8_trim_whitespace(pc.replace_substring_regex(cells, UNIT, ""))
     cells = pc.replace_substring_regex(cells, r"^[−–-]$", "0")  # Accountants write $- for zero.
     cells = pc.replace_substring_regex(cells, r"[\pZ'’](\d{3})", r"\1")  # 1 234 and 1'234
@@ -202,7 +202,7 @@ def _are_numbers(bare: pa.Array) -> np.ndarray:
 def _units(cells: pa.Array) -> np.ndarray:
     """What stands around each number, such as "$M" for $1.2 M. It is empty for a cell that is no number."""
     units = pc.replace_substring_regex(cells, r"\d[eE][+-]?\d|[\d\s\pZ.,'’()+−–-]", "")
-    singular = pc.replace_substring_regex(units, r"(\pL{3})s$", r"\1")
+    singular = pc.replace_substring_regex(units, r"([a-z]{3})s$", r"\1")
     return pc.if_else(_are_numbers(_bare(cells)), singular, "").to_numpy(zero_copy_only=False)
 
 
