@@ -68,7 +68,7 @@ def test_a_new_cell_that_does_not_fit_is_named(train, cell):
 
 
 def test_a_number_in_json_is_not_taken_for_thousands(tmp_path):
-    (tmp_path / "new.jsonl").write_text('{"a": 1.125}\n')
+    (tmp_path / "new.jsonl").write_text('{"a": 1.125}\n{"a": "2,5"}\n')
     with pytest.raises(InputError, match="row 0"):
         new_cells(tmp_path / "new.jsonl", column_kinds(trained(["1.234,5", "7"])), {})
 
@@ -176,7 +176,9 @@ def test_an_export_leaves_numbers_alone_and_quotes_other_separators(tmp_path):
 def test_predict_keeps_the_reading_every_row_and_small_numbers(easyfirst, tmp_path):
     metres = np.random.default_rng(0).integers(2000, 90_000, 120)
     frame = pd.DataFrame({"far": [f"{each:,}".replace(",", ".") for each in metres], "wide": ["0,5", "2"] * 60})
-    frame.assign(label=np.random.default_rng(1).normal(metres, 900) * 1e-13).to_csv("a.csv", sep=";", index=False)
+    frame.assign(label=np.random.default_rng(1).normal(metres, 900) * 1e-13).to_csv(
+        "a.csv", sep=";", decimal=",", index=False
+    )
     said = easyfirst("train", "data=table", "data.path=a.csv", "seeds=[0]", "workers=0", "logger=none", "epochs=10")
     assert "Read as numbers such as 1.234,5: 'far'" in said
 

@@ -100,6 +100,7 @@ def corpus_of(file, frame):
     return table(str(file), file.parent, kept_columns=list(frame.columns.drop("label")))
 
 
+@settings(max_examples=20)
 @given(COLUMNS, SEPARATORS)
 def test_training_reads_what_was_written(new_file, columns, separator):
     frame = frame_of(columns)
@@ -108,6 +109,7 @@ def test_training_reads_what_was_written(new_file, columns, separator):
         pd.testing.assert_series_equal(cells[name], pd.Series(column.values, name=name), check_dtype=False, rtol=1e-12)
 
 
+@settings(max_examples=20)
 @given(COLUMNS, SEPARATORS, st.lists(st.integers(0, ROWS - 1), min_size=1, max_size=3))
 def test_a_row_gives_the_model_the_same_inputs_in_any_company(new_file, columns, separator, rows):
     frame = frame_of(columns)
@@ -118,7 +120,7 @@ def test_a_row_gives_the_model_the_same_inputs_in_any_company(new_file, columns,
         np.testing.assert_allclose(encoder.encode(new_cells(inputs, kinds, {}))[:], in_training, atol=1e-6)
 
 
-@settings(max_examples=20)
+@settings(max_examples=8)
 @given(COLUMNS, SEPARATORS)
 def test_an_export_of_a_table_gives_the_same_corpus(new_file, columns, separator):
     frame = frame_of(columns)

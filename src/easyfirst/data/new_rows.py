@@ -15,7 +15,7 @@ from easyfirst.data.cells import CATEGORIES, CategoryReading, Reading, as_number
 from easyfirst.data.columns import TEXT, column_list, find_column, is_plain, origin, strings, with_origin
 from easyfirst.data.dates import HourReading, date_reading, zones_of
 from easyfirst.data.numerals import NumberReading, Numbers, decimal_marks, is_numeric, number_reading
-from easyfirst.data.tables import JSON_SUFFIXES, read_table, table_suffix
+from easyfirst.data.tables import JSON_SUFFIXES, WORKBOOKS, read_table, table_suffix
 from easyfirst.messages import InputError, counted, say
 
 AS_IN_TRAINING = "Give the column the name that it had in training. If the file has no header, set columns=[...]."
@@ -100,10 +100,10 @@ def _cells(inputs: str | Path | pd.DataFrame, table: pa.Table, name: str, readin
 
 
 def _numbers(inputs: str | Path | pd.DataFrame, table: pa.Table, name: str, reading: NumberReading) -> Numbers:
-    """Python's and JSON's own numbers have a decimal point, whichever mark training's file had."""
+    """Python's, JSON's and Excel's own numbers have a decimal point, whichever mark training's file had."""
     if not isinstance(inputs, pd.DataFrame):
-        if reading.decimal_mark == "," and table_suffix(Path(inputs)) in JSON_SUFFIXES:
-            reading = replace(reading, thousands=False)  # 1.234 may have stood without quotes.
+        if reading.decimal_mark == "," and table_suffix(Path(inputs)) in JSON_SUFFIXES | WORKBOOKS:
+            reading = replace(reading, thousands=False)  # Beside a text, the number 1.234 has become text too.
         return reading.read(table[name])
     written = reading.read(table[name])
     cells = inputs.iloc[:, table.column_names.index(name)]

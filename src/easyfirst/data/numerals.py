@@ -112,7 +112,7 @@ def number_reading(parts: Sequence[pa.ChunkedArray], shown: set[str], where: str
     if not len(marked):
         return NumberReading(tables_mark, unit=unit)
     if _all_match(marked, TWO_WAYS):
-        mark = _settled_mark(bare, marked, tables_mark, unit, where)
+        mark = _settled_mark(bare, marked, shown, unit, where)
     else:
         mark = max(".,", key=lambda mark: _mask(marked, _pattern(mark)).sum())
     thousands = _mask(marked, _pattern(mark)) & _mask(marked, f".*[{_other(mark)}].*")
@@ -223,15 +223,15 @@ def _with_mark(bare: pa.Array, decimal_mark: str) -> np.ndarray:
     return pc.replace_substring(ungrouped, ",", ".").cast(pa.float64()).to_numpy(zero_copy_only=False)
 
 
-def _settled_mark(bare: pa.Array, marked: pa.Array, tables_mark: str, unit: str, where: str) -> str:
+def _settled_mark(bare: pa.Array, marked: pa.Array, shown: set[str], unit: str, where: str) -> str:
     """The decimal mark of a column in which every mark stands before just three digits."""
     # A program that writes the last zero of 1.250 writes three decimals in every cell, and never 45.
     has_whole_numbers = _mask(bare, r"-?[1-9]\d*").any()
     cannot_be_decimal = {cell[-4] for cell in marked.to_pylist() if has_whole_numbers and cell.endswith("0")}
-    if tables_mark and tables_mark not in cannot_be_decimal:
-        return tables_mark
+    if len(shown) == 1 and not shown & cannot_be_decimal:
+        return next(iter(shown))
     like_measurements = _all_match(marked, r".*\..*") and not _mask(bare, r"-?\d{3}").any()
-    if like_measurements and not cannot_be_decimal and not unit:
+    if like_measurements and not (shown or cannot_be_decimal or unit):
         return "."
     raise InputError(
         f"{where} has numbers such as {marked[0].as_py()}, whose mark may be a decimal comma or point, or may stand "
