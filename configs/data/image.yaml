@@ -6,9 +6,9 @@ defaults:
 data:
   _target_: easyfirst.data.images.images
   path: ???
-  image_column: image
+  image_column: image  # If there is none of this name: file_name, or the only column of pictures
   label_column: label  # Or, for several labels a row, columns of 0 and 1: [a, b, c]
   size: null  # A side, or [height, width]. By default the median image's, shrunk to 64 pixels at most.
   columns: null  # The columns of a table that has no header, such as [image, label]
   split_column: null  # The column that says train, validation or test. By default one called split; false for none
-  group_column: null  # Rows with one value here, such as a patient, stay on one side of every split
+  group_column: null  # Rows with one value here, such as a patient, stay in one split. By default found; false for none

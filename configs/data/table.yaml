@@ -1,5 +1,5 @@
 # @package _global_
-# Your own table of numbers, categories and gaps: CSV, TSV, JSON Lines, Parquet, or a Hub id.
+# Your own table of numbers, categories and gaps: CSV, TSV, JSON Lines, Excel, Parquet, or a Hub id.
 defaults:
   - override /model: mlp
 
@@ -14,4 +14,4 @@ data:
   quotes: true  # false where quotation marks are only text
   columns: null  # The columns of a file that has no header, such as [age, town, label]
   split_column: null  # The column that says train, validation or test. By default one called split; false for none
-  group_column: null  # Rows with one value here, such as a patient, stay on one side of every split
+  group_column: null  # Rows with one value here, such as a patient, stay in one split. By default found; false for none

@@ -1,5 +1,5 @@
 # @package _global_
-# Your own texts: CSV, TSV, JSON Lines, Parquet, or a Hub id.
+# Your own texts: CSV, TSV, JSON Lines, Excel, Parquet, or a Hub id.
 defaults:
   - override /model: ngrams
 
@@ -12,4 +12,4 @@ data:
   quotes: true  # false where quotation marks are only text, as in many TSV files
   columns: null  # The columns of a file that has no header, such as [text, label]
   split_column: null  # The column that says train, validation or test. By default one called split; false for none
-  group_column: null  # Rows with one value here, such as an author, stay on one side of every split
+  group_column: null  # Rows with one value here, such as an author, stay in one split. By default found; false for none

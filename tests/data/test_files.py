@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from easyfirst.data.exports import write_csv
 from easyfirst.data.features import table
 from easyfirst.data.images import images
 from easyfirst.data.rows import read_rows
@@ -117,6 +118,11 @@ def test_a_file_that_cannot_be_read_gets_its_cause(save, name, content, options,
 @pytest.mark.parametrize("first_line", ["sep=;", '"sep=;"', "\ufeffSEP=;"])
 def test_a_first_line_may_name_the_separator(save, first_line):
     assert read_table(save("a.csv", f"{first_line}\na\tb;c\n1\t2;3\n")).to_pydict() == {"a\tb": ["1\t2"], "c": ["3"]}
+
+
+def test_our_own_export_reads_back_as_it_was(tmp_path):
+    frame = pd.DataFrame({"+note": ["=1+1", "-ish", "'tis", "'@home"], "label": ["+ve", "-ve"] * 2})
+    assert read_table(write_csv(frame, tmp_path / "a.csv")).to_pydict() == frame.to_dict("list")
 
 
 def test_quotation_marks_in_plain_tsv_are_text(save):

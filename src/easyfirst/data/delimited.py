@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from easyfirst.data.columns import with_header
+from easyfirst.data.exports import restored
 from easyfirst.messages import InputError, counted, say
 
 SEPARATORS = "\t;,|"  # In order of trust: a column's name is likelier to hold a comma than a tab.
@@ -61,6 +62,7 @@ def _table(file: Path, text: TextIO, quotes: bool, names: Sequence[str] | None, 
     columns = _columns(_rows(file, chain(start, text), separator, quotes, blank_lines))
     if quotes:
         _refuse_swallowed_rows(file, columns, separator)
+    columns = [restored(column) for column in columns]
 
     filled = np.array([pc.not_equal(pc.utf8_trim_whitespace(column), "").to_numpy() for column in columns])
     if not filled.any():

@@ -14,6 +14,7 @@ from rich.filesize import decimal
 from easyfirst.data.cache import LINKS
 from easyfirst.data.columns import column_list
 from easyfirst.data.corpus import CLASSIFICATION, Corpus
+from easyfirst.data.found_groups import with_named_groups
 from easyfirst.data.picture_sources import open_source, picture_column
 from easyfirst.data.pictures import Picture, from_cell, read_each
 from easyfirst.data.pixels import ImageFormat, choose_format, survey
@@ -57,7 +58,7 @@ def images(
     label_column: str | list[str] = "label",
     size: int | list[int] | None = None,
     split_column: str | bool | None = None,
-    group_column: str | None = None,
+    group_column: str | bool | None = None,
     columns: list[str] | None = None,
     task: str | None = None,
 ) -> Corpus:
@@ -82,6 +83,8 @@ def images(
         image_column, label_column = "image", "label"
         task = task or CLASSIFICATION  # Folders are classes, whatever they are called.
     rows = read_rows(source.tables, scratch, label_column, split_column, group_column, columns, task=task)
+    if group_column is None:
+        rows = with_named_groups(rows, label_column)
 
     def pictures() -> Iterator[Picture]:
         """Made anew for each pass, since a table's pictures may not fit in memory together."""

@@ -10,9 +10,8 @@ from easyfirst.data import join_checks
 from easyfirst.data.columns import index_column, is_plain, matching_columns
 from easyfirst.data.corpus import CLASSIFICATION, MULTILABEL, SPLITS, Corpus
 from easyfirst.data.dataset import Data
-from easyfirst.data.exports import defused
 from easyfirst.data.join_checks import NO_ROW
-from easyfirst.data.label_sets import split_cells
+from easyfirst.data.label_sets import joined_labels, split_cells
 from easyfirst.data.labels import class_numbers, label_names
 from easyfirst.messages import InputError
 
@@ -63,9 +62,9 @@ def training_lines(given: np.ndarray, data: Data, file: Path) -> np.ndarray:
 
 
 def spellings(corpus: Corpus) -> list[pd.Index]:
-    """The ways in which a file may write the classes: by name, as we export them, or by number."""
+    """The ways in which a file may write the classes: by name, or by number."""
     names = label_names(pa.chunked_array([corpus.classes], pa.string()))
-    return [pd.Index(spelling) for spelling in (names, defused(names), names.index.astype(str))]
+    return [pd.Index(spelling) for spelling in (names, names.index.astype(str))]
 
 
 def check_label_column(table: pa.Table, rows: np.ndarray, corpus: Corpus, file: Path) -> bool:
@@ -125,8 +124,7 @@ def _other_label_sets(given: pd.Series, flags: np.ndarray, classes: list[str]) -
     """How many cells name other labels than their rows have. A cell is as we export it, or as a source may give it."""
     names = np.array(classes, object)
     own = [names[row > 0] for row in flags]
-    exported = pd.Series([",".join(labels) for labels in own], dtype="string")
-    as_exported = ((given == exported) | (given == defused(exported))).to_numpy(bool)
+    as_exported = given.to_numpy(object) == np.array(joined_labels(flags, classes), object)
     lists = split_cells(given)
     same_set = [set(listed) == set(labels) for listed, labels in zip(lists, own, strict=True)]
     return np.sum(~as_exported & ~np.array(same_set, bool))

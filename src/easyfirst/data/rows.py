@@ -40,7 +40,7 @@ def read_rows(
     scratch: Path | None = None,
     label_column: str | Sequence[str] = "label",
     split_column: str | bool | None = None,
-    group_column: str | None = None,
+    group_column: str | bool | None = None,
     columns: Sequence[str] | None = None,
     classes: Sequence[str] = (),
     task: str | None = None,
@@ -58,6 +58,7 @@ def read_rows(
         split_column: The column that says train, validation or test. By default it is a column called `split` that
             says so, if there is one. False uses none. `index` still counts the rows of the whole table.
         group_column: The column whose rows must stay on one side of every split, such as a patient or an author.
+            With None or False, no row gets a group here.
         columns: The names of the columns, for files that have no header.
         classes: The classes that come first, in this order. The others follow, sorted.
         task: classification, regression or multilabel. With None, it is inferred from the labels.
@@ -107,8 +108,8 @@ def read_rows(
         for split, table in tables.items():
             refuse_summed_labels(table, _as_numbers(targets)[codes == SPLITS.index(split)])
     table = pa.table({"split": codes, "index": index, "label": label_array(targets.labels)})
-    if group_column is not None:
-        table = table.append_column("group", pa.array(_groups(tables, indices, group_column)))
+    if group_column not in (None, False):
+        table = table.append_column("group", pa.array(_groups(tables, indices, str(group_column))))
     return SourceRows(table, targets.classes, tables, (*notes, *targets.notes))
 
 

@@ -18,6 +18,7 @@ from easyfirst.data.columns import TEXT, column_list, find_column, origin, strin
 from easyfirst.data.corpus import CLASSIFICATION, Corpus
 from easyfirst.data.downloads import PATIENCE
 from easyfirst.data.files import is_url, local_copy
+from easyfirst.data.found_groups import with_named_groups
 from easyfirst.data.repeats import text_hashes, text_likeness
 from easyfirst.data.rows import SourceRows, read_rows
 from easyfirst.data.sources import read_splits
@@ -35,7 +36,7 @@ def texts(
     quotes: bool = True,
     splits: list[str] | None = None,
     split_column: str | bool | None = None,
-    group_column: str | None = None,
+    group_column: str | bool | None = None,
     columns: list[str] | None = None,
     task: str | None = None,
 ) -> Corpus:
@@ -50,6 +51,8 @@ def texts(
         )
     options: dict[str, Any] = {"encoding": encoding, "quotes": quotes, "only": splits}
     rows = read_rows(path, scratch, label_column, split_column, group_column, columns, task=task, **options)
+    if group_column is None:
+        rows = with_named_groups(rows, label_column, names)
     return with_texts(rows, dict(zip(("text", "second"), names, strict=False)))
 
 
