@@ -62,6 +62,22 @@ def lopsided_scores(rng, gains):
     return scores
 
 
+def grouped_scores(rng, gains, groups):
+    """Right or wrong, at 80%. Nine tenths of a row's luck are its group's."""
+    arms, count = len(gains), groups.max() + 1
+    of_group = rng.normal(0, np.sqrt(0.6), count) + rng.normal(0, np.sqrt(0.3), (arms, 1, count))
+    of_row = rng.normal(0, np.sqrt(0.1), (arms, SEEDS, len(groups)))
+    return 100.0 * (of_group[:, :, groups] + of_row < ndtri((80 + gains) / 100)[:, None, None])
+
+
+def one_draw_or_many(rng, gains):
+    """Arm 0 draws a ranking for each seed, and the others keep one. A draw's luck is twice a seed's own."""
+    scores = normal_scores(rng, gains)
+    scores[0] += rng.normal(0, 0.7, (SEEDS, 1))
+    scores[1:] += rng.normal(0, 0.7, (len(gains) - 1, 1, 1))
+    return scores
+
+
 # What is counted in a study, from each method's judgement and true gain.
 
 
@@ -96,6 +112,13 @@ class Case:
     draw: Callable = normal_scores
     margin: float = 1
     step: float = 0
+    groups: np.ndarray | None = None
+    is_redrawn: bool = False  # Whether the baseline draws for each seed what the methods draw once
+
+
+def in_groups(sizes):
+    groups = np.repeat(np.arange(len(sizes)), sizes)
+    return Case([0], false_claim, partial(grouped_scores, groups=groups), step=100, groups=groups)
 
 
 noisy_baseline = partial(normal_scores, noisy_arm=0)
@@ -129,6 +152,10 @@ TABLES = {
         "360 rows at 98%, seeds that tie exactly": Case([0] * 6, false_claim, tied_seeds, step=100),
         "a skewed error": Case([0] * 6, false_claim, skewed_scores, margin=5),
         "the same, with a heavier tail in the baseline": Case([0] * 6, false_claim, lopsided_scores, margin=5),
+        "a single comparison, 200 groups of 5 rows": in_groups([5] * 200),
+        "a single comparison, 25 groups of 40": in_groups([40] * 25),
+        "a single comparison, 100 groups of 1 to 199": in_groups(200 // np.arange(1, 101) - 1),
+        "a ranking of noise against its shuffled control": Case([0], false_claim, one_draw_or_many, is_redrawn=True),
     },
     "any false `equivalent`, at the margin's edge": {
         "a margin of 1": Case([-1] * 6, any_equivalent),
@@ -153,6 +180,8 @@ def simulate(case, studies, seed, plans=PLANS):
     rng = np.random.default_rng(seed)
     arms = [str(number) for number in range(len(case.gains) + 1)]
     pairs = [(arm, arms[0]) for arm in arms[1:]]
+    settings = {"margin": case.margin, "step": case.step, "groups": case.groups}
+    settings["redrawn"] = pairs if case.is_redrawn else []
     counts = dict.fromkeys(plans, 0)
     seeds_used = 0.0
     for _ in range(studies):
@@ -161,7 +190,7 @@ def simulate(case, studies, seed, plans=PLANS):
             # A pair keeps the judgement of the look that decided it, so "auto" may be given every seed at once.
             seeds, looks = (LOOKS[-1], LOOKS) if plan == "auto" else (plan, ())
             scores = {arm: dict(enumerate(table[:seeds])) for arm, table in zip(arms, tables, strict=True)}
-            judgements = list(judge(scores, pairs, margin=case.margin, step=case.step, looks=looks).values())
+            judgements = list(judge(scores, pairs, looks=looks, **settings).values())
             counts[plan] += case.counted(judgements, case.gains)
             if plan == "auto":
                 used = [judgement.seeds for judgement in judgements]

@@ -113,6 +113,14 @@ def test_a_rare_classs_row_is_a_larger_step():
     )
 
 
+def test_an_own_metric_of_right_and_wrong_answers_has_the_step_of_its_shipped_twin():
+    labels = np.repeat([0, 1, 2], [240, 50, 10])
+    for name, function in ("accuracy", metrics.accuracy_score), ("balanced_accuracy", metrics.balanced_accuracy_score):
+        step = own(function, list("abc")).metric_for(labels).step
+        assert 100 * step == pytest.approx(FORMULAS[name].metric_for(labels).step)
+    assert own(metrics.r2_score, [], "regression").metric_for(labels).step == 0
+
+
 def simulated_runs(name, rows, rng, seeds=5):
     """Each seed's answers for the same rows. Some rows are hard for every seed."""
     if name == "spearman":

@@ -49,7 +49,7 @@ def compare_runs(
         margin: A difference smaller than this does not matter. It is in the table's unit: points, for accuracy.
         store: A folder that keeps each run as it finishes.
         reuse: Which stored runs are taken. By default, only those of the same call that was cut short. True is your
-            word that `run`, and all that it reads, is as it was for the last call. False trains every run again.
+            word that `run`, and all that it reads, is unchanged since they were trained. False takes none.
         name: What the report calls the study. Studies of different names share no runs.
 
     Example:

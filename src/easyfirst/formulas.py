@@ -2,13 +2,14 @@
 
 import math
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from easyfirst.answers import Answers, class_sizes
-from easyfirst.jackknife import block_pseudo_values, pseudo_values
+from easyfirst.jackknife import BLOCKS, block_pseudo_values, pseudo_values
 from easyfirst.metric import ACCURACY, Metric
 
 CLASSES, NUMBERS = ("classification", "multilabel"), ("regression",)
@@ -47,7 +48,24 @@ class Formula(ABC):
 
     def metric_for(self, labels: np.ndarray) -> Metric:
         """`metric`, with the step that it has on rows with these labels."""
+        if self.metric.step or self.reads_probabilities or "regression" in self.tasks:
+            return self.metric
+        with suppress(ArithmeticError):  # A ratio of errors has no value where there are none.
+            return replace(self.metric, step=self._measured_step(labels))
         return self.metric
+
+    def _measured_step(self, labels: np.ndarray) -> float:
+        """How far one wrong answer moves a perfect score, times the rows: the root mean square over the labels."""
+        distinct, first_rows, sizes = np.unique(labels, axis=0, return_index=True, return_counts=True)
+        classes = len(class_sizes(labels))
+        perfect = self.value(Answers(labels, labels, classes))
+        moves = []
+        for place, row in enumerate(first_rows[:BLOCKS]):
+            predictions = labels.copy()
+            predictions[row] = distinct[place - 1]
+            moves.append(self.value(Answers(labels, predictions, classes)) - perfect)
+        step = len(labels) * math.sqrt(np.average(np.square(moves), weights=sizes[:BLOCKS]))
+        return step if math.isfinite(step) else 0.0
 
     @property
     def description(self) -> Any:

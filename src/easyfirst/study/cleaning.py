@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from easyfirst.auditing.caveats import UNFLAGGED, about_flagged_classes
 from easyfirst.checks import whole_number
 from easyfirst.code import Code
 from easyfirst.component import Component
@@ -137,8 +138,12 @@ class TrainingAudit:
             audit = self._audit(data.train)
             meta = {"name": "audit", "rows": data.train_key, "settings": self.settings, "seed": None}
             meta |= {"code": study.keys.recorded(self.code), "scorers": {audit.key: asdict(audit.cost)}}
-            soft_labels = audit.soft_labels.astype(np.float32)
-            return meta, {"difficulty": audit.probability_wrong, "flagged": audit.flagged, "soft_labels": soft_labels}
+            return meta, {
+                "index": data.corpus.column("index")[data.train],
+                "difficulty": audit.probability_wrong,
+                "flagged": audit.flagged,
+                "soft_labels": audit.soft_labels.astype(np.float32),
+            }
 
         key = study.keys.key("difficulties", self.code, data.train_key, "audit", self.settings)
         return study.store.cached("difficulties", key, compute)
@@ -150,19 +155,20 @@ class TrainingAudit:
     @cached_property
     def notes(self) -> list[str]:
         """What it found, and what it took. The test rows get an audit of their own, which no run sees."""
-        flagged, test = self.entry.array("flagged"), self.study.data.test
+        flagged, data = self.entry.array("flagged"), self.study.data
         (cost,) = self.entry.meta["scorers"].values()
         updates = f" and {counted(cost['updates'], 'update')}" if cost["updates"] else ""
         notes = [
             f"The audit flagged {flagged.sum():,} of the {len(flagged):,} training labels ({self.share_flagged:.1%}). "
-            f"It saw no other rows, and took {cost['seconds']:,.1f} seconds{updates}."
+            f"It saw no other rows, and took {cost['seconds']:,.1f} seconds{updates}. {UNFLAGGED}",
+            *about_flagged_classes(data.labels[data.train], flagged, data.corpus.classes),
         ]
         share = self._share_flagged_in_test() if self.share_flagged >= NOISY else 0.0
         if share >= max(NOISY, self.share_flagged / 3):  # A weak scorer flags a few right labels anywhere.
             notes.append(
-                f"The test labels look noisy too: an audit of the {len(test):,} test rows flags {share:.1%}. "
+                f"The test labels look noisy too: an audit of the {len(data.test):,} test rows flags {share:.1%}. "
                 "The scores measure agreement with those labels, so they may understate what cleaning gains, or reward "
-                "a model for repeating their errors. Correct them, with `easyfirst audit`, and compare again."
+                "a model for repeating their errors. Audit and correct them, and compare again."
             )
         return notes
 

@@ -16,7 +16,6 @@ class RunRecord:
 
     Attributes:
         listing: The method that it was first trained as.
-        groups: Equal for the test rows of one group, and for repeats. None where the run did not store them.
         history: Each logged figure, epoch by epoch.
         scorers: The cost of each scoring model behind its ranking, by key.
         difficulty: The key of its difficulties.
@@ -24,6 +23,7 @@ class RunRecord:
         finished: When, in seconds since 1970.
         config: The job's whole config. It is empty for a run of the Python API.
         entry: Its files, among which are the weights.
+        groups: Equal for the test rows of one group, and for repeats. None where the run did not store them.
     """
 
     listing: Listing
@@ -32,7 +32,6 @@ class RunRecord:
     labels: np.ndarray
     predictions: np.ndarray
     scores: np.ndarray
-    groups: np.ndarray | None
     history: dict[str, list[float]]
     cost: Cost
     scorers: dict[str, Cost]
@@ -42,6 +41,7 @@ class RunRecord:
     environment: dict[str, Any]
     config: dict[str, Any]
     entry: Entry
+    groups: np.ndarray | None = None
 
     @classmethod
     def open(cls, entry: Entry, listing: Listing | None = None, scores: np.ndarray | None = None) -> Self:
