@@ -59,7 +59,7 @@ def audit(
         raise InputError("With probabilities=, nothing is trained, so encoder= and groups= do nothing. Remove them.")
     own_index = shared_index(inputs=inputs, labels=labels, probabilities=probabilities, groups=groups)
     numbers, classes = read_labels(labels, probabilities)
-    corpus = corpus_from(inputs, numbers, classes, groups)
+    corpus = corpus_from(inputs, numbers, classes, groups, has_scores=probabilities is not None)
     if probabilities is not None:
         found = estimate(read_given_probabilities(probabilities, len(numbers), classes), numbers)
         scorer = OWN_PROBABILITIES

@@ -48,6 +48,18 @@ def test_neither_copies_nor_a_group_can_vouch_for_their_own_labels():
     assert "cannot tell" not in str(easyfirst.audit(variants, labels))
 
 
+def test_a_frame_is_screened_as_a_file_is():
+    rng = np.random.default_rng(0)
+    patient = np.repeat(np.arange(60), 5)
+    visits = pd.DataFrame(rng.normal(size=(60, 6))[patient] + rng.normal(size=(300, 6)) / 50).assign(patient_id=patient)
+    assert "cannot tell" in str(easyfirst.audit(visits, rng.integers(2, size=60)[patient]))
+
+    rows = pd.DataFrame({"level": rng.normal(size=200)})
+    first = easyfirst.audit(rows, (rows["level"] > 0) ^ (rows.index % 10 == 0)).table
+    assert first["flagged"].sum() >= 10
+    pd.testing.assert_frame_equal(easyfirst.audit(first, first["label"]).table.drop(columns="source_label"), first)
+
+
 def test_own_probabilities_by_position_or_by_name():
     cat = np.tile([0.9, 0.1], 50) + np.random.default_rng(0).uniform(-0.05, 0.05, 100)
     labels = ["cat", "dog"] * 50
@@ -96,7 +108,7 @@ def test_the_audit_of_some_rows_does_not_depend_on_the_others(study, reviews):
         (np.zeros((8, 3, 4, 4)), [0, 1] * 4, "uint8"),
         (pd.DataFrame({"text": list("abcdefgh")}), [0, 1] * 4, "that column alone"),
         ([0, 1] * 4, list("abcdefgh"), "come second"),
-        (pd.DataFrame({"kind": ["a", "b"] * 50}), [0, 1] * 50, "copy of the labels"),
+        (pd.DataFrame({"kind": ["a", "b"] * 50}), [0, 1] * 50, "copy of the label"),
     ],
 )
 def test_bad_input_is_named(inputs, labels, message):

@@ -101,6 +101,25 @@ def test_a_table_whose_classes_no_line_parts_and_a_number_for_a_label(easyfirst)
     )
 
 
+def test_an_audits_table_is_audited_as_its_source_was(easyfirst):
+    rng = np.random.default_rng(0)
+    level = rng.normal(size=200).round(3)
+    signs = np.where((level > 0) ^ (np.arange(200) % 10 == 0), "+ve", "-ve")
+    rows = {"level": level, "flagged": rng.choice(["by Ann", "=no"], 200), "result": signs}
+    pd.DataFrame(rows).to_csv("rows.csv", index=False)
+    easyfirst("audit", "data=table", "data.path=rows.csv", "data.label_column=result", "out=first.csv")
+    easyfirst("audit", "data=table", "data.path=first.csv", "out=second.csv")
+    first = read("first.csv")
+    assert first["flagged"].sum() >= 10 and list(first) == [*COLUMNS, "level", "source_flagged"]
+    pd.testing.assert_frame_equal(read("second.csv"), first)
+
+    first[::-1].to_csv("turned.csv", index=False)
+    easyfirst("audit", "data=table", "data.path=turned.csv", "out=third.csv")
+    third = read("third.csv")
+    assert list(third) == [*COLUMNS, "source_index", "level", "source_flagged"]
+    assert third["source_index"].tolist() == list(range(200))[::-1]
+
+
 @pytest.mark.parametrize("setting", ["ranking=aum", "data.test=0.3", "epochs=3", "encoder_size=112"])
 def test_a_setting_that_the_audit_does_not_read_is_an_error(easyfirst, reviews, setting):
     assert "does nothing" in easyfirst("audit", "data=text", f"data.path={reviews}", setting, fails=True)

@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.metrics import f1_score, roc_auc_score
 
 from easyfirst.auditing.noise import LabelAudit
-from easyfirst.auditing.source_rows import SourceColumns, free_name
+from easyfirst.auditing.source_rows import SourceColumns, free_name, without_earlier_audit
 from easyfirst.data.corpus import SPLITS, Corpus
 
 
@@ -40,6 +40,11 @@ class Findings:
         return pd.Index(self.corpus.column("index")).is_unique
 
     @cached_property
+    def own_columns(self) -> pd.DataFrame:
+        """The source's other columns."""
+        return without_earlier_audit(self.source.frame, self.corpus.column("index"))
+
+    @cached_property
     def table(self) -> pd.DataFrame:
         """Every row, in the order of the user's file, or of one file after another."""
         audit, index, names = self.audit, self.corpus.column("index"), np.array(self.classes)
@@ -55,7 +60,7 @@ class Findings:
             columns["split"] = np.array(SPLITS)[self.corpus.column("split")]
         if self.clean_labels is not None:
             columns["clean_label"] = names[self.clean_labels]
-        others = self.source.frame
+        others = self.own_columns
         for name in others:
             own_name = free_name(name, [*columns, *others]) if name in columns else name
             columns[own_name] = others[name]

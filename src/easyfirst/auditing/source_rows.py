@@ -70,6 +70,16 @@ def columns_in_source(keys: Keys, reader: Component, source: Entry, corpus: Corp
     return SourceColumns(frame, files)
 
 
+def without_earlier_audit(frame: pd.DataFrame, index: np.ndarray) -> pd.DataFrame:
+    """The user's own columns, where the source is an audit's table. Its `index` stays if the rows have moved since."""
+    if not {"probability_wrong", "flagged"} <= set(frame):
+        return frame
+    earlier = ["suggested_label", "alternative_label", "probability_wrong", "flagged"]
+    if "index" in frame and np.array_equal(pd.to_numeric(frame["index"], errors="coerce"), index):
+        earlier.append("index")
+    return frame.drop(columns=earlier, errors="ignore")
+
+
 def free_name(name: str, taken: Container[str]) -> str:
     """`name`, or if another column has it, such as our own `index`, then `source_index`."""
     while name in taken:

@@ -35,7 +35,7 @@ class ShownRows:
         self.files = {split: SourceFile.of(settings) for split, settings in findings.source.files.items()}
 
     def shown(self, row: int) -> ShownRow:
-        corpus, audit, frame = self.findings.corpus, self.findings.audit, self.findings.source.frame
+        corpus, audit, frame = self.findings.corpus, self.findings.audit, self.findings.own_columns
         texts = [column[row].as_py() or "" for column in corpus.texts]
         values = frame.loc[[row]].astype(object).iloc[0]  # As objects, so that whole numbers stay whole
         cells = {str(name): str(value) for name, value in values.dropna().items()}

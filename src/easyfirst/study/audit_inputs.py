@@ -12,14 +12,14 @@ from scipy import sparse
 from easyfirst.auditing.network import enough_epochs, small_shift
 from easyfirst.auditing.probabilities import as_scores, class_columns
 from easyfirst.component import Component
-from easyfirst.data.cells import as_categories, as_numbers, is_category, values_of
+from easyfirst.data.cells import as_categories, as_numbers
 from easyfirst.data.columns import TEXT
 from easyfirst.data.corpus import TRAIN, Corpus
 from easyfirst.data.dataset import Data
-from easyfirst.data.giveaways import copies_label
 from easyfirst.data.inputs import Inputs
 from easyfirst.data.repeats import content_hashes, text_hashes
 from easyfirst.data.row_copies import row_hashes, row_likeness
+from easyfirst.data.screening import screened_frame
 from easyfirst.keys import Keys
 from easyfirst.messages import InputError
 from easyfirst.models.convnets import Student
@@ -92,8 +92,8 @@ def read_given_probabilities(given: Any, rows: int, classes: list[Any]) -> np.nd
     return as_scores(probabilities.astype(np.float64), "probabilities")
 
 
-def corpus_from(inputs: Any, labels: np.ndarray, classes: list[Any], groups: Any) -> Corpus:
-    """`inputs` may be None, where the user gives the scores."""
+def corpus_from(inputs: Any, labels: np.ndarray, classes: list[Any], groups: Any, has_scores: bool) -> Corpus:
+    """Where the user `has_scores`, the `inputs` are not learned from, and may be None."""
     if sparse.issparse(inputs):
         raise InputError(
             "The inputs are a sparse matrix. Give inputs.toarray(). If that is too large, give the texts themselves, "
@@ -109,7 +109,7 @@ def corpus_from(inputs: Any, labels: np.ndarray, classes: list[Any], groups: Any
         if (columns["group"] < 0).any():
             raise InputError(f"Row {columns['group'].argmin()} has no group. Give it one of its own.")
 
-    images = cells = None
+    names, images, cells = [str(each) for each in classes], None, None
     if inputs is None:
         columns["hash"] = np.arange(rows, dtype=np.uint64)
     elif (texts := _texts(inputs)) is not None:
@@ -117,14 +117,14 @@ def corpus_from(inputs: Any, labels: np.ndarray, classes: list[Any], groups: Any
         columns["hash"] = text_hashes(texts)
     elif isinstance(inputs, pd.DataFrame) or _array(inputs).ndim <= 2:
         cells = _cells(inputs if isinstance(inputs, pd.DataFrame) else pd.DataFrame(_array(inputs)))
-        if isinstance(inputs, pd.DataFrame):
-            _refuse_copies_of(labels, cells)
+        if isinstance(inputs, pd.DataFrame) and not has_scores:
+            return screened_frame(Corpus(pa.table(columns), names, cells=cells))
         columns["hash"] = row_hashes(cells)
-        columns["likeness"] = row_likeness(cells, columns["hash"])
+        columns["likeness"] = row_likeness(cells, columns["hash"], labels)
     else:
         images = _pictures(_array(inputs))
         columns["hash"] = content_hashes(image.tobytes() for image in images)
-    return Corpus(pa.table(columns), [str(each) for each in classes], images, cells=cells)
+    return Corpus(pa.table(columns), names, images, cells=cells)
 
 
 def study_of(corpus: Corpus, keys: Keys, device: str) -> Study:
@@ -178,12 +178,6 @@ def _cells(frame: pd.DataFrame) -> pa.Table:
     if not cells:
         raise InputError(f"The inputs have no columns. They may be {KINDS}.")
     return pa.table(cells)
-
-
-def _refuse_copies_of(labels: np.ndarray, cells: pa.Table) -> None:
-    for name, column in zip(cells.column_names, cells.columns, strict=True):
-        if copies_label(values_of(column), is_category(column), labels):
-            raise InputError(f"The column {name!r} is a copy of the labels, and would hide every error. Leave it out.")
 
 
 def _pictures(pixels: np.ndarray) -> np.ndarray:

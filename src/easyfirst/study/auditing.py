@@ -92,6 +92,7 @@ class _Scoring:
         """An entry for each fold. As for a ranking's scorers, a user's own step and loss are left out."""
         study = self.study
         recipe = replace(study.recipe, epochs=study.epochs, loss=None, module=Component(ScorerModule), callbacks={})
+        recipe = replace(recipe, class_weights=None, logit_adjustment=0)  # The audit fits each class's offset itself.
         own_code, settings = study.code(recipe, network_scores.__module__), study.settings(recipe, study.epochs)
         keys = {
             int(fold): self.keys.key("scorers", own_code, "audit", self._rows_key, settings, int(fold))
