@@ -203,14 +203,15 @@ A, B, C = BIRDS[:15], BIRDS[15:24], BIRDS[24:]
 @pytest.mark.parametrize(
     ("files", "expected"),
     [
-        ({"train.csv": A, "dev.csv": B, "raw/x-train.csv": C, "raw/x-test.csv": C}, {"train": 15, "validation": 9}),
+        ({"train.csv": A, "dev.csv": B, "raw/x-train.csv": C, "raw/x-test.xlsx": C}, {"train": 15, "validation": 9}),
         ({"x_training.jsonl": A, "x_eval.jsonl": B}, {"train": 15, "test": 9}),
         ({"train.csv": A, "eval.csv": B, "test.csv": C}, {"train": 15, "validation": 9, "test": 6}),
         ({"train.csv": A, "eval_results.csv": B}, {"train": 15}),
         ({"fold0.jsonl": A, "fold1.jsonl": B, "fold2.jsonl": C}, {"train": 30}),
         ({"train.csv": A, "train.xlsx": BIRDS, "test.xlsx": C, "~$test.xlsx": "lock"}, {"train": 15, "test": 6}),
         ({"birds.csv": A, "codebook.xlsx": B, "birds.data": "1,2\n"}, {"train": 15}),
-        ({"birds.xlsx": A}, {"train": 15}),
+        ({"birds.xlsx": A, "README.txt": "Of birds"}, {"train": 15}),
+        ({"part1.jsonl": A.assign(age=3), "part2.jsonl": B.assign(age="?")}, {"train": 24}),
     ],
 )
 def test_each_split_of_a_folder_is_found(sizes, files, expected):
@@ -224,6 +225,7 @@ def test_each_split_of_a_folder_is_found(sizes, files, expected):
         ({"fold0.csv": BIRDS[:20], "fold1.csv": BIRDS[10:]}, "repeats 10 rows"),
         ({"fold0.csv": A.assign(part="train"), "fold1.csv": A.assign(part="test")}, "repeats 15 rows"),
         ({"owls.csv": A, "wrens.csv": B}, "Cannot find the training rows"),
+        ({"birds_test.data": "1,2\n"}, "Cannot find the training rows"),
         ({"birds.csv": A, "test.csv": B}, "Cannot find the training rows"),
     ],
 )

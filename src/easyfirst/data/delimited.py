@@ -69,7 +69,7 @@ def _table(file: Path, text: TextIO, quotes: bool, names: Sequence[str] | None, 
         raise InputError(f"{file} is empty.")
     if not (names and len(names) == len(columns)):
         columns = [columns[place] for place in np.flatnonzero(filled.any(axis=1))]
-    is_row = filled.any(axis=0)
+    is_row = np.logical_or.reduce(filled)
     if blank_lines:
         is_row[0 if names else is_row.argmax() :] = True  # Nothing above the header is a row.
     if not is_row.all():

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from easyfirst.data.columns import UNNAMED, examples, is_plain, origin, strings, with_origin
+from easyfirst.data.columns import UNNAMED, examples, holds_text, is_plain, origin, strings, with_origin
 from easyfirst.data.corpus import SPLITS
 from easyfirst.data.delimited import UCI_SUFFIXES
 from easyfirst.data.downloads import from_hub
@@ -27,6 +27,8 @@ SPLIT_NAMES = {
 HELD_OUT = {"eval", "evaluation", "heldout", "holdout"}  # People use these for test rows and for validation rows.
 FOLD = re.compile(r"(?i)fold(?!er)|(?<![a-z])cv[ _-]?\d")
 VERSION = re.compile(r"(?i)(?<![a-z])(seed|v|version)[ _-]?\d")
+NO_TABLE = re.compile(r"(?i)~\$|(readme|licen[cs]e)\.txt")  # Excel's lock files start with ~$.
+ORIGINALS = WORKBOOKS | UCI_SUFFIXES  # A CSV beside one is often its copy, so they give only the splits that are left.
 SHARD = re.compile(r"\d-of-\d")
 OVERLAP = 0.25  # Files that share more of their rows than this are no shards of one table.
 
@@ -69,16 +71,16 @@ def read_splits(
 def files_by_split(folder: Path, members: str = "*") -> dict[str, list[Path]]:
     """Group a folder's tables by the split that their names, or their folders' names, mention."""
     names = [Path(name) for name in visible_names(folder) if Path(name).match(members)]
-    tables = [name for name in names if table_suffix(name) in SUFFIXES]
-    # A workbook or a .data file is often the original of a CSV beside it, so it serves only a split that has no other.
-    originals = [name for name in names if table_suffix(name) in WORKBOOKS | UCI_SUFFIXES and name.name[:2] != "~$"]
-    found = _by_split(originals) | _by_split(_without_inner_copies(tables))
+    names = [name for name in names if table_suffix(name) in SUFFIXES | ORIGINALS and not NO_TABLE.match(name.name)]
+    outer = _without_inner_copies(names)
+    originals = _by_split([name for name in outer if table_suffix(name) in ORIGINALS])
+    found = originals | _by_split([name for name in outer if table_suffix(name) in SUFFIXES])
     unnamed = found.pop(None, [])
     splits = {str(split): files for split, files in found.items()}
     if "train" not in splits:
-        splits["train"] = [name for name in originals if name.suffix == ".data"] if splits else unnamed
+        splits["train"] = [name for name in originals.get(None, []) if name.suffix == ".data"] if splits else unnamed
     if not splits["train"] or (len(_patterns(splits["train"])) > 1 and "train" not in found):
-        held = ", ".join(name.name for name in [*tables, *originals][:5]) or "no table and no class folders of images"
+        held = ", ".join(name.name for name in names[:5]) or "no table and no class folders of images"
         raise InputError(f"Cannot find the training rows in {folder}, which holds {held}. Name a file, or one train.*")
 
     held_out = [name for name in unnamed if _is_held_out_from(name, splits["train"][0])]
@@ -91,7 +93,7 @@ def files_by_split(folder: Path, members: str = "*") -> dict[str, list[Path]]:
             files.sort(key=lambda file: len(file.name))  # So that part 10 follows part 9
             _check_shards(folder, split, files, is_whole=not found)
     used = {name for files in splits.values() for name in files}
-    if unused := [name.as_posix() for name in [*tables, *originals] if name not in used]:
+    if unused := [name.as_posix() for name in names if name not in used]:
         say(f"Not read, since they name no split, or one that another file gives: {', '.join(unused[:5])}.")
     return {split: [folder / name for name in files] for split, files in splits.items()}
 
@@ -154,6 +156,7 @@ def _joined(shards: list[pa.Table]) -> pa.Table:
                 f"{origin(first)} has the columns {examples(first.column_names, 30)}, but {origin(shard)} has "
                 f"{examples(shard.column_names, 30)}. Give every file the same header."
             )
+    shards = _with_text_throughout(shards)
     try:
         whole = pa.concat_tables(shards, promote_options="permissive")
     except pa.ArrowException as error:
@@ -161,6 +164,18 @@ def _joined(shards: list[pa.Table]) -> pa.Table:
     if not SHARD.search(Path(origin(first)).name):
         _refuse_overlap(shards)
     return with_origin(whole, f"{origin(first)} and the files joined to it")
+
+
+def _with_text_throughout(shards: list[pa.Table]) -> list[pa.Table]:
+    """A column may hold only numbers in one file, and a word among them in another. It is then text in all."""
+    columns = [(name, shard.column(place)) for shard in shards for place, name in enumerate(shard.column_names)]
+    texts = {name: column.type for name, column in columns if holds_text(column)}
+
+    def as_text(field: pa.Field) -> pa.Field:
+        is_number = pa.types.is_integer(field.type) or pa.types.is_floating(field.type)
+        return field.with_type(texts[field.name]) if is_number and field.name in texts else field
+
+    return [shard.cast(pa.schema(map(as_text, shard.schema), shard.schema.metadata)) for shard in shards]
 
 
 def _refuse_overlap(shards: list[pa.Table]) -> None:
