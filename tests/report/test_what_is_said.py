@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from torch import nn
 
+from easyfirst import compare
 from easyfirst.metric import Metric
 from easyfirst.report import charts, figures, tables
 from easyfirst.report.colours import Looks
@@ -150,3 +152,14 @@ def test_the_page_links_to_the_rows_that_a_cleaning_drops(easyfirst, reviews, no
     assert flagged[["text", "label"]].to_numpy().tolist() == rows.loc[flagged["index"]].to_numpy().tolist()
     assert len(difficulties) == of and "easyfirst score" not in page
     assert set(difficulties.nlargest(count, "difficulty_audit")["index"]) == set(flagged["index"])
+
+
+def test_from_python_a_flagged_row_has_its_place_in_the_users_array(tmp_path, no_drawing):
+    inputs = np.random.default_rng(0).normal(size=(400, 2)).astype("float32")
+    labels, spoiled = (inputs[:, 0] > 0).astype(int), np.flatnonzero(inputs[:300, 0] > 1)[::3]
+    labels[spoiled] = 0
+    rows = (inputs[:300], labels[:300]), (inputs[300:], labels[300:])
+    settings = {"epochs": 8, "lr": 0.3, "seeds": [0], "controls": False, "workers": 0}
+    compare(lambda: nn.Linear(2, 2), *rows, methods=["drop_flagged"], **settings).save(tmp_path)
+    flagged = pd.read_csv(next(tmp_path.glob("rows/*-flagged.csv")))["index"]
+    assert len(flagged) > len(spoiled) / 2 and flagged[:8].isin(spoiled).all()
