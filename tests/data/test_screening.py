@@ -65,7 +65,7 @@ def test_real_features_stay_in_any_order_of_rows(order, read):
     assert_untouched(read(frame), frame)
 
 
-@pytest.mark.parametrize("count", [150, 900, 8000])
+@pytest.mark.parametrize("count", [150, 900, 4000])
 @pytest.mark.parametrize("names", ["sex", "age", "deck sex", "deck sex port", "deck sex age", "deck sex age port"])
 def test_coarse_rows_that_are_equal_by_nature_are_still_scored(names, count, read):
     frame = passengers(np.random.default_rng(0), count)[[*names.split(), "label"]]

@@ -5,6 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from easyfirst.data.cells import source_column
 from easyfirst.data.column_types import read_cells
 from easyfirst.data.columns import column_list, find_column, is_plain, matching_columns, origin, strings
 from easyfirst.data.corpus import Corpus
@@ -41,7 +42,7 @@ def table(
         categorical_columns: Columns whose numbers are codes, such as postcodes. They are kept too.
     """
     options: dict[str, Any] = {"encoding": encoding, "quotes": quotes, "task": task, "numbers_classes": False}
-    given_groups = group_column or None
+    given_groups = None if group_column is None or group_column is False else str(group_column)
     rows = read_rows(path, scratch, label_column, split_column, given_groups, columns, **options)
     source = rows.splits["train"]
     labels = _found(source, label_column, "data.label_column")
@@ -63,6 +64,7 @@ def table(
     cells = read_cells(rows, [name for name in names if name not in unread], categorical)
     corpus = Corpus(rows.table, rows.classes, notes=(*rows.notes, *left_out_notes(unread)), cells=cells)
     groups = named_groups(rows, {*labels, *kept, *exported}) if group_column is None else None
+    kept |= {name for name in cells.column_names if source_column(cells, name) in kept}  # Such as a time's hour
     corpus = screened(corpus, kept, groups)
     if corpus.cells is None or not corpus.cells.num_columns:
         problem = f"{origin(source)} has no column to learn from. For texts, use data=text."

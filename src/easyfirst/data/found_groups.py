@@ -123,7 +123,9 @@ def with_named_groups(rows: SourceRows, label_column: object, text_columns: Sequ
 
 def with_groups(table: pa.Table, found: Mapping[str, np.ndarray]) -> tuple[pa.Table, list[str]]:
     """A corpus's table with a `group` that joins the rows that share a value in any of the columns; and notes."""
-    groups, used, crossed = np.arange(len(table)), [], []
+    groups = np.arange(len(table))
+    used: list[str] = []
+    crossed = []
     for name, values in found.items():
         codes = _codes(values)
         linked = linked_sets(groups, np.where(codes < 0, len(codes) + np.arange(len(codes)), codes))

@@ -77,7 +77,9 @@ def _twins_share_labels(columns: list[np.ndarray], labels: np.ndarray) -> bool:
     def hashed(codes: np.ndarray, place: int) -> np.ndarray:
         return pd.util.hash_array(codes + (place << 32))
 
-    rows = sum(hashed(codes, place) for place, codes in enumerate(columns))
+    rows = np.zeros(len(labels), np.uint64)  # A sum of its cells' hashes, so that one can be taken out again
+    for place, codes in enumerate(columns):
+        rows += hashed(codes, place)
     label_hashes = hashed(labels, len(columns))
     pairs, agreeing = _equal_pairs(rows), _equal_pairs(rows + label_hashes)
     if not pairs:
