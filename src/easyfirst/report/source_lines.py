@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, TextIO
 
-from easyfirst.data.delimited import SEPARATORS
+from easyfirst.data.delimited import NAMED_SEPARATOR, SEPARATORS
 from easyfirst.data.tables import JSON_SUFFIXES
 from easyfirst.digests import digest, digest_path
 
@@ -86,7 +86,8 @@ def _delimited_rows(stream: TextIO, quotes: bool) -> Iterator[tuple[int, list[st
     reader = csv.reader(stream, delimiter=separator, quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE)
     start = 1
     for cells in reader:
-        yield start, cells
+        if start > 1 or not NAMED_SEPARATOR.fullmatch(first_line):  # Excel's sep=; is no header.
+            yield start, cells
         start = reader.line_num + 1
 
 
