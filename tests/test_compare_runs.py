@@ -44,7 +44,7 @@ def test_the_verdict_is_that_of_the_scores(tmp_path):
     scores = {name: [scores for _, _, scores in given[place::4]] for place, name in enumerate(names)}
     expected = easyfirst.verdict(scores, controls={"easy_first": names[2:]}, higher_is_better=False, margin=2)
     assert result.table.select_dtypes("number").equals(expected.table.select_dtypes("number"))
-    assert result.sentences == expected.sentences
+    assert result.sentences == [each.replace("seeds 0-4", "seeds 3, 5, 7, 9, 11") for each in expected.sentences]
     assert column(result, "verdict").items() >= {"easy_first": "helps", "hard_first": "hurts"}.items()
     assert len({(seed, draw) for seed, draw, _ in given}) == 5  # Every method of a seed has the same start.
     assert "easy_first" in result.save(tmp_path).read_text("utf-8")
@@ -89,6 +89,18 @@ def test_the_report_tells_of_runs_that_stop_short_or_diverge():
 
     text = " ".join(easyfirst.compare_runs(run, VALUES, epochs=4, seeds=range(3)).sentences)
     assert "read only 25% of its stream" in text and "1 of the 3 seeds of vanilla diverged" in text
+
+
+@pytest.mark.filterwarnings("ignore:This run repeats some rows")
+def test_the_report_tells_of_rows_that_the_curriculum_never_draws():
+    drawn = []
+
+    def run(stream, seed):
+        drawn.append(set(stream))
+        return [1.5, 2.5]
+
+    result = easyfirst.compare_runs(run, VALUES, pacing=lambda now, rounds: 0.5, seeds=[0], controls=False)
+    assert len(drawn[1]) == 60 and "easy_first never draws 60 of the 120 training rows" in " ".join(result.sentences)
 
 
 def test_a_killed_study_keeps_its_finished_runs(tmp_path):

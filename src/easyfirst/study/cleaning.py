@@ -31,13 +31,17 @@ FEWEST_TEST_ROWS = 100  # An audit of fewer says too little.
 
 @dataclass(frozen=True)
 class Encoder:
-    """A pretrained model, on whose features an audit scores the rows. Pictures are scaled to `size` pixels for it."""
+    """A pretrained model, on whose features an audit scores the rows.
+
+    Pictures are scaled to `size` pixels for it, or else as it prescribes.
+    """
 
     path: str
-    size: int = 224
+    size: int | None = None
 
     def __post_init__(self) -> None:
-        whole_number(self.size, "audit.encoder_size")
+        if self.size is not None:
+            whole_number(self.size, "audit.encoder_size")
 
     @property
     def description(self) -> dict[str, Any]:

@@ -41,7 +41,7 @@ def compare(
     first, *others = _distinct_arms(study, [baseline, *methods])
     earlier = Plan.load(study.store, study.facts.key)
     if earlier.looks and not looks:
-        say("seeds=auto has looked at this study's results before, so the verdicts still allow for its looks.")
+        say("Seeds were added in steps for this study before, so the verdicts still allow for those looks.")
     plan = Plan(looks or earlier.looks, margin, first.key, earlier.fixed)
     plan.save(study.store, study.facts.key)
 

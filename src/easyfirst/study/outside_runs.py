@@ -57,7 +57,6 @@ class OutsideStudy:
         self.difficulty = stream.difficulty
         if self.groups is not None:
             self.groups = checked_groups(self.groups)
-
         if self.reuse != "unfinished" and not isinstance(self.reuse, bool):
             raise InputError(f"reuse={self.reuse!r} must be True, False or 'unfinished'.")
 
@@ -159,7 +158,7 @@ class OutsideStudy:
     def _check_test_rows(self, rows: int, method: str, seed: int) -> None:
         if self.groups is not None and rows != len(self.groups):
             raise InputError(
-                f"run gave {rows:,} scores, and groups= has {len(self.groups):,}. Give each test row both."
+                f"run gave {rows:,} scores, and groups= has {len(self.groups):,} values. Give one for each test row."
             )
         self.test_rows = self.test_rows or rows
         if rows != self.test_rows:
@@ -173,6 +172,11 @@ class OutsideStudy:
             yield (
                 f"This call finished a study that was cut short, and took {counted(self.reused, 'run')} from the "
                 "store. If anything that run reads has changed since, call it again with reuse=False."
+            )
+        if left_out := self.stream(CANDIDATE, min(self.entries[CANDIDATE])).rows_left_out():
+            yield (
+                f"{CANDIDATE} never draws {left_out:,} of the {len(self.difficulty):,} training rows, and repeats "
+                "others in their place."
             )
         least = min(entry.meta["share_read"] for by_seed in self.entries.values() for entry in by_seed.values())
         if least < MOSTLY_READ:
