@@ -25,7 +25,13 @@ def score(function, classes, outputs=OUTPUTS, **settings):
 
 @pytest.mark.parametrize(
     ("classes", "settings", "positive"),
-    [(["1", "2"], {}, 0), (["0", "1"], {}, 1), (["ill", "well"], {}, 0), (["ill", "well"], {"pos_label": "well"}, 1)],
+    [
+        (["1", "2"], {}, 0),
+        (["0", "1"], {}, 1),
+        (["False", "True"], {}, 1),
+        (["ill", "well"], {}, 0),
+        (["ill", "well"], {"pos_label": "well"}, 1),
+    ],
 )
 def test_the_positive_class_gets_its_own_probabilities(classes, settings, positive):
     is_positive = np.equal(LABELS, positive)

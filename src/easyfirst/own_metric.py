@@ -116,8 +116,9 @@ def _with_positive_class(
     """`pos_label` is the user's; or the function's default, if that is a class; or else the rarer class."""
     given = function.settings.get("pos_label")
     wanted = function.parameters["pos_label"].default if given is None else given
+    spellings = ["1", "true"] if wanted == 1 else [str(wanted).casefold()]
     for name in names:
-        if name == wanted or str(name).casefold() == str(wanted).casefold():
+        if name == wanted or str(name).casefold() in spellings:
             return function.with_settings(pos_label=name), ()
     setting = f"'metric={{_target_:{function.as_settings()['_target_']},pos_label:NAME}}'"
     if given is not None or labels is None:

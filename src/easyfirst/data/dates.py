@@ -43,7 +43,7 @@ class DateReading:
     any_century: bool = False
 
     def __str__(self) -> str:
-        return f"dates with the {self.first} first" if self.first else "dates such as 2024-03-14"
+        return f"dates with the {self.first} first" if self.first else "dates with the year first or the month named"
 
     def read(self, column: pa.ChunkedArray) -> Numbers:
         cells, codes = distinct_cells(column)
