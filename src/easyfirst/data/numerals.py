@@ -72,7 +72,8 @@ class NumberReading:
 
     def _values(self, cells: pa.Array) -> np.ndarray:
         """NaN for the cells that do not fit."""
-        bare, units = _bare(cells), _units(cells)
+        bare = _bare(cells)
+        units = _units(cells, bare)
         values = _with_mark(bare, self.decimal_mark or ".")
         fits = (units == self.unit) | ((units == "") & self._may_lack_unit(values))
         for mark in ".,":
@@ -134,7 +135,7 @@ def decimal_marks(tables: Iterable[pa.Table]) -> set[str]:
 def are_slips(misfits: pa.ChunkedArray, values: np.ndarray) -> bool:
     """Whether the cells that do not fit are of so few kinds that the column must be one of numbers."""
     cells, _ = distinct_cells(misfits)
-    units = _units(cells)
+    units = _units(cells, _bare(cells))
     kinds = len(set(units) - {""}) + np.sum(units == "")  # All the numbers in one other unit are one kind.
     return bool(len(pd.unique(values[~np.isnan(values)])) > max(FEW_NUMBERS, 5 * kinds))
 
@@ -199,21 +200,22 @@ def _are_numbers(bare: pa.Array) -> np.ndarray:
     return _mask(bare, f"{_pattern('.')}|{_pattern(',')}")
 
 
-def _units(cells: pa.Array) -> np.ndarray:
+def _units(cells: pa.Array, bare: pa.Array) -> np.ndarray:
     """What stands around each number, such as "$M" for $1.2 M. It is empty for a cell that is no number."""
     units = pc.replace_substring_regex(cells, r"\d[eE][+-]?\d|[\d\s\pZ.,'’()+−–-]", "")
     singular = pc.replace_substring_regex(units, r"([a-z]{3})s$", r"\1")
-    return pc.if_else(_are_numbers(_bare(cells)), singular, "").to_numpy(zero_copy_only=False)
+    return pc.if_else(_are_numbers(bare), singular, "").to_numpy(zero_copy_only=False)
 
 
 def _usual_unit(cells: pa.Array, bare: pa.Array) -> str:
     """The commonest. A few numbers with a unit do not give it to the many without, unless it is a currency's sign."""
-    units = pd.Series(_units(cells)[_are_numbers(bare) & _mask(bare, ".*[1-9].*")])
-    named = units[units != ""]
+    units = _units(cells, bare)
+    named = pd.Series(units[units != ""])
     if named.empty:
         return ""
     unit = named.mode()[0]
-    return unit if len(named) >= len(units) / 2 or _all_match(pa.array([unit]), r"\p{Sc}") else ""
+    without = np.sum((units == "") & _are_numbers(bare) & _mask(bare, ".*[1-9].*"))  # A zero needs none.
+    return unit if len(named) >= without or _all_match(pa.array([unit]), r"\p{Sc}") else ""
 
 
 def _with_mark(bare: pa.Array, decimal_mark: str) -> np.ndarray:
