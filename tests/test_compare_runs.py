@@ -205,15 +205,13 @@ def test_an_edit_to_run_always_shows(tmp_path, monkeypatch):
     del sys.modules["own_run"]
 
 
-def test_a_run_that_cannot_be_hashed_needs_no_store(tmp_path):
+def test_a_run_that_cannot_be_pickled_may_use_a_store(tmp_path):
     numbers = (number for number in range(9))
 
     def run(stream, seed):
         return [next(numbers), *stream]
 
-    with pytest.raises(InputError, match="leave store= out"):
-        easyfirst.compare_runs(run, VALUES, store=tmp_path)
-    assert len(easyfirst.compare_runs(run, VALUES, seeds=[0]).table) == 4
+    assert len(easyfirst.compare_runs(run, VALUES, seeds=[0], store=tmp_path).table) == 4
 
 
 def test_several_processes_may_not_share_a_store(tmp_path, monkeypatch):

@@ -45,7 +45,9 @@ def compared(labels, outputs, **settings):
 def data_of(labels, classes=(), validation=True):
     """Each split has all of the rows."""
     rows = np.arange(len(labels))
-    return Data(Corpus(pa.table({"label": labels}), list(classes)), rows, rows if validation else rows[:0], rows)
+    return Data(
+        Corpus(pa.table({"label": labels, "hash": rows}), list(classes)), rows, rows if validation else rows[:0], rows
+    )
 
 
 def test_several_labels_a_row_are_compared_and_predicted(tmp_path):
@@ -166,7 +168,6 @@ def test_class_weights_and_logit_adjustment_are_as_defined():
         (X, 3, {}, "a 0 or a 1"),
         (RARE, 2, {"metric": "macro-f1"}, "Did you mean macro_f1"),
         (RARE, 2, {"metric": metrics.f1_score}, "higher_is_better"),
-        (RARE, 2, {"metric": metrics.f1_score, "higher_is_better": True}, "pos_label"),
         (RARE, 2, {"class_weights": {"il": 2}}, "Did you mean ill"),
         (np.arange(600) < 200, 2, {"metric": "auroc"}, "undefined on the 300 test rows"),
     ],

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from torch import nn
 
+from easyfirst.checks import with_plain_numbers
 from easyfirst.messages import InputError
 from easyfirst.report.result import Result
 from easyfirst.store import Store
@@ -24,6 +25,7 @@ DEFAULT_RANKING = "data_map"
 NOT_FOR_SCORERS = {"loss", "module", "schedule", "average", "callbacks"}
 
 
+@with_plain_numbers
 def score(
     make_model: Callable[[], nn.Module],
     train: Any,
@@ -73,6 +75,7 @@ def score(
         return entry.copy_of("difficulty")
 
 
+@with_plain_numbers
 def compare(
     make_model: Callable[[], nn.Module],
     train: Any,
@@ -86,10 +89,12 @@ def compare(
     higher_is_better: bool | None = None,
     margin: float | None = None,
     controls: bool = True,
+    groups: Any = None,
     score_repeats: bool = False,
     task: str | None = None,
     device: str = "auto",
     workers: int | Literal["auto"] = "auto",
+    cuda_graph: bool = True,
     store: str | Path | None = None,
     name: str = "data",
     **training: Any,
@@ -114,11 +119,13 @@ def compare(
         higher_is_better: Which way your own `metric` function reads.
         margin: A difference smaller than this does not matter. It is in the table's unit: points, for accuracy.
         controls: Whether to train each candidate's controls too.
+        groups: Each test row's group, such as its patient or its document. The intervals then allow for them.
         score_repeats: Whether to score the test rows that repeat a training row. Say so where the inputs take few
             values, and so repeat by nature.
         task: "classification", "regression" or "multilabel". By default the labels and the model's outputs say which.
         device: "cpu" or "cuda".
         workers: On a CPU, how many processes train models at once. With 0, they all train in this one.
+        cuda_graph: Whether a GPU may replay the training step as one graph, where that is seen to be the same.
         store: A folder that keeps the runs, so that the same call trains nothing twice.
         name: What the report calls the data.
         training: Any of the settings of `easyfirst.study.from_python.Training`, such as `epochs`, `lr` or
@@ -140,8 +147,8 @@ def compare(
         is_share = isinstance(validation, int | float)
         splits = {"train": train, "test": test} | ({} if is_share else {"validation": validation})
         share, chosen_metric = validation if is_share else 0, build.metric(metric, higher_is_better)
-        machine = Machine(choose_device(device), workers=workers)
-        study = build.study(name, settings, splits, share, task, machine, rates, chosen_metric, score_repeats)
+        machine = Machine(choose_device(device), workers=workers, cuda_graph=cuda_graph)
+        study = build.study(name, settings, splits, share, task, machine, rates, chosen_metric, score_repeats, groups)
         if isinstance(methods, Mapping):
             candidates = [own_method(build, study, settings, *method) for method in methods.items()]
         else:
@@ -153,11 +160,13 @@ def compare(
         return Result(judged, study.store)
 
 
+@with_plain_numbers
 def verdict(
     scores: Mapping[str, Any],
     baseline: str = "vanilla",
     *,
     controls: Mapping[str, Sequence[str]] | None = None,
+    groups: Any = None,
     higher_is_better: bool = True,
     margin: float | None = None,
     name: str = "scores",
@@ -170,6 +179,7 @@ def verdict(
             a NaN counts as diverged.
         baseline: The method that the others are compared with.
         controls: For a candidate, the methods that it must also beat, such as {"mine": ["shuffled"]}.
+        groups: Each test row's group, such as its patient or its document. By default the rows are independent.
         higher_is_better: False for an error or a loss.
         margin: A difference smaller than this does not matter. It is in the table's unit: points, for accuracy.
         name: What the report calls the study.
@@ -180,9 +190,10 @@ def verdict(
         >>> result.table["verdict"].tolist()
         ['baseline', 'helps']
     """
-    return Result(judge_scores(scores, baseline, controls or {}, higher_is_better, margin, name))
+    return Result(judge_scores(scores, baseline, controls or {}, higher_is_better, margin, name, groups=groups))
 
 
+@with_plain_numbers
 def load(
     store: str | Path = "store",
     method: str = "vanilla",

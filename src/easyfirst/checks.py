@@ -1,10 +1,34 @@
 """Checking a setting's value, with a message that names the setting and the fix."""
 
 import difflib
-from collections.abc import Collection, Iterable
-from typing import Any
+import sys
+from collections.abc import Callable, Collection, Iterable
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
 from easyfirst.messages import InputError
+
+Arguments = ParamSpec("Arguments")
+Returned = TypeVar("Returned")
+
+
+def with_plain_numbers(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
+    """A keyword argument such as `np.int64(4)` reaches the function as 4, even within a dict or a list."""
+
+    @wraps(function)
+    def call(*arguments: Arguments.args, **settings: Arguments.kwargs) -> Returned:
+        return function(*arguments, **_plain(settings))
+
+    return call
+
+
+def _plain(value: Any) -> Any:
+    if type(value) is dict:
+        return {_plain(key): _plain(item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(map(_plain, value))
+    numpy = sys.modules.get("numpy")  # `--help` does not wait for its import.
+    return value.item() if numpy and isinstance(value, numpy.generic) else value
 
 
 def whole_number(value: Any, setting: str, least: int = 1) -> int:

@@ -25,6 +25,7 @@ from easyfirst.messages import InputError
 
 Code = dict[str, str]  # The hash of each file, and the version of each installed package
 
+LIVE = "the values behind "  # Starts the name of a live function's hash, which study/behaviour.py adds
 PYTHONS_OWN = Path(sysconfig.get_path("stdlib"))
 
 # These modules keep, check or display results, and cannot change them.
@@ -33,6 +34,7 @@ NOT_FOLLOWED = {
     "easyfirst.checks",
     "easyfirst.code",
     "easyfirst.digests",
+    "easyfirst.fingerprints",
     "easyfirst.keys",
     "easyfirst.messages",
     "easyfirst.outputs",
@@ -114,30 +116,34 @@ def own_files(modules: Iterable[str]) -> Code:
     return {source.file_name: source.hash for source in map(_source, modules) if source}
 
 
-def remember_loaded() -> list[str]:
-    """Read the files of the loaded modules now, so that a later edit is not mistaken for the code that is running.
-
-    Returns the names of the user's own modules among them.
-    """
-    names = []
+def remember_loaded() -> None:
+    """Read the files of the loaded modules now, so that a later edit is not mistaken for the code that is running."""
     for name, module in list(sys.modules.items()):
         package = name.partition(".")[0]
         if package in sys.stdlib_module_names or package == "__main__" or not isinstance(module, ModuleType):
             continue
-        if not _is_installed(package) and _source(name) and package != "easyfirst":
-            names.append(name)
-    return names
+        if not _is_installed(package):
+            _source(name)
 
 
-def changed_files(before: Code, after: Code) -> list[str]:
-    """The files and packages that both depend on, in versions that differ."""
-    return [name for name in before if name in after and before[name] != after[name]]
+def changed_files(before: Code, after: Code, live: bool = False) -> list[str]:
+    """The files and packages that both depend on, in versions that differ.
+
+    Live values count only on request, since one job of a sweep may fill a cache that the next one then finds.
+    """
+    changed = [name for name in before if name in after and before[name] != after[name]]
+    return [name for name in changed if live or not name.startswith(LIVE)]
 
 
 def is_own(module: str) -> bool:
     """Whether a module belongs to easyfirst or to the user, and not to Python or an installed package."""
     package = module.partition(".")[0]
     return package not in sys.stdlib_module_names and not _is_installed(package)
+
+
+def is_users(module: str) -> bool:
+    """Whether a module is the running script or notebook, or one of the user's own files."""
+    return module == "__main__" or (bool(module) and module.partition(".")[0] != "easyfirst" and is_own(module))
 
 
 def _source(name: str) -> Source | None:
@@ -179,7 +185,7 @@ def _is_what_was_loaded(source: Source, module: ModuleType) -> bool:
         return True
     running = [function.__code__ for function in _functions(module) if function.__code__.co_filename == file]
     try:
-        saved = list(_code_objects(compile(source.content, file, "exec", dont_inherit=True)))
+        saved = list(code_objects(compile(source.content, file, "exec", dont_inherit=True)))
     except SyntaxError:
         return False
     return all(function in saved for function in running) and _has_the_loaded_constants(source, module)
@@ -206,11 +212,11 @@ def _functions(module: ModuleType) -> Iterator:
         yield from filter(inspect.isfunction, members)
 
 
-def _code_objects(code: CodeType) -> Iterator[CodeType]:
+def code_objects(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _code_objects(constant)
+            yield from code_objects(constant)
 
 
 def _is_docstring(statement: ast.AST) -> bool:

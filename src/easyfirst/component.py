@@ -1,5 +1,6 @@
 """A function or a class together with its settings: what a YAML file with a `_target_` describes."""
 
+import copy
 import inspect
 import os
 import pkgutil
@@ -29,7 +30,7 @@ class Component:
         arguments: Its positional arguments.
         deferred: As a setting of another Component, it is passed as a function, and not called.
         fingerprint: Stands in for the source of a target that has no file of its own, such as a notebook's function.
-        behaviour: A hash of what it was seen to make. It catches what its code does not show, such as a file it loads.
+        uses: With a fingerprint: the modules that the target refers to.
     """
 
     target: Callable[..., Any]
@@ -38,7 +39,7 @@ class Component:
     arguments: tuple[Any, ...] = ()
     deferred: bool = False
     fingerprint: str | None = None
-    behaviour: str | None = None
+    uses: tuple[str, ...] = ()
 
     @classmethod
     def from_settings(cls, described: Mapping[str, Any], group: str, name: str = "") -> Self:
@@ -74,6 +75,19 @@ class Component:
                 settings[name] = compute()
         return partial(self.target, *_built(list(self.arguments)), **settings)
 
+    def fresh(self) -> Callable[..., Any]:
+        """A loss or the like, for one run alone. A class is built, and an object is copied with all that it holds."""
+        if inspect.isclass(self.target):
+            return self()
+        try:
+            own = replace(self, target=copy.deepcopy(self.target))  # A plain function is its own copy.
+        except (TypeError, RuntimeError) as error:
+            raise InputError(
+                f"Each run needs its own copy of {self.name}, and copy.deepcopy fails ({error}). Give its class, or a "
+                "functools.partial of its class."
+            ) from error
+        return own.bound() if self.settings or self.arguments else own.target
+
     def with_settings(self, **settings: Any) -> Self:
         return replace(self, settings={**self.settings, **settings})
 
@@ -89,7 +103,7 @@ class Component:
         for name, value in self.settings.items():
             if path := _local_path(name, value):
                 described[name] = digest_path(path) if name == "path" else f"{value} {digest_path(path)}"
-        return described | ({"_behaviour_": self.behaviour} if self.behaviour else {})
+        return described
 
     def as_settings(self) -> dict[str, Any]:
         """What `from_settings` would rebuild this from."""
@@ -107,12 +121,16 @@ class Component:
         return found + [deeper for component in found for deeper in component.inner_components]
 
     @property
+    def is_users(self) -> bool:
+        """Whether the user wrote or made its target, and not easyfirst or an installed package."""
+        return self.fingerprint is not None or code.is_users(getattr(self.target, "__module__", None) or "")
+
+    @property
     def modules(self) -> list[str]:
-        """Where its code is. Without a file to follow imports from, any loaded module of the user's may matter."""
-        users_modules = code.remember_loaded() if self.fingerprint else []
+        """Where its code is."""
         inner = [module for part in self.inner_components for module in part.modules]
         own = getattr(self.target, "__module__", None)
-        return [*users_modules, *inner, *([own] if own and own != "__main__" else [])]
+        return [*self.uses, *inner, *([own] if own and own != "__main__" else [])]
 
     def _check_settings(self, group: str) -> None:
         takes_anything = any(each.kind is each.VAR_KEYWORD for each in self.parameters.values())

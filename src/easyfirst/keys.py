@@ -16,10 +16,12 @@ class Keys:
     """Finds the keys of a store's entries.
 
     With `any_code`, an entry that other code made from the same data and settings is taken as it is.
+    `is_lasting` is false for a temporary store, in which no change of code needs to be looked for.
     """
 
     store: Store
     any_code: bool = False
+    is_lasting: bool = True
     _explained: set[str] = field(default_factory=set)
 
     def key(self, kind: str, code: Code, *settings: Any) -> str:
@@ -45,7 +47,7 @@ class Keys:
         return next(filter(None, entries), None)
 
     def _explain(self, before: Code, now: Code) -> None:
-        changed = [name for name in changed_files(before, now) if name not in self._explained]
+        changed = [name for name in changed_files(before, now, live=True) if name not in self._explained]
         self._explained.update(changed)
         if changed:
             say(

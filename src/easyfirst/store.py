@@ -18,7 +18,7 @@ from easyfirst.outputs import can_write
 
 __all__ = ["FORMAT", "Checkpoints", "Contents", "Entry", "Part", "Store"]
 
-RESULTS = ("runs", "arms", "difficulties", "pilots", "labels", "encoders", "methods")  # Never removed
+RESULTS = ("runs", "arms", "difficulties", "pilots", "replays", "labels", "encoders", "methods")  # Never removed
 FREED_BY = {  # Each other kind of entry, and the choice of `store free=` that removes it
     "data": "caches",
     "words": "caches",

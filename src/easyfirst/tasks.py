@@ -16,6 +16,7 @@ from torch.nn import functional
 
 from easyfirst.answers import Answers
 from easyfirst.curriculum.assessment import Assessment, assess_logits
+from easyfirst.data.label_sets import joined_labels
 from easyfirst.formulas import FORMULAS, Formula
 from easyfirst.metric import Metric
 
@@ -81,11 +82,12 @@ class Task(ABC):
         """The metric. It is NaN for a model that has diverged."""
         return self.formula.value(self.answers(outputs, labels)) if outputs.isfinite().all() else math.nan
 
-    def row_scores(self, outputs: Tensor, labels: np.ndarray) -> np.ndarray:
+    def row_scores(self, outputs: Tensor, labels: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:
         """A score for each row. Their mean is the metric."""
         if not outputs.isfinite().all():
             return np.full(len(labels), math.nan)
-        return self.formula.row_scores(self.answers(outputs, labels))
+        groups = np.arange(len(labels)) if groups is None else groups
+        return self.formula.grouped_row_scores(self.answers(outputs, labels), groups)
 
     @property
     def description(self) -> dict[str, Any]:
@@ -165,8 +167,7 @@ class Multilabel(Task):
         return outputs.sigmoid().numpy()
 
     def prediction_table(self, outputs: Tensor) -> pd.DataFrame:
-        names = np.array([str(name) for name in self.classes])
-        listed = [",".join(names[flags > 0]) for flags in self.predictions(outputs)]
+        listed = joined_labels(self.predictions(outputs), self.classes)
         return _with_probabilities(listed, self.probabilities(outputs), self.classes)
 
     def assess(self, outputs: Tensor, targets: np.ndarray) -> Assessment:

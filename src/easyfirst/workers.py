@@ -18,7 +18,7 @@ from functools import partial
 from multiprocessing.connection import Connection, wait
 from typing import TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from easyfirst import limits
 from easyfirst.messages import InputError
@@ -27,6 +27,8 @@ from easyfirst.relay import Relay
 Job = Callable[[], None]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+OMP_PAUSE_SOFT = 1  # From omp.h
 
 
 class WorkersTraceback(Exception):
@@ -89,6 +91,7 @@ class _Worker:
         context = multiprocessing.get_context("fork")
         self.pipe, workers_end = context.Pipe()
         self.process = context.Process(target=_serve, args=(jobs, workers_end), daemon=True)
+        _dismiss_threads()
         self.process.start()
         workers_end.close()
 
@@ -108,6 +111,13 @@ class _Worker:
             case "failed", error, where:
                 raise error from WorkersTraceback(where)
         return message == "finished"
+
+
+def _dismiss_threads() -> None:
+    """A fork copies no threads. OpenMP would wait for them for ever, if the user's code there asked for several."""
+    for library in ThreadpoolController().select(user_api="openmp").lib_controllers:
+        if pause := getattr(library.dynlib, "omp_pause_resource_all", None):
+            pause(OMP_PAUSE_SOFT)  # This process gets new ones when it next needs them.
 
 
 def _serve(jobs: Sequence[Job], pipe: Connection) -> None:

@@ -113,7 +113,10 @@ def test_cleaning_sees_only_the_training_rows_and_noisy_test_labels_are_named(ea
 
 def test_cleaning_is_tried_unasked_only_where_it_may_help(easyfirst, texts):
     job = "compare", *texts, "epochs=1", "seeds=[0]", "controls=false"
-    assert "drop_flagged is left out, since the training labels look clean: the audit flags 0.0%" in easyfirst(*job)
+    assert (
+        "drop_flagged is left out, since the audit flags only 0.0% of the training labels (others may still be wrong)"
+        in easyfirst(*job)
+    )
     assert runs_by_method().keys() == {"vanilla", "data_map_gcl_sawtooth"}
     assert "reviews drop_flagged: " in easyfirst(*job, "noise.rate=0.2")
 

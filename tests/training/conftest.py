@@ -1,7 +1,12 @@
+from contextlib import contextmanager, nullcontext
+from unittest.mock import MagicMock
+
 import numpy as np
 import pyarrow as pa
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 
 from easyfirst.component import Component
 from easyfirst.curriculum.epochs import EpochSampler
@@ -20,7 +25,12 @@ def train_members():
 
     def train(seeds, build, inputs, epochs=3, samplers=None, device="cpu", clip=None, compile_rows=None, **settings):
         rows, labels = np.arange(len(inputs)), np.arange(len(inputs)) % 2
-        data = Data(Corpus(pa.table({"label": labels}), ["a", "b"]), rows, rows[: settings.pop("validation", 11)], rows)
+        data = Data(
+            Corpus(pa.table({"label": labels, "hash": rows}), ["a", "b"]),
+            rows,
+            rows[: settings.pop("validation", 11)],
+            rows,
+        )
         options = {"optimizer": Component(torch.optim.Adam), "precision": "float32"} | settings
         max_updates = options.pop("max_updates", None)
         open_ended = options.pop("open_ended", False)
@@ -34,3 +44,43 @@ def train_members():
         return train_runs(setup, data, samplers, "test", max_updates=max_updates, open_ended=open_ended)
 
     return train
+
+
+class Recording(TorchDispatchMode):
+    """Replays the recorded operations on the same memory, as a CUDA graph does."""
+
+    def __init__(self):
+        super().__init__()
+        self.operations, self.before = [], {}
+
+    def __torch_dispatch__(self, operation, types, arguments=(), options=None):
+        for tensor in filter(torch.is_tensor, tree_leaves(arguments)):
+            storage = tensor.untyped_storage()
+            self.before.setdefault(storage.data_ptr(), (storage, storage.clone()))
+        result = operation(*arguments, **options or {})
+        if operation.namespace == "aten" and not operation.is_view:
+            self.operations.append((operation, arguments, options or {}, result))
+        return result
+
+    @contextmanager
+    def capturing(self):
+        with self:
+            yield
+        for storage, before in self.before.values():  # Capturing runs nothing.
+            storage.copy_(before)
+
+    @torch.no_grad()
+    def replay(self):
+        for operation, arguments, options, result in self.operations:
+            for old, new in zip(tree_leaves(result), tree_leaves(operation(*arguments, **options)), strict=True):
+                if torch.is_tensor(old) and old is not new:
+                    old.data.copy_(new)
+
+
+@pytest.fixture
+def cuda_stand_in(monkeypatch):
+    """What the graph's code sees in the place of `torch.cuda`."""
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)  # A GPU takes none of oneDNN's shortcuts.
+    stand_in = MagicMock(CUDAGraph=Recording, graph=Recording.capturing, stream=nullcontext)
+    monkeypatch.setattr("easyfirst.training.fast.graph.cuda", stand_in)
+    return stand_in

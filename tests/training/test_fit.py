@@ -108,6 +108,11 @@ class Mixing(TrainingModule):
         share = np.random.beta(1, 1)
         self.log("share", share)
         self.log("mean_share", share, on_step=False, on_epoch=True)
+        self.log("mean_of_steps", share, on_step=False, on_epoch=True, batch_size=1)
+        for reduction in "max", "sum", torch.min:
+            self.log(
+                getattr(reduction, "__name__", reduction), share, on_step=False, on_epoch=True, reduce_fx=reduction
+            )
         return super().training_step((share * inputs + (1 - share) * inputs.flip(0), targets), batch_index)
 
     def validation_step(self, batch, batch_index):

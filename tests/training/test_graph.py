@@ -1,6 +1,6 @@
 """On a GPU, and on a CPU with a stand-in that replays recorded operations on the same memory, as a CUDA graph does."""
 
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from functools import partial
 from unittest.mock import Mock
 
@@ -8,8 +8,6 @@ import numpy as np
 import pytest
 import torch
 from torch import nn
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves
 
 from easyfirst.component import Component
 from easyfirst.models.convnets import Student
@@ -31,44 +29,11 @@ sgd = Component(torch.optim.SGD, {"lr": 0.05})  # Enough for a lost update to sh
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
-class Recording(TorchDispatchMode):
-    def __init__(self):
-        super().__init__()
-        self.operations, self.before = [], {}
-
-    def __torch_dispatch__(self, operation, types, arguments=(), options=None):
-        for tensor in filter(torch.is_tensor, tree_leaves(arguments)):
-            storage = tensor.untyped_storage()
-            self.before.setdefault(storage.data_ptr(), (storage, storage.clone()))
-        result = operation(*arguments, **options or {})
-        if operation.namespace == "aten" and not operation.is_view:
-            self.operations.append((operation, arguments, options or {}, result))
-        return result
-
-    @contextmanager
-    def capturing(self):
-        with self:
-            yield
-        for storage, before in self.before.values():  # Capturing runs nothing.
-            storage.copy_(before)
-
-    @torch.no_grad()
-    def replay(self):
-        for operation, arguments, options, result in self.operations:
-            for old, new in zip(tree_leaves(result), tree_leaves(operation(*arguments, **options)), strict=True):
-                if torch.is_tensor(old) and old is not new:
-                    old.data.copy_(new)
-
-
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_cuda)])
 def device(request, monkeypatch):
     monkeypatch.setattr(torch.backends.cudnn, "deterministic", True)
     if request.param == "cpu":
-        monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)  # A GPU takes none of oneDNN's shortcuts.
-        stand_ins = {"CUDAGraph": Recording, "graph": Recording.capturing, "stream": nullcontext}
-        for name in "Stream", "current_stream", "synchronize", "get_sync_debug_mode", "set_sync_debug_mode":
-            stand_ins[name] = Mock()
-        monkeypatch.setattr("easyfirst.training.fast.graph.cuda", Mock(**stand_ins))
+        request.getfixturevalue("cuda_stand_in")
     return request.param
 
 
@@ -205,3 +170,60 @@ def test_each_replay_draws_its_own_dropout_and_augmentation(trained, monkeypatch
     monkeypatch.setattr(CohortGraph, "replay", on_the_first_batch)
     trained(True, build, "cuda", optimizer=sgd.with_settings(lr=0.0), augment=augment)
     assert len(set(losses)) == 5
+
+
+def test_no_gradient_node_of_an_earlier_step_lives_on_into_the_capture(trained, cuda_stand_in, monkeypatch):
+    """Such a node belongs to the stream that it was born on, and using it would break a capture on a GPU."""
+    births, capturing = [], []
+
+    class Noting(TrainingModule):
+        def training_step(self, batch, batch_index):
+            loss = super().training_step(batch, batch_index)
+            node = torch.autograd.graph.get_gradient_edge(self.model.weight).node
+            note(node)
+            return loss
+
+    def note(node):
+        born_in_capture = node.metadata.setdefault("in_capture", bool(capturing))
+        if capturing:
+            births.append(born_in_capture)
+
+    @contextmanager
+    def capture(graph):
+        capturing.append(True)
+        with graph.capturing():
+            yield
+        capturing.clear()
+
+    cuda_stand_in.graph = capture
+    trained(True, partial(nn.Linear, 48, 2), "cpu", IMAGES.reshape(ROWS, -1) / 255, module=Component(Noting))
+    assert births == [True, True]
+
+
+def test_training_goes_on_where_a_capture_fails(trained, cuda_stand_in, replays, capsys):
+    @contextmanager
+    def breaking_off(graph):
+        with graph.capturing():
+            yield
+        raise RuntimeError("operation failed during capture")
+
+    cuda_stand_in.graph = breaking_off
+    torch.testing.assert_close(*(trained(graph, student, "cpu") for graph in (True, False)))
+    assert not replays and "without a CUDA graph: operation failed" in capsys.readouterr().out
+    cuda_stand_in.set_stream.assert_called_once_with(cuda_stand_in.current_stream())
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        partial(BagOfWords, 9, 2),
+        partial(BiGRU, 9, 2),
+        partial(BiLSTM, 9, (2, 75), 2),
+        partial(GloveConv, VECTORS, (2, 75), 2),
+        partial(NSE, VECTORS, (2, 75), 2),
+    ],
+)
+def test_the_text_models_steps_are_seen_to_suit_a_graph(trained, monkeypatch, build):
+    monkeypatch.setattr("easyfirst.training.fast.cohort.capture", asked := Mock(return_value=None))
+    trained(True, build, "cpu", TOKENS, sgd)
+    asked.assert_called_once()

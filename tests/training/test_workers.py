@@ -178,3 +178,16 @@ def test_jobs_that_share_a_terminal_draw_no_bars_over_each_other(monkeypatch, ca
     with progress.Progress("Ours", [1, 3]).of_job(0):
         pass
     assert capsys.readouterr().out.startswith("Ours: 25% done")
+
+
+def test_a_worker_that_asks_for_threads_does_not_hang(process):
+    script = """
+import torch
+from easyfirst.workers import run_in_workers
+def work():
+    torch.set_num_threads(2)
+    print(torch.ones(10**6).exp().log().sum().round().item())
+work()
+run_in_workers([work], 1, 1)
+"""
+    assert process("-c", script).communicate(timeout=90)[0].split() == ["1000000.0"] * 2

@@ -60,7 +60,7 @@ def _why_leave_out(arm: Arm) -> str | None:
         return "an audit of pictures costs as much as four runs"
     _ = arm.length  # It raises an InputError for a method that cannot train.
     if audit and audit.share_flagged < WORTH_CLEANING:
-        return f"the training labels look clean: the audit flags {audit.share_flagged:.1%}"
+        return f"the audit flags only {audit.share_flagged:.1%} of the training labels (others may still be wrong)"
     return None
 
 

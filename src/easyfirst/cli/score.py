@@ -10,7 +10,7 @@ from easyfirst.cli.config import Config
 from easyfirst.cli.methods import build_method
 from easyfirst.cli.paths import input_paths
 from easyfirst.cli.unread import CURRICULUM_SETTINGS, refuse, refuse_idle_settings
-from easyfirst.data.exports import write_csv
+from easyfirst.data.exports import check_csv_name, write_csv
 from easyfirst.messages import InputError, say
 from easyfirst.outputs import check_file
 from easyfirst.report.examples import ranked_rows
@@ -30,6 +30,7 @@ def main(cfg: DictConfig) -> None:
     refuse(config.given, dict.fromkeys(FOR_RUNS_ALONE, "in score, which only ranks the rows. Give it to train"))
     out = Path(str(cfg.out)).expanduser() if cfg.out else None
     if out:
+        check_csv_name(out)
         check_file(out, input_paths(cfg))
     seeds, of_study = checked_seeds(config.values("seeds")), config.of_study()
     method = build_method(config, of_study)

@@ -1,17 +1,20 @@
 """Which of a model's layers are in training mode."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from torch import nn
 
 
-def start_training(module: nn.Module) -> None:
+def start_training(module: nn.Module, as_they_are: Iterable[nn.Module] = ()) -> None:
     """Pretrained models load in eval mode, and must leave it. A part that is frozen and in eval mode stays so."""
     frozen = [part for part in module.modules() if not part.training and _is_frozen(part)]
+    kept = [(part, part.training) for whole in as_they_are for part in whole.modules()]
     module.train()
     for part in frozen:
         part.eval()
+    for part, was_training in kept:
+        part.training = was_training
 
 
 @contextmanager
@@ -22,6 +25,7 @@ def evaluating(module: nn.Module) -> Iterator[None]:
     try:
         yield
     finally:
+        module.train(modes[0][1])  # A layer may undo here what it did for eval mode, such as merging its weights.
         for part, was_training in modes:
             part.training = was_training
 

@@ -4,9 +4,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from easyfirst import code
 from easyfirst.code import Code
 from easyfirst.curriculum.epochs import EpochSampler, count_updates
+from easyfirst.data.cells import column_kinds
 from easyfirst.digests import digest
 from easyfirst.messages import InputError
 from easyfirst.store import Entry
@@ -59,6 +62,9 @@ class Arm:
     @property
     def notes(self) -> list[str]:
         """Sentences that stand beside its results."""
+        if self._paced_epochs and (left_out := self._rows_left_out()):
+            rows = f"{left_out:,} of the {len(self.study.data.train):,} training rows"
+            return [f"{self.method.name} is so short that its pacing never draws about {rows}."]
         return self.scoring.notes if isinstance(self.scoring, TrainingAudit) else []
 
     @cached_property
@@ -75,7 +81,9 @@ class Arm:
         """With the seed and the code, all that a run depends on. It is the same in any study that has such runs."""
         study = self.study
         rows_settings = {name: value for name, value in self.departures.items() if name not in self.training_settings}
-        return digest(study.data.key, study.task.description, self.training_settings, rows_settings)
+        cells = study.data.corpus.cells  # Equal values may have been written otherwise, and `predict` must follow that.
+        readings = None if cells is None else column_kinds(cells)
+        return digest(study.data.key, readings, study.task.description, self.training_settings, rows_settings)
 
     @cached_property
     def code(self) -> Code:
@@ -86,6 +94,7 @@ class Arm:
         if method.curriculum:
             modules.append(sampling.__name__)
         found = self.study.code(method.recipe, *modules) | code.own_files([__name__, "easyfirst.study.runs"])
+        found |= self.study.live_code(method.choice, with_files=True)
         return dict(sorted((found | self.scoring.code).items())) if self.scoring else found
 
     @cached_property
@@ -163,6 +172,14 @@ class Arm:
         if method.updates:
             epochs *= method.updates / self.vanillas_updates
         return epochs if method.curriculum and sampling.is_paced_by_step(method.curriculum, epochs) else None
+
+    def _rows_left_out(self) -> int:
+        assert self.method.curriculum and self._paced_epochs
+        strata = self.study.data.strata[self.study.data.train]
+        any_difficulty = 1.0 + np.arange(len(strata))
+        return sampling.step_sampler(
+            self.method.curriculum, any_difficulty, strata, 0, self._paced_epochs
+        ).rows_left_out()
 
     def _sampler(self, seed: int, scores: Entry | None) -> EpochSampler:
         data, choice, epochs = self.study.data, self.method.choice, self.length.epochs

@@ -1,21 +1,31 @@
 """A study's rows from Python objects: arrays, tensors and torch Datasets."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import torch
 from torch.utils.data import ConcatDataset, IterableDataset
 
 from easyfirst.component import Component
 from easyfirst.data.batches import ArrayRows, DatasetRows, Rows
-from easyfirst.data.corpus import SPLITS, Corpus, label_array
+from easyfirst.data.corpus import SPLITS, TEST, Corpus, label_array
 from easyfirst.data.inputs import Inputs, ModelInputs
 from easyfirst.data.repeats import content_hashes
 from easyfirst.messages import InputError
 from easyfirst.seeding import seed_everything
+from easyfirst.study.frames import column_names, refuse_other_indexes, with_columns
+from easyfirst.study.given_scores import checked_groups
+
+READ_AGAIN = 100  # Rows of a Dataset, to see whether it is random
+NOT_FINITE = "Row {} of {} has a NaN or an infinity among its inputs. Fill it in first."
+UNCHECKED = (
+    "The Dataset of {} gives another input each time that a row is read, so copies of a training row among the other "
+    "rows could not be looked for. The results hold only if there are none."
+)
 
 
 @dataclass(frozen=True)
@@ -26,12 +36,16 @@ class GivenRows:
         inputs: An array, or a Dataset of (input, label).
         hashes: Of each row's input.
         shape: Of one input.
+        columns: Their names, if the inputs were a DataFrame.
+        is_random: Whether a Dataset transforms its rows at random.
     """
 
     inputs: Any
     labels: np.ndarray
     hashes: np.ndarray
     shape: tuple[int, ...]
+    columns: list[str] | None = None
+    is_random: bool = False
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -50,16 +64,32 @@ class GivenInputs(Inputs):
     def for_model(self, name: str, encoder: Component | None, device: torch.device) -> ModelInputs:
         rows = self.rows.on(device)
         facts = {"shape": self.rows.shape, "floats": next(rows.batches(np.arange(1), 1)).is_floating_point()}
+        facts |= {"columns": self.rows.columns}
         return ModelInputs(rows, facts, key=str(facts))
 
     def training_inputs(self) -> np.ndarray:
         return next(self.rows.on(torch.device("cpu")).batches(self.training_rows, len(self.training_rows))).numpy()
 
 
+def read_splits(splits: Mapping[str, Any]) -> dict[str, GivenRows]:
+    """The columns of any DataFrames are matched by name with those of "train"."""
+    train, read = splits["train"], {}
+    for name, given in splits.items():
+        if _is_pair(given) and _is_pair(train):
+            inputs = with_columns(given[0], column_names(train[0]), f"The inputs of {name}")
+            has_several_labels = np.shape(train[1])[1:] > (1,)
+            label_names = column_names(train[1]) if has_several_labels else None
+            given = inputs, with_columns(given[1], label_names, f"The labels of {name}")
+        read[name] = read_split(given, name)
+    return read
+
+
 def read_split(given: Any, name: str) -> GivenRows:
     """From `(X, y)`, or from a map-style Dataset of `(x, y)`."""
-    if isinstance(given, tuple | list) and len(given) == 2:
-        rows = _from_arrays(_array(given[0]), _array(given[1]), name)
+    if _is_pair(given):
+        refuse_other_indexes(*given, name)
+        rows = _from_arrays(_array(given[0]), _labels(given[1], name), name)
+        rows = replace(rows, columns=column_names(given[0]))
     elif hasattr(given, "__getitem__") and hasattr(given, "__len__") and not isinstance(given, IterableDataset):
         rows = _from_dataset(given, name)
     else:
@@ -69,9 +99,6 @@ def read_split(given: Any, name: str) -> GivenRows:
         )
     if rows.labels.ndim > 2:
         raise InputError(f"The labels of {name} have shape {rows.labels.shape}. Give [row], or [row, class].")
-    if rows.labels.dtype.kind == "f" and not np.isfinite(rows.labels).all():
-        row = np.argwhere(~np.isfinite(rows.labels))[0, 0]
-        raise InputError(f"Row {row} of {name} has the label {rows.labels[row]}. Label it, or leave it out.")
     return rows
 
 
@@ -89,11 +116,16 @@ def joined(splits: dict[str, GivenRows]) -> GivenRows:
     else:
         inputs = ConcatDataset([_as_dataset(part) for part in parts])
     labels, hashes = np.concatenate([part.labels for part in parts]), np.concatenate([part.hashes for part in parts])
-    return GivenRows(inputs, labels, hashes, parts[0].shape)
+    return GivenRows(inputs, labels, hashes, parts[0].shape, parts[0].columns)
 
 
-def corpus_of(splits: dict[str, GivenRows], labels: np.ndarray, classes: Sequence[Any], score_repeats: bool) -> Corpus:
-    """`labels` are for all the splits' rows: places in `classes`, floats, or [row, class] of 0 and 1."""
+def corpus_of(
+    splits: dict[str, GivenRows], labels: np.ndarray, classes: Sequence[Any], score_repeats: bool, groups: Any = None
+) -> Corpus:
+    """`labels` are for all the splits' rows: places in `classes`, floats, or [row, class] of 0 and 1.
+
+    `groups` are the user's, for the test rows.
+    """
     columns = {
         "split": np.concatenate([np.full(len(rows), SPLITS.index(name), np.uint8) for name, rows in splits.items()]),
         "index": np.concatenate([np.arange(len(rows)) for rows in splits.values()]),
@@ -102,7 +134,28 @@ def corpus_of(splits: dict[str, GivenRows], labels: np.ndarray, classes: Sequenc
     }
     if score_repeats:  # No row is then like any other.
         columns["likeness"] = np.arange(len(labels))
-    return Corpus(pa.table(columns), [str(name) for name in classes])
+    if groups is not None:
+        columns["group"] = _groups(groups, columns["split"] == TEST)
+    random = [name for name, rows in splits.items() if rows.is_random]
+    is_unchecked = random and len(splits) > 1 and not score_repeats
+    notes = (UNCHECKED.format(" and ".join(random)),) if is_unchecked else ()
+    return Corpus(pa.table(columns), [str(name) for name in classes], notes=notes)
+
+
+def _groups(given: Any, is_test: np.ndarray) -> np.ndarray:
+    """Any row that is no test row stands alone."""
+    test_groups = checked_groups(given)
+    if len(test_groups) != is_test.sum():
+        raise InputError(
+            f"groups= has {len(test_groups):,} values. Give one for each of the {is_test.sum():,} test rows."
+        )
+    groups = len(is_test) + np.arange(len(is_test))
+    groups[is_test] = test_groups
+    return groups
+
+
+def _is_pair(given: Any) -> bool:
+    return isinstance(given, tuple | list) and len(given) == 2
 
 
 def _from_arrays(inputs: np.ndarray, labels: np.ndarray, name: str) -> GivenRows:
@@ -116,8 +169,8 @@ def _from_arrays(inputs: np.ndarray, labels: np.ndarray, name: str) -> GivenRows
         inputs = inputs.astype(np.float32, copy=False)
         if not np.isfinite(inputs).all():
             row = np.flatnonzero(~np.isfinite(inputs.reshape(len(inputs), -1)).all(axis=1))[0]
-            raise InputError(f"Row {row} of {name} has a NaN or an infinity among its inputs. Fill it in first.")
-    return GivenRows(inputs, _flat(labels), content_hashes(row.tobytes() for row in inputs), inputs.shape[1:])
+            raise InputError(NOT_FINITE.format(row, name))
+    return GivenRows(inputs, labels, content_hashes(row.tobytes() for row in inputs), inputs.shape[1:])
 
 
 def _from_dataset(dataset: Any, name: str) -> GivenRows:
@@ -133,14 +186,19 @@ def _from_dataset(dataset: Any, name: str) -> GivenRows:
         if labels[-1].shape != labels[0].shape:
             raise InputError(f"The labels of {name} differ in shape. For several labels, give a 0 or 1 for each class.")
         shapes.add(tuple(item[0].shape))
-        return _array(item[0]).tobytes()
+        values = _array(item[0])
+        if not np.isfinite(values).all():
+            raise InputError(NOT_FINITE.format(row, name))
+        return values.tobytes()
 
     hashes = content_hashes(map(input_bytes, range(len(dataset))))
     if len(shapes) != 1:
         raise InputError(
             f"The inputs of {name} must have one shape, and have {sorted(shapes)[:3]}. Resize or pad them."
         )
-    return GivenRows(dataset, _flat(np.stack(labels)), hashes, shapes.pop())
+    again = content_hashes(_array(dataset[row][0]).tobytes() for row in range(min(len(dataset), READ_AGAIN)))
+    is_random = not np.array_equal(again, hashes[:READ_AGAIN])
+    return GivenRows(dataset, _labels(np.stack(labels), name), hashes, shapes.pop(), is_random=is_random)
 
 
 def _as_dataset(rows: GivenRows) -> Any:
@@ -148,10 +206,20 @@ def _as_dataset(rows: GivenRows) -> Any:
     return list(zip(rows.inputs, rows.labels, strict=True)) if is_array else rows.inputs
 
 
-def _flat(labels: np.ndarray) -> np.ndarray:
+def _labels(given: Any, name: str) -> np.ndarray:
     """A single column is one label a row. Python objects, as in a pandas column of text, become text."""
+    labels = _array(np.array(given, object) if isinstance(given, list | tuple) and _has_text(given) else given)
+    is_missing = ~np.isfinite(labels) if labels.dtype.kind == "f" else pd.isna(labels)
+    if labels.ndim and is_missing.any():
+        row = np.argwhere(is_missing)[0, 0]
+        raise InputError(f"Row {row} of {name} has the label {labels[row]}. Label it, or leave it out.")
     labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
     return np.array(labels.tolist()) if labels.dtype == object else labels
+
+
+def _has_text(values: Sequence[Any]) -> bool:
+    """NumPy would then turn a NaN beside it into the text "nan"."""
+    return any(isinstance(value, str) for value in values)
 
 
 def _array(values: Any) -> np.ndarray:

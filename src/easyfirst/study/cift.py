@@ -115,6 +115,9 @@ class CrowdTrial:
     def _truth(self) -> dict[str, np.ndarray]:
         labels = self.base.study.data.labels
         truth = {f"{name}_labels": labels[rows] for name, rows in self.evaluated.items()}
+        together = self.base.study.data.corpus.together
+        for name, rows in self.evaluated.items():
+            truth[f"{name}_groups"] = np.unique(together[rows], return_inverse=True)[1]
         return truth | {"crowd_shares": shares(self.crowd.evaluated_counts), "items": np.asarray(self.crowd.items)}
 
     def _fine_tuning(self, rows: np.ndarray, loss: str) -> Phase:

@@ -14,18 +14,20 @@ import numpy as np
 import torch
 from torch import nn
 
+from easyfirst import code
 from easyfirst.checks import nearest, one_of
 from easyfirst.component import Component
 from easyfirst.data.corpus import TEST, Corpus
 from easyfirst.data.dataset import Data
+from easyfirst.fingerprints import fingerprint, modules_used
 from easyfirst.keys import Keys
 from easyfirst.messages import InputError
 from easyfirst.seeding import generators_restored
 from easyfirst.store import Store
 from easyfirst.study import catalogue
-from easyfirst.study.arrays import GivenInputs, corpus_of, joined, read_split
+from easyfirst.study.arrays import GivenInputs, corpus_of, joined, read_splits
 from easyfirst.study.metric_choice import MetricChoice
-from easyfirst.study.model_trial import Trial, try_model
+from easyfirst.study.model_trial import output_size
 from easyfirst.study.source import StudyData
 from easyfirst.study.study import Study
 from easyfirst.tasks import TASKS
@@ -85,9 +87,13 @@ class Builder:
     """Turns Python objects into components. Results that outlive the call need fingerprints that do too."""
 
     keys: Keys
-    is_lasting: bool
     _two_rows: torch.Tensor = field(init=False)  # Of the study's inputs, to try models on
-    _trials: list[tuple[Any, Trial]] = field(default_factory=list, init=False)
+    _output_sizes: list[tuple[Any, int]] = field(default_factory=list, init=False)
+    _components: list[tuple[Any, Component]] = field(default_factory=list, init=False)
+
+    @property
+    def is_lasting(self) -> bool:
+        return self.keys.is_lasting
 
     def study(
         self,
@@ -100,13 +106,14 @@ class Builder:
         rates: Sequence[float] = (),
         metric: MetricChoice | None = None,
         score_repeats: bool = False,
+        groups: Any = None,
     ) -> Study:
         """`splits` has "train", and may have "validation" and "test". Without "test", every row is a training row."""
-        given = {split: read_split(rows, split) for split, rows in splits.items()}
+        given = read_splits(splits)
         rows = joined(given)
         self._two_rows = next(rows.on(torch.device("cpu")).batches(np.zeros(2, int), 2))
-        classes = _classes(rows.labels, self._trial(training.make_model).output_size, task)
-        corpus = corpus_of(given, _corpus_labels(rows.labels, classes), classes, score_repeats)
+        classes = _classes(rows.labels, self._output_size(training.make_model), task)
+        corpus = corpus_of(given, _corpus_labels(rows.labels, classes), classes, score_repeats, groups)
         if "test" in splits:
             data = _split(corpus, validation_share)
         else:
@@ -123,10 +130,9 @@ class Builder:
     def recipe(self, training: Training) -> Recipe:
         if any(not callable(callback) for callback in training.callbacks):
             raise InputError("Each run needs callbacks of its own. Give functions, such as lambda: EarlyStopping(...).")
-        model = self.component(training.make_model, "model")
-        behaviour = self._trial(training.make_model).behaviour
+        self._output_size(training.make_model)
         recipe = Recipe(
-            model=Network(replace(model, behaviour=behaviour if self.is_lasting else None), clip=training.clip),
+            model=Network(self.component(training.make_model, "model"), clip=training.clip, gets_facts=False),
             optimizer=self.component(training.optimizer, "optimizer"),
             epochs=training.epochs,
             batch_size=training.batch_size,
@@ -152,42 +158,45 @@ class Builder:
             return catalogue.component(group, choice)
         if not callable(choice):
             raise InputError(f"{group} must be a function or a class, not {type(choice).__name__}.")
+        for known, component in self._components:  # Trying it out may since have changed a value that it refers to.
+            if known is choice:
+                return component
+        self._components.append((choice, self._new_component(choice)))
+        return self._components[-1][1]
+
+    def _new_component(self, choice: Any) -> Component:
         inner = choice.func if isinstance(choice, partial) else choice
         name = getattr(inner, "__name__", type(inner).__name__).strip("<>")
+        component = Component(choice, name=name)
         if isinstance(choice, partial) and _is_plain([choice.args, choice.keywords]):
-            return Component(inner, choice.keywords, name, choice.args, fingerprint=self._fingerprint(inner))
-        return Component(choice, name=name, fingerprint=self._fingerprint(choice))
-
-    def _trial(self, make_model: Any) -> Trial:
-        """A large model is slow to build and to hash, so each is tried once."""
-        for tried, trial in self._trials:
-            if tried is make_model:
-                return trial
-        trial = try_model(make_model, self._two_rows)
-        self._trials.append((make_model, trial))
-        return trial
-
-    def _fingerprint(self, target: Any) -> str | None:
-        """None for a function or a class that can be imported by its name: its file is then hashed."""
-        is_named = (inspect.isfunction(target) or inspect.isclass(target)) and "<" not in target.__qualname__
-        if is_named and target.__module__ != "__main__" and _is_current(target):
-            return None
+            component = Component(inner, choice.keywords, name, choice.args)
+        if _can_be_imported(component.target):  # Its file is then hashed.
+            return component
         if not self.is_lasting:
-            return str(id(target))
-        from easyfirst.fingerprints import fingerprint  # It imports datasets, which is slow.
+            return replace(component, fingerprint=str(id(component.target)))
+        code.remember_loaded()
+        return replace(component, fingerprint=fingerprint(component.target), uses=modules_used(component.target))
 
-        return fingerprint(target)
+    def _output_size(self, make_model: Any) -> int:
+        """A large model is slow to build, so each is tried once."""
+        for tried, size in self._output_sizes:
+            if tried is make_model:
+                return size
+        self._output_sizes.append((make_model, output_size(make_model, self._two_rows)))
+        return self._output_sizes[-1][1]
 
 
 @contextmanager
 def building(store: str | Path | None) -> Iterator[Builder]:
     """Without a store, results go to a temporary one, which is removed afterwards."""
     with generators_restored(), TemporaryDirectory(prefix="easyfirst-", ignore_cleanup_errors=True) as temporary:
-        yield Builder(Keys(Store(store or temporary)), is_lasting=store is not None)
+        yield Builder(Keys(Store(store or temporary), is_lasting=store is not None))
 
 
-def _is_current(target: Any) -> bool:
-    """Whether its name still leads to it. After its module is reloaded, the name leads to newer code."""
+def _can_be_imported(target: Any) -> bool:
+    """Whether its name leads to it. After its module is reloaded, the name leads to newer code."""
+    if not (inspect.isfunction(target) or inspect.isclass(target)) or target.__module__ == "__main__":
+        return False
     try:
         return pkgutil.resolve_name(f"{target.__module__}.{target.__qualname__}") is target
     except (ImportError, AttributeError, ValueError):

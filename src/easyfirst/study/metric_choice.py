@@ -58,15 +58,16 @@ class MetricChoice:
         kind, labels = data.corpus.task, data.labels[data.train]
         task: Any = Regression.fitted_to(labels) if kind == "regression" else TASKS[kind](list(classes))
         if self.metric is not None:
-            task = replace(task, formula=self._formula(kind, classes))
+            task = replace(task, formula=self._formula(kind, classes, labels))
             _refuse_undefined(task, data)
-        elif self.sees_imbalance and isinstance(task, Classification) and is_uneven(labels):
+            return task, list(getattr(task.formula, "notes", ()))
+        if self.sees_imbalance and isinstance(task, Classification) and is_uneven(labels):
             return replace(task, formula=FORMULAS["balanced_accuracy"]), [_about_imbalance(labels, classes)]
         return task, []
 
-    def _formula(self, task: str, classes: Sequence[Any]) -> Formula:
+    def _formula(self, task: str, classes: Sequence[Any], labels: np.ndarray) -> Formula:
         if isinstance(self.metric, Component):
-            return OwnFormula.of(self.metric, bool(self.higher_is_better), task, classes)
+            return OwnFormula.of(self.metric, bool(self.higher_is_better), task, classes, labels)
         fitting = {name: formula for name, formula in FORMULAS.items() if task in formula.tasks}
         if self.metric not in fitting:
             raise InputError(

@@ -17,7 +17,7 @@ from easyfirst.study.from_python import Builder, Training
 from easyfirst.study.method import Choice, Curriculum, Method, Pacing
 from easyfirst.study.names import DEFAULT_PACING, GRAMMAR, MethodName
 from easyfirst.study.pruning import Pruning
-from easyfirst.study.ranking import Ranking
+from easyfirst.study.ranking import Ranking, ScoringModels
 from easyfirst.study.study import Study
 
 # The settings of each way to choose rows. A curriculum's have defaults.
@@ -59,13 +59,20 @@ def ranking_from(build: Builder, study: Study, ranking: Any) -> Ranking:
         return Ranking.from_settings(ranking, catalogue.settings_of("ranking", ranking))
     if callable(ranking):
         function = build.component(ranking, "ranking")
-        return Ranking(function.name, function)
+        return Ranking(function.name, function, scorers=_scorers_for(function))
     difficulty = np.asarray(ranking.cpu() if isinstance(ranking, torch.Tensor) else ranking, np.float64)
     given_rows = int(np.sum(study.data.corpus.column("split") == 0))
     if difficulty.shape != (given_rows,):
         raise InputError(f"The difficulties have shape {difficulty.shape}, but train has {given_rows:,} rows.")
     own = difficulty[study.data.train]  # The validation rows were carved from the same rows.
     return Ranking("given", Component(partial(np.copy, own), name="given", fingerprint=digest(own)), is_given=True)
+
+
+def _scorers_for(function: Component) -> ScoringModels | None:
+    """A function that asks for `dynamics` gets the record that the shipped rankings read."""
+    if function.takes("dynamics"):
+        return Ranking.from_settings("aum", catalogue.settings_of("ranking", "aum")).scorers
+    return ScoringModels() if function.takes("scorer") else None
 
 
 def _choice(build: Builder, study: Study, name: str, settings: dict[str, Any]) -> Choice | None:

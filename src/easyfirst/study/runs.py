@@ -203,6 +203,7 @@ def _contents(arm: Arm, listing: Listing, run: TrainedRun, difficulty: Entry | N
         "settings": arm.training_settings,
         "method": arm.departures,
         "model": arm.method.recipe.model.build.as_settings(),
+        "gets_facts": arm.method.recipe.model.gets_facts,
         "module": predicting_module(arm.method.recipe),
         "code": study.keys.recorded(arm.code),
         "listing": asdict(listing),
@@ -222,5 +223,6 @@ def _contents(arm: Arm, listing: Listing, run: TrainedRun, difficulty: Entry | N
         "predictions": run.predictions,
         "scores": run.scores,
         "weights": run.weights,
+        "check": run.check,
     }
     return meta, parts

@@ -67,6 +67,7 @@ class Scoring:
     @cached_property
     def code(self) -> Code:
         found = code.reach([__name__, *(self.ranking.function.modules if self.ranking.function else [])])
+        found |= self.study.live_code(self.ranking.function, with_files=True)
         for part in self._parts:
             found |= part.code
         return found | (self._scorer_code if self.ranking.scorers else {})

@@ -14,6 +14,7 @@ from easyfirst.digests import digest
 from easyfirst.keys import Keys
 from easyfirst.messages import InputError, say
 from easyfirst.store import Checkpoints, Contents, Store
+from easyfirst.study.behaviour import Behaviour, users_components
 from easyfirst.study.listing import StudyFacts
 from easyfirst.study.metric_choice import best_guess, loss_notes, scoring_notes
 from easyfirst.study.source import StudyData
@@ -87,7 +88,17 @@ class Study:
         named = [module for component in recipe.components for module in component.modules]
         encoding = [Inputs.__module__] if recipe.model.encoder else []
         found = code.reach([*modules, *named, *encoding, losses.__name__, *self.task.formula.modules])
-        return found | code.own_files([__name__, type(self.inputs).__module__])
+        found |= code.own_files([__name__, type(self.inputs).__module__])
+        return found | self.live_code(recipe, self.task.formula) | self._replayed(recipe)
+
+    def live_code(self, *holders: Any, with_files: bool = False) -> Code:
+        """Of the user's functions within these objects, as they are loaded now.
+
+        `with_files` is for those that no replay calls. It adds the files that their code names.
+        """
+        if not self.keys.is_lasting:
+            return {}
+        return self._behaviour.values(holders) | (self._behaviour.files(holders) if with_files else {})
 
     def model_inputs(self, network: Network) -> ModelInputs:
         key = digest(network.encoder and network.encoder.description)
@@ -125,6 +136,16 @@ class Study:
             noise=noise.key if noise else None,
             wrong_labels=noise.meta["wrong"] if noise else 0.0,
         )
+
+    @cached_property
+    def _behaviour(self) -> Behaviour:
+        return Behaviour(self.store)
+
+    def _replayed(self, recipe: Recipe) -> Code:
+        if not self.keys.is_lasting or not any(users_components([replace(recipe, callbacks={})])):
+            return {}
+        settings = [self.data.train_key, self.settings(recipe, None)]
+        return self._behaviour.replayed(self.setup(recipe), settings, self.data)
 
     def _with_fitted_loss(self, recipe: Recipe) -> Recipe:
         return losses.with_fitted_loss(recipe, self.task, self.data.labels[self.data.train])

@@ -21,14 +21,17 @@ from easyfirst.data.new_rows import new_cells, new_texts
 from easyfirst.data.pixels import ImageFormat
 from easyfirst.digests import digest
 from easyfirst.messages import InputError, say
+from easyfirst.seeding import generators_restored
 from easyfirst.store import Contents, Entry, Store
+from easyfirst.study.frames import with_columns
 from easyfirst.study.record import RunRecord
 from easyfirst.study.results import StudyRuns, load_studies
 from easyfirst.tasks import task_from
+from easyfirst.training.building import new_module
 from easyfirst.training.hardware import choose_device, choose_precision
 from easyfirst.training.module import TrainingModule
 from easyfirst.training.recipe import Network, Recipe
-from easyfirst.training.setup import build_model, load_weights
+from easyfirst.training.weights import CHECKED_ROWS, are_same_outputs, check_outputs, load_weights
 
 if TYPE_CHECKING:
     from easyfirst.study.study import Study
@@ -40,6 +43,7 @@ TABLE_SETTINGS = ("text_column", "image_column", "encoding", "quotes")  # How a 
 def keep_encoder(study: "Study", network: Network) -> str:
     """Store all that turns a new row into this model's inputs, and its outputs into a label. Returns the key."""
     inputs, source = study.model_inputs(network), study.rows.source
+    checked_inputs = next(inputs.rows.batches(study.data.test, CHECKED_ROWS)).contiguous().cpu().numpy()
     cells = study.data.corpus.cells
     meta = {
         "task": study.task.description,
@@ -53,9 +57,9 @@ def keep_encoder(study: "Study", network: Network) -> str:
     def contents() -> Contents:
         encoder_meta, parts = inputs.encoder
         vectors = {"vectors": inputs.facts["vectors"]} if "vectors" in inputs.facts else {}
-        return meta | encoder_meta, parts | vectors
+        return meta | encoder_meta, parts | vectors | {"checked_inputs": checked_inputs}
 
-    return study.store.cached("encoders", digest(meta, inputs.key), contents).key
+    return study.store.cached("encoders", digest(meta, inputs.key, checked_inputs), contents).key
 
 
 @dataclass
@@ -106,6 +110,7 @@ class TrainedModel:
             return rows_of(pixels, self.device, pixels=True), files
         if isinstance(inputs, str | Path):
             raise InputError("This model was trained on arrays, so it reads no file. Use easyfirst.load(...).predict.")
+        inputs = with_columns(inputs, meta["facts"].get("columns"), "The inputs")
         values, shape = np.array(inputs.cpu() if isinstance(inputs, Tensor) else inputs), tuple(meta["facts"]["shape"])
         if values.shape[1:] != shape or not len(values):
             raise InputError(f"The inputs have shape {values.shape}, but this model takes rows of shape {shape}.")
@@ -152,16 +157,36 @@ def load_model(
         facts["vectors"] = encoder.copy_of("vectors")
     meta = record.entry.meta
     build = Component(make_model) if make_model else _stored(record, meta["model"], "make_model")
-    make_module: Any = module_class or (_stored(record, meta["module"], "module") if meta["module"] else TrainingModule)
+    own_module = Component(module_class) if module_class else None
+    if own_module is None and meta["module"]:
+        own_module = _stored(record, meta["module"], "module")
     reads_images = bool(encoder.meta["image_format"])
     precision = choose_precision(meta["settings"]["precision"], chosen_device, reads_images, build.target)
-    recipe = Recipe(Network(build), Component(torch.optim.SGD), epochs=1, precision=precision)  # Nothing trains by it.
-    module = make_module(build_model(build, task, facts), task, recipe)
+    network = Network(build, gets_facts=meta.get("gets_facts", True))
+    any_optimizer = Component(torch.optim.SGD)  # Nothing trains by this recipe.
+    recipe = Recipe(network, any_optimizer, epochs=1, precision=precision, module=own_module)
+    with generators_restored():
+        module = new_module(recipe, task, facts, record.seed)
     try:
         load_weights(module, record.entry.weights())
-    except (RuntimeError, KeyError) as error:
+    except (RuntimeError, AttributeError) as error:
         raise InputError(f"The stored weights do not fit the model as it is now. Train it again. {error}") from error
-    return TrainedModel(module.to(chosen_device).eval(), record, encoder, chosen_device)
+    _check(module.to(chosen_device).eval(), record, encoder)
+    return TrainedModel(module, record, encoder, chosen_device)
+
+
+def _check(module: TrainingModule, record: RunRecord, encoder: Entry) -> None:
+    """Weights that fit do not show that it is the same model. Runs of releases up to 0.4.0 kept nothing to check by."""
+    if "check" not in record.entry:
+        return
+    found = check_outputs(module, torch.from_numpy(encoder.copy_of("checked_inputs")).to(module.device))
+    in_bfloat16 = "bfloat16" in (module.recipe.precision, record.environment["precision"])
+    if not are_same_outputs(record.entry.array("check"), found, in_bfloat16):
+        raise InputError(
+            "With the stored weights, this model does not give the outputs that it gave when it was trained. If its "
+            "code has changed since, restore that, or train it again; in Python, give load() the run's own "
+            "make_model= and module=. If it keeps something in a list or draws it unseeded, make that a buffer."
+        )
 
 
 def predicting_module(recipe: Recipe) -> dict[str, Any] | None:
@@ -205,6 +230,6 @@ def _stored(record: RunRecord, settings: dict[str, Any], argument: str) -> Compo
         if not is_module and not code.is_own(part.target.__module__):
             raise InputError(f"This run's model is built by {part.name}, which is no nn.Module. Give {argument}= too.")
     changed = [name for name in code.changed_files(record.code, code.reach(build.modules)) if name.endswith(".py")]
-    if changed:
+    if changed and "check" not in record.entry:
         say(f"{', '.join(changed)} changed after this run was trained. Its weights go into the model as it is now.")
     return build

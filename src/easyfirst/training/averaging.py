@@ -1,10 +1,16 @@
-"""A running average of a model's weights. It smooths out the last updates' noise, as a decaying rate does."""
+"""A running average of a model's weights. It smooths out the last updates' noise, as a decaying rate does.
 
+There is no second model. The average is swapped into the one that trains, for as long as that is evaluated.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
 from pytorch_lightning import Callback, Trainer
-from torch import nn
+from torch import Tensor, nn
+from torch.nn.modules.batchnorm import _NormBase
 
 SLOWEST = 1 / 500  # The average reaches back over a tenth of the updates so far, and over 500 at most.
 
@@ -15,30 +21,60 @@ def averaging_rate(updates: int) -> float:
 
 
 class WeightAverage(Callback):
-    """After each update, moves the module's `averaged_model` towards its `model`, batch norm's statistics too."""
+    """Follows the weights that train, and batch norm's statistics. Any other buffer, such as a mask, stays as it is."""
 
-    def on_train_start(self, trainer: Trainer, module: Any) -> None:
+    def __init__(self) -> None:
+        self.averages: dict[str, Tensor] = {}
+        self._owners: dict[str, tuple[nn.Module, str]] = {}  # A step may put a new tensor in the place of the old.
+        self._updates = 0
+
+    def on_train_batch_start(self, trainer: Trainer, module: Any, batch: Any, batch_idx: int) -> None:
         self._updates = trainer.global_step
-        floats, whole_numbers = _changing_tensors(module.model)
-        weights, averages = module.model.state_dict(), module.averaged_model.state_dict()
-        self._weights, self._averages = [weights[name] for name in floats], [averages[name] for name in floats]
-        self._model_counts = [weights[name] for name in whole_numbers]
-        self._counts = [averages[name] for name in whole_numbers]
+        if batch_idx == 0:  # A part may have been unfrozen or added since the last epoch.
+            self._follow(module)
 
     @torch.no_grad()
     def on_train_batch_end(self, trainer: Trainer, module: Any, *_: Any) -> None:
         if trainer.global_step == self._updates:  # Gradients are still accumulating.
             return
-        self._updates = trainer.global_step
-        torch._foreach_lerp_(self._averages, self._weights, averaging_rate(self._updates))
-        if self._counts:
-            torch._foreach_copy_(self._counts, self._model_counts)
+        averages = [self.averages[name] for name in self._owners]
+        weights = [self._live(name).to(average.dtype) for name, average in zip(self._owners, averages, strict=True)]
+        torch._foreach_lerp_(averages, weights, averaging_rate(trainer.global_step))
 
+    @contextmanager
+    def swapped_in(self) -> Iterator[None]:
+        """The values are copied, so that tied weights stay tied, and a CUDA graph finds them where they were."""
+        trained = {name: self._live(name).detach().clone() for name in self._owners}
+        self._put(self.averages)
+        try:
+            yield
+        finally:
+            self._put(trained)
 
-def _changing_tensors(model: nn.Module) -> tuple[list[str], list[str]]:
-    """By name: the floats, which are averaged, and the whole numbers, which are copied. Frozen weights are neither."""
-    saved = model.state_dict()
-    names = [name for name, parameter in model.named_parameters() if parameter.requires_grad]
-    names += [name for name, _ in model.named_buffers() if name in saved]
-    floats = [name for name in names if saved[name].is_floating_point()]
-    return floats, [name for name in names if name not in floats]
+    def state_dict(self) -> dict[str, Any]:
+        return {"averages": self.averages}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.averages = state["averages"]
+
+    def _follow(self, module: nn.Module) -> None:
+        self._owners = {}
+        for name, weight in [*module.named_parameters(), *module.named_buffers()]:
+            path, _, own_name = name.rpartition(".")
+            layer = module.get_submodule(path)
+            is_statistic = isinstance(layer, _NormBase) and weight.is_floating_point()
+            if nn.parameter.is_lazy(weight) or not (weight.requires_grad or is_statistic or name in self.averages):
+                continue
+            if name not in self.averages or self.averages[name].shape != weight.shape:
+                precise = torch.promote_types(weight.dtype, torch.float32)  # Half precision would lose small steps.
+                self.averages[name] = weight.detach().to(precise, copy=True)
+            self.averages[name] = self.averages[name].to(weight.device)
+            self._owners[name] = layer, own_name
+
+    def _live(self, name: str) -> Tensor:
+        return getattr(*self._owners[name])
+
+    @torch.no_grad()
+    def _put(self, values: dict[str, Tensor]) -> None:
+        for name in self._owners:
+            self._live(name).copy_(values[name])

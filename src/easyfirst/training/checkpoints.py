@@ -2,26 +2,35 @@
 
 import json
 import time
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
-from pytorch_lightning import LightningModule, Trainer
+from pytorch_lightning import Callback, LightningModule, Trainer
 from pytorch_lightning.callbacks import Checkpoint
 from pytorch_lightning.plugins.io import TorchCheckpointIO
 
 from easyfirst.relay import Relay
 from easyfirst.store import Checkpoints, Entry
+from easyfirst.training.attributes import changed_attributes, hidden_state, set_attributes
+from easyfirst.training.module import TrainingModule
 
 MAX_SHARE = 0.04  # Of the time, that saving may take
 IN_THE_STORE = "in the store"  # The path that we give Lightning. Any other is for a user's own callback.
 
 
 class Saver(Checkpoint):
-    """Saves after each epoch, and keeps the time. Where epochs are very short, it skips some to stay cheap."""
+    """Saves after each epoch, and keeps the time. Where epochs are very short, it skips some to stay cheap.
 
-    def __init__(self, enabled: bool) -> None:
-        self.enabled = enabled
+    A resumed run must end as an unbroken one does. So once the modules or the user's callbacks have changed anything
+    that a checkpoint cannot hold, no more are saved.
+    """
+
+    def __init__(self, modules: Sequence[TrainingModule], users_callbacks: Sequence[Callback], enabled: bool) -> None:
+        self.modules, self.enabled = modules, enabled
+        self.stateless = [each for each in users_callbacks if type(each).state_dict is Callback.state_dict]
+        self._starting_state: list[str] = []
         # A worker may have to share its core, and the time that it waits is no cost of its method.
         self._clock = time.process_time if Relay.to_parent else time.perf_counter
         self._started = self._due = self._clock()
@@ -31,18 +40,31 @@ class Saver(Checkpoint):
         """Of training, before any interruption too."""
         return self._clock() - self._started
 
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if self.enabled:
+            self._starting_state = self._hidden_state()
+
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         before = self._clock()
         # Lightning would not remember that it had been told to stop.
         if self.enabled and not trainer.should_stop and trainer.strategy.broadcast(before >= self._due):
-            trainer.save_checkpoint(IN_THE_STORE, weights_only=False)
+            self.enabled = trainer.strategy.broadcast(self._hidden_state() == self._starting_state)
+            if self.enabled:
+                trainer.save_checkpoint(IN_THE_STORE, weights_only=False)
             self._due = before + (self._clock() - before) / MAX_SHARE
 
     def state_dict(self) -> dict[str, Any]:
-        return {"seconds": self.seconds}
+        return {"seconds": self.seconds, "attributes": [changed_attributes(module) for module in self.modules]}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._started -= state["seconds"]
+        for module, values in zip(self.modules, state["attributes"], strict=True):
+            set_attributes(module, values)
+
+    def _hidden_state(self) -> list[str]:
+        """Also the shapes of the weights, which must fit a new module."""
+        shapes = [[getattr(each, "shape", None) for each in module.state_dict().values()] for module in self.modules]
+        return [str(shapes), *(hidden_state(module, self.stateless) for module in self.modules)]
 
 
 class StoreIO(TorchCheckpointIO):

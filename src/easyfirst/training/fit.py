@@ -19,18 +19,18 @@ from easyfirst.curriculum.epochs import count_updates
 from easyfirst.curriculum.processes import process_rank
 from easyfirst.messages import InputError, say
 from easyfirst.store import Checkpoints
-from easyfirst.training.averaging import WeightAverage
 from easyfirst.training.checkpoints import Saver, StoreIO
 from easyfirst.training.cost import Cost
 from easyfirst.training.datamodule import Member, PreparesMember, TrainingData
 from easyfirst.training.fast.cohort import Cohort, EachMember, has_plain_optimizer, suits_a_cohort
 from easyfirst.training.fast.distributed import OwnRanks, on_each
 from easyfirst.training.hardware import announce, tuned_process
-from easyfirst.training.housekeeping import KeepSignals, SeedEachStep, ShareBuffers, interruptible, quiet_lightning
+from easyfirst.training.housekeeping import KeepSignals, SeedEachStep, ValidateAsTested, interruptible, quiet_lightning
 from easyfirst.training.length import RunLength
 from easyfirst.training.memory import check_memory
 from easyfirst.training.progress import ReportProgress
 from easyfirst.training.setup import Setup
+from easyfirst.training.unread import RefuseUnreadParts
 
 NO_ROWS = np.arange(0)
 
@@ -60,11 +60,14 @@ def fit(
         open_ended: Whether a dynamic ranking decides each epoch's size as it goes.
     """
     announce(setup.machine.name, setup.precision)
-    check_memory(setup, members[0].module, len(members))
+    has_room_for_a_graph = check_memory(setup, members[0].module, len(members))
     for member in members:
         member.sampler.batch_size = setup.process_batch_size
-        if setup.recipe.average:
-            member.observers.insert(0, WeightAverage())
+        member.suits_a_graph &= has_room_for_a_graph
+        if member.module.average:
+            member.observers.insert(0, member.module.average)
+        if setup.recipe.module:
+            member.observers.append(RefuseUnreadParts(member.module))
         if isinstance(member.sampler, PreparesMember):
             member.sampler.prepare(member)
     planned = None
@@ -114,10 +117,13 @@ class _Job:
         return cost
 
     def _fit(self, storage: StoreIO | None) -> Cost:
-        length, saver = RunLength(self.planned_updates), Saver(enabled=storage is not None)
-        for member in self.members:
-            member.module.run_length = length
-        module, callbacks = self._as_cohort() if self.as_cohort else self._as_plain_module()
+        length, modules = RunLength(self.planned_updates), [member.module for member in self.members]
+        for each in modules:
+            each.run_length = length
+        users_callbacks = [make_callback() for make_callback in self.setup.recipe.callbacks.values()]
+        saver = Saver(modules, users_callbacks, enabled=storage is not None)
+        module, callbacks = self._as_cohort() if self.as_cohort else self._as_plain_module(users_callbacks)
+        callbacks.insert(0, ValidateAsTested(modules))
         callbacks += [length, CurriculumCallback(*(member.sampler for member in self.members)), KeepSignals(), saver]
         if process_rank() == 0:
             callbacks.append(ReportProgress(length))
@@ -139,10 +145,9 @@ class _Job:
     def _as_cohort(self) -> tuple[LightningModule, list[Callback]]:
         return Cohort(self.setup, self.members, self.planned_updates), [EachMember(self.members)]
 
-    def _as_plain_module(self) -> tuple[LightningModule, list[Callback]]:
+    def _as_plain_module(self, users_callbacks: list[Callback]) -> tuple[LightningModule, list[Callback]]:
         (member,) = self.members
-        users_callbacks = [make_callback() for make_callback in self.setup.recipe.callbacks.values()]
-        return member.module, [SeedEachStep(member.sampler.seed), ShareBuffers(), *users_callbacks, *member.observers]
+        return member.module, [SeedEachStep(member.sampler.seed), *users_callbacks, *member.observers]
 
     def _flags(self) -> dict[str, Any]:
         recipe, machine = self.setup.recipe, self.setup.machine

@@ -81,7 +81,9 @@ def choose_device(name: str, count: int = 1) -> torch.device:
             f"This job asks for {count} GPUs, and torch sees {gpus}. Lower devices=, use device=cpu, or install a CUDA "
             "build of torch."
         )
-    device = torch.device("cuda", _worker_number()[0] % (gpus // count) * count)
+    number, lock = _worker_number()
+    block = number if lock else torch.cuda.current_device() // count  # A notebook stays on the GPU that it chose.
+    device = torch.device("cuda", block % (gpus // count) * count)
     torch.cuda.set_device(device)
     return device
 

@@ -4,13 +4,15 @@ import logging
 import signal
 import threading
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from pytorch_lightning import Callback, LightningModule, Trainer
 
+from easyfirst.curriculum.modes import evaluating
 from easyfirst.seeding import seed_everything, seed_from
+from easyfirst.training.module import TrainingModule
 from easyfirst.training.setup import share_buffers
 
 LIGHTNINGS_ADVICE = [  # Warnings about choices that easyfirst has made on purpose
@@ -41,9 +43,22 @@ class SeedEachStep(Callback):
         seed_step(trainer, self.seed, batch_idx)
 
 
-class ShareBuffers(Callback):
-    def on_validation_start(self, trainer: Trainer, module: Any) -> None:
-        share_buffers(module)
+class ValidateAsTested(Callback):
+    """The validation rows see each module just as the test rows do: averaged, and with the first process's buffers."""
+
+    def __init__(self, modules: Sequence[TrainingModule]) -> None:
+        self.modules = modules
+
+    def on_validation_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._undo = ExitStack()
+        for module in self.modules:
+            module.train()  # Lightning has set eval mode, for which a layer may have cached the weights as they were.
+            self._undo.enter_context(module.averaged())
+            share_buffers(module)
+            self._undo.enter_context(evaluating(module))
+
+    def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._undo.close()
 
 
 class KeepSignals(Callback):

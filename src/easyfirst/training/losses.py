@@ -13,6 +13,7 @@ from easyfirst.answers import class_sizes
 from easyfirst.checks import one_of, positive_number
 from easyfirst.component import Component
 from easyfirst.messages import InputError
+from easyfirst.seeding import generators_restored, seed_everything
 from easyfirst.tasks import Classification, Multilabel, Task
 from easyfirst.training.recipe import Recipe
 
@@ -63,6 +64,8 @@ def with_fitted_loss(recipe: Recipe, task: Task, training_labels: np.ndarray) ->
             f"The cross-entropy and its label smoothing are for task=classification, and this is task={task.name}. "
             "Leave the loss unset, and the task's own is used."
         )
+    if recipe.module is None and _reduction(recipe.loss) == "none":
+        raise InputError("The loss must give one number for a batch. Remove its reduction='none'.")
     strength = logit_adjustment(recipe, task, training_labels)
     if recipe.class_weights is None and not strength:
         return recipe
@@ -79,16 +82,45 @@ def with_fitted_loss(recipe: Recipe, task: Task, training_labels: np.ndarray) ->
 
 
 def logit_adjustment(recipe: Recipe, task: Task, training_labels: np.ndarray) -> float:
-    """Its strength. "auto" leaves alone a user who has weighed the classes, or has a loss of their own."""
+    """Its strength. "auto" leaves alone a user who has weighed the classes, by a setting or in a loss of their own."""
     if recipe.logit_adjustment != "auto":
         return recipe.logit_adjustment
-    is_plain = recipe.class_weights is None and (recipe.loss is None or _is_cross_entropy(recipe))
-    if is_plain and isinstance(task, Classification) and is_uneven(training_labels):
+    strength = ADJUSTMENTS.get(task.metric.name, 0.0)
+    if isinstance(task, Classification) and is_uneven(training_labels):
         reads_ngrams = recipe.model.encoder is not None and recipe.model.encoder.name == "ngrams"
-        return ADJUSTMENTS.get(task.metric.name, 0.0) * (FOR_NGRAMS if reads_ngrams else 1)
-    if is_plain and isinstance(task, Multilabel) and _has_rare_labels(training_labels):
-        return ADJUSTMENTS.get(task.metric.name, 0.0)
-    return 0.0
+        strength *= FOR_NGRAMS if reads_ngrams else 1
+    elif not (isinstance(task, Multilabel) and _has_rare_labels(training_labels)):
+        return 0.0
+    return 0.0 if recipe.class_weights is not None or _weighs_classes(recipe, task) else strength
+
+
+@torch.no_grad()
+def tried_loss(recipe: Recipe, task: Task, outputs: Tensor, targets: Tensor) -> Tensor:
+    """What a new copy of the recipe's loss gives. No run's state or random draws are touched."""
+    with generators_restored():
+        seed_everything(0)
+        loss = recipe.make_loss() or task.loss
+        held = [*loss.parameters(), *loss.buffers()] if isinstance(loss, nn.Module) else []
+        device = held[0].device if held else outputs.device
+        return loss(outputs.to(device), targets.to(device))
+
+
+def _weighs_classes(recipe: Recipe, task: Task) -> bool:
+    """Whether the loss changes when the classes change places; or, with several labels a row, when yes and no do."""
+    if recipe.loss is None:
+        return False
+    generator = torch.Generator().manual_seed(0)
+    outputs = torch.randn(32, task.output_size, generator=generator)
+    if isinstance(task, Multilabel):
+        targets = (torch.rand(outputs.shape, generator=generator) < 0.3).float()
+        swapped = -outputs, 1 - targets
+    else:
+        targets = torch.randint(task.output_size, (len(outputs),), generator=generator)
+        swapped = outputs.roll(1, dims=1), (targets + 1) % task.output_size
+    try:
+        return not torch.allclose(tried_loss(recipe, task, outputs, targets), tried_loss(recipe, task, *swapped))
+    except (TypeError, RuntimeError):  # It is for a training step that calls it in its own way.
+        return True
 
 
 def is_uneven(class_numbers: np.ndarray) -> bool:
@@ -100,6 +132,10 @@ def _has_rare_labels(flags: np.ndarray) -> bool:
     """With several labels a row, a class is as rare as it is outnumbered by the rows that lack it."""
     present = np.quantile(flags.sum(axis=0), 0.25, method="lower")
     return bool(len(flags) - present >= IMBALANCE * present)
+
+
+def _reduction(loss: Component | None) -> Any:
+    return loss and loss.settings.get("reduction", getattr(loss.target, "reduction", None))
 
 
 def _is_cross_entropy(recipe: Recipe) -> bool:

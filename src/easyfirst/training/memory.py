@@ -32,8 +32,11 @@ def memory_needs(setup: Setup, module: TrainingModule) -> Needs:
     return Needs(model_bytes, batch_bytes)
 
 
-def check_memory(setup: Setup, module: TrainingModule, members: int) -> None:
-    """The estimate is a lower bound, so nothing that fits is refused."""
+def check_memory(setup: Setup, module: TrainingModule, members: int) -> bool:
+    """The estimate is a lower bound, so nothing that fits is refused.
+
+    Returns whether there is room for a CUDA graph too, which holds every member's batch at once.
+    """
     needs, device = memory_needs(setup, module), setup.machine.device
     needed = members * needs.model + needs.batch
     total = torch.cuda.mem_get_info(device)[1] if device.type == "cuda" else total_memory()
@@ -45,6 +48,7 @@ def check_memory(setup: Setup, module: TrainingModule, members: int) -> None:
             f"{decimal(needs.model)} for {models}, and {decimal(needs.batch)} for a batch. "
             "Lower cohort_size, batch_size, or the inputs' size (data.size, model.encoder.length)."
         )
+    return members * (needs.model + needs.batch) <= total
 
 
 def _kept_for_backward(model: nn.Module, rows: Tensor) -> int:

@@ -4,6 +4,7 @@ The default loss is in tasks.py, and the metrics are in formulas.py. The faster 
 are written here.
 """
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import torch
@@ -13,6 +14,7 @@ from torch.optim.lr_scheduler import LambdaLR
 from torchmetrics import MeanMetric
 
 from easyfirst.tasks import Task
+from easyfirst.training.averaging import WeightAverage
 from easyfirst.training.length import RunLength
 from easyfirst.training.recipe import Recipe
 from easyfirst.training.validation import ValidationScore
@@ -24,11 +26,11 @@ class TrainingModule(LightningModule):
     def __init__(self, model: nn.Module, task: Task, recipe: Recipe) -> None:
         super().__init__()
         self.model = model
-        self.averaged_model: nn.Module | None = None  # A running average of the weights, if the recipe keeps one
+        self.average = WeightAverage() if recipe.average else None
         self.task = task
         self.recipe = recipe
         self.loss = recipe.make_loss() or task.loss
-        self.augment = recipe.augment.bound() if recipe.augment else nn.Identity()
+        self.augment = recipe.augment.fresh() if recipe.augment else nn.Identity()
         self.validation_loss = MeanMetric(nan_strategy="disable")
         self.validation_score = ValidationScore(task)
         self.run_length = RunLength()  # `fit` fills it in.
@@ -51,19 +53,22 @@ class TrainingModule(LightningModule):
         self.log(f"validation_{self.task.metric.name}", self.validation_score)  # This chooses the epoch that counts.
 
     def forward(self, inputs: Tensor) -> Tensor:
-        """The outputs, shaped [row, output]. Outside training they come from the averaged weights, if there are any."""
-        model = self.model if self.training or self.averaged_model is None else self.averaged_model
+        """The outputs, shaped [row, output]."""
         if inputs.ndim == 4:
             inputs = inputs.contiguous(memory_format=getattr(torch, self.memory_format))
         in_bfloat16 = self.recipe.precision == "bfloat16"
         with torch.autocast(inputs.device.type, torch.bfloat16, enabled=in_bfloat16, cache_enabled=False):
-            outputs = model(inputs).float()
+            outputs = self.model(inputs).float()
         return outputs[:, None] if outputs.ndim == 1 else outputs
+
+    def averaged(self) -> AbstractContextManager:
+        """In here, the module has the running average of its weights, if it keeps one. It is evaluated so."""
+        return self.average.swapped_in() if self.average else nullcontext()
 
     def configure_optimizers(self) -> Any:
         optimizer = self.recipe.make_optimizer(self)
         if self.recipe.schedule is None:
             return optimizer
-        schedule = self.recipe.schedule.bound()
+        schedule = self.recipe.schedule.fresh()
         scheduler = LambdaLR(optimizer, lambda update: schedule(self.run_length.share_done(update)))
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": scheduler, "interval": "step"}}

@@ -11,7 +11,8 @@ from easyfirst.store import Checkpoints, Contents, Entry, Part
 from easyfirst.training.cost import Cost
 from easyfirst.training.datamodule import Member
 from easyfirst.training.fit import fit
-from easyfirst.training.setup import Setup, weights_of
+from easyfirst.training.setup import Setup
+from easyfirst.training.weights import weights_of
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from typing import Any, Literal, Self
 
 import torch
@@ -37,12 +38,14 @@ class Network:
         encoder: For text: turns the texts into the numbers that the model reads.
         clip: The largest norm of its gradient.
         lr_scale: A factor on the optimiser's rate.
+        gets_facts: Whether `build` is given the facts that it has parameters for, such as `shape`.
     """
 
     build: Component
     encoder: Component | None = None
     clip: float | None = None
     lr_scale: float = 1.0
+    gets_facts: bool = True
 
     def __post_init__(self) -> None:
         positive_number(self.lr_scale, "model.lr_scale")
@@ -135,12 +138,10 @@ class Recipe:
         return positive_number(self.optimizer.settings.get("lr", default), "optimizer.lr")
 
     def make_loss(self) -> Callable[[Tensor, Tensor], Tensor] | None:
-        if self.loss is None:
-            return None
-        return self.loss() if inspect.isclass(self.loss.target) else self.loss.bound()
+        return self.loss.fresh() if self.loss else None
 
     def make_optimizer(self, module: nn.Module) -> torch.optim.Optimizer:
-        """For every parameter of the module that is not frozen."""
+        """For every parameter of the module that is not frozen. One that is unfrozen later joins then."""
         build = self.optimizer.bound()
         settings: dict[str, Any] = {}
         if self.model.lr_scale != 1:
@@ -150,9 +151,12 @@ class Recipe:
             settings["fused"] = True
         parameters = [parameter for parameter in module.parameters() if parameter.requires_grad]
         try:
-            return build(parameters, **settings)
+            optimizer = build(parameters, **settings)
         except (ValueError, TypeError) as error:
             raise InputError(f"The optimiser refuses the settings {build.keywords}: {error}") from error
+        if frozen := [parameter for parameter in module.parameters() if not parameter.requires_grad]:
+            optimizer.register_step_pre_hook(partial(_adopt_unfrozen, frozen))
+        return optimizer
 
     def _check_trainer_flags(self) -> None:
         flags = set(inspect.signature(Trainer).parameters) - set(OWN_FLAGS)
@@ -164,3 +168,11 @@ class Recipe:
         whole_number(self.accumulation, "trainer.accumulate_grad_batches")
         if self.model.clip and "gradient_clip_val" in self.trainer:
             raise InputError("model.clip and trainer.gradient_clip_val both limit the gradient. Set only model.clip.")
+
+
+def _adopt_unfrozen(frozen: list[nn.Parameter], optimizer: torch.optim.Optimizer, *_: Any) -> None:
+    """Whoever unfroze a parameter may have given it to the optimiser already."""
+    if unfrozen := [parameter for parameter in frozen if parameter.requires_grad]:
+        known = {parameter for group in optimizer.param_groups for parameter in group["params"]}
+        optimizer.param_groups[0]["params"] += [parameter for parameter in unfrozen if parameter not in known]
+        frozen[:] = [parameter for parameter in frozen if not parameter.requires_grad]

@@ -11,10 +11,10 @@ from pytorch_lightning.callbacks import Checkpoint
 
 from easyfirst.curriculum.processes import process_count
 from easyfirst.data.dataset import Data
-from easyfirst.data.splits import folds
 from easyfirst.formulas import FORMULAS
 from easyfirst.tasks import Task
-from easyfirst.training.setup import Setup, Weights, weights_of
+from easyfirst.training.setup import Setup
+from easyfirst.training.weights import Weights, check_outputs, weights_of
 
 History = dict[str, list[float]]  # Each figure, epoch by epoch
 Follower = Callable[[int, History], None]  # Is shown a seed and its history, after every epoch
@@ -22,7 +22,7 @@ Follower = Callable[[int, History], None]  # Is shown a seed and its history, af
 
 def epoch_parts(data: Data) -> list[np.ndarray]:
     """The places of the test rows that share an epoch: all of them, or without validation rows each half."""
-    return [np.arange(len(data.test))] if len(data.validation) else folds(data.strata[data.test], 2)
+    return [np.arange(len(data.test))] if len(data.validation) else data.halves(data.test)
 
 
 def scored_together(task: Task, data: Data) -> list[np.ndarray]:
@@ -50,7 +50,8 @@ class Recorder(Checkpoint):
         self.history: History = {}
         self.outputs = np.zeros((len(data.test), setup.task.output_size), np.float32)
         self.best_scores = [-math.inf] * len(self.parts)  # What each part's epoch was chosen by. Higher is better.
-        self.best_weights: Weights = {}  # Only where validation rows choose
+        self.weights: Weights = {}  # Of the best epoch, where validation rows choose it, and else of the last
+        self.check = np.empty(0)  # What a module with those weights must give
         self._rows = 0
 
     def on_train_batch_end(self, trainer: Trainer, module: Any, outputs: Any, batch: Any, batch_idx: int) -> None:
@@ -58,21 +59,35 @@ class Recorder(Checkpoint):
 
     def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:
         outputs = self.run_setup.outputs(module, self.test_rows)
-        figures = {"epoch": trainer.current_epoch + 1, "updates": trainer.global_step, "rows": self._rows}
+        figures: dict[str, float] = {
+            "epoch": trainer.current_epoch + 1,
+            "updates": trainer.global_step,
+            "rows": self._rows,
+        }
         logged = {name: float(value) for name, value in trainer.callback_metrics.items()}
+        choosing = self._choosing_scores(logged, outputs)
+        if not self.has_validation:  # So that the report can mark the epochs that count
+            figures |= {f"choosing_{place}": score for place, score in enumerate(choosing)}
         self._append(logged | figures | self._test_figures(outputs))
         self._rows = 0
 
-        for place, score in enumerate(self._choosing_scores(logged, outputs)):
+        for place, score in enumerate(choosing):
             if score > self.best_scores[place] or self.best_scores[place] == -math.inf:
                 self.best_scores[place] = -math.inf if math.isnan(score) else score
                 self.outputs[self.parts[place]] = outputs[self.parts[place]]
-                self.best_weights = weights_of(module) if self.has_validation else {}
+                if self.has_validation:
+                    self._keep(module)
+        if not self.has_validation and (trainer.should_stop or trainer.current_epoch + 1 == trainer.max_epochs):
+            self._keep(module)
         if self.follow:
             self.follow(self.seed, self.history)
 
+    def _keep(self, module: Any) -> None:
+        self.weights = weights_of(module)
+        self.check = check_outputs(module, self.run_setup.checked_inputs(self.test_rows))
+
     def state_dict(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("history", "outputs", "best_scores", "best_weights")}
+        return {name: getattr(self, name) for name in ("history", "outputs", "best_scores", "weights", "check")}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

@@ -21,7 +21,8 @@ from easyfirst.training.datamodule import Member
 from easyfirst.training.fit import fit
 from easyfirst.training.module import TrainingModule
 from easyfirst.training.recorder import Follower, History, Recorder, scored_together
-from easyfirst.training.setup import Setup, Weights, weights_of
+from easyfirst.training.setup import Setup
+from easyfirst.training.weights import Weights
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class TrainedRun:
     predictions: np.ndarray
     scores: np.ndarray
     weights: Weights
+    check: np.ndarray  # What a module with these weights gives for a few rows
 
     @property
     def diverged(self) -> bool:
@@ -75,7 +77,8 @@ def train_runs(
             outputs=recorder.outputs,
             predictions=setup.task.predictions(outputs),
             scores=_row_scores(setup.task, data, outputs),
-            weights=recorder.best_weights or weights_of(member.module),
+            weights=recorder.weights,
+            check=recorder.check,
         )
         runs.append(run)
     return runs
@@ -95,7 +98,7 @@ def environment(setup: Setup) -> dict[str, Any]:
 def _row_scores(task: Task, data: Data, outputs: torch.Tensor) -> np.ndarray:
     scores, labels = np.empty(len(data.test)), data.labels[data.test]
     for part in scored_together(task, data):
-        scores[part] = task.row_scores(outputs[part], labels[part])
+        scores[part] = task.row_scores(outputs[part], labels[part], data.corpus.together[data.test][part])
     return scores
 
 

@@ -9,19 +9,17 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from easyfirst.component import Component
 from easyfirst.curriculum.modes import evaluating, start_training
 from easyfirst.curriculum.processes import process_count, share_out
 from easyfirst.data.batches import Rows
 from easyfirst.messages import InputError
 from easyfirst.seeding import seed_everything
 from easyfirst.tasks import Task
+from easyfirst.training.building import new_module
 from easyfirst.training.hardware import Machine, choose_precision
 from easyfirst.training.module import TrainingModule
 from easyfirst.training.recipe import Recipe
-
-Weights = dict[str, np.ndarray]
-MODULES_OWN = "_module."  # Starts the name of a weight that a subclass of TrainingModule keeps outside the model
+from easyfirst.training.weights import CHECKED_ROWS, Weights, load_weights
 
 
 @dataclass(frozen=True)
@@ -63,41 +61,40 @@ class Setup:
 
     def build_module(self, seed: int, weights: Weights | None = None) -> TrainingModule:
         """A new module on the device. Its starting weights follow from the seed, unless they are given."""
-        seed_everything(seed)
-        make_module = self.recipe.module or TrainingModule
-        model = build_model(self.recipe.model.build, self.task, self.facts)
-        module = make_module(model, self.task, replace(self.recipe, precision=self.precision))
+        module = new_module(replace(self.recipe, precision=self.precision), self.task, self.facts, seed)
         module.to(self.machine.device)
         seed_everything(seed)  # Lazy layers draw their weights when they first run.
         self._choose_memory_format(module)
         if weights is not None:
             load_weights(module, weights)
-        if self.recipe.average:
-            module.averaged_model = self._copy_of(module)
-        start_training(module)
+        given_parts = [part for part in (module.loss, module.augment) if isinstance(part, nn.Module)]
+        start_training(module, as_they_are=given_parts)  # A loss may hold a teacher, in eval mode.
         return module
 
     def outputs(self, module: TrainingModule, rows: np.ndarray) -> Tensor:
         """A module's outputs for some rows, on the CPU. Under DDP, each row goes to one process."""
         if process_count() == 1:
             return self.own_outputs(module, rows)
-        share_buffers(module)
-        return torch.cat(share_out(lambda share: self.own_outputs(module, share), rows))
+        with module.averaged():
+            share_buffers(module)
+            return torch.cat(share_out(lambda share: self._forward(module, share), rows))
 
-    @torch.no_grad()
     def own_outputs(self, module: TrainingModule, rows: np.ndarray) -> Tensor:
         """`outputs`, with no help from other processes."""
+        with module.averaged():
+            return self._forward(module, rows)
+
+    def checked_inputs(self, rows: np.ndarray) -> Tensor:
+        """A few of these rows. A stored run keeps its outputs for them, and must give those when it is loaded."""
+        return next(self.inputs.batches(rows, CHECKED_ROWS))
+
+    @torch.no_grad()
+    def _forward(self, module: TrainingModule, rows: np.ndarray) -> Tensor:
         with evaluating(module):
             return torch.cat([module(batch) for batch in self.inputs.batches(rows, self.evaluation_batch_size)]).cpu()
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"facts": {}}  # Another process is sent the models, and builds none.
-
-    def _copy_of(self, module: TrainingModule) -> nn.Module:
-        """Built anew, since not every model can be deep-copied."""
-        copy = build_model(self.recipe.model.build, self.task, self.facts).to(self.machine.device)
-        copy.load_state_dict(module.model.state_dict())
-        return _in_memory_format(copy.requires_grad_(False), module.memory_format)
 
     def _choose_memory_format(self, module: TrainingModule) -> None:
         """Channels-last makes convolutions 1.4 times as fast on a CPU, but `x.view(len(x), -1)` refuses it."""
@@ -120,35 +117,6 @@ class Setup:
             )
 
 
-def build_model(build: Component, task: Task, facts: Mapping[str, Any]) -> nn.Module:
-    """The constructor gets each of the facts, and `num_classes`, that it has a parameter for."""
-    facts = {"num_classes": task.output_size, **facts}
-    model = build(**{name: fact for name, fact in facts.items() if build.takes(name) and name not in build.settings})
-    if not isinstance(model, nn.Module):
-        raise InputError(f"{build.name} must return an nn.Module, not {type(model).__name__}.")
-    return model
-
-
-def weights_of(module: TrainingModule) -> Weights:
-    """A copy of the weights that the module predicts with."""
-    model = module.model if module.averaged_model is None else module.averaged_model
-    tensors = model.state_dict() | _own_parameters(module)
-    return {name: np.array(value.detach().cpu().numpy(), order="C") for name, value in tensors.items()}
-
-
-@torch.no_grad()
-def load_weights(module: TrainingModule, weights: Mapping[str, np.ndarray]) -> None:
-    tensors = {name: torch.tensor(value) for name, value in weights.items()}
-    module.model.load_state_dict({name: value for name, value in tensors.items() if not name.startswith(MODULES_OWN)})
-    for name, parameter in _own_parameters(module).items():
-        parameter.copy_(tensors[name])
-
-
-def _own_parameters(module: TrainingModule) -> dict[str, Tensor]:
-    named = module.named_parameters()
-    return {MODULES_OWN + name: each for name, each in named if not name.startswith(("model.", "averaged_model."))}
-
-
 def share_buffers(module: TrainingModule) -> None:
     """Under DDP, batch norm's statistics differ between the processes. All evaluate with the first one's."""
     if process_count() > 1:
@@ -158,8 +126,4 @@ def share_buffers(module: TrainingModule) -> None:
 
 def _set_memory_format(module: TrainingModule, name: str) -> None:
     module.memory_format = name  # By name, since a memory format does not pickle reliably for other processes
-    _in_memory_format(module.model, name)
-
-
-def _in_memory_format(model: Any, name: str) -> nn.Module:
-    return model.to(memory_format=getattr(torch, name))
+    module.model.to(memory_format=getattr(torch, name))  # type: ignore[call-overload]

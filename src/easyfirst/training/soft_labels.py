@@ -7,6 +7,7 @@ from torch.nn.functional import one_hot
 from easyfirst.curriculum.subset import SubsetSampler
 from easyfirst.messages import InputError
 from easyfirst.training.datamodule import Member
+from easyfirst.training.losses import tried_loss
 from easyfirst.training.module import TrainingModule
 
 
@@ -29,9 +30,11 @@ class SoftLabelSampler(SubsetSampler):
 def reads_soft_labels(module: TrainingModule) -> bool:
     """Whether its loss is the same for some labels as for chances of 1 on those labels."""
     classes, generator = module.task.output_size, torch.Generator().manual_seed(0)
-    outputs = torch.randn(7, classes, generator=generator).to(module.device)
-    labels = torch.randint(classes, (7,), generator=generator).to(module.device)
+    outputs = torch.randn(7, classes, generator=generator)
+    labels = torch.randint(classes, (7,), generator=generator)
+    chances = one_hot(labels, classes).float()
     try:
-        return torch.allclose(module.loss(outputs, one_hot(labels, classes).float()), module.loss(outputs, labels))
+        soft, hard = (tried_loss(module.recipe, module.task, outputs, each) for each in (chances, labels))
+        return torch.allclose(soft, hard)
     except (RuntimeError, ValueError, IndexError, TypeError):
         return False

@@ -9,12 +9,14 @@ from typing import Any
 
 from pytorch_lightning import Callback, LightningModule, Trainer
 from pytorch_lightning.callbacks import Checkpoint
+from pytorch_lightning.utilities.memory import recursive_detach
 from torch import Tensor, nn
 from torch.optim import LBFGS, Optimizer
 from torch.optim.lr_scheduler import LambdaLR
 
+from easyfirst.training.attributes import hidden_state
 from easyfirst.training.datamodule import Member
-from easyfirst.training.fast.graph import CohortGraph, StepResult, capture
+from easyfirst.training.fast.graph import CohortGraph, Places, StepResult, capture, go_without_a_graph
 from easyfirst.training.fast.logs import MemberLog
 from easyfirst.training.housekeeping import seed_step
 from easyfirst.training.module import TrainingModule
@@ -62,6 +64,7 @@ class Cohort(LightningModule):
         self.latest_outputs: list[Any] = []  # What each member's training step returned
         self.clip, self.batch_size = setup.recipe.model.clip, setup.recipe.batch_size
         self.graph: CohortGraph | None = None
+        self.is_proven = False  # Whether a step was seen to change nothing that a graph would freeze
         machine = setup.machine
         suits_a_graph = all(member.suits_a_graph for member in members)
         self.wants_graph = machine.cuda_graph and machine.device.type == "cuda" and suits_a_graph
@@ -92,17 +95,19 @@ class Cohort(LightningModule):
 
     def training_step(self, batch: tuple[Tensor, Tensor], batch_index: int) -> None:
         inputs, targets = batch
-        # The first update makes Adam's moments, which a graph needs.
-        if self.wants_graph and self.graph is None and self.global_step and targets.shape[1] == self.batch_size:
+        if self.graph is not None and batch_index == 0 and self.graph.places != Places(self.members):
+            go_without_a_graph("one of its tensors or numbers was replaced between two epochs")
+            self.graph, self.wants_graph = None, False
+        # The first update also makes Adam's moments, which a graph needs.
+        if self.wants_graph and self.graph is None and self.is_proven and targets.shape[1] == self.batch_size:
             self.graph = capture(self, inputs, targets)
             self.wants_graph = self.graph is not None
         if self.graph is not None and inputs.shape == self.graph.inputs.shape:
             results = self.graph.replay(inputs, targets)
+        elif self.wants_graph and not self.is_proven:
+            results = self._watched_steps(inputs, targets, batch_index)
         else:
-            results = []
-            for place, seed in enumerate(self.seeds):
-                seed_step(self.trainer, seed, batch_index, cuda=not self.wants_graph)  # A graph's draws go on.
-                results.append(self.member_step(place, inputs[place], targets[place], batch_index))
+            results = self._eager_steps(inputs, targets, batch_index)
         for optimizer in self._steppers:
             optimizer.step()
         for scheduler in self.member_schedulers:
@@ -110,6 +115,22 @@ class Cohort(LightningModule):
         for log, result in zip(self.logs, results, strict=True):
             log.add(result.logged, targets.shape[1], training=True)
         self.latest_outputs = [result.output for result in results]
+
+    def _eager_steps(self, inputs: Tensor, targets: Tensor, batch_index: int) -> list[StepResult]:
+        results = []
+        for place, seed in enumerate(self.seeds):
+            seed_step(self.trainer, seed, batch_index, cuda=self.graph is None)  # A graph's draws go on.
+            results.append(self.member_step(place, inputs[place], targets[place], batch_index))
+        return results
+
+    def _watched_steps(self, inputs: Tensor, targets: Tensor, batch_index: int) -> list[StepResult]:
+        """A replay runs no Python. So a step that counts, reassigns or has its own generator gets no graph."""
+        places, state = Places(self.members), hidden_state(self.members)
+        results = self._eager_steps(inputs, targets, batch_index)
+        self.is_proven = self.wants_graph = places == Places(self.members) and state == hidden_state(self.members)
+        if not self.is_proven:
+            go_without_a_graph("its step changes a Python value or replaces a tensor, which a graph would freeze")
+        return results
 
     def member_step(self, place: int, inputs: Tensor, targets: Tensor, batch_index: Any) -> StepResult:
         """One member's forward and backward pass."""
@@ -121,7 +142,8 @@ class Cohort(LightningModule):
             loss.backward()
         if self.clip:
             nn.utils.clip_grad_norm_(member.parameters(), self.clip)
-        return StepResult(output, self.logs[place].take_step())
+        # A loss that lived on would keep its gradient nodes, on this stream, and they would break a later capture.
+        return StepResult(recursive_detach(output), self.logs[place].take_step())
 
     def validation_step(self, batch: tuple[Tensor, Tensor], batch_index: int) -> None:
         for member, log in zip(self.members, self.logs, strict=True):

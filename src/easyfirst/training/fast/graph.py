@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor, cuda
+from torch import Tensor, cuda, nn
 from torch.optim import Adam, AdamW, Optimizer
 
-from easyfirst.messages import InputError, say
+from easyfirst.fingerprints import fingerprint
+from easyfirst.messages import say
+from easyfirst.training.attributes import attributes, tensors
 from easyfirst.training.fast.logs import Logged
 
 COMPILE_OPTIONS: Any = {"dynamic": False, "options": {"deterministic": True}}  # Timing kernels would change rounding.
@@ -30,8 +32,28 @@ def capture(cohort: Any, inputs: Tensor, targets: Tensor) -> "CohortGraph | None
                 return CohortGraph(cohort, inputs, targets)
         except (RuntimeError, TypeError) as error:
             reason = str(error).strip().partition("\n")[0]
-            say(f"This model trains without {'torch.compile' if compiled else 'a CUDA graph'}: {reason}")
+            if compiled:
+                say(f"This model trains without torch.compile: {reason}")
+            else:
+                go_without_a_graph(reason)
     return None
+
+
+def go_without_a_graph(reason: str) -> None:
+    say(f"This model trains without a CUDA graph: {reason}")
+
+
+class Places:
+    """What a graph takes for granted of some modules: where each tensor's memory is, and each plain number."""
+
+    def __init__(self, modules: nn.Module) -> None:
+        self._memory = [tensor.detach() for tensor in tensors(modules)]  # Held, so that no new one gets its address
+        self.addresses = [tensor.data_ptr() for tensor in self._memory if tensor.layout == torch.strided]
+        others = {name: value for name, value in attributes(modules).items() if not isinstance(value, Tensor)}
+        self.numbers = fingerprint(others)
+
+    def __eq__(self, other: Any) -> bool:
+        return (self.addresses, self.numbers) == (other.addresses, other.numbers)
 
 
 class CohortGraph:
@@ -47,14 +69,11 @@ class CohortGraph:
         gc.collect()  # Earlier cohorts must not be freed in mid-capture.
         self._rehearse()
         self.graph = cuda.CUDAGraph()
-        try:
-            with cuda.graph(self.graph):
-                self.results = self._step_members()
-                if not cohort.member_schedulers:  # A graph would keep one learning rate.
-                    self._step_optimizers()
-        except RuntimeError as error:
-            # A capture that breaks off leaves the wrong stream current, and the random generator unusable.
-            raise InputError(f"Capturing the CUDA graph failed ({error}). Train with cuda_graph=false.") from error
+        with _undone_on_failure(), cuda.graph(self.graph):
+            self.results = self._step_members()
+            if not cohort.member_schedulers:  # A graph would keep one learning rate.
+                self._step_optimizers()
+        self.places = Places(cohort.members)
         self.gradients = [(parameter, parameter.grad) for parameter in cohort.parameters()]
 
     def replay(self, inputs: Tensor, targets: Tensor) -> list[StepResult]:
@@ -67,8 +86,8 @@ class CohortGraph:
 
     def _rehearse(self) -> None:
         """Raises RuntimeError if a replay would not do what the step does. It is too late to learn that in capture."""
-        buffers = list(self.cohort.buffers())
-        saved, debug_mode = [buffer.clone() for buffer in buffers], cuda.get_sync_debug_mode()
+        held = [tensor.detach() for tensor in tensors(self.cohort.members)]
+        saved, debug_mode = [tensor.clone() for tensor in held], cuda.get_sync_debug_mode()
         try:
             self._step_members()  # The first run initialises whatever is lazy.
             cuda.set_sync_debug_mode("error")  # A step that waits for the GPU cannot be captured.
@@ -79,8 +98,9 @@ class CohortGraph:
         finally:
             cuda.set_sync_debug_mode(debug_mode)
             cuda.synchronize()
-            for buffer, value in zip(buffers, saved, strict=True):  # Batch norm's statistics have moved.
-                buffer.copy_(value)
+            for tensor, value in zip(held, saved, strict=True):  # Batch norm's statistics have moved, at least.
+                if not torch.equal(tensor, value):
+                    tensor.copy_(value)
 
     def _step_members(self) -> list[StepResult]:
         self.cohort.zero_grad()
@@ -129,6 +149,19 @@ def _ready_for_capture(cohort: Any, compiled: bool) -> Iterator[None]:
         for member in cohort.members:
             vars(member)["_trainer"] = cohort.trainer
             vars(member).pop("forward", None)
+
+
+@contextmanager
+def _undone_on_failure() -> Iterator[None]:
+    """A capture that breaks off leaves its own stream current, and the random generator waiting for its end."""
+    stream, generator = cuda.current_stream(), cuda.default_generators[cuda.current_device()]
+    spare_state = generator.clone_state()
+    try:
+        yield
+    except Exception:
+        cuda.set_stream(stream)
+        generator.graphsafe_set_state(spare_state)
+        raise
 
 
 def _is_capturable(optimizer: Optimizer) -> bool:

@@ -1,0 +1,82 @@
+"""Building a run's module, so that it shares nothing with any other run's."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from pytorch_lightning import LightningModule
+from torch import nn
+from torch.utils.weak import WeakIdKeyDictionary
+
+from easyfirst.messages import InputError
+from easyfirst.seeding import seed_everything
+from easyfirst.tasks import Task
+from easyfirst.training.attributes import note_starting_attributes, tensors
+from easyfirst.training.module import TrainingModule
+from easyfirst.training.recipe import Network, Recipe
+
+LIGHTNINGS_STEPS = ("training_step", "configure_optimizers")
+
+_parts_in_use = WeakIdKeyDictionary()  # The parameters, and the layers with buffers, of every model built so far
+
+
+def new_module(recipe: Recipe, task: Task, facts: Mapping[str, Any], seed: int) -> TrainingModule:
+    """All that it draws at random follows from the seed, whether or not its `state_dict` shows that."""
+    seed_everything(seed)
+    model = build_model(recipe.model, {"num_classes": task.output_size, **facts})
+    module = (recipe.module or TrainingModule)(model, task, recipe)
+    note_starting_attributes(module)
+    return module
+
+
+def build_model(network: Network, facts: Mapping[str, Any]) -> nn.Module:
+    """The constructor gets each of the facts that it has a parameter for."""
+    build = network.build
+    wanted = [name for name in facts if network.gets_facts and build.takes(name) and name not in build.settings]
+    model = build(**{name: facts[name] for name in wanted})
+    if not isinstance(model, nn.Module):
+        raise InputError(f"{build.name} must return an nn.Module, not {type(model).__name__}.")
+    _refuse_own_steps(model)
+    _claim_parts(model, build.name)
+    _copy_memory(model)
+    return model
+
+
+def _refuse_own_steps(model: nn.Module) -> None:
+    """By the names, since the packages `lightning` and `pytorch_lightning` each have a class of their own."""
+    own_classes = [kind for kind in type(model).__mro__ if kind.__name__ != LightningModule.__name__]
+    own_steps = [step for step in LIGHTNINGS_STEPS if any(step in vars(kind) for kind in own_classes)]
+    if own_steps and len(own_classes) < len(type(model).__mro__):
+        raise InputError(
+            f"{type(model).__name__} is a LightningModule, and its own {' and '.join(own_steps)} would be skipped. "
+            "Return the network inside it, and put the step in a subclass of TrainingModule, given as module=. Or "
+            "keep your own Trainer, and use compare_runs."
+        )
+
+
+def _claim_parts(model: nn.Module, name: str) -> None:
+    parts = [*model.parameters(), *(layer for layer in model.modules() if layer._buffers)]
+    if any(part in _parts_in_use for part in parts):
+        raise InputError(
+            f"The model's function, {name}, returns the same weights each time, or a part with the same weights, so "
+            "the runs would train one another's. Build every part inside it, or use copy.deepcopy."
+        )
+    for part in parts:
+        _parts_in_use[part] = None
+
+
+def _copy_memory(model: nn.Module) -> None:
+    """`nn.Embedding.from_pretrained(vectors)`, among others, would train the user's own `vectors`.
+
+    The tensors are copied in one go, so those that share memory within the model still do.
+    """
+    owned = tensors(model)
+    copies = dict(zip(map(id, owned), copy.deepcopy([tensor.data for tensor in owned]), strict=True))
+    for layer in model.modules():
+        for name, value in [*layer._buffers.items(), *vars(layer).items()]:
+            if isinstance(value, torch.Tensor) and id(value) in copies and not value.requires_grad:
+                setattr(layer, name, copies[id(value)])
+    for tensor in owned:
+        if tensor.requires_grad or isinstance(tensor, nn.Parameter):
+            tensor.data = copies[id(tensor)]
