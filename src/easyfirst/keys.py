@@ -47,7 +47,9 @@ class Keys:
         return next(filter(None, entries), None)
 
     def _explain(self, before: Code, now: Code) -> None:
-        changed = [name for name in changed_files(before, now, live=True) if name not in self._explained]
+        causes = changed_files(before, now, live=True)
+        files = [name for name in causes if name.endswith(".py")]  # An edit changes what the code does, too.
+        changed = [name for name in files or causes if name not in self._explained]
         self._explained.update(changed)
         if changed:
             say(
