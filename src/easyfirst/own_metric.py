@@ -44,7 +44,7 @@ class OwnFormula(Formula):
         name = f"own_{function.name}" if function.name in TAKEN_NAMES else function.name
         parameters = list(function.parameters)
         second = parameters[1] if len(parameters) > 1 else ""
-        is_scikit_learns = getattr(function.target, "__module__", "").startswith("sklearn.")
+        is_scikit_learns = str(getattr(function.target, "__module__", "")).startswith("sklearn.")
         is_log_loss = is_scikit_learns and getattr(function.target, "__name__", "") in LOG_LOSSES
         reads_probabilities = is_log_loss or second in ASKS_FOR_PROBABILITIES
         if second == "pred_decision":

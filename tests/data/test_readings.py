@@ -73,6 +73,12 @@ def test_a_number_in_json_is_not_taken_for_thousands(tmp_path):
         new_cells(tmp_path / "new.jsonl", column_kinds(trained(["1.234,5", "7"])), {})
 
 
+def test_a_line_of_totals_is_not_predicted(tmp_path):
+    (tmp_path / "new.csv").write_text("shop,a\nAyr,2\nRye,3\nTotal,5\n")
+    with pytest.raises(InputError, match="totals"):
+        new_cells(tmp_path / "new.csv", column_kinds(trained(["1", "7"])), {})
+
+
 def test_all_splits_share_one_reading():
     assert trained(["1.234,5", "7"], ["2.500", "3.000"])["a"].to_pylist()[-2:] == [2500, 3000]
     assert trained(["01/02/2021", "03/04/2021"], ["25/12/2021", "05/06/2021"])["a"].to_pylist()[:1] == years(

@@ -15,6 +15,7 @@ from easyfirst.data.cells import CATEGORIES, CategoryReading, Reading, as_number
 from easyfirst.data.columns import TEXT, column_list, find_column, is_plain, origin, strings, with_origin
 from easyfirst.data.dates import HourReading, date_reading, zones_of
 from easyfirst.data.numerals import NumberReading, Numbers, decimal_marks, is_numeric, number_reading
+from easyfirst.data.stray_rows import refuse_named_totals
 from easyfirst.data.tables import JSON_SUFFIXES, WORKBOOKS, read_table, table_suffix
 from easyfirst.messages import InputError, counted, say
 
@@ -58,6 +59,8 @@ def new_cells(inputs: Any, kinds: Sequence[Sequence[Any]], settings: Mapping[str
             "This model finds its columns by name. Give it a DataFrame, a list of dicts or a table's path."
         )
     table = _table(inputs, settings)
+    if not isinstance(inputs, pd.DataFrame):
+        refuse_named_totals(table)
     columns = []
     for name, described in kinds:
         if isinstance(described, str):
