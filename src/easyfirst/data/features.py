@@ -56,9 +56,9 @@ def table(
             "it from data.kept_columns and data.categorical_columns."
         )
 
-    names = [
-        find_column(source, name, "") for name in source.column_names if name not in unused
-    ]  # None is twice there.
+    names = [name for name in source.column_names if name not in unused]
+    for name in names:
+        find_column(source, name, "")  # Two columns may have one name.
     exported = [name for name in exported_columns(source.column_names) if name in names and name not in kept]
     unread = dict.fromkeys(exported, EXPORTED) | {name: NESTED for name in names if not is_plain(source[name])}
     cells = read_cells(rows, [name for name in names if name not in unread], categorical)

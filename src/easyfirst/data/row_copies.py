@@ -25,12 +25,12 @@ def row_hashes(cells: pa.Table) -> np.ndarray:
     return hashes
 
 
-def row_likeness(cells: pa.Table, hashes: np.ndarray, labels: np.ndarray | None = None) -> np.ndarray:
+def row_likeness(cells: pa.Table, hashes: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """A number for each row, equal for copies of one record.
 
     In a table of a few coarse columns, such as sex and age, different people have equal rows, and a test set without
     them would be a biased one. So equal rows count as copies where chance would seldom make them equal, or where the
-    table as a whole shows that rows were copied. That takes the `labels`.
+    table as a whole shows that rows were copied.
     """
     row_numbers = np.arange(len(cells), dtype=np.uint64)
     if pd.Index(hashes).is_unique:
@@ -43,8 +43,7 @@ def row_likeness(cells: pa.Table, hashes: np.ndarray, labels: np.ndarray | None 
     are_copies = twins_by_chance < CHANCE
     uncommon = twins_by_chance < COMMON * len(cells)
     if (
-        labels is not None
-        and not are_copies.all()
+        not are_copies.all()
         and _too_many_twins(hashes[uncommon], twins_by_chance[uncommon])
         and _twins_share_labels([codes[uncommon] for codes in columns], label_codes(labels)[uncommon])
     ):
