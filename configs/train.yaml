@@ -37,7 +37,7 @@ module:                 # the LightningModule, whose training_step has the forwa
   _target_: easyfirst.training.module.TrainingModule
 audit:
   encoder: null         # for clean=: a pretrained model, on whose features the audit scores the rows
-  encoder_size: 224     # the pixels to which pictures are scaled for it
+  encoder_size: null    # pixels to scale pictures to, in place of the encoder's own resizing and cropping
 scorer:
   epochs: null          # null is `epochs`, or the ranking's share of them
 data:

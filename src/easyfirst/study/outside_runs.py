@@ -13,6 +13,7 @@ from easyfirst.checks import one_of, positive_number, true_or_false
 from easyfirst.component import Component
 from easyfirst.curriculum.stream import CurriculumStream
 from easyfirst.digests import digest
+from easyfirst.fingerprints import fingerprint
 from easyfirst.messages import InputError, counted, say
 from easyfirst.seeding import seed_everything
 from easyfirst.space import OUTSIDE_RUNS
@@ -123,7 +124,7 @@ class OutsideStudy:
         """So that a study which was cut short, and then edited, starts again. `run` may use `easyfirst.hf` unseen."""
         modules = [module for component in components for module in component.modules]
         found = code.reach([CurriculumStream.__module__, "easyfirst.hf", *modules])
-        return digest(found, [component.description for component in components])
+        return digest(found, [(component.description, fingerprint(component.target)) for component in components])
 
     def _get_run(self, attempt: Attempt, method: str, seed: int, place: str) -> None:
         by_seed, store = self.entries.setdefault(method, {}), self.build.keys.store
