@@ -26,7 +26,7 @@ parser.add_argument("--model", default="distilbert/distilgpt2")
 parser.add_argument("--train-rows", type=int, default=96)
 parser.add_argument("--test-rows", type=int, default=64)
 parser.add_argument("--seeds", type=int, default=4)
-parser.add_argument("--store", default="store")
+parser.add_argument("--store", default="store", help="keeps the runs, so that a study that was cut short goes on")
 parser.add_argument("--report", default="gsm8k_report")
 options = parser.parse_args()
 

@@ -192,7 +192,8 @@ def padded(values: np.ndarray) -> tuple[float, float]:
     """Limits for an axis that shows these values."""
     finite = values[np.isfinite(values)]
     low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 1.0)
-    room = 0.08 * (high - low) or 0.02 * abs(high) or 1.0
+    is_flat = np.isclose(low, high, rtol=1e-6, atol=0)  # A ring and its line may differ in their rounding alone.
+    room = (0.02 * abs(high) or 1.0) if is_flat else 0.08 * (high - low)
     return low - room, high + room
 
 

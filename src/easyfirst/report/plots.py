@@ -39,7 +39,8 @@ class Axis:
         from matplotlib.ticker import MaxNLocator  # A report in which nothing has changed does without Matplotlib.
 
         values = np.array(MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole).tick_values(self.low, self.high))
-        return values[(self.low <= values) & (values <= self.high)].round(12)
+        within = values[(self.low <= values) & (values <= self.high)]
+        return within.round(12 - int(np.log10(self.high - self.low)))
 
 
 def line_plot(chart: LineChart) -> dict:
