@@ -15,7 +15,7 @@ import safetensors.numpy
 from easyfirst.digests import digest, digest_path
 from easyfirst.messages import InputError
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "entry.json"
 WEIGHTS = "weights.safetensors"
 

@@ -39,6 +39,13 @@ def restored(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.replace_substring_regex(cells, f"^'({FORMULA})", r"\1", max_replacements=1)
 
 
+def rounded(column: pd.Series) -> pd.Series:
+    """Floats to six decimals; or, under 1, to seven digits, so that a tiny value does not become 0."""
+    if not pd.api.types.is_float_dtype(column):
+        return column
+    return column.round(6).mask(column.abs() < 1, column.map(lambda value: float(f"{value:.7g}")))
+
+
 def check_csv_name(file: Path) -> None:
     """Refuse a name that promises another format."""
     if Path(file.name.lower().removesuffix(".gz")).suffix not in ("", ".csv", ".txt"):

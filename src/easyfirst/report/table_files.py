@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from easyfirst.data.exports import write_csv
+from easyfirst.data.exports import rounded, write_csv
 from easyfirst.report.crowds import Trial
 from easyfirst.report.latex import latex_file, latex_table
 from easyfirst.report.markdown import markdown_table
@@ -21,7 +21,7 @@ def write_tables(sections: Sequence[Section], trials: Sequence[Trial], folder: P
     for name, own in frames.items():
         filled = [frame for frame in own if len(frame)]
         if filled or name == "summary.csv":
-            write_csv(_rounded(pd.concat(filled or own)), folder / name)
+            write_csv(pd.concat(filled or own, ignore_index=True).apply(rounded), folder / name)
             names.append(name)
 
     markdown = [section.markdown for section in sections]
@@ -33,10 +33,3 @@ def write_tables(sections: Sequence[Section], trials: Sequence[Trial], folder: P
     (folder / "summary.md").write_text("\n".join(markdown), "utf-8")
     (folder / "summary.tex").write_text(latex_file(floats), "utf-8")
     return [*names, "summary.md", "summary.tex"]
-
-
-def _rounded(table: pd.DataFrame) -> pd.DataFrame:
-    """To six decimals; or, under 1, to six digits, so that a tiny error does not become 0."""
-    for name in table.select_dtypes("float"):
-        table[name] = [float(f"{value:.6g}") if abs(value) < 1 else round(value, 6) for value in table[name]]
-    return table
