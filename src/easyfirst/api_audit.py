@@ -10,8 +10,9 @@ from easyfirst.auditing.noise import estimate
 from easyfirst.auditing.source_rows import SourceColumns, columns_in_corpus
 from easyfirst.messages import InputError
 from easyfirst.report.audit import OWN_PROBABILITIES, AuditResult
-from easyfirst.study.audit_inputs import corpus_from, read_given_probabilities, read_labels, shared_index, study_of
+from easyfirst.study.audit_inputs import corpus_from, read_given_probabilities, read_labels, study_of
 from easyfirst.study.auditing import audit_rows, describe_scorer
+from easyfirst.study.frames import shared_index
 from easyfirst.study.from_python import building
 
 

@@ -111,7 +111,7 @@ def test_arguments_with_different_indexes_are_refused_with_a_fix_that_works(parc
     with pytest.raises(InputError, match=re.escape("labels.loc[inputs.index]")):
         easyfirst.audit(inputs, labels)
     with pytest.raises(InputError, match="inputs and groups have different indexes"):
-        easyfirst.audit(inputs, parcels["size"], groups=pd.Series(range(120)))
+        easyfirst.audit(inputs, parcels["size"], groups=pd.Series(range(120), range(1, 121)))
     assert easyfirst.audit(inputs, labels.loc[inputs.index]).table["flagged"].sum() == 2
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from easyfirst.models.fast.lengths import GROUP_COST, group_sizes
-from easyfirst.models.pretrained import MeanEmbedding, Transformer
+from easyfirst.models.pretrained import Transformer
 
 LENGTHS = torch.tensor([3, 100, 4, 40, 2, 5, 38, 3, 4, 41])
 SEPARATOR = 2
@@ -41,12 +41,6 @@ def test_groups_give_the_padded_batchs_outputs_and_gradients(family, tmp_path):
     torch.testing.assert_close(ours, plain)
     weights = torch.randn_like(ours)
     torch.testing.assert_close(*(torch.autograd.grad(y, list(model.parameters()), weights) for y in (ours, plain)))
-
-
-def test_each_mean_embedding_is_that_of_its_text_alone(tmp_path):
-    model = MeanEmbedding(saved_model("bert", tmp_path)).eval()
-    alone = [model.network(row[row >= 0][None]).last_hidden_state.mean(1) for row in texts()]
-    torch.testing.assert_close(model(texts()), torch.cat(alone), atol=1e-4, rtol=1e-4)
 
 
 @given(st.lists(st.integers(0, 512), min_size=1, max_size=64))

@@ -5,7 +5,6 @@ import torch
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
-from easyfirst.models.pretrained import MeanEmbedding
 from easyfirst.ranking.probe import held_out_loss
 
 
@@ -23,7 +22,7 @@ def test_a_class_of_one_row_is_hardest():
 
 
 def test_a_local_transformer_probes_text_and_trains(easyfirst, reviews):
-    pytest.importorskip("transformers")
+    pytest.importorskip("sentence_transformers")
     from transformers import BertConfig, BertModel, BertTokenizer
 
     words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "goodish", "badish"]
@@ -31,8 +30,6 @@ def test_a_local_transformer_probes_text_and_trains(easyfirst, reviews):
     sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 1, "intermediate_size": 16}
     BertModel(BertConfig(vocab_size=len(words), **sizes)).save_pretrained("bert")
     BertTokenizer({word: place for place, word in enumerate(words)}).save_pretrained("bert")
-    padded = MeanEmbedding("bert").eval()(torch.tensor([[2, 5, 3, -1], [2, 6, 1, 3]]))[0]
-    torch.testing.assert_close(padded, MeanEmbedding("bert").network(torch.tensor([[2, 5, 3]]))[0][0].mean(0))
 
     data = "data=text", f"data.path={reviews}", "ranking=probe", "ranking.path=bert", "noise.rate=0.1"
     easyfirst("score", *data, "out=rows.csv")

@@ -23,13 +23,13 @@ INSTALL = 'In the clone, run: pip install ".[transformers]"'
 E5 = re.compile(r"\be5-(small|base|large)(?!-instruct)", re.IGNORECASE)
 
 
-def embed_texts(columns: list[pa.ChunkedArray], path: str, device: torch.device) -> np.ndarray:
+def embed_texts(columns: list[pa.ChunkedArray], path: str, device: torch.device, tokens: int = TOKENS) -> np.ndarray:
     """[row, feature], for one column of texts or for the two of a sentence pair."""
     with _loading(path):
         _require_input(path, "input_ids", "texts, such as sentence-transformers/all-MiniLM-L6-v2")
         model = _text_model(path, device)
-    positions = getattr(model[0].config.get_text_config(), "max_position_embeddings", TOKENS)
-    model.max_seq_length = min(model.max_seq_length, TOKENS, positions if positions > 0 else TOKENS)  # XLNet has -1.
+    positions = getattr(model[0].config.get_text_config(), "max_position_embeddings", tokens)
+    model.max_seq_length = min(model.max_seq_length, tokens, positions if positions > 0 else tokens)  # XLNet has -1.
     if model.tokenizer.pad_token is None:  # GPT-2 and its kin
         model.tokenizer.pad_token = model.tokenizer.eos_token
     if prompt := _prompt(model, path):

@@ -73,24 +73,6 @@ class Transformer(nn.Module):
         return self.network(ids, attention_mask=present.long(), **_segments(self.network, tokens)).logits
 
 
-class MeanEmbedding(nn.Module):
-    """The mean of a transformers model's last layer, over a row's tokens. Padding is -1."""
-
-    def __init__(self, path: str) -> None:
-        super().__init__()
-        self.network = load("AutoModel", path, dtype=torch.float32)
-
-    def forward(self, tokens: Tensor) -> Tensor:
-        return in_groups_by_length(self._mean, tokens)
-
-    def _mean(self, tokens: Tensor) -> Tensor:
-        present = tokens >= 0
-        segments = _segments(self.network, tokens)
-        states = self.network(tokens.clamp(min=0), attention_mask=present.long(), **segments).last_hidden_state
-        total = (states * present[..., None]).sum(1)
-        return total / present.sum(1, keepdim=True).clamp(min=1)
-
-
 def _segments(network: Any, tokens: Tensor) -> dict[str, Tensor]:
     """BERT and its kin are told which tokens belong to a pair's second text. Each text ends with the same separator."""
     if getattr(network.config, "type_vocab_size", 0) < 2:

@@ -2,7 +2,6 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -10,13 +9,13 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 
+from easyfirst.auditing.pretrained import embed_texts
 from easyfirst.curriculum.assessment import assess_logits
 from easyfirst.data import splits
 from easyfirst.data.batches import rows_of
 from easyfirst.data.dataset import Data
-from easyfirst.data.encoders import pretrained
 from easyfirst.messages import InputError
-from easyfirst.models.pretrained import MeanEmbedding, Timm
+from easyfirst.models.pretrained import Timm
 
 FOR_IMAGES, FOR_TEXT = "resnet18.a1_in1k", "sentence-transformers/all-MiniLM-L6-v2"
 BATCH = 64
@@ -28,19 +27,16 @@ def probe(data: Data, device: torch.device, path: str | None, size: int, length:
         raise InputError(f"ranking.folds={folds} holds no rows out. Use 2 or more.")
     if data.corpus.images is None and not data.corpus.texts:
         raise InputError("ranking=probe needs pictures or texts for its pretrained network. Use ranking=data_map.")
-    network: torch.nn.Module
-    inputs: Any = data.corpus.images
-    if inputs is not None:
-        name = f"local-dir:{path}" if path and Path(path).is_dir() else path or FOR_IMAGES
-        network, rows = Timm(name, num_classes=0, pretrained=True, size=size), data.train
+    if data.corpus.images is None:
+        texts = [column.take(data.train) for column in data.corpus.texts]
+        features = embed_texts(texts, path or FOR_TEXT, device, tokens=length)
     else:
-        inputs = pretrained([column.take(data.train) for column in data.corpus.texts], path or FOR_TEXT, length).inputs
-        network, rows = MeanEmbedding(path or FOR_TEXT), np.arange(len(inputs))
-    network.eval().to(device)
-    with torch.no_grad():
-        batches = rows_of(inputs, device, pixels=data.corpus.images is not None).batches(rows, BATCH)
-        features = [network(batch).cpu() for batch in batches]
-    return held_out_loss(torch.cat(features).numpy(), data.labels[data.train], folds, data.corpus.together[data.train])
+        name = f"local-dir:{path}" if path and Path(path).is_dir() else path or FOR_IMAGES
+        network = Timm(name, num_classes=0, pretrained=True, size=size).eval().to(device)
+        batches = rows_of(data.corpus.images, device, pixels=True).batches(data.train, BATCH)
+        with torch.no_grad():
+            features = torch.cat([network(batch).cpu() for batch in batches]).numpy()
+    return held_out_loss(features, data.labels[data.train], folds, data.corpus.together[data.train])
 
 
 def held_out_loss(

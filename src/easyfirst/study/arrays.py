@@ -17,7 +17,7 @@ from easyfirst.data.inputs import Inputs, ModelInputs
 from easyfirst.data.repeats import content_hashes
 from easyfirst.messages import InputError
 from easyfirst.seeding import seed_everything
-from easyfirst.study.frames import column_names, refuse_other_indexes, with_columns
+from easyfirst.study.frames import column_names, shared_index, with_columns
 from easyfirst.study.given_scores import checked_groups
 
 READ_AGAIN = 100  # Rows of a Dataset, to see whether it is random
@@ -87,7 +87,7 @@ def read_splits(splits: Mapping[str, Any]) -> dict[str, GivenRows]:
 def read_split(given: Any, name: str) -> GivenRows:
     """From `(X, y)`, or from a map-style Dataset of `(x, y)`."""
     if _is_pair(given):
-        refuse_other_indexes(*given, name)
+        shared_index(X=given[0], y=given[1])
         rows = _from_arrays(_array(given[0]), _labels(given[1], name), name)
         rows = replace(rows, columns=column_names(given[0]))
     elif hasattr(given, "__getitem__") and hasattr(given, "__len__") and not isinstance(given, IterableDataset):

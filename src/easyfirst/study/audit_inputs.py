@@ -37,24 +37,6 @@ KINDS = (
 )
 
 
-def shared_index(**arguments: Any) -> pd.Index | None:
-    """The index of the arguments that come from pandas. None if there are none, or if it only counts the rows.
-
-    Different indexes are refused: a shuffled frame beside a fresh Series may be meant by index or by position.
-    """
-    indexes = {name: each.index for name, each in arguments.items() if isinstance(each, pd.DataFrame | pd.Series)}
-    if not indexes:
-        return None
-    (first, index), *others = indexes.items()
-    for name, other in others:
-        if len(other) == len(index) and not other.equals(index):  # Another length has an error of its own.
-            raise InputError(
-                f"{first} and {name} have different indexes, so their rows may not belong together. To match them by "
-                f"index, give {name}.loc[{first}.index]. If they are in one order, give {name}.set_axis({first}.index)."
-            )
-    return None if index.name is None and index.equals(pd.RangeIndex(len(index))) else index
-
-
 def read_labels(given: Any, probabilities: Any) -> tuple[np.ndarray, list[Any]]:
     """Each row's class number, and the classes, which are sorted."""
     instead = "For numbers, or several labels a row, easyfirst.score ranks the rows by how badly their labels fit."

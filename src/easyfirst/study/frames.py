@@ -29,16 +29,26 @@ def with_columns(values: Any, wanted: Sequence[str] | None, what: str) -> Any:
     return values.iloc[:, [found.index(name) for name in wanted]]
 
 
-def refuse_other_indexes(inputs: Any, labels: Any, name: str) -> None:
-    """Rows are paired by position. That is in doubt where the two indexes say otherwise."""
-    if not all(isinstance(each, pd.DataFrame | pd.Series) for each in (inputs, labels)):
-        return
-    one, other = inputs.index, labels.index
-    if len(one) != len(other) or one.equals(other):
-        return
-    was_reset = any(index.equals(pd.RangeIndex(len(index))) for index in (one, other))
-    if not was_reset or one.isin(other).all():
-        raise InputError(
-            f"The inputs and the labels of {name} have different indexes, so their rows may not belong together. "
-            "Give y.loc[X.index] to pair them by index, or y.to_numpy() to pair them by position."
-        )
+def shared_index(**arguments: Any) -> pd.Index | None:
+    """The index of the first argument that comes from pandas. None if there is none, or if it only counts the rows.
+
+    Rows are paired by position, so other indexes are refused. A fresh one, as scaling leaves, passes if no pairing by
+    index is possible.
+    """
+    indexes = {name: each.index for name, each in arguments.items() if isinstance(each, pd.DataFrame | pd.Series)}
+    if not indexes:
+        return None
+    (first, index), *others = indexes.items()
+    for name, other in others:
+        if len(other) != len(index) or other.equals(index):  # Another length has an error of its own.
+            continue
+        if index.isin(other).all() or not (_counts_rows(index) or _counts_rows(other)):
+            raise InputError(
+                f"{first} and {name} have different indexes, so their rows may not belong together. To match them by "
+                f"index, give {name}.loc[{first}.index]. If they are in one order, give {name}.set_axis({first}.index)."
+            )
+    return None if _counts_rows(index) else index
+
+
+def _counts_rows(index: pd.Index) -> bool:
+    return index.name is None and index.equals(pd.RangeIndex(len(index)))

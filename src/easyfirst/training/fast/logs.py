@@ -9,7 +9,8 @@ from torchmetrics import Metric
 from easyfirst.checks import one_of
 
 Logged = dict[str, Tensor]
-REDUCTIONS = {"sum": torch.add, "max": torch.maximum, "min": torch.minimum}  # Lightning has these, and the mean.
+# Lightning has these, and the mean.
+REDUCTIONS: dict[str, Any] = {"sum": torch.add, "max": torch.maximum, "min": torch.minimum}
 
 
 class _Way(NamedTuple):
