@@ -31,6 +31,7 @@ class Component:
         deferred: As a setting of another Component, it is passed as a function, and not called.
         fingerprint: Stands in for the source of a target that has no file of its own, such as a notebook's function.
         uses: With a fingerprint: the modules that the target refers to.
+        shared: Objects that the model or a callback refers to. A run's copy of the target keeps these very ones.
     """
 
     target: Callable[..., Any]
@@ -40,6 +41,7 @@ class Component:
     deferred: bool = False
     fingerprint: str | None = None
     uses: tuple[str, ...] = ()
+    shared: tuple[Any, ...] = field(default=(), repr=False, compare=False)
 
     @classmethod
     def from_settings(cls, described: Mapping[str, Any], group: str, name: str = "") -> Self:
@@ -80,7 +82,8 @@ class Component:
         if inspect.isclass(self.target):
             return self()
         try:
-            own = replace(self, target=copy.deepcopy(self.target))  # A plain function is its own copy.
+            as_they_are = {id(each): each for each in self.shared}
+            own = replace(self, target=copy.deepcopy(self.target, as_they_are))  # A plain function is its own copy.
         except (TypeError, RuntimeError) as error:
             raise InputError(
                 f"Each run needs its own copy of {self.name}, and copy.deepcopy fails ({error}). Give its class, or a "
@@ -186,7 +189,8 @@ def _map_components(value: Any, change: Callable[[Component], Any]) -> Any:
     if isinstance(value, Mapping):
         return {key: _map_components(item, change) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_map_components(item, change) for item in value]
+        items = [_map_components(item, change) for item in value]
+        return tuple(items) if isinstance(value, tuple) else items
     return value
 
 

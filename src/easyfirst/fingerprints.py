@@ -38,16 +38,25 @@ def files_named(value: Any) -> list[Path]:
     return sorted(Path(text) for text in hasher.texts if os.path.isfile(text))  # noqa: PTH113  A Path may raise.
 
 
+def objects_reached(value: Any) -> list[Any]:
+    """All that the user's code in `value` holds or refers to, however indirectly."""
+    hasher = LiveHasher()
+    hasher.hash(value)
+    return hasher.objects
+
+
 class LiveHasher(NumpyHasher):
     """Pickle saves a function or a class by its name alone. This looks inside those that are the user's."""
 
     def __init__(self) -> None:
         super().__init__(coerce_mmap=True)
         self.modules: set[str] = set()
+        self.objects: list[Any] = []
         self.texts: set[str] = set()
         self._opened: set[int] = set()  # Code may refer to itself.
 
     def save(self, value: Any) -> None:
+        self.objects.append(value)
         try:
             super().save(self.stand_in(value))
         except Exception:  # Such as a lock or an open file. Pickling raises many kinds.
@@ -57,8 +66,9 @@ class LiveHasher(NumpyHasher):
         """What is hashed in the place of `value`."""
         torch = sys.modules.get("torch")
         if torch and isinstance(value, torch.Tensor):
-            own_bytes = value.detach().cpu().to_dense().flatten().view(torch.uint8).numpy()
-            return [str(value.dtype), tuple(value.shape), own_bytes]
+            return _about_tensor(value)
+        if torch and isinstance(value, torch.jit.ScriptModule):  # It cannot be pickled.
+            return dict(value.state_dict())
         if isinstance(value, FunctionType | type):
             return self._named(value)
         if isinstance(value, ModuleType):
@@ -101,11 +111,22 @@ class LiveHasher(NumpyHasher):
         constants = [step.argval for step in steps if step.opname == "LOAD_CONST"]
         given = [*constants, *reached, *(function.__defaults__ or ())]
         self.texts |= {str(each) for each in given if isinstance(each, str | Path)}
-        return [function.__code__, function.__defaults__, function.__kwdefaults__, reached]
+        return [function.__code__, function.__defaults__, function.__kwdefaults__, vars(function), reached]
 
 
 def _call(*_: Any) -> None:
     """Only its name is ever used."""
+
+
+def _about_tensor(tensor: Any) -> list[Any]:
+    import torch
+
+    if tensor.layout != torch.strided:
+        sparse = tensor.detach().to_sparse_coo().coalesce()
+        return [tuple(tensor.shape), sparse.indices(), sparse.values()]
+    values = tensor.detach().dequantize() if tensor.is_quantized else tensor.detach()
+    flat = torch.empty(values.numel(), dtype=values.dtype).copy_(values.flatten())
+    return [str(tensor.dtype), tuple(tensor.shape), flat.view(torch.uint8).numpy()]
 
 
 def _instructions(code: CodeType) -> list[Any]:

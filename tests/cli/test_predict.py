@@ -84,13 +84,15 @@ def test_a_table_gets_the_runs_own_numbers_and_takes_an_unseen_category(easyfirs
     rows["price"] = 1000 * rows["area"] + 90_000 * (rows["town"] == "Rye")
     rows.assign(split=["train"] * 150 + ["test"] * 50).to_csv("houses.csv", index=False)
     new = rows[150:][["town", "area"]]
-    new.to_csv("new.csv", index=False, sep=";", decimal=",")
+    new.to_csv("new.csv", index=False, sep=";")
+    new.to_csv("commas.csv", index=False, sep=";", decimal=",")
     data = "data=table", "data.path=houses.csv", "data.label_column=price"
     assert "'id'" in easyfirst("train", *data, "epochs=6", "batch_size=16", "seeds=[0]")
     assert "reads text, but this data is a table" in easyfirst("train", *data, "model=bag", fails=True)
     Path("houses.csv").unlink()
     easyfirst("store", "free=caches")
 
+    assert "held numbers such as 1234.5 in training" in easyfirst("predict", "input=commas.csv", fails=True)
     easyfirst("predict", "input=new.csv")
     predicted, (run,) = pd.read_csv("predictions.csv")["prediction"], Store("store").entries("runs")
     np.testing.assert_allclose(predicted, run.array("predictions"), rtol=1e-5)

@@ -149,7 +149,7 @@ def test_a_users_pacing_rule_and_optimiser(easyfirst, text, monkeypatch):
     monkeypatch.setattr(Cohort, "on_train_end", lambda self: rates.extend(self.optimizers().param_groups))
     easyfirst(*job, "+method=uniform_pcl_linear_decay", "optimizer._target_=theirs.grouped")
     assert runs()[0].meta["history"]["rows"] == [70] * 3
-    assert [group["lr"] for group in rates] == [0] * 6
+    assert [group["lr"] for group in rates] == [0] * 6 * 3  # Two replays of the first updates, and the run
     assert "chooses_rows: true" in easyfirst(*job, "ranking=first", fails=True)
     easyfirst(*job, "ranking=first", "+ranking.chooses_rows=true", "store=other")
     assert runs("other")[0].meta["history"]["rows"] == [10] * 3

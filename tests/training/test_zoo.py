@@ -139,6 +139,29 @@ class OwnGenerator(Net):
         return self.first(x * self.rng.uniform(0.5, 1.5) if self.training else x)
 
 
+class InitialisedByItsFirstBatch(Net):
+    def __init__(self):
+        super().__init__()
+        self.centre, self.is_ready = nn.Parameter(torch.zeros(4)), False
+
+    def hidden(self, x):
+        if not self.is_ready:
+            self.centre.data, self.is_ready = x.mean(0), True
+        return self.first(x - self.centre)
+
+
+class ChangingItsInputs(Net):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("centre", torch.zeros(4))
+        self.statistics = [self.centre]
+
+    def hidden(self, x):
+        if self.training:
+            self.statistics[0].lerp_(x.mean(0), 0.5)
+        return self.first(x.sub_(self.centre))
+
+
 class Frozen(Net):
     def __init__(self):
         super().__init__()
@@ -202,6 +225,8 @@ ZOO = {
     "normalised": Animal(Normalised, suits_a_graph=True),
     "cache": Animal(CachingForEvaluation, suits_a_graph=True),
     "own_generator": Animal(OwnGenerator),
+    "first_batch": Animal(InitialisedByItsFirstBatch),
+    "in_place": Animal(ChangingItsInputs, suits_a_graph=True),
     "frozen": Animal(Frozen, suits_a_graph=True),
     "unfrozen": Animal(Frozen, callback=Unfreezing),
     "stateful_loss": Animal(Net, loss=WarmingLoss()),
@@ -212,7 +237,7 @@ ZOO = {
 
 @cache
 def reference(name, seed):
-    """The averaged model's outputs for the test rows, after each epoch."""
+    """The averaged model's outputs for the validation and the test rows, after each epoch."""
     animal = ZOO[name]
     torch.manual_seed(seed)
     model = copy.deepcopy(animal.make_model())
@@ -235,7 +260,7 @@ def reference(name, seed):
         twin = copy.deepcopy(model)
         for key, mean in means.items():
             twin.state_dict()[key].copy_(mean)
-        outputs.append(twin.eval()(TEST[0] - shift).detach())
+        outputs.append(twin.eval()(X[40:] - shift).detach())
     return outputs
 
 
@@ -252,8 +277,9 @@ def train(name, **settings):
 def assert_like_the_reference(name, runs):
     assert [run.seed for run in runs] == SEEDS
     for run in runs:
-        losses = [cross_entropy(outputs, TEST[1]).item() for outputs in reference(name, run.seed)]
-        assert run.history["test_loss"] == pytest.approx(losses, rel=1e-4)
+        for split, rows in ("validation", slice(24)), ("test", slice(24, None)):
+            losses = [cross_entropy(outputs[rows], Y[40:][rows]).item() for outputs in reference(name, run.seed)]
+            assert run.history[f"{split}_loss"] == pytest.approx(losses, rel=1e-4)
 
 
 @pytest.mark.parametrize("name", ZOO)
@@ -292,10 +318,10 @@ def test_resuming_and_loading(name, tmp_path, monkeypatch, capsys):
         train(name, store=tmp_path)
     runs = train(name, store=tmp_path)
     assert_like_the_reference(name, runs)
-    starts_again = name in ("own_generator", "stateful_augment", "reassigned_buffer")  # No checkpoint would fit.
+    starts_again = name in ("own_generator", "stateful_augment", "reassigned_buffer", "unfrozen")
     assert ("going on from a checkpoint" in capsys.readouterr().out) != starts_again
 
     animal = ZOO[name]
     loaded = easyfirst.load(tmp_path, seed=1, device="cpu", make_model=animal.make_model, module=animal.module)
     best_epoch = np.argmax(runs[1].history["validation_accuracy"])
-    torch.testing.assert_close(loaded.module(TEST[0]), reference(name, 1)[best_epoch], atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(loaded.module(X[40:].clone()), reference(name, 1)[best_epoch], atol=1e-4, rtol=1e-4)

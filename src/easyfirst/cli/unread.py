@@ -40,6 +40,8 @@ def refuse_unknown_settings(job: str, cfg: DictConfig) -> None:
 
 def refuse_idle_settings(config: "Config", methods: Sequence["Method"]) -> None:
     """Refuse what the command line sets and none of the job's methods uses. A data set's defaults may go unused."""
+    from easyfirst.training.overrides import OWN_OPTIMIZER, ignores_the_optimizer  # It imports torch.
+
     curricula = [method.curriculum for method in methods if method.curriculum]
     rankings = [single for method in methods if method.ranking for single in method.ranking.singles]
     scorers = [ranking.scorers for ranking in rankings if ranking.scorers]
@@ -61,6 +63,8 @@ def refuse_idle_settings(config: "Config", methods: Sequence["Method"]) -> None:
         idle |= dict.fromkeys(CURRICULUM_SETTINGS, "without a ranking. Add one, such as ranking=ecvst")
     elif all(curriculum.ranking.chooses_rows for curriculum in curricula):
         idle |= dict.fromkeys(CURRICULUM_SETTINGS, f"with {curricula[0].ranking.name}, which chooses its own rows")
+    if not scorers and all(ignores_the_optimizer(method.recipe.module) for method in methods):
+        idle |= dict.fromkeys(["optimizer", "schedule"], OWN_OPTIMIZER)
     if not set(CHOOSES_WHAT_RUNS).isdisjoint(swept_settings()):
         idle = {}  # Another job of the sweep may use them.
     if not config.cfg.noise.rate and "noise.rate" not in swept_settings():

@@ -1,20 +1,17 @@
 """Which of a model's layers are in training mode."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from torch import nn
 
 
-def start_training(module: nn.Module, as_they_are: Iterable[nn.Module] = ()) -> None:
+def start_training(module: nn.Module) -> None:
     """Pretrained models load in eval mode, and must leave it. A part that is frozen and in eval mode stays so."""
     frozen = [part for part in module.modules() if not part.training and _is_frozen(part)]
-    kept = [(part, part.training) for whole in as_they_are for part in whole.modules()]
     module.train()
     for part in frozen:
         part.eval()
-    for part, was_training in kept:
-        part.training = was_training
 
 
 @contextmanager

@@ -21,6 +21,7 @@ from easyfirst.study.ranking import Ranking
 from easyfirst.study.scoring import Scoring
 from easyfirst.study.study import Study
 from easyfirst.training import runs
+from easyfirst.training.overrides import OWN_OPTIMIZER, ignores_the_optimizer
 from easyfirst.training.recipe import Recipe
 
 
@@ -41,6 +42,8 @@ class Arm:
 
     def __post_init__(self) -> None:
         method = self.method
+        if self.study.rates and ignores_the_optimizer(method.recipe.module):
+            raise InputError(f"rates= does nothing {OWN_OPTIMIZER}.")
         self.scoring: Scoring | TrainingAudit | None = None  # What must be known of the rows before it trains
         if method.ranking:
             self.scoring = Scoring(self.study, method.ranking, method.recipe)

@@ -97,9 +97,9 @@ def replay(setup: Setup, data: Data) -> np.ndarray:
 
     Callbacks are left out, since they may write files or send messages.
     """
-    batch_size = min(BATCH_SIZE, setup.recipe.batch_size)
+    batch_size = min(BATCH_SIZE * setup.machine.devices, setup.recipe.batch_size)
     recipe = replace(setup.recipe, batch_size=batch_size, precision="float32", average=False, trainer={}, callbacks={})
-    setup = replace(setup, recipe=recipe, machine=replace(setup.machine, devices=1, cuda_graph=False))
+    setup = replace(setup, recipe=recipe, machine=replace(setup.machine, cuda_graph=False))
     rows = data.train[np.linspace(0, len(data.train) - 1, UPDATES * batch_size, dtype=int)]
     validation = data.validation if recipe.module else NO_ROWS  # Its scheduler may wait for a validation score.
     with generators_restored():

@@ -19,7 +19,7 @@ from easyfirst.checks import nearest, one_of
 from easyfirst.component import Component
 from easyfirst.data.corpus import TEST, Corpus
 from easyfirst.data.dataset import Data
-from easyfirst.fingerprints import fingerprint, modules_used
+from easyfirst.fingerprints import fingerprint, modules_used, objects_reached
 from easyfirst.keys import Keys
 from easyfirst.messages import InputError
 from easyfirst.seeding import generators_restored
@@ -32,7 +32,10 @@ from easyfirst.study.source import StudyData
 from easyfirst.study.study import Study
 from easyfirst.tasks import TASKS
 from easyfirst.training.hardware import Machine
+from easyfirst.training.overrides import OWN_OPTIMIZER, ignores_the_optimizer
 from easyfirst.training.recipe import Network, Recipe
+
+CODE_SETTINGS = ("make_model", "loss", "augment", "schedule", "module", "callbacks")
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,11 @@ class Training:
         for name in settings:
             if name not in names:
                 raise InputError(f"There is no setting {name!r}. {nearest(name, [*names, *other_names])}")
-        return replace(self, **settings)
+        changed = replace(self, **settings)
+        unread = sorted(settings.keys() & {"lr", "optimizer", "schedule"})
+        if unread and changed.module and ignores_the_optimizer(Component(changed.module)):
+            raise InputError(f"{unread[0]}= does nothing {OWN_OPTIMIZER}.")
+        return changed
 
 
 @dataclass
@@ -128,19 +135,21 @@ class Builder:
         return MetricChoice(self.component(choice, "metric") if is_function else choice, higher_is_better)
 
     def recipe(self, training: Training) -> Recipe:
-        if any(not callable(callback) for callback in training.callbacks):
-            raise InputError("Each run needs callbacks of its own. Give functions, such as lambda: EarlyStopping(...).")
+        if not isinstance(training.callbacks, list | tuple) or not all(map(callable, training.callbacks)):
+            raise InputError(
+                "Each run needs callbacks of its own. Give a list of functions, such as [lambda: EarlyStopping(...)]."
+            )
         self._output_size(training.make_model)
         recipe = Recipe(
             model=Network(self.component(training.make_model, "model"), clip=training.clip, gets_facts=False),
             optimizer=self.component(training.optimizer, "optimizer"),
             epochs=training.epochs,
             batch_size=training.batch_size,
-            loss=self.optional(training.loss, "loss"),
+            loss=self._run_part(training, "loss"),
             class_weights=training.class_weights,
             logit_adjustment=training.logit_adjustment,
-            schedule=self.optional(training.schedule, "schedule"),
-            augment=self.optional(training.augment, "augment"),
+            schedule=self._run_part(training, "schedule"),
+            augment=self._run_part(training, "augment"),
             average=training.average,
             precision=training.precision,
             module=self.optional(training.module, "module"),
@@ -163,6 +172,14 @@ class Builder:
                 return component
         self._components.append((choice, self._new_component(choice)))
         return self._components[-1][1]
+
+    def _run_part(self, training: Training, name: str) -> Component | None:
+        """Each run copies an object. But a hook of the model's, or a callback, may feed the one that the user gave."""
+        part = self.optional(getattr(training, name), name)
+        if part is None or inspect.isfunction(part.target) or inspect.isclass(part.target):
+            return part
+        others = [getattr(training, other) for other in CODE_SETTINGS if other != name]
+        return replace(part, shared=tuple(objects_reached(others)))
 
     def _new_component(self, choice: Any) -> Component:
         inner = choice.func if isinstance(choice, partial) else choice
@@ -215,7 +232,7 @@ def _split(corpus: Corpus, validation_share: float) -> Data:
 
 
 def _is_plain(value: Any) -> bool:
-    if isinstance(value, dict | list | tuple):
+    if type(value) in (dict, list, tuple):
         return all(map(_is_plain, value.values() if isinstance(value, dict) else value))
     return value is None or isinstance(value, str | int | float)
 

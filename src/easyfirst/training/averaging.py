@@ -27,23 +27,22 @@ class WeightAverage(Callback):
         self.averages: dict[str, Tensor] = {}
         self._owners: dict[str, tuple[nn.Module, str]] = {}  # A step may put a new tensor in the place of the old.
         self._updates = 0
+        self._rate_due = 0.0
 
     def on_train_batch_start(self, trainer: Trainer, module: Any, batch: Any, batch_idx: int) -> None:
+        self._catch_up()
         self._updates = trainer.global_step
         if batch_idx == 0:  # A part may have been unfrozen or added since the last epoch.
             self._follow(module)
 
-    @torch.no_grad()
     def on_train_batch_end(self, trainer: Trainer, module: Any, *_: Any) -> None:
-        if trainer.global_step == self._updates:  # Gradients are still accumulating.
-            return
-        averages = [self.averages[name] for name in self._owners]
-        weights = [self._live(name).to(average.dtype) for name, average in zip(self._owners, averages, strict=True)]
-        torch._foreach_lerp_(averages, weights, averaging_rate(trainer.global_step))
+        if trainer.global_step > self._updates:  # Otherwise gradients are still accumulating.
+            self._rate_due = averaging_rate(trainer.global_step)
 
     @contextmanager
     def swapped_in(self) -> Iterator[None]:
         """The values are copied, so that tied weights stay tied, and a CUDA graph finds them where they were."""
+        self._catch_up()
         trained = {name: self._live(name).detach().clone() for name in self._owners}
         self._put(self.averages)
         try:
@@ -52,10 +51,20 @@ class WeightAverage(Callback):
             self._put(trained)
 
     def state_dict(self) -> dict[str, Any]:
+        self._catch_up()
         return {"averages": self.averages}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.averages = state["averages"]
+
+    @torch.no_grad()
+    def _catch_up(self) -> None:
+        """Take in the last update. That waits until now, since a later hook may yet have clamped the weights."""
+        if self._rate_due:
+            averages = [self.averages[name] for name in self._owners]
+            weights = [self._live(name).to(self.averages[name].dtype) for name in self._owners]
+            torch._foreach_lerp_(averages, weights, self._rate_due)
+            self._rate_due = 0.0
 
     def _follow(self, module: nn.Module) -> None:
         self._owners = {}

@@ -1,7 +1,7 @@
 """Building a run's module, so that it shares nothing with any other run's."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import torch
@@ -12,13 +12,13 @@ from torch.utils.weak import WeakIdKeyDictionary
 from easyfirst.messages import InputError
 from easyfirst.seeding import seed_everything
 from easyfirst.tasks import Task
-from easyfirst.training.attributes import note_starting_attributes, tensors
+from easyfirst.training.attributes import attributes, buffer_slots, note_starting_attributes, set_attributes, tensors
 from easyfirst.training.module import TrainingModule
 from easyfirst.training.recipe import Network, Recipe
 
 LIGHTNINGS_STEPS = ("training_step", "configure_optimizers")
 
-_parts_in_use = WeakIdKeyDictionary()  # The parameters, and the layers with buffers, of every model built so far
+_in_use = WeakIdKeyDictionary()  # The tensors, and the layers with buffers, of every model built so far
 
 
 def new_module(recipe: Recipe, task: Task, facts: Mapping[str, Any], seed: int) -> TrainingModule:
@@ -26,6 +26,9 @@ def new_module(recipe: Recipe, task: Task, facts: Mapping[str, Any], seed: int) 
     seed_everything(seed)
     model = build_model(recipe.model, {"num_classes": task.output_size, **facts})
     module = (recipe.module or TrainingModule)(model, task, recipe)
+    of_the_model = set(model.modules())
+    others = [layer for layer in module.modules() if layer.training and layer not in of_the_model]
+    _claim(others, "The module, the loss or the augmentation")  # A teacher in eval mode may serve every run.
     note_starting_attributes(module)
     return module
 
@@ -38,7 +41,7 @@ def build_model(network: Network, facts: Mapping[str, Any]) -> nn.Module:
     if not isinstance(model, nn.Module):
         raise InputError(f"{build.name} must return an nn.Module, not {type(model).__name__}.")
     _refuse_own_steps(model)
-    _claim_parts(model, build.name)
+    _claim(model.modules(), f"The model's function, {build.name},")
     _copy_memory(model)
     return model
 
@@ -55,15 +58,17 @@ def _refuse_own_steps(model: nn.Module) -> None:
         )
 
 
-def _claim_parts(model: nn.Module, name: str) -> None:
-    parts = [*model.parameters(), *(layer for layer in model.modules() if layer._buffers)]
-    if any(part in _parts_in_use for part in parts):
+def _claim(layers: Iterable[nn.Module], name: str) -> None:
+    layers = list(layers)
+    parts = [weight for layer in layers for weight in layer.parameters(recurse=False)]
+    parts += [layer for layer in layers if list(layer.buffers(recurse=False))]
+    if any(part in _in_use for part in parts):
         raise InputError(
-            f"The model's function, {name}, returns the same weights each time, or a part with the same weights, so "
-            "the runs would train one another's. Build every part inside it, or use copy.deepcopy."
+            f"{name} gives the same weights each time, or a part with the same weights, so the runs would train one "
+            "another's. Build every part inside it, or use copy.deepcopy."
         )
     for part in parts:
-        _parts_in_use[part] = None
+        _in_use[part] = None
 
 
 def _copy_memory(model: nn.Module) -> None:
@@ -71,12 +76,10 @@ def _copy_memory(model: nn.Module) -> None:
 
     The tensors are copied in one go, so those that share memory within the model still do.
     """
+    for name, value in (attributes(model) | buffer_slots(model)).items():
+        if isinstance(value, torch.Tensor) and value in _in_use:  # The user's own, which an earlier model was given
+            set_attributes(model, {name: value.detach()})
     owned = tensors(model)
-    copies = dict(zip(map(id, owned), copy.deepcopy([tensor.data for tensor in owned]), strict=True))
-    for layer in model.modules():
-        for name, value in [*layer._buffers.items(), *vars(layer).items()]:
-            if isinstance(value, torch.Tensor) and id(value) in copies and not value.requires_grad:
-                setattr(layer, name, copies[id(value)])
-    for tensor in owned:
-        if tensor.requires_grad or isinstance(tensor, nn.Parameter):
-            tensor.data = copies[id(tensor)]
+    for tensor, memory in zip(owned, copy.deepcopy([tensor.data for tensor in owned]), strict=True):
+        tensor.data = memory
+        _in_use[tensor] = None

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from pytorch_lightning import Callback, LightningModule, Trainer
+from pytorch_lightning import LightningModule, Trainer
 from pytorch_lightning.callbacks import Checkpoint
 from pytorch_lightning.plugins.io import TorchCheckpointIO
 
@@ -15,6 +15,7 @@ from easyfirst.relay import Relay
 from easyfirst.store import Checkpoints, Entry
 from easyfirst.training.attributes import changed_attributes, hidden_state, set_attributes
 from easyfirst.training.module import TrainingModule
+from easyfirst.training.overrides import can_be_resumed
 
 MAX_SHARE = 0.04  # Of the time, that saving may take
 IN_THE_STORE = "in the store"  # The path that we give Lightning. Any other is for a user's own callback.
@@ -23,13 +24,12 @@ IN_THE_STORE = "in the store"  # The path that we give Lightning. Any other is f
 class Saver(Checkpoint):
     """Saves after each epoch, and keeps the time. Where epochs are very short, it skips some to stay cheap.
 
-    A resumed run must end as an unbroken one does. So once the modules or the user's callbacks have changed anything
-    that a checkpoint cannot hold, no more are saved.
+    A resumed run must end as an unbroken one does. So none is saved under hooks that may not allow that, nor once the
+    modules have changed anything that a checkpoint cannot hold.
     """
 
-    def __init__(self, modules: Sequence[TrainingModule], users_callbacks: Sequence[Callback], enabled: bool) -> None:
+    def __init__(self, modules: Sequence[TrainingModule], enabled: bool) -> None:
         self.modules, self.enabled = modules, enabled
-        self.stateless = [each for each in users_callbacks if type(each).state_dict is Callback.state_dict]
         self._starting_state: list[str] = []
         # A worker may have to share its core, and the time that it waits is no cost of its method.
         self._clock = time.process_time if Relay.to_parent else time.perf_counter
@@ -41,6 +41,9 @@ class Saver(Checkpoint):
         return self._clock() - self._started
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        parts = [*self.modules, *trainer.callbacks, *trainer.optimizers]  # type: ignore[attr-defined]
+        are_dense = all(each.layout == torch.strided for each in pl_module.buffers())
+        self.enabled = self.enabled and are_dense and all(map(can_be_resumed, parts))
         if self.enabled:
             self._starting_state = self._hidden_state()
 
@@ -59,12 +62,12 @@ class Saver(Checkpoint):
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._started -= state["seconds"]
         for module, values in zip(self.modules, state["attributes"], strict=True):
-            set_attributes(module, values)
+            set_attributes(module, values, module.device)
 
     def _hidden_state(self) -> list[str]:
         """Also the shapes of the weights, which must fit a new module."""
         shapes = [[getattr(each, "shape", None) for each in module.state_dict().values()] for module in self.modules]
-        return [str(shapes), *(hidden_state(module, self.stateless) for module in self.modules)]
+        return [str(shapes), *map(hidden_state, self.modules)]
 
 
 class StoreIO(TorchCheckpointIO):

@@ -120,9 +120,8 @@ class _Job:
         length, modules = RunLength(self.planned_updates), [member.module for member in self.members]
         for each in modules:
             each.run_length = length
-        users_callbacks = [make_callback() for make_callback in self.setup.recipe.callbacks.values()]
-        saver = Saver(modules, users_callbacks, enabled=storage is not None)
-        module, callbacks = self._as_cohort() if self.as_cohort else self._as_plain_module(users_callbacks)
+        saver = Saver(modules, enabled=storage is not None)
+        module, callbacks = self._as_cohort() if self.as_cohort else self._as_plain_module()
         callbacks.insert(0, ValidateAsTested(modules))
         callbacks += [length, CurriculumCallback(*(member.sampler for member in self.members)), KeepSignals(), saver]
         if process_rank() == 0:
@@ -145,8 +144,9 @@ class _Job:
     def _as_cohort(self) -> tuple[LightningModule, list[Callback]]:
         return Cohort(self.setup, self.members, self.planned_updates), [EachMember(self.members)]
 
-    def _as_plain_module(self, users_callbacks: list[Callback]) -> tuple[LightningModule, list[Callback]]:
+    def _as_plain_module(self) -> tuple[LightningModule, list[Callback]]:
         (member,) = self.members
+        users_callbacks = [make_callback() for make_callback in self.setup.recipe.callbacks.values()]
         return member.module, [SeedEachStep(member.sampler.seed), *users_callbacks, *member.observers]
 
     def _flags(self) -> dict[str, Any]:

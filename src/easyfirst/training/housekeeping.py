@@ -35,6 +35,11 @@ def seed_step(trainer: Trainer, seed: int, batch_index: int, cuda: bool = True) 
     seed_everything(seed_from(seed, trainer.global_step, trainer.global_rank, place_in_update), cuda)
 
 
+def seed_evaluation(trainer: Trainer, seed: int, batch_index: int) -> None:
+    """The same, for a model that draws random numbers as it predicts. A CUDA graph's draws must go on."""
+    seed_everything(seed_from(seed, trainer.global_step, trainer.global_rank, batch_index, 1), cuda=False)
+
+
 class SeedEachStep(Callback):
     def __init__(self, seed: int) -> None:
         self.seed = seed
@@ -42,23 +47,39 @@ class SeedEachStep(Callback):
     def on_train_batch_start(self, trainer: Trainer, pl_module: LightningModule, batch: Any, batch_idx: int) -> None:
         seed_step(trainer, self.seed, batch_idx)
 
+    def on_validation_batch_start(self, trainer: Trainer, module: Any, batch: Any, batch_idx: int, *_: Any) -> None:
+        seed_evaluation(trainer, self.seed, batch_idx)
+
 
 class ValidateAsTested(Callback):
-    """The validation rows see each module just as the test rows do: averaged, and with the first process's buffers."""
+    """The validation rows see each module just as the test rows do: averaged, and with the first process's buffers.
+
+    That lasts only from the first batch to the last, so that a hook before or after can change the weights that train.
+    """
 
     def __init__(self, modules: Sequence[TrainingModule]) -> None:
         self.modules = modules
 
-    def on_validation_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+    def on_validation_batch_start(self, trainer: Trainer, pl_module: Any, batch: Any, batch_idx: int, *_: Any) -> None:
+        if batch_idx > 0:
+            return
         self._undo = ExitStack()
         for module in self.modules:
+            self._undo.callback(module.eval)
             module.train()  # Lightning has set eval mode, for which a layer may have cached the weights as they were.
             self._undo.enter_context(module.averaged())
             share_buffers(module)
             self._undo.enter_context(evaluating(module))
 
+    def on_validation_batch_end(
+        self, trainer: Trainer, pl_module: Any, outputs: Any, batch: Any, batch_idx: int, *_: Any
+    ) -> None:
+        if batch_idx + 1 == trainer.num_val_batches[0]:
+            self._undo.close()
+
     def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        self._undo.close()
+        for module in self.modules:
+            module.train()  # Lightning puts each layer's mode back, but without this call.
 
 
 class KeepSignals(Callback):

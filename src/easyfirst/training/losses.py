@@ -66,6 +66,11 @@ def with_fitted_loss(recipe: Recipe, task: Task, training_labels: np.ndarray) ->
         )
     if recipe.module is None and _reduction(recipe.loss) == "none":
         raise InputError("The loss must give one number for a batch. Remove its reduction='none'.")
+    if recipe.loss and recipe.loss.is_users and _remembers_calls(recipe, task, training_labels):
+        raise InputError(
+            f"The loss {recipe.loss.name} gives another value each time, even from one seed, so the runs would share "
+            "its counter or its generator. Make it an nn.Module that holds those: each run then gets its own copy."
+        )
     strength = logit_adjustment(recipe, task, training_labels)
     if recipe.class_weights is None and not strength:
         return recipe
@@ -105,6 +110,16 @@ def tried_loss(recipe: Recipe, task: Task, outputs: Tensor, targets: Tensor) -> 
         return loss(outputs.to(device), targets.to(device))
 
 
+def _remembers_calls(recipe: Recipe, task: Task, training_labels: np.ndarray) -> bool:
+    targets = torch.from_numpy(task.targets(training_labels[:32]))
+    outputs = torch.randn(len(targets), task.output_size, generator=torch.Generator().manual_seed(0))
+    try:
+        first, second = (tried_loss(recipe, task, outputs.clone(), targets.clone()) for _ in range(2))
+        return not torch.allclose(first, second, rtol=1e-6, equal_nan=True)
+    except Exception:  # It needs a real step, as one that reads the model's activations does.
+        return False
+
+
 def _weighs_classes(recipe: Recipe, task: Task) -> bool:
     """Whether the loss changes when the classes change places; or, with several labels a row, when yes and no do."""
     if recipe.loss is None:
@@ -119,7 +134,7 @@ def _weighs_classes(recipe: Recipe, task: Task) -> bool:
         swapped = outputs.roll(1, dims=1), (targets + 1) % task.output_size
     try:
         return not torch.allclose(tried_loss(recipe, task, outputs, targets), tried_loss(recipe, task, *swapped))
-    except (TypeError, RuntimeError):  # It is for a training step that calls it in its own way.
+    except Exception:  # It needs a real step, or is called in its own way.
         return True
 
 

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from easyfirst.curriculum.modes import evaluating
 from easyfirst.limits import total_memory
 from easyfirst.messages import InputError
+from easyfirst.training.attributes import left_unchanged
 from easyfirst.training.module import TrainingModule
 from easyfirst.training.setup import Setup
 
@@ -24,7 +25,7 @@ class Needs(NamedTuple):
 def memory_needs(setup: Setup, module: TrainingModule) -> Needs:
     four_rows = next(setup.inputs.batches(np.arange(4), 4)).contiguous()
     batch_size = min(setup.process_batch_size, len(setup.inputs))
-    with evaluating(module):
+    with evaluating(module), left_unchanged(module):
         two_rows_bytes = _kept_for_backward(module.model, four_rows) - _kept_for_backward(module.model, four_rows[:2])
     batch_bytes = batch_size * two_rows_bytes // (4 if setup.precision == "bfloat16" else 2)
     # A weight that trains has a gradient and a momentum too.

@@ -27,7 +27,10 @@ def find_peak(setup: Setup, data: Data, checkpoints: Checkpoints) -> int:
     fit(setup, [member], "Finding the epochs", checkpoints, validation=data.validation)
     if not finder.peak:
         checkpoints.clear()
-        raise InputError("The model diverged in its first epoch. Try a lower optimizer.lr.")
+        raise InputError(
+            "The model diverged in its first epoch, or its validation_step logs no validation_loss. Try a lower "
+            "optimizer.lr; or call super().validation_step, or give epochs=N."
+        )
     return finder.peak
 
 

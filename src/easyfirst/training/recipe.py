@@ -147,7 +147,9 @@ class Recipe:
         if self.model.lr_scale != 1:
             settings["lr"] = self.rate * self.model.lr_scale
         unset = {name for name, option in inspect.signature(build).parameters.items() if option.default is None}
-        if {"fused", "foreach"} <= unset:  # One kernel for all the parameters, where torch has one
+        if {"fused", "foreach"} <= unset and _can_be_fused(
+            module
+        ):  # One kernel for all the parameters, where torch has one
             settings["fused"] = True
         parameters = [parameter for parameter in module.parameters() if parameter.requires_grad]
         try:
@@ -168,6 +170,12 @@ class Recipe:
         whole_number(self.accumulation, "trainer.accumulate_grad_batches")
         if self.model.clip and "gradient_clip_val" in self.trainer:
             raise InputError("model.clip and trainer.gradient_clip_val both limit the gradient. Set only model.clip.")
+
+
+def _can_be_fused(module: nn.Module) -> bool:
+    """The fused kernels refuse sparse gradients and complex weights. On a CPU, SGD's leaves bfloat16 ones unchanged."""
+    has_sparse_gradients = any(getattr(layer, "sparse", False) is True for layer in module.modules())
+    return not has_sparse_gradients and all(each.dtype == torch.float32 for each in module.parameters())
 
 
 def _adopt_unfrozen(frozen: list[nn.Parameter], optimizer: torch.optim.Optimizer, *_: Any) -> None:

@@ -13,6 +13,7 @@ from easyfirst.curriculum.processes import process_count
 from easyfirst.data.dataset import Data
 from easyfirst.formulas import FORMULAS
 from easyfirst.tasks import Task
+from easyfirst.training.housekeeping import seed_evaluation
 from easyfirst.training.setup import Setup
 from easyfirst.training.weights import Weights, check_outputs, weights_of
 
@@ -47,6 +48,7 @@ class Recorder(Checkpoint):
         self.run_setup, self.seed, self.follow = setup, seed, follow
         self.test_rows, self.has_validation = data.test, len(data.validation) > 0
         self.test_labels, self.parts = data.labels[data.test], epoch_parts(data)
+        self.validation_rows, self.validation_labels = data.validation, data.labels[data.validation]
         self.history: History = {}
         self.outputs = np.zeros((len(data.test), setup.task.output_size), np.float32)
         self.best_scores = [-math.inf] * len(self.parts)  # What each part's epoch was chosen by. Higher is better.
@@ -58,6 +60,7 @@ class Recorder(Checkpoint):
         self._rows += len(batch[1]) * process_count()
 
     def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:
+        seed_evaluation(trainer, self.seed, batch_index=0)
         outputs = self.run_setup.outputs(module, self.test_rows)
         figures: dict[str, float] = {
             "epoch": trainer.current_epoch + 1,
@@ -65,6 +68,9 @@ class Recorder(Checkpoint):
             "rows": self._rows,
         }
         logged = {name: float(value) for name, value in trainer.callback_metrics.items()}
+        task = self.run_setup.task
+        if self.has_validation and (name := f"validation_{task.metric.name}") not in logged:  # By a user's own step
+            logged[name] = task.score(self.run_setup.outputs(module, self.validation_rows), self.validation_labels)
         choosing = self._choosing_scores(logged, outputs)
         if not self.has_validation:  # So that the report can mark the epochs that count
             figures |= {f"choosing_{place}": score for place, score in enumerate(choosing)}

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from easyfirst.curriculum.modes import evaluating, start_training
 from easyfirst.curriculum.processes import process_count, share_out
@@ -15,6 +15,7 @@ from easyfirst.data.batches import Rows
 from easyfirst.messages import InputError
 from easyfirst.seeding import seed_everything
 from easyfirst.tasks import Task
+from easyfirst.training.attributes import left_unchanged
 from easyfirst.training.building import new_module
 from easyfirst.training.hardware import Machine, choose_precision
 from easyfirst.training.module import TrainingModule
@@ -67,8 +68,7 @@ class Setup:
         self._choose_memory_format(module)
         if weights is not None:
             load_weights(module, weights)
-        given_parts = [part for part in (module.loss, module.augment) if isinstance(part, nn.Module)]
-        start_training(module, as_they_are=given_parts)  # A loss may hold a teacher, in eval mode.
+        start_training(module.model)  # Any other part, such as a teacher, stays in the mode that it was given.
         return module
 
     def outputs(self, module: TrainingModule, rows: np.ndarray) -> Tensor:
@@ -99,12 +99,14 @@ class Setup:
     def _choose_memory_format(self, module: TrainingModule) -> None:
         """Channels-last makes convolutions 1.4 times as fast on a CPU, but `x.view(len(x), -1)` refuses it."""
         two_rows = np.arange(2) % len(self.inputs)
-        self._check_shape(self.own_outputs(module, two_rows))
+        with left_unchanged(module):
+            self._check_shape(self.own_outputs(module, two_rows))
         if next(self.inputs.batches(two_rows, 2)).ndim != 4:
             return
         try:
             _set_memory_format(module, "channels_last")
-            self.own_outputs(module, two_rows)
+            with left_unchanged(module):
+                self.own_outputs(module, two_rows)
         except RuntimeError:
             _set_memory_format(module, "contiguous_format")
 

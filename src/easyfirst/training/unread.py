@@ -1,4 +1,4 @@
-"""A training step of the user's must use the loss and the augmentation that were set, or they would do nothing."""
+"""A training step of the user's must use the loss, the augmentation and the schedule that were set."""
 
 from collections.abc import Callable
 from typing import Any
@@ -42,6 +42,12 @@ class RefuseUnreadParts(Callback):
             hook.remove()
         if trainer.current_epoch == 0 and self.unread:
             raise InputError(FIXES[max(self.unread)])
+        schedules = [each.scheduler for each in trainer.lr_scheduler_configs if each.interval == "step"]
+        if not module.automatic_optimization and any(each.last_epoch == 0 for each in schedules):
+            raise InputError(
+                "The training step optimises by hand, and never steps the schedule, so the rate would stay as it is. "
+                "Call self.lr_schedulers().step() after each update, or set schedule to constant."
+            )
 
     def _note(self, part: nn.Module, _: Any) -> None:
         self.unread.discard(self._watched[part])

@@ -18,11 +18,12 @@ from easyfirst.training.attributes import hidden_state
 from easyfirst.training.datamodule import Member
 from easyfirst.training.fast.graph import CohortGraph, Places, StepResult, capture, go_without_a_graph
 from easyfirst.training.fast.logs import MemberLog
-from easyfirst.training.housekeeping import seed_step
+from easyfirst.training.housekeeping import seed_evaluation, seed_step
 from easyfirst.training.module import TrainingModule
+from easyfirst.training.overrides import STEPS, own_hooks, own_methods
 from easyfirst.training.setup import Setup
 
-CALLED_BY_THE_COHORT = {"forward", "training_step", "validation_step", "configure_optimizers"}
+CALLED_BY_THE_COHORT = {*STEPS, "configure_optimizers"}
 SHARED_BY_THE_COHORT = {"trainer", "optimizers", "lr_schedulers", "logger", "loggers"}  # A member has none of its own.
 
 
@@ -34,10 +35,8 @@ def suits_a_cohort(setup: Setup) -> bool:
     module = recipe.module.target if recipe.module else TrainingModule
     if not inspect.isclass(module):
         return False
-    methods = _own_methods(module)
-    hooks = {name for name, _ in methods if hasattr(LightningModule, name) and not name.startswith("_")}
-    attributes_used = {name for _, method in methods for name in method.__code__.co_names}
-    return hooks <= CALLED_BY_THE_COHORT and attributes_used.isdisjoint(SHARED_BY_THE_COHORT)
+    attributes_used = {name for _, method in own_methods(module) for name in method.__code__.co_names}
+    return own_hooks(module) <= CALLED_BY_THE_COHORT and attributes_used.isdisjoint(SHARED_BY_THE_COHORT)
 
 
 def has_plain_optimizer(module: TrainingModule) -> bool:
@@ -146,8 +145,9 @@ class Cohort(LightningModule):
         return StepResult(recursive_detach(output), self.logs[place].take_step())
 
     def validation_step(self, batch: tuple[Tensor, Tensor], batch_index: int) -> None:
-        for member, log in zip(self.members, self.logs, strict=True):
-            member.validation_step(batch, batch_index)
+        for member, log, seed in zip(self.members, self.logs, self.seeds, strict=True):
+            seed_evaluation(self.trainer, seed, batch_index)
+            member.validation_step(tuple(each.clone() for each in batch), batch_index)  # It may change them in place.
             log.add(log.take_step(), len(batch[1]), training=False)
 
 
@@ -192,13 +192,6 @@ class EachMember(Checkpoint):
 
     def _observers(self) -> list[Callback]:
         return [observer for member in self.members for observer in member.observers]
-
-
-def _own_methods(module: type) -> list[tuple[str, Any]]:
-    """Those that the class, or any of its bases, adds to LightningModule or overrides."""
-    own_classes = [each for each in module.__mro__ if each not in LightningModule.__mro__]
-    members = [(name, member) for each in own_classes for name, member in vars(each).items()]
-    return [(name, inspect.unwrap(member)) for name, member in members if inspect.isfunction(member)]
 
 
 def _optimizer_and_scheduler(configured: Any) -> tuple[Any, Any]:

@@ -13,7 +13,7 @@ from torch.optim import Adam, AdamW, Optimizer
 
 from easyfirst.fingerprints import fingerprint
 from easyfirst.messages import say
-from easyfirst.training.attributes import attributes, tensors
+from easyfirst.training.attributes import attributes, left_unchanged, tensors
 from easyfirst.training.fast.logs import Logged
 
 COMPILE_OPTIONS: Any = {"dynamic": False, "options": {"deterministic": True}}  # Timing kernels would change rounding.
@@ -48,7 +48,7 @@ class Places:
 
     def __init__(self, modules: nn.Module) -> None:
         self._memory = [tensor.detach() for tensor in tensors(modules)]  # Held, so that no new one gets its address
-        self.addresses = [tensor.data_ptr() for tensor in self._memory if tensor.layout == torch.strided]
+        self.addresses = [tensor.data_ptr() for tensor in self._memory]
         others = {name: value for name, value in attributes(modules).items() if not isinstance(value, Tensor)}
         self.numbers = fingerprint(others)
 
@@ -67,7 +67,8 @@ class CohortGraph:
         self.cohort, self.inputs, self.targets = cohort, inputs.clone(), targets.clone()
         self._streams = [cuda.Stream() for _ in inputs]
         gc.collect()  # Earlier cohorts must not be freed in mid-capture.
-        self._rehearse()
+        with left_unchanged(cohort.members):  # Batch norm's statistics move, at least.
+            self._rehearse()
         self.graph = cuda.CUDAGraph()
         with _undone_on_failure(), cuda.graph(self.graph):
             self.results = self._step_members()
@@ -86,8 +87,7 @@ class CohortGraph:
 
     def _rehearse(self) -> None:
         """Raises RuntimeError if a replay would not do what the step does. It is too late to learn that in capture."""
-        held = [tensor.detach() for tensor in tensors(self.cohort.members)]
-        saved, debug_mode = [tensor.clone() for tensor in held], cuda.get_sync_debug_mode()
+        debug_mode = cuda.get_sync_debug_mode()
         try:
             self._step_members()  # The first run initialises whatever is lazy.
             cuda.set_sync_debug_mode("error")  # A step that waits for the GPU cannot be captured.
@@ -98,9 +98,6 @@ class CohortGraph:
         finally:
             cuda.set_sync_debug_mode(debug_mode)
             cuda.synchronize()
-            for tensor, value in zip(held, saved, strict=True):  # Batch norm's statistics have moved, at least.
-                if not torch.equal(tensor, value):
-                    tensor.copy_(value)
 
     def _step_members(self) -> list[StepResult]:
         self.cohort.zero_grad()
