@@ -49,7 +49,7 @@ class Training:
         schedule: "cosine", "decay" or "constant"; or a function from the share of the run done to a factor on `lr`.
         average: Whether to evaluate a running average of the weights.
         loss: A function of outputs and targets. By default it is the task's: the cross-entropy, or the squared error.
-            For regression, both are in standard deviations from the training rows' mean.
+            For regression, both are shaped [row, 1], and in standard deviations from the training rows' mean.
         class_weights: "balanced", "sqrt", or a dict from a class to its weight in the default loss.
         logit_adjustment: How far training offsets the classes' sizes. 0 is off, and "auto" goes by the metric.
         augment: A function that changes each training batch's inputs.
