@@ -131,6 +131,17 @@ def test_a_loss_of_ones_own_keeps_the_adjustment_for_uneven_classes_unless_it_we
     assert found["vanilla"] == found["instance"] == found["function"] > found["unadjusted"] == found["weighing"]
 
 
+def test_the_probabilities_of_a_rare_class_match_its_share(tmp_path):
+    rng = np.random.default_rng(0)
+    inputs = rng.normal(size=(3000, 3))
+    chances = 1 / (1 + np.exp(3 - 1.5 * inputs[:, 0]))
+    labels = (rng.random(3000) < chances).astype(int)
+    scores((inputs[:2500], labels[:2500]), (inputs[2500:], labels[2500:]), store=tmp_path, lr=0.05)
+    table = easyfirst.load(tmp_path).table(inputs[2500:])
+    assert np.abs(table["probability_1"] - chances[2500:]).mean() < 0.03
+    assert table["prediction"].mean() > 2 * labels.mean()
+
+
 def test_a_step_that_would_skip_a_setting_is_refused():
     class Plain(TrainingModule):
         def training_step(self, batch, batch_index):

@@ -23,4 +23,6 @@ def main(cfg: DictConfig) -> None:
     table = model.table(source, **{name: value for name, value in settings.items() if value is not None})
     shortened = table.round(6).assign(prediction=rounded(table["prediction"]))  # A tiny probability may become 0.
     written = write_csv(shortened, out, input_paths(cfg))
+    if model.record.entry.meta.get("logit_shift"):
+        say("The classes are uneven, so a rare one may be predicted where a common one has the higher probability.")
     say(f"Wrote {len(table):,} predictions to {written}, from seed {model.record.seed} of {cfg.method}.")

@@ -94,7 +94,7 @@ def loss_notes(recipe: Recipe, task: Task, data: Data) -> list[str]:
         return []
     return [
         f"Training offsets the classes' sizes (logit_adjustment={strength:g}), so the model predicts a rare class more "
-        "often, and with higher probabilities, than its share of the rows warrants. logit_adjustment=0 turns that off."
+        "often than its share of the rows warrants. logit_adjustment=0 turns that off."
     ]
 
 

@@ -19,6 +19,7 @@ from easyfirst.study.listing import Listing
 from easyfirst.study.provenance import provenance
 from easyfirst.study.record import RunRecord
 from easyfirst.study.trained import keep_encoder, predicting_module
+from easyfirst.training.losses import logit_shift
 from easyfirst.training.orders import Order, train_missing
 from easyfirst.training.recorder import Follower
 from easyfirst.training.runs import TrainedRun, environment, train_runs
@@ -84,6 +85,7 @@ def _order(arm: Arm, tuned: Arm, seeds: Sequence[int], follow: Follower | None =
     keys = {seed: study.keys.key("runs", tuned.code, tuned.runs_key, seed) for seed in seeds}
     setup = study.setup(tuned.method.training_recipe)
     encoder = keep_encoder(study, tuned.method.recipe.model)
+    for_predicting = {"encoder": encoder, "logit_shift": logit_shift(setup.recipe)}
     origin = {}
     if missing := study.store.missing("runs", keys):
         origin = provenance(study.command)  # Before training, during which the user may edit or commit
@@ -94,7 +96,7 @@ def _order(arm: Arm, tuned: Arm, seeds: Sequence[int], follow: Follower | None =
         listing = _listing(arm, tuned, trained[0].cost.updates)
         for place, run in enumerate(trained):
             meta, parts = _contents(tuned, listing, run, difficulties[place] if difficulties else None)
-            yield meta | {"environment": environment(setup) | origin, "encoder": encoder}, parts
+            yield meta | for_predicting | {"environment": environment(setup) | origin}, parts
 
     # A ranking that sizes the epochs gives each seed epochs of its own, so no two can train side by side.
     side_by_side = not arm.method.is_open_ended

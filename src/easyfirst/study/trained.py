@@ -94,7 +94,10 @@ class TrainedModel:
     def table(self, inputs: Any, **table_settings: Any) -> pd.DataFrame:
         """`index`, `prediction`, and then each class's probability. Pictures that have names get a `file` too."""
         rows, files = self._read(inputs, self.encoder.meta["table"] | table_settings)
-        table = self.module.task.prediction_table(self._outputs(rows))
+        task, outputs = self.module.task, self._outputs(rows)
+        table = task.prediction_table(outputs)
+        if shift := self.record.entry.meta.get("logit_shift"):  # A prediction favours rare classes. A chance must not.
+            table = task.prediction_table(outputs + torch.tensor(shift)).assign(prediction=table["prediction"])
         table.insert(0, "index", np.arange(len(rows)))
         return table.assign(file=files) if any(files) else table
 

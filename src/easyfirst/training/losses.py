@@ -86,6 +86,13 @@ def with_fitted_loss(recipe: Recipe, task: Task, training_labels: np.ndarray) ->
     return recipe
 
 
+def logit_shift(fitted: Recipe) -> list[float] | None:
+    """What the loss of `with_fitted_loss` adds to the outputs. Only with it do they give the classes' true chances."""
+    if fitted.loss is None or fitted.loss.target is not AdjustedLoss:
+        return None
+    return fitted.loss.settings["shift"].tolist()
+
+
 def logit_adjustment(recipe: Recipe, task: Task, training_labels: np.ndarray) -> float:
     """Its strength. "auto" leaves alone a user who has weighed the classes, by a setting or in a loss of their own."""
     if recipe.logit_adjustment != "auto":
