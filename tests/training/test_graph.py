@@ -24,6 +24,13 @@ IMAGES = np.random.default_rng(0).integers(256, size=(ROWS, 4, 4, 3), dtype=np.u
 TOKENS = np.random.default_rng(0).integers(9, size=(ROWS, 2, 75))
 VECTORS = np.random.default_rng(0).normal(size=(9, 4)).astype(np.float32)
 student = partial(Student, (3, 4, 4), 2)
+TEXT_MODELS = [
+    partial(BagOfWords, 9, 2),
+    partial(BiGRU, 9, 2),
+    partial(BiLSTM, 9, (2, 75), 2),
+    partial(GloveConv, VECTORS, (2, 75), 2),
+    partial(NSE, VECTORS, (2, 75), 2),
+]
 ADAM = Component(torch.optim.Adam)
 sgd = Component(torch.optim.SGD, {"lr": 0.05})  # Enough for a lost update to show
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -85,16 +92,7 @@ def test_the_graphed_cohort_equals_the_eager_one(trained, device, replays, setti
 
 
 @needs_cuda
-@pytest.mark.parametrize(
-    "build",
-    [
-        partial(BagOfWords, 9, 2),
-        partial(BiGRU, 9, 2),
-        partial(BiLSTM, 9, (2, 75), 2),
-        partial(GloveConv, VECTORS, (2, 75), 2),
-        partial(NSE, VECTORS, (2, 75), 2),
-    ],
-)
+@pytest.mark.parametrize("build", TEXT_MODELS)
 def test_graphed_text_models_equal_eager_ones(trained, replays, build):
     def without_dropout():
         model = build()
@@ -213,16 +211,7 @@ def test_training_goes_on_where_a_capture_fails(trained, cuda_stand_in, replays,
     cuda_stand_in.set_stream.assert_called_once_with(cuda_stand_in.current_stream())
 
 
-@pytest.mark.parametrize(
-    "build",
-    [
-        partial(BagOfWords, 9, 2),
-        partial(BiGRU, 9, 2),
-        partial(BiLSTM, 9, (2, 75), 2),
-        partial(GloveConv, VECTORS, (2, 75), 2),
-        partial(NSE, VECTORS, (2, 75), 2),
-    ],
-)
+@pytest.mark.parametrize("build", TEXT_MODELS)
 def test_the_text_models_steps_are_seen_to_suit_a_graph(trained, monkeypatch, build):
     monkeypatch.setattr("easyfirst.training.fast.cohort.capture", asked := Mock(return_value=None))
     trained(True, build, "cpu", TOKENS, sgd)
