@@ -60,7 +60,7 @@ def _refuse_own_steps(model: nn.Module) -> None:
 
 def _claim(layers: Iterable[nn.Module], name: str) -> None:
     layers = list(layers)
-    parts = [weight for layer in layers for weight in layer.parameters(recurse=False)]
+    parts: list[Any] = [weight for layer in layers for weight in layer.parameters(recurse=False)]
     parts += [layer for layer in layers if list(layer.buffers(recurse=False))]
     if any(part in _in_use for part in parts):
         raise InputError(
