@@ -11,6 +11,7 @@ from easyfirst import load
 from easyfirst.data.cells import column_kinds
 from easyfirst.data.column_types import read_cells
 from easyfirst.data.exports import write_csv
+from easyfirst.data.features import table
 from easyfirst.data.new_rows import new_cells
 from easyfirst.data.rows import read_rows
 from easyfirst.data.table_encoder import TableEncoder
@@ -56,6 +57,9 @@ def test_new_dates_are_read_as_in_training():
         (["1,5", "2"], "1.5"),
         (["1.5", "2"], "1,500"),
         (["15", "2"], "1.500"),
+        ([15, 2], "1.500"),
+        ([15.0, 2.0], "1.500"),
+        (["60kg", "75kg"], "150lb"),
         (["25/12/2020", "01/02/2021"], "12/25/2020"),
         (["25/12/2020", "01/02/2021"], 44190),
         (["25/12/85", "01/02/99"], "01/02/50"),
@@ -65,6 +69,53 @@ def test_new_dates_are_read_as_in_training():
 def test_a_new_cell_that_does_not_fit_is_named(train, cell):
     with pytest.raises(InputError, match=f"row 1 .*{str(cell).lstrip('$')}.* for 'a', which held"):
         predicted(train, train[0], cell)
+
+
+@pytest.mark.parametrize("unit", [" mg/dL", "°C", " °F", "kg", " m²", " kg/m2", "µg/l"])
+def test_numbers_that_share_one_unit_are_numbers(unit):
+    assert predicted([f"36.5{unit}", f"120{unit}"], f"-7.5{unit}", "8") == [-7.5, 8]
+
+
+def test_codes_that_end_in_a_letter_are_categories():
+    for cells in [f"{row}{seat}" for row in range(1, 41) for seat in "ABCD"], ["1st", "2nd", "3rd"], ["-ve", "+ve"]:
+        assert trained(cells)["a"].to_pylist() == cells * 2
+
+
+def test_a_point_in_one_column_does_not_settle_a_new_point_among_whole_numbers():
+    rows = read_rows({"train": pa.table({"a": ["950", "87000"], "b": ["1.5", "2"], "label": ["x", "y"]})})
+    with pytest.raises(InputError, match=r"'87\.000' for 'a'"):
+        new_cells([{"a": "87.000", "b": "2"}], column_kinds(read_cells(rows, ["a", "b"])), {})
+
+
+@pytest.mark.parametrize("header", ["people;label", "label;age"])
+def test_a_point_before_three_digits_is_in_doubt_between_semicolons(header, tmp_path):
+    lines = [header, *(f"{size}.{size + 100};{size % 2}" for size in range(1, 30))]
+    (tmp_path / "a.csv").write_text("\n".join(lines))
+    with pytest.raises(InputError, match="between thousands"):
+        table(str(tmp_path / "a.csv"), tmp_path)
+    (tmp_path / "a.csv").write_text("\n".join(lines).replace(";", ","))
+    corpus = table(str(tmp_path / "a.csv"), tmp_path, kept_columns=list({"people", "age"} & set(header.split(";"))))
+    assert 1.101 in [corpus.labels[0], corpus.cells[0][0].as_py()]
+
+
+def test_an_audits_own_decimal_points_do_not_change_the_reading():
+    source = {"a": ["12.500", "950"], "b": ["0,5", "2"], "label": ["x", "y"], "probability_wrong": ["0.25", "0.5"]}
+    assert read_cells(read_rows({"train": pa.table(source)}), ["a"])["a"].to_pylist() == [12_500, 950]
+
+
+def test_a_dataframes_other_columns_may_hold_anything():
+    kinds = column_kinds(trained(["1.5", "2"]))
+    others = {"photo": [b"\xff", b""], "mixed": pd.Categorical([1, "x"]), "wave": [1j, 2j]}
+    for cells in [0.5, 3], pd.Categorical([0.5, 3]), pd.arrays.SparseArray([0.5, 3]):
+        assert new_cells(pd.DataFrame({**others, "A ": cells}), kinds, {})[0].to_pylist() == [0.5, 3]
+    for cells in others.values():
+        with pytest.raises(InputError):
+            new_cells(pd.DataFrame({"a": cells}), kinds, {})
+
+
+def test_an_export_says_that_its_codes_will_read_as_numbers(tmp_path, capsys):
+    write_csv(pd.DataFrame({"ward": ["7", None, "12"], "town": list("abc")}, dtype="category"), tmp_path / "out.csv")
+    assert "'ward' as codes" in capsys.readouterr().out
 
 
 def test_a_number_in_json_is_not_taken_for_thousands(tmp_path):

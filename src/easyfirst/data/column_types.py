@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from easyfirst.data.cells import CategoryReading, Reading, as_numbers, field_of
 from easyfirst.data.columns import find_column, origin
 from easyfirst.data.dates import DateReading, HourReading, date_reading, holds_times, zones_of
+from easyfirst.data.giveaways import exported_columns
 from easyfirst.data.numerals import (
     NumberReading,
     are_slips,
@@ -30,7 +31,7 @@ def read_cells(rows: SourceRows, names: Sequence[str], categorical: Collection[s
     A column of dates whose times vary gives a second column, NAME (hour).
     """
     source = rows.splits["train"]
-    marks = decimal_marks(rows.splits.values())
+    marks = decimal_marks(own.drop_columns(exported_columns(own.column_names)) for own in rows.splits.values())
     fields, columns = [], []
     for name in names:
         parts = [own[find_column(own, name, SAME_COLUMNS)] for own in rows.splits.values()]

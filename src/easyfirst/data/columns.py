@@ -12,7 +12,7 @@ from easyfirst.messages import InputError
 
 UNNAMED = ("", "Unnamed: 0", "__index_level_0__")  # What pandas calls its index in a file
 TEXT = pa.large_string()
-ORIGIN = b"easyfirst.origin"
+ORIGIN, SEPARATOR = b"easyfirst.origin", b"easyfirst.separator"
 
 
 def with_origin(table: pa.Table, name: str | Path) -> pa.Table:
@@ -22,6 +22,11 @@ def with_origin(table: pa.Table, name: str | Path) -> pa.Table:
 
 def origin(table: pa.Table) -> str:
     return (table.schema.metadata or {}).get(ORIGIN, b"the data").decode(errors="replace")
+
+
+def separator_of(table: pa.Table) -> str:
+    """What divided the cells in the table's file, if that was CSV or the like."""
+    return (table.schema.metadata or {}).get(SEPARATOR, b"").decode()
 
 
 def with_header(

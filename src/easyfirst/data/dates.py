@@ -16,12 +16,13 @@ from easyfirst.messages import InputError
 
 MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 DAY = rf"\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|(?:\d\d?[ /-]{MONTH},?|{MONTH}[ /-]\d\d?,?)[ /-](?:\d\d|\d{{4}})"
+WHOLE_MONTH = rf"(?:19|20)\d\d-(?:0[1-9]|1[0-2])|{MONTH}[ -]\d{{4}}"  # 2024-03 or March 2024
 TIME = r"(?P<hour>[01]?\d|2[0-3])(?:[:.](?P<minute>[0-5]\d))?(?:[:.](?P<second>[0-5]\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
 ZONE = r"(?:utc|gmt|z)?(?:(?P<sign>[+-])(?P<zone_hour>\d\d?):?(?P<zone_minute>\d\d)?)?|[a-z]{3,4}"
-MOMENT = rf"(?i)^(?P<day>{DAY})(?:(?:t|,? +){TIME} ?(?P<zone>{ZONE}))?$"
+MOMENT = rf"(?i)^(?P<day>{DAY}|{WHOLE_MONTH})(?:(?:t|,? +){TIME} ?(?P<zone>{ZONE}))?$"
 CLOCK = r"(?i)^\d\d?(:\d\d|\s?[ap]m)"
 
-PLAIN_FORMATS = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%d %b %y", "%b %d %y")  # Each has only one meaning.
+PLAIN_FORMATS = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%d %b %y", "%b %d %y", "%Y %m", "%b %Y")  # One meaning each
 ORDERS = {"day": ("%d %m %Y", "%d %m %y"), "month": ("%m %d %Y", "%m %d %y")}
 YEAR = pd.Timedelta(days=365.2425)
 DOUBTFUL_YEARS = r"\d\d? \w+ ([45]\d|6[0-8])|\w{3} \d+ ([45]\d|6[0-8])"  # 55 may be 1955 or 2055.

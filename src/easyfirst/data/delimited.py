@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from easyfirst.data.columns import with_header
+from easyfirst.data.columns import SEPARATOR, with_header
 from easyfirst.data.exports import restored
 from easyfirst.messages import InputError, counted, say
 
@@ -75,7 +75,8 @@ def _table(file: Path, text: TextIO, quotes: bool, names: Sequence[str] | None, 
     if not is_row.all():
         columns = [column.filter(is_row) for column in columns]
     first_row = [column[0].as_py() for column in columns]
-    return with_header(file, first_row, names, lambda first: [column[first:] for column in columns])
+    table = with_header(file, first_row, names, lambda first: [column[first:] for column in columns])
+    return table.replace_schema_metadata({SEPARATOR: separator})
 
 
 def _rows(file: Path, lines: Iterator[str], separator: str, quotes: bool, blank_lines: bool) -> Iterator[list[str]]:

@@ -9,7 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from easyfirst.messages import InputError
+from easyfirst.data.columns import examples
+from easyfirst.messages import InputError, say
 from easyfirst.outputs import write_file
 
 FORMULA = r"'*[ \t\r\n]*[=+\-@]"  # With any apostrophes of the text's own, so that ours can be told from them
@@ -55,6 +56,9 @@ def check_csv_name(file: Path) -> None:
 def write_csv(frame: pd.DataFrame, file: Path, inputs: Sequence[Path] = ()) -> Path:
     """Write a table through `write_file`, with its texts and column names defused. Returns where it is."""
     check_csv_name(file)
+    categories = frame.select_dtypes("category").items()
+    if codes := [str(name) for name, cells in categories if cells.astype("string").str.isdecimal().all()]:
+        say(f"CSV cannot mark {examples(codes)} as codes. To read {file.name}, name them in data.categorical_columns.")
     safe = frame.copy()
     texts = [defused(pd.Series(frame.columns))]
     for name in frame.select_dtypes(exclude=["number", "bool"]):

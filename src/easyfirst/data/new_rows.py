@@ -12,7 +12,16 @@ import pandas as pd
 import pyarrow as pa
 
 from easyfirst.data.cells import CATEGORIES, CategoryReading, Reading, as_numbers, reading_from
-from easyfirst.data.columns import TEXT, column_list, find_column, is_plain, origin, strings, with_origin
+from easyfirst.data.columns import (
+    TEXT,
+    column_list,
+    find_column,
+    is_plain,
+    matching_columns,
+    origin,
+    strings,
+    with_origin,
+)
 from easyfirst.data.dates import HourReading, date_reading, zones_of
 from easyfirst.data.numerals import NumberReading, Numbers, decimal_marks, is_numeric, number_reading
 from easyfirst.data.stray_rows import refuse_named_totals
@@ -34,10 +43,10 @@ def new_texts(inputs: Any, count: int, settings: Mapping[str, Any]) -> list[pa.C
     [['a', 'c'], ['b', 'd']]
     """
     if isinstance(inputs, Path | pd.DataFrame):
-        table = _table(inputs, settings)
         names = column_list(settings.get("text_column"), "text_column") or ["text", "second"][:count]
         if len(names) != count:
             raise InputError(f"This model reads {count} texts a row, but text_column names {len(names)} columns.")
+        table = _table(inputs, names, settings)
         columns = [table[find_column(table, name, AS_IN_TRAINING)] for name in names]
     else:
         given = [inputs] if isinstance(inputs, str) else list(inputs)
@@ -58,16 +67,16 @@ def new_cells(inputs: Any, kinds: Sequence[Sequence[Any]], settings: Mapping[str
         raise InputError(
             "This model finds its columns by name. Give it a DataFrame, a list of dicts or a table's path."
         )
-    table = _table(inputs, settings)
+    used = [name if isinstance(described, str) else described["column"] for name, described in kinds]
+    table = _table(inputs, used, settings)
     if not isinstance(inputs, pd.DataFrame):
         refuse_named_totals(table)
     columns = []
-    for name, described in kinds:
+    for name, (_, described) in zip(used, kinds, strict=True):
+        found = find_column(table, name, AS_IN_TRAINING)
         if isinstance(described, str):
-            found = find_column(table, name, AS_IN_TRAINING)
             reading = _reading_of_new_rows(table, found, described)
         else:
-            found = find_column(table, described["column"], AS_IN_TRAINING)
             reading = reading_from(described)
         columns.append(pa.chunked_array([_cells(inputs, table, found, reading)]))
     return columns
@@ -119,10 +128,15 @@ def _numbers(inputs: str | Path | pd.DataFrame, table: pa.Table, name: str, read
     )
 
 
-def _table(source: str | Path | pd.DataFrame, settings: Mapping[str, Any]) -> pa.Table:
+def _table(source: str | Path | pd.DataFrame, used: Sequence[str], settings: Mapping[str, Any]) -> pa.Table:
+    """A DataFrame's columns that are not `used` may hold anything, so they are left blank."""
     if isinstance(source, pd.DataFrame):
-        columns = [_column(cells) for _, cells in source.items()]
-        table = with_origin(pa.table(columns, names=[str(name) for name in source.columns]), "the DataFrame")
+        table = pa.table([pa.nulls(len(source))] * source.shape[1], names=[str(name) for name in source.columns])
+        wanted = {column for name in used for column in matching_columns(table, name)}
+        for place, name in enumerate(table.column_names):
+            if name in wanted:
+                table = table.set_column(place, name, _column(source.iloc[:, place]))
+        table = with_origin(table, "the DataFrame")
     else:
         options = {name: settings[name] for name in ("encoding", "quotes", "names") if name in settings}
         table = read_table(Path(source).expanduser(), blank_lines=True, **options)
@@ -133,4 +147,9 @@ def _table(source: str | Path | pd.DataFrame, settings: Mapping[str, Any]) -> pa
 
 def _column(cells: pd.Series) -> pa.ChunkedArray:
     """Python objects, which may be of several types, become text."""
-    return pa.chunked_array([pa.array(cells.astype("string") if cells.dtype == object else cells, from_pandas=True)])
+    try:
+        if cells.dtype == object or isinstance(cells.dtype, pd.CategoricalDtype | pd.SparseDtype):
+            cells = cells.astype(object).astype("string")
+        return pa.chunked_array([pa.array(cells, from_pandas=True)])
+    except (pa.ArrowException, UnicodeError) as error:
+        raise InputError(f"Cannot read the inputs ({error}). Give each cell as a text, a number or a date.") from error

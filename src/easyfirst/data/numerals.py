@@ -12,13 +12,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from easyfirst.data.columns import TEXT, holds_text
+from easyfirst.data.columns import TEXT, holds_text, separator_of
 from easyfirst.messages import InputError
 
 GAP = r"(?i)|na|n/a|n\.a\.|nan|nat|<na>|null|none|missing|[?.–—-]|--|\\n|[+-]?inf(inity)?|#.+[!?]|#n/a"
 PLAIN = r"-?\d+(\.\d+)?([eE][+-]?\d+)?"  # As a program writes a number
 TWO_WAYS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"  # 1,234 and 1.234
-UNIT = r"[A-Z]{0,3}\p{Sc}|%|^[A-Z]{3}\pZ|\pZ\pL+$"  # $12, 12%, USD 12 or 12 kg
+MEASURE = r"(?:°\pL?|\pL+[²³]?(?:/\pL+[²³23]?)?)"  # kg, °C, m² or mg/dL
+UNIT = rf"[A-Z]{{0,3}}\p{{Sc}}|%|^[A-Z]{{3}}\pZ|\pZ{MEASURE}$"  # $12, 12%, USD 12 or 12 kg
 SCALE = r"(?i)%|(\W|[A-Z]{3})?(k|m|mm|mn|mio|b|bn|thousand|million|billion|lakh|crore)"  # Units that multiply
 FEW_NUMBERS = 10  # With no more distinct numbers than this, a word beside them, such as 3+, makes them categories.
 
@@ -41,7 +42,7 @@ class NumberReading:
     """How a column's numbers are written.
 
     Attributes:
-        decimal_mark: A point or a comma. It is empty where the table shows neither.
+        decimal_mark: A point or a comma. Where it is empty, 1.5 is read, but 1.500 is in doubt.
         thousands: Whether the other mark was seen between thousands.
         unit: Such as "kg", "$" or "%".
 
@@ -98,9 +99,10 @@ def number_reading(parts: Sequence[pa.ChunkedArray], shown: set[str], where: str
     NumberReading(decimal_mark=',', thousands=True, unit='€')
     """
     if all(is_numeric(part) for part in parts):
-        return NumberReading(".")
+        has_fractions = any((NumberReading().read(part).values % 1 > 0).any() for part in parts)
+        return NumberReading("." if has_fractions else "")
     column = as_text([part for part in parts if not is_numeric(part)])
-    tables_mark = next(iter(shown)) if len(shown) == 1 else ""
+    tables_mark = "," if shown == {","} else ""  # For whole numbers
     if _all_match(column, r"-?\d+"):
         return NumberReading(tables_mark)
     if _all_match(column, PLAIN) and not _all_match(column, rf"-?\d+|{TWO_WAYS}"):  # The usual case, quickly
@@ -121,21 +123,26 @@ def number_reading(parts: Sequence[pa.ChunkedArray], shown: set[str], where: str
 
 
 def decimal_marks(tables: Iterable[pa.Table]) -> set[str]:
-    """The decimal marks that the tables' first rows show beyond doubt."""
-    shown = set()
-    for column in (column for table in tables for column in table[:1000].columns):
-        if holds_text(column) and _all_match(column, ".{0,60}") and not _all_match(column, "[^.,]*"):
-            bare = _bare(distinct_cells(column)[0])
-            fitting = [mark for mark in ".," if _all_match(bare, _pattern(mark))]
-            if len(fitting) == 1:
-                shown.add(fitting[0])
-    return shown
+    """The decimal marks that the tables' first rows show beyond doubt.
+
+    If they show none, semicolons between the cells put both in question, since such files often have decimal commas.
+    """
+    shown, separators = set(), set()
+    for table in tables:
+        separators.add(separator_of(table))
+        for column in table[:1000].columns:
+            if holds_text(column) and _all_match(column, ".{0,60}") and not _all_match(column, "[^.,]*"):
+                bare = _bare(distinct_cells(column)[0])
+                fitting = [mark for mark in ".," if _all_match(bare, _pattern(mark))]
+                if len(fitting) == 1:
+                    shown.add(fitting[0])
+    return {".", ","} if not shown and ";" in separators else shown
 
 
 def are_slips(misfits: pa.ChunkedArray, values: np.ndarray) -> bool:
     """Whether the cells that do not fit are of so few kinds that the column must be one of numbers."""
     cells, _ = distinct_cells(misfits)
-    units = _units(cells, _bare(cells))
+    units = np.where(_mask(cells, r"\d+\pL+"), "", _units(cells, _bare(cells)))  # Seat 12B is in no unit.
     kinds = len(set(units) - {""}) + np.sum(units == "")  # All the numbers in one other unit are one kind.
     return bool(len(pd.unique(values[~np.isnan(values)])) > max(FEW_NUMBERS, 5 * kinds))
 
@@ -189,7 +196,7 @@ def _pattern(decimal_mark: str) -> str:
 
 def _bare(cells: pa.Array) -> pa.Array:
     """Without units, and with a plain minus sign."""
-    cells = pc.replace_substring_regex(cells, r"(\p{Sc}.*\d)([A-Za-z]+)$", r"\1 \2")  # $1.2M
+    cells = pc.replace_substring_regex(cells, rf"(\d)({MEASURE})$", r"\1 \2")  # $1.2M and 70kg
     cells = pc.utf8_trim_whitespace(pc.replace_substring_regex(cells, UNIT, ""))
     cells = pc.replace_substring_regex(cells, r"^[−–-]$", "0")  # Accountants write $- for zero.
     cells = pc.replace_substring_regex(cells, r"[\pZ'’](\d{3})", r"\1")  # 1 234 and 1'234
