@@ -1,6 +1,7 @@
 """Labels that nothing predicts score at chance, under copies, groups, identifiers and any order of rows.
 
 A decision tree stands in for the model. It remembers every training row, so it uses any leak that the splits leave.
+Where the rows cannot tell a leak from a real feature, a note must name the column, and its advice must work.
 """
 
 import re
@@ -106,6 +107,15 @@ def numbered(name, numbers, copies=1):
     return draw
 
 
+def stamped(name, stamps):
+    """Each row is there three times, and each copy has a value of its own."""
+    return lambda rng, kind: pd.concat([records(rng, kind, ROWS // 3)] * 3).assign(**{name: stamps(rng)})
+
+
+def moments(step):
+    return lambda rng: pd.date_range("2021-05-01", periods=ROWS, freq=step)
+
+
 def sparse(rng):
     return np.sort(rng.choice(10**7, ROWS, replace=False))
 
@@ -126,10 +136,8 @@ ANY_ORDER = {
     "one text of a pair decides": (one_text_decides, "pairs"),
     "patient_id": (visits("patient_id"), "fine"),
     "scanID": (visits("scanID", lambda person: 977 * person), "fine"),
-    "an odd name": (visits("fall"), "fine"),
-    "an odd name, with text": (visits("who", lambda person: f"P-{person}"), "fine"),
-    "an odd name, numbered by class": (visits("fall", lambda person: 500 + 7 * person, sort=True), "fine"),
-    "no name": (unrecorded_people, "fine"),
+    "numbered subjects": (visits("Subject #", lambda person: f"S{person}"), "fine"),
+    "copies with their own tickets": (stamped("ticket", lambda rng: rng.permutation(sparse(rng))), "fine"),
     "authors of texts": (visits("author", lambda person: f"writer {person}"), "texts"),
     "users of pairs": (visits("user_id"), "pairs"),
     "a counter": (numbered("lfd", lambda rng: 1000 + np.arange(ROWS)), "fine"),
@@ -145,17 +153,27 @@ AS_WRITTEN = {
     "a falling key": (numbered("ref", lambda rng: sparse(rng)[::-1]), "fine"),
     "a key that grows ever faster": (numbered("ref", lambda rng: np.arange(ROWS) ** 3), "fine"),
     "a falling key in copied rows": (numbered("ref", lambda rng: sparse(rng)[::-1], copies=2), "fine"),
-    "a number for each five rows": (numbered("lot", lambda rng: np.arange(ROWS) // 5), "fine"),
+}
+GROUP, IGNORE = "group_column", "ignored_columns"
+IN_DOUBT = {
+    "an odd name": (visits("fall"), "fall", GROUP),
+    "an odd name, with text": (visits("who", lambda person: f"P-{person}"), "who", GROUP),
+    "an odd name, numbered by class": (visits("fall", lambda person: 500 + 7 * person, sort=True), "fall", GROUP),
+    "no name": (unrecorded_people, "height", GROUP),
+    "a number for each five rows": (numbered("lot", lambda rng: np.arange(ROWS) // 5), "lot", IGNORE),
+    "entered day by day": (numbered("entered", moments("D")), "entered", IGNORE),
+    "entered second by second": (numbered("entered", moments("s")), "entered", IGNORE),
+    "copies with their own times": (stamped("saved", moments("min")), "saved", IGNORE),
 }
 CASES = ANY_ORDER | AS_WRITTEN
 
 
-def split(frame, folder):
+def split(frame, folder, **options):
     frame.to_csv(folder / "rows.csv", index=False)
     if "text" in frame:
         corpus = texts(str(folder / "rows.csv"), folder, [name for name in ("text", "reply") if name in frame])
     else:
-        corpus = table(str(folder / "rows.csv"), folder)
+        corpus = table(str(folder / "rows.csv"), folder, **options)
     return Data.split(corpus, 0, 0.4)
 
 
@@ -184,6 +202,18 @@ def test_coin_flips_score_at_chance(case, tmp_path):
             frame = frame.sort_values("label") if order == "by label" else frame
         data = split(frame[::-1] if order == "backwards" else frame, tmp_path)
         assert len(data.test) > 0.3 * len(frame)
+        scores.append(remembered(data, data.train, data.test))
+    assert np.mean(scores) == pytest.approx(0.5, abs=0.08) and max(scores) < 0.7
+
+
+@pytest.mark.parametrize("case", IN_DOUBT)
+def test_a_column_that_may_be_a_leak_is_named_with_advice_that_works(case, tmp_path):
+    draw, name, setting = IN_DOUBT[case]
+    scores = []
+    for seed in range(3):
+        frame = draw(np.random.default_rng(seed), "fine")
+        assert any(repr(name) in note for note in split(frame, tmp_path).notes if f"data.{setting}" in note)
+        data = split(frame, tmp_path, **{setting: name})
         scores.append(remembered(data, data.train, data.test))
     assert np.mean(scores) == pytest.approx(0.5, abs=0.08) and max(scores) < 0.7
 

@@ -81,6 +81,85 @@ def test_a_measurement_that_decides_the_label_is_kept_and_named(read):
     assert "tells the classes apart by itself: 'age'" in corpus.notes[0]
 
 
+@pytest.mark.parametrize("task", ["regression", "classification"])
+@pytest.mark.parametrize("written", [lambda kind: f"kind {kind}", lambda kind: kind + 1], ids=["words", "numbers"])
+def test_a_category_that_sets_the_label_is_learned_from_and_named(written, task, read):
+    rng = np.random.default_rng(0)
+    kinds = rng.integers(0, 50, 800)
+    label = rng.lognormal(9, 1, 50)[kinds] * rng.lognormal(0, 0.1, 800) if task == "regression" else kinds % 4
+    frame = pd.DataFrame({"model": list(map(written, kinds)), "wear": rng.normal(size=800), "label": label})
+    corpus = read(frame.assign(split=["train"] * 600 + ["test"] * 200), task=task)
+    assert corpus.cells.column_names == ["model", "wear"] and len(Data.split(corpus, 0.1, 0.2).test) == 200
+    assert len(corpus.notes) == 1 and "'model'" in corpus.notes[0] and "data.group_column" in corpus.notes[0]
+
+
+def test_a_district_whose_houses_are_alike_is_learned_from(read):
+    rng = np.random.default_rng(0)
+    district = rng.integers(0, 50, 800)
+    alike = rng.normal(size=(50, 4))[district] + rng.normal(0, [0.02, 0.02, 0.1, 0.5], (800, 4))
+    frame = pd.DataFrame(alike, columns=["north", "east", "built", "label"]).assign(
+        district=[f"d{n}" for n in district]
+    )
+    assert_untouched(read(frame), frame)
+
+
+@pytest.mark.parametrize("name", ["subject", "Subject name"])
+def test_a_subject_in_words_is_no_person(name, read):
+    rng = np.random.default_rng(0)
+    lessons = [f"{level} {topic}" for level in ("basic", "middle", "higher") for topic in "abcdefgh"]
+    frame = pd.DataFrame({name: rng.choice(lessons, 300), "hours": rng.normal(size=300), "label": [0, 1] * 150})
+    assert_untouched(read(frame), frame)
+
+
+@pytest.mark.parametrize("count", [5, 18])
+def test_a_few_numbered_subjects_are_people(count, read):
+    frame = pd.DataFrame(
+        {"subject": np.arange(180) % count + 1, "pulse": np.arange(180) / 7, "label": [0, 0, 1, 1] * 45}
+    )
+    assert len(set(read(frame).groups)) == count
+
+
+@pytest.mark.parametrize("items", [4, 5, 6])
+@pytest.mark.parametrize("is_total", [False, True])
+def test_respondents_who_answer_alike_are_still_scored(items, is_total, read):
+    rng = np.random.default_rng(0)
+    mood = rng.normal(size=2000)
+    frame = pd.DataFrame({f"q{item}": (rng.normal(mood, 0.7) + 3).round().clip(1, 5) for item in range(items)})
+    frame["label"] = frame.sum(axis=1) > 3 * items if is_total else rng.normal(mood, 0.5) > 0
+    corpus = read(frame.assign(split=["train"] * 1500 + ["test"] * 500))
+    assert_untouched(corpus, frame)
+    assert len(Data.split(corpus, 0.1, 0.2).test) > 0.85 * 500
+
+
+@pytest.mark.parametrize("strength", [1, 2, 4])
+def test_oversampling_is_found_beside_a_real_effect(strength, read):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"age": rng.integers(20, 70, 600), "weight": rng.normal(75, 9, 600).round()})
+    frame["label"] = decided(rng, strength * (frame["age"] - 55) / 15 - 2)
+    frame = pd.concat([frame, frame[frame["label"] == "yes"].sample(400, replace=True, random_state=rng)])
+    data = Data.split(read(frame), 0, 0.2)
+    assert not set(frame.index[data.train]) & set(frame.index[data.test])
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("mileage", np.sort(np.random.default_rng(0).choice(150_000, 300, replace=False))),
+        ("area", np.sort(np.random.default_rng(0).lognormal(7, 0.3, 60).round())),
+        ("Year", np.arange(1920, 2020)),
+        ("day", np.arange(1, 301)),
+        ("month", pd.period_range("1995-01", periods=200, freq="M")),
+        ("month", pd.period_range("1995-01", periods=200, freq="M").strftime("%B %Y")),
+        ("national_rank", np.arange(1, 101)),
+    ],
+)
+def test_a_measurement_or_a_time_that_the_file_is_sorted_by_is_kept(name, values, read):
+    frame = pd.DataFrame({name: values, "label": np.random.default_rng(0).normal(np.arange(len(values)), 20)})
+    corpus = read(frame)
+    assert_untouched(corpus, frame)
+    assert corpus.cells_of(np.arange(len(frame)))[name].astype(float).is_monotonic_increasing
+
+
 @pytest.fixture
 def stays():
     rng = np.random.default_rng(0)
@@ -102,6 +181,15 @@ def test_a_supplied_test_split_of_known_patients_is_refused_with_a_way_out(stays
     with pytest.raises(InputError, match=r"share a group.*data\.group_column=false"):
         Data.split(read(later), 0, 0.2)
     assert len(Data.split(read(later, group_column=False), 0, 0.2).test) == 50
+
+
+@pytest.mark.parametrize("name", ["store_id", "customer_id"])
+def test_a_supplied_split_by_date_is_scored_whole_with_a_note(name, stays, read):
+    later = stays.assign(label=stays["patient_id"] % 2, split=["train", "train", "train", "test"] * 50)
+    data = Data.split(read(later.rename(columns={"patient_id": name})), 0, 0.2)
+    assert len(data.test) == 50 and f"Your splits share the values of {name!r}" in data.notes[-1]
+    others = later.assign(split=["train"] * 150 + ["test"] * 50).rename(columns={"patient_id": name})
+    assert len(Data.split(read(others), 0, 0.2).test) == 48
 
 
 def test_identifiers_that_are_no_groups(stays, read):
@@ -130,13 +218,22 @@ AUDIT = "index label suggested_label alternative_label probability_wrong flagged
         (AUDIT, "source_flagged difficulty prediction"),
         (f"{AUDIT} source_index source_suggested_label source_probability_wrong source_flagged", "x"),
         (f"{AUDIT} source_index difficulty", "x"),
-        ("index difficulty clean_label difficulty_seed_1", "label flagged"),
         ("index prediction probability_yes probability_no", "label x"),
         ("", "label difficulty flagged prediction probability_rain"),
+        ("", "index question difficulty label"),
+        (AUDIT, "difficulty source_flagged source_index"),
     ],
 )
 def test_only_the_columns_that_our_exports_add_are_taken_for_ours(ours, theirs):
     assert exported_columns([*ours.split(), *theirs.split()]) == ours.split()
+
+
+def test_the_columns_of_a_score_are_left_out_with_a_way_back(stays, read):
+    added = {"index": np.arange(200), "label": stays["label"], "difficulty": -stays["pulse"], "difficulty_seed_1": 0}
+    frame = pd.DataFrame({**added, "clean_label": 1, "pulse": stays["pulse"], "flagged": [0, 0, 1, 1] * 50})
+    corpus = read(frame)
+    assert corpus.cells.column_names == ["pulse", "flagged"] and "data.kept_columns" in corpus.notes[0]
+    assert "difficulty" in read(frame, kept_columns=["difficulty"]).cells.column_names
 
 
 def test_a_dataframe_is_screened_as_a_file_is(stays, read):
@@ -144,5 +241,6 @@ def test_a_dataframe_is_screened_as_a_file_is(stays, read):
     rows = pa.table({"split": np.zeros(200, np.uint8), "index": np.arange(200), "label": frame["label"]})
     cells = pa.Table.from_pandas(frame.drop(columns="label").astype(float))
     given, from_file = screened_frame(Corpus(rows, ["0", "1"], cells=cells)), read(frame)
-    assert given.cells.column_names == ["pulse"] and given.notes == from_file.notes
+    assert given.cells.column_names == ["pulse"] and "data." not in " ".join(given.notes)
+    assert [note.split(". ")[0] for note in given.notes] == [note.split(". ")[0] for note in from_file.notes]
     assert given.together.tolist() == from_file.together.tolist()

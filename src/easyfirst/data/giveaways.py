@@ -15,27 +15,28 @@ from easyfirst.data.row_copies import label_codes
 ENOUGH_ROWS = 20  # With fewer, chance alone makes a column look like either.
 FEW_VALUES = 20  # A column called type_id, with no more values than this, holds categories.
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_])|[a-z](Id|ID)$")
-ROW_NAME = re.compile(r"(?i)(^|[\W_])(index|idx|key|no|nr|number|row|code)\.?$")  # But a price index is an amount.
+ROW_NAME = re.compile(r"(?i)(^|[\W_])(index|idx|key|no|nr|number|row|code|ticket)\.?$")  # Only if all are distinct
+SCALE_NAME = re.compile(r"(?i)(^|[\W_])(year|month|week|day|hour|time|age|rank)s?([\W_]|$)")  # These count up too.
 AUDIT_COLUMNS = {"suggested_label", "alternative_label", "probability_wrong", "review_order"}
 
 
 def exported_columns(names: Sequence[str]) -> list[str]:
     """Those of a file's columns that `audit`, `score` or `predict` added. They were worked out from the labels.
 
-    A plain name, such as `difficulty`, counts only beside the other columns of its export.
+    A plain name, such as `difficulty`, counts only where it stands as its export has it.
 
-    >>> exported_columns(["index", "label", "difficulty", "slope"]), exported_columns(["label", "difficulty"])
+    >>> exported_columns(["index", "label", "difficulty", "slope"]), exported_columns(["difficulty", "index", "label"])
     (['index', 'difficulty'], [])
     """
-    present, added, index = set(names), [], "index"
-    if AUDIT_COLUMNS & present:
+    header, added, index, label = f",{','.join(names)},", [], "index", "label,"
+    if AUDIT_COLUMNS & set(names):
         # An audit puts source_ before any column that it finds under one of its own names, such as an earlier audit's.
-        prefix = "(source_)*" if "source_probability_wrong" in present else ""
+        prefix = "(source_)*" if "source_probability_wrong" in names else ""
         added += [prefix + name for name in (*AUDIT_COLUMNS, "index", "label", "flagged", "clean_label")]
-        index = "source_index"
-    if {index, "label", "difficulty"} <= present:
+        index, label = "source_index", ""
+    if f",{index},{label}difficulty," in header:
         added += [index, "clean_label", r"difficulty(_seed_\d+)?"]
-    if {index, "prediction"} <= present:
+    if f",{index},prediction," in header:
         added += [index, "prediction", "probability_.+"]
     return [name for name in names if any(re.fullmatch(pattern, name) for pattern in added)]
 
@@ -48,34 +49,22 @@ def is_identifier(name: str, values: np.ndarray, is_category: bool, labels: np.n
     distinct = len(pd.unique(filled))
     if ID_NAME.search(name.strip()) or name.strip() in UNNAMED:
         return distinct > min(FEW_VALUES, len(filled) / 2)
-    if len(filled) < ENOUGH_ROWS:
+    if len(filled) < ENOUGH_ROWS or distinct < 0.95 * len(filled):
         return False
+    if is_category:
+        return True
+    if SCALE_NAME.search(name):
+        return False
+    counts_rows = np.ptp(filled) < 2 * distinct
     steps = np.diff(filled)
     is_sorted = max(np.mean(steps >= 0), np.mean(steps <= 0)) >= 0.98
-    if distinct < 0.95 * len(filled):
-        is_numbering = not is_category and filled.min() in (0, 1) and np.ptp(filled) == distinct - 1
-        return bool(is_numbering and is_sorted and orders_classes(values, labels))
-    if is_category or ROW_NAME.search(name.strip()) or counts_up(filled):
-        return True
-    # A file may be sorted by a measurement too, but measurements crowd around their usual values.
-    return bool(is_sorted and (_evenly_spread(filled) or orders_classes(values, labels)))
-
-
-def counts_up(values: np.ndarray) -> bool:
-    """Whether these are whole numbers that leave few out, as a counter's are."""
-    distinct = pd.unique(values[~np.isnan(values)])
-    return bool((distinct == distinct.round()).all() and np.ptp(distinct) < 2 * len(distinct))
-
-
-def _evenly_spread(values: np.ndarray) -> bool:
-    shares = (np.sort(values) - values.min()) / np.ptp(values)
-    return bool(np.abs(shares - np.linspace(0, 1, len(values))).max() < max(0.08, 2 / np.sqrt(len(values))))
+    return bool(ROW_NAME.search(name.strip()) or counts_rows or (is_sorted and orders_classes(values, labels)))
 
 
 def orders_classes(values: np.ndarray, labels: np.ndarray) -> bool:
-    """Whether the classes lie in a few unbroken runs, once the rows are sorted by a column of many whole numbers."""
+    """Whether the classes lie in a few unbroken runs, once the rows are sorted by a column of many numbers."""
     filled = np.flatnonzero(~np.isnan(values))
-    if labels.dtype.kind == "f" or (values[filled] % 1).any() or len(pd.unique(values[filled])) <= FEW_VALUES:
+    if labels.dtype.kind == "f" or len(pd.unique(values[filled])) <= FEW_VALUES:
         return False
     shuffled = np.random.default_rng(0).permutation(filled)  # The file's order must not break the ties.
     classes = label_codes(labels)[shuffled]

@@ -70,7 +70,8 @@ def _too_many_twins(hashes: np.ndarray, twins_by_chance: np.ndarray) -> bool:
 def _twins_share_labels(columns: list[np.ndarray], labels: np.ndarray) -> bool:
     """Whether equal rows agree on the label more often than rows that differ in one column, whichever that is.
 
-    Copies do. Rows that are equal by nature agree about as often as those that differ in the least telling column.
+    Copies do. So do the answers to a survey, a little. So unless one class has nearly all the twins, as after
+    oversampling, that column must seem to tell more of the label than all the other columns together.
     """
 
     def hashed(codes: np.ndarray, place: int) -> np.ndarray:
@@ -84,15 +85,25 @@ def _twins_share_labels(columns: list[np.ndarray], labels: np.ndarray) -> bool:
     if not pairs:
         return False
     usual = 1 - _equal_pairs(labels) / (len(labels) * (len(labels) - 1) / 2)  # How often any two rows disagree
+    is_oversampled = _is_oversampled(rows, labels)
     for place, codes in enumerate(columns):
         others = rows - hashed(codes, place)
         near = _equal_pairs(others) - pairs
         near_agreeing = _equal_pairs(others + label_hashes) - agreeing
         # Ten usual pairs are added, so that a few pairs that agree by luck decide nothing.
         near_disagree = (near - near_agreeing + 10 * usual) / (near + 10)
-        if near_disagree <= 1 - agreeing / pairs + 0.05 * usual:
+        told_by_others = 0 if is_oversampled else max(usual - near_disagree, 0)
+        if near_disagree - (1 - agreeing / pairs) <= told_by_others + 0.05 * usual:
             return False
     return True
+
+
+def _is_oversampled(rows: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether the class with the most distinct rows has few twins, and another has twice as many rows for each."""
+    classes = pd.Series(rows).groupby(labels).agg(["size", "nunique"])
+    copies = classes["size"] / classes["nunique"]
+    usual = copies[classes["nunique"].idxmax()]
+    return bool(usual < 1.5 and copies.max() > 2 * usual)
 
 
 def _equal_pairs(keys: np.ndarray) -> float:

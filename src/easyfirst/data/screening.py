@@ -7,68 +7,59 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from easyfirst.data.cells import is_category, values_of
+from easyfirst.data.cells import is_category, source_column, values_of
 from easyfirst.data.columns import examples
 from easyfirst.data.corpus import TRAIN, Corpus
-from easyfirst.data.found_groups import marks_groups, named_groups, with_groups
-from easyfirst.data.giveaways import (
-    copies_label,
-    counts_up,
-    exported_columns,
-    is_identifier,
-    marks_a_class,
-    orders_classes,
-)
+from easyfirst.data.fixes import IN_PYTHON, IN_SETTINGS, Fixes
+from easyfirst.data.found_groups import named_groups, sets_the_label, with_groups
+from easyfirst.data.giveaways import copies_label, exported_columns, is_identifier, marks_a_class, orders_classes
 from easyfirst.data.row_copies import label_codes, row_hashes, row_likeness
 from easyfirst.data.rows import SourceRows
 from easyfirst.messages import InputError
 
 COPY = "each is a copy of the label"
 MARK = "each gives the label away, by being filled or blank for one class alone"
-EXPORTED, NESTED = "easyfirst added them to its export", "they hold lists or bytes"
+EXPORTED, NESTED = "they are named as those that easyfirst adds to an export", "they hold lists or bytes"
 IDENTIFIER = "each is an identifier, or has another text in nearly every row"
 
 
-def screened(corpus: Corpus, kept: Collection[str], groups: Mapping[str, np.ndarray] | None) -> Corpus:
+def screened(
+    corpus: Corpus, kept: Collection[str], groups: Mapping[str, np.ndarray] | None, fixes: Fixes = IN_SETTINGS
+) -> Corpus:
     """The corpus with only the cells to learn from, with `hash` and `likeness`, and with a note for each decision.
 
     Args:
         corpus: Its `cells` have all the columns that could be read.
         kept: The columns to learn from, whatever they look like.
-        groups: The columns whose names show that they hold groups: see `named_groups`. With None, none are looked for.
+        groups: The columns whose names show that they hold groups: see `named_groups`. None if the user has said.
+        fixes: What the notes advise.
     """
     assert corpus.cells is not None
     training = np.flatnonzero(corpus.column("split") == TRAIN)
     cells = corpus.cells.select(_filled_columns(corpus.cells, training))
     doubted = [name for name in cells.column_names if name not in kept]
+    table, grouping, group_notes = with_groups(corpus.table, groups or {}, fixes)
     causes = _causes(cells.select(doubted), corpus.labels, training)
-    causes |= {name: IDENTIFIER for name in doubted if name in (groups or ()) and name not in causes}
+    causes |= {name: IDENTIFIER for name in doubted if name in grouping and name not in causes}
     cells = cells.drop_columns(list(causes))
     hashes, likeness = _copies(cells, corpus.labels)
 
-    # Copies make an identifier repeat, and any column look like a group's. So the rest goes by one row of each.
+    # Copies make an identifier repeat, and any column seem to set the label. So the rest goes by one row of each.
     is_copy = pd.DataFrame({"input": likeness, "label": label_codes(corpus.labels)}).iloc[training].duplicated()
     originals = training[~is_copy.to_numpy()]
     doubted = [name for name in doubted if name not in causes]
     more = _causes(cells.select(doubted), corpus.labels, originals, only_identifiers=True) if is_copy.any() else {}
-    found = dict(groups or {})
-    if groups is not None:
-        marking = marks_groups(cells.take(originals), doubted, corpus.labels[originals])
-        identifiers = [name for name in marking if _names_things(cells[name], corpus.labels)]
-        more |= dict.fromkeys(identifiers, IDENTIFIER)
-        found |= {name: values_of(cells[name]) for name in identifiers}
-        if marking and not found:  # A measurement, such as a patient's height, stands in. It is still learned from.
-            finest = max(marking, key=lambda name: len(cells[name].unique()))
-            found[finest] = values_of(cells[finest])
     if more:
         cells = cells.drop_columns(list(more))
         hashes, likeness = _copies(cells, corpus.labels)
 
-    table = corpus.table.append_column("hash", pa.array(hashes)).append_column("likeness", pa.array(likeness))
-    table, group_notes = with_groups(table, found)
-    remaining = cells.select([name for name in doubted if name not in more]).take(training)
-    column_notes = [*left_out_notes(causes | more), *_telling_notes(remaining, corpus.labels[training])]
-    notes = (*corpus.notes, *column_notes, *group_notes)
+    remaining = cells.select([name for name in doubted if name not in more]).take(originals)
+    labels = corpus.labels[originals]
+    doubts = _order_notes(remaining, labels, fixes)
+    if groups is not None and not grouping:
+        doubts += _copy_notes(remaining, labels, fixes) or _source_notes(remaining, labels, fixes)
+    table = table.append_column("hash", pa.array(hashes)).append_column("likeness", pa.array(likeness))
+    notes = (*corpus.notes, *left_out_notes(causes | more, fixes), *doubts, *group_notes)
     return replace(corpus, table=table, cells=cells, notes=notes)
 
 
@@ -79,19 +70,19 @@ def screened_frame(corpus: Corpus) -> Corpus:
     cells, groups = corpus.cells.drop_columns(exported), None
     if corpus.groups is None:
         groups = named_groups(SourceRows(corpus.table, corpus.classes, {"train": cells}, ()), skipped=())
-    notes = (*corpus.notes, *left_out_notes(dict.fromkeys(exported, EXPORTED)))
-    corpus = screened(replace(corpus, cells=cells, notes=notes), (), groups)
+    notes = (*corpus.notes, *left_out_notes(dict.fromkeys(exported, EXPORTED), IN_PYTHON))
+    corpus = screened(replace(corpus, cells=cells, notes=notes), (), groups, IN_PYTHON)
     if corpus.cells is None or not corpus.cells.num_columns:
         raise InputError(" ".join(["The inputs have no column to learn from.", *corpus.notes]))
     return corpus
 
 
-def left_out_notes(causes: Mapping[str, str]) -> list[str]:
+def left_out_notes(causes: Mapping[str, str], fixes: Fixes = IN_SETTINGS) -> list[str]:
     """A sentence for each cause, given each column's."""
     notes = []
     for cause in dict.fromkeys(causes.values()):
         names = examples([name for name in causes if causes[name] == cause], 30)
-        way_back = "" if cause in (EXPORTED, NESTED) else " To learn from one, name it in data.kept_columns."
+        way_back = "" if cause == NESTED else f" {fixes.keep}"
         notes.append(f"These columns are not learned from, because {cause}: {names}.{way_back}")
     return notes
 
@@ -114,10 +105,6 @@ def _causes(cells: pa.Table, labels: np.ndarray, rows: np.ndarray, only_identifi
     return causes
 
 
-def _names_things(column: pa.ChunkedArray, labels: np.ndarray) -> bool:
-    return is_category(column) or counts_up(values_of(column)) or orders_classes(values_of(column), labels)
-
-
 def _copies(cells: pa.Table, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each row's hash and likeness."""
     if not cells.num_columns:
@@ -126,12 +113,44 @@ def _copies(cells: pa.Table, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray
     return hashes, row_likeness(cells, hashes, labels)
 
 
-def _telling_notes(cells: pa.Table, labels: np.ndarray) -> list[str]:
+def _order_notes(cells: pa.Table, labels: np.ndarray, fixes: Fixes) -> list[str]:
     """Nothing shows whether such a column is a serial number, or the measurement by which the labels were given."""
     numbers = [name for name in cells.column_names if not is_category(cells[name])]
     telling = [name for name in numbers if orders_classes(values_of(cells[name]), labels)]
     note = (
-        f"Each of these columns tells the classes apart by itself: {examples(telling, 30)}. If one is a serial number, "
-        "or is known only once the label is, name it in data.ignored_columns."
+        f"Each of these columns tells the classes apart by itself: {_named(cells, telling)}. If one only says when or "
+        f"in what order the rows were entered, or is known only once the label is, {fixes.ignore}. If it numbers "
+        f"patients or the like, {fixes.group}."
     )
     return [note] if telling else []
+
+
+def _copy_notes(cells: pa.Table, labels: np.ndarray, fixes: Fixes) -> list[str]:
+    """Copies that each have their own time of export look just like a shop's sales, each with its own time."""
+    distinct = [name for name in cells.column_names if len(cells[name].unique()) >= 0.98 * len(cells)]
+    if not distinct:
+        return []
+    sources = {source_column(cells, name) for name in distinct}
+    others = cells.select([name for name in cells.column_names if source_column(cells, name) not in sources])
+    if not sets_the_label(_copies(others, labels)[1], True, labels):
+        return []
+    return [
+        f"Many rows have the same cells and label, but for {_named(cells, distinct)}. If they are copies of one "
+        f"record, the scores are too high. To keep copies together, take each such column and {fixes.ignore}."
+    ]
+
+
+def _source_notes(cells: pa.Table, labels: np.ndarray, fixes: Fixes) -> list[str]:
+    """A car's model, which sets its price, looks just like a patient, who sets the diagnosis."""
+    columns = zip(cells.column_names, cells.columns, strict=True)
+    telling = [name for name, column in columns if sets_the_label(values_of(column), is_category(column), labels)]
+    note = (
+        f"Rows with one value of {_named(cells, telling)} have much the same label, and that is learned from. If they "
+        f"come from one source that new rows will not share, such as a patient, the scores are too high: {fixes.group}."
+    )
+    return [note] if telling else []
+
+
+def _named(cells: pa.Table, names: list[str]) -> str:
+    """As the user's table has them."""
+    return examples(list(dict.fromkeys(source_column(cells, name) for name in names)), 30)
