@@ -15,18 +15,27 @@ Model = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 
 def held_out_scores(models: Sequence[Model], labels: np.ndarray, classes: int, folds: np.ndarray) -> np.ndarray:
-    """[row, class], by the one of the models that agrees most often with the labels.
+    """[row, class], by the first of the models, unless a later one clearly agrees more often with the labels.
 
     A model learns systematic errors too, and then fails to see them. So all the rows are scored a second time, by
     models that are trained without the flagged ones.
     """
     every_row = np.ones(len(labels), bool)
-    tried = [(model, _across_folds(model, labels, classes, folds, every_row)) for model in models]
-    model, scores = max(tried, key=lambda each: np.mean(each[1].argmax(axis=1) == labels))
+    model, scores = models[0], _across_folds(models[0], labels, classes, folds, every_row)
+    for other in models[1:]:
+        its_scores = _across_folds(other, labels, classes, folds, every_row)
+        if _is_clearly_better(its_scores.argmax(axis=1) == labels, scores.argmax(axis=1) == labels):
+            model, scores = other, its_scores
     flagged = estimate(scores, labels).flagged
     if not flagged.any():
         return scores
     return _across_folds(model, labels, classes, folds, ~flagged)
+
+
+def _is_clearly_better(agrees: np.ndarray, other_agrees: np.ndarray) -> bool:
+    """By two standard errors. With uneven classes, a few rows would otherwise decide."""
+    wins, losses = np.sum(agrees & ~other_agrees), np.sum(other_agrees & ~agrees)
+    return bool(wins - losses > 2 * np.sqrt(wins + losses))
 
 
 def _across_folds(model: Model, labels: np.ndarray, classes: int, folds: np.ndarray, trusted: np.ndarray) -> np.ndarray:
