@@ -139,6 +139,7 @@ ANY_ORDER = {
     "numbered subjects": (visits("Subject #", lambda person: f"S{person}"), "fine"),
     "copies with their own tickets": (stamped("ticket", lambda rng: rng.permutation(sparse(rng))), "fine"),
     "authors of texts": (visits("author", lambda person: f"writer {person}"), "texts"),
+    "reviewers of texts": (visits("Reviewer Name", lambda person: f"writer {person}"), "texts"),
     "users of pairs": (visits("user_id"), "pairs"),
     "a counter": (numbered("lfd", lambda rng: 1000 + np.arange(ROWS)), "fine"),
     "a counter in copied rows": (numbered("lfd", lambda rng: 1000 + np.arange(ROWS), copies=2), "fine"),
@@ -159,6 +160,7 @@ IN_DOUBT = {
     "an odd name": (visits("fall"), "fall", GROUP),
     "an odd name, with text": (visits("who", lambda person: f"P-{person}"), "who", GROUP),
     "an odd name, numbered by class": (visits("fall", lambda person: 500 + 7 * person, sort=True), "fall", GROUP),
+    "an odd name beside texts": (lambda rng, _: visits("asin")(rng, "texts"), "asin", GROUP),
     "no name": (unrecorded_people, "height", GROUP),
     "a number for each five rows": (numbered("lot", lambda rng: np.arange(ROWS) // 5), "lot", IGNORE),
     "entered day by day": (numbered("entered", moments("D")), "entered", IGNORE),
@@ -171,7 +173,8 @@ CASES = ANY_ORDER | AS_WRITTEN
 def split(frame, folder, **options):
     frame.to_csv(folder / "rows.csv", index=False)
     if "text" in frame:
-        corpus = texts(str(folder / "rows.csv"), folder, [name for name in ("text", "reply") if name in frame])
+        names = [name for name in ("text", "reply") if name in frame]
+        corpus = texts(str(folder / "rows.csv"), folder, names, **options)
     else:
         corpus = table(str(folder / "rows.csv"), folder, **options)
     return Data.split(corpus, 0, 0.4)

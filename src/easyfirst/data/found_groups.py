@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from easyfirst.data.cells import as_categories, values_of
-from easyfirst.data.columns import column_list, is_plain, matching_columns, strings
+from easyfirst.data.columns import column_list, examples, is_plain, matching_columns, strings
 from easyfirst.data.corpus import TEST, TRAIN, VALIDATION, Corpus
 from easyfirst.data.fixes import IN_SETTINGS, Fixes
 from easyfirst.data.giveaways import FEW_VALUES, ID_NAME, copies_label
@@ -22,7 +22,8 @@ from easyfirst.data.row_copies import label_codes
 from easyfirst.data.rows import SourceRows
 
 PERSON = re.compile(
-    r"(?i)((?P<studied>patient|subject|participant)|person|user|customer|client|speaker|author)[\W_]*"
+    r"(?i)((?P<studied>patient|subject|participant)|person|user|customer|client|speaker|author|writer|reviewer"
+    r"|respondent)[\W_]*"
     r"(?P<numbered>id|no\.?|nr|number|code|key|name)?"
 )
 TOPIC = re.compile(r"(?i)subject[\W_]*(name)?")  # In words, that is a lesson's or an email's.
@@ -97,15 +98,27 @@ def with_named_groups(rows: SourceRows, label_column: object, text_columns: Sequ
     """For texts and pictures. Pairs that share a text form a group too, if that text alone decides the label."""
     source, labels = rows.splits["train"], Corpus(rows.table, rows.classes).labels
     given = [*column_list(label_column, "data.label_column"), *text_columns]
-    found = named_groups(rows, {column for name in given for column in matching_columns(source, name)})
+    skipped = {column for name in given for column in matching_columns(source, name)}
+    found = named_groups(rows, skipped)
     for name in text_columns if len(text_columns) == 2 else ():
-        values = _source_values(rows, name)
-        if values is None or copies_label(values, True, labels):
-            continue
-        if sets_the_label(values[: len(source)], True, labels[: len(source)]):
-            found[name] = values
-    table, _, notes = with_groups(rows.table, found)
+        found |= _if_it_sets_the_label(rows, name, labels)
+    table, used, notes = with_groups(rows.table, found)
+    others = [] if used else [name for name in source.column_names if name not in skipped and name not in found]
+    if telling := [name for name in others if _if_it_sets_the_label(rows, name, labels)]:
+        # A product, whose reviews share its name, looks just like a finer class.
+        notes.append(
+            f"Rows with one value of {examples(telling, 30)} have much the same label. If they come from one source "
+            f"that new rows will not share, such as an author, the scores are too high: {IN_SETTINGS.group}."
+        )
     return replace(rows, table=table, notes=(*rows.notes, *notes))
+
+
+def _if_it_sets_the_label(rows: SourceRows, name: str, labels: np.ndarray) -> dict[str, np.ndarray]:
+    """The column's values by its name, or nothing."""
+    values, training = _source_values(rows, name), slice(len(rows.splits["train"]))
+    if values is None or copies_label(values, True, labels):
+        return {}
+    return {name: values} if sets_the_label(values[training], True, labels[training]) else {}
 
 
 def with_groups(
