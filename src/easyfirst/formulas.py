@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from easyfirst.answers import Answers, class_sizes
 from easyfirst.jackknife import BLOCKS, block_pseudo_values, pseudo_values
@@ -41,7 +42,14 @@ class Formula(ABC):
     def grouped_row_scores(self, answers: Answers, groups: np.ndarray) -> np.ndarray:
         """`row_scores`, for rows that come in groups. A group's rows must be left out together, or each by itself."""
         has_faster_way = type(self).row_scores is not Formula.row_scores
-        return self.row_scores(answers) if has_faster_way else self._by_blocks(answers, groups)
+        if has_faster_way or len(np.unique(groups)) == len(groups):
+            return self.row_scores(answers)
+        scores, step = self._by_blocks(answers, groups), self.metric_for(answers.labels).step
+        if not step or _a_class_has_few_groups(answers, groups):
+            return scores
+        # Rows with one score would pass for copies. This tells a group's rows apart, and leaves its total as it is.
+        is_right = pd.Series(FORMULAS["accuracy"].row_scores(answers) / 100)
+        return scores + step * (is_right - is_right.groupby(groups).transform("mean")).to_numpy()
 
     def _by_blocks(self, answers: Answers, groups: np.ndarray) -> np.ndarray:
         return block_pseudo_values(lambda kept: self.value(answers[kept]), groups)
@@ -147,6 +155,12 @@ class MeanOfClasses(Formula):
         weights = len(labels) / (len(sizes) * sizes)
         return replace(self.metric, step=self.metric.step * math.sqrt(np.sum(sizes * weights**2) / len(labels)))
 
+    def grouped_row_scores(self, answers: Answers, groups: np.ndarray) -> np.ndarray:
+        """Single rows cannot show the luck of a group that is much of its class: they move the class's mean along."""
+        if _a_class_has_few_groups(answers, groups):
+            return self._by_blocks(answers, groups)
+        return self.row_scores(answers)
+
 
 class MeanOfCountedClasses(MeanOfClasses):
     """A class's score follows from its hits, misses and false alarms. One that has no score is left out."""
@@ -213,6 +227,13 @@ class Auroc(MeanOfClasses):
         own_right_pairs = np.where(is_true, others_below, positives - others_below)
         pairs, right_pairs = positives * negatives, own_right_pairs[is_true].sum()
         return 100 * pseudo_values(right_pairs / pairs, _ratio(right_pairs - own_right_pairs, pairs - own_pairs))
+
+
+def _a_class_has_few_groups(answers: Answers, groups: np.ndarray) -> bool:
+    """Whether several rows of one group are over a third of their class."""
+    rows, classes = np.nonzero(answers.is_true)
+    (_, its_class), sizes = np.unique([groups[rows], classes], axis=1, return_counts=True)
+    return bool(np.any((sizes > 1) & (sizes > np.bincount(classes)[its_class] / 3)))
 
 
 def _f1(hits: np.ndarray, misses: np.ndarray, false_alarms: np.ndarray) -> np.ndarray:

@@ -32,6 +32,7 @@ def block_pseudo_values(metric_of: Callable[[np.ndarray], float], groups: np.nda
     if len(sizes) == 1:  # No rows would be left.
         return np.full(rows, metric_of(np.ones(rows, bool)))
     without_each_block = np.array([metric_of(block != left_out) for left_out in range(len(sizes))])
+    without_each_block[np.isnan(without_each_block)] = 0  # It has a whole class, so the metric rests on it alone.
     # A block's rows all get one score. The root gives its groups the spread that they would have if left out singly.
     scales = (rows - sizes) / np.sqrt(np.bincount(block, group_sizes[group]))
     return _centred(metric_of(np.ones(rows, bool)), without_each_block[block], scales[block])

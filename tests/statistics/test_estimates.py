@@ -18,7 +18,7 @@ def test_the_examples_run(module):
 def test_mean_squares_worked_out_by_hand():
     # Seed means 2 and 4, row means 0.5, 2.5 and 6: MS_seeds = 6, MS_rows = 15.5, MS_residual = 0.5.
     estimate = Estimate.of(np.array([[0, 1, 5], [1, 4, 7]]))
-    freedom = (10 * 6 + 15) ** 2 / ((10 * 6) ** 2 / 1 + 15**2 / 2)
+    freedom = (10 * 6 + 3.25 * 15) ** 2 / ((10 * 6) ** 2 / 1 + (3.25 * 15) ** 2 / 2)
     assert (estimate.mean, estimate.error**2, estimate.freedom) == pytest.approx((3, 21 / 6, freedom))
 
 

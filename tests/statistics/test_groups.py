@@ -7,10 +7,13 @@ import pandas as pd
 import pytest
 import torch
 from scipy import stats
+from sklearn.metrics import accuracy_score
 
 from easyfirst.answers import Answers
+from easyfirst.component import Component
 from easyfirst.formulas import FORMULAS
 from easyfirst.messages import InputError
+from easyfirst.own_metric import OwnFormula
 from easyfirst.statistics.estimates import Estimate, mean_interval
 from easyfirst.statistics.groups import Groups, group_numbers
 from easyfirst.statistics.judging import judge
@@ -62,6 +65,40 @@ def test_a_gain_in_every_one_of_a_few_large_groups_is_confirmed():
     chances = rng.uniform(0.7, 0.8, 10)[groups]
     mine, vanilla = (100.0 * (rng.random((5, 2000)) < chances + gain) for gain in (0.04, 0))
     assert judged(mine, vanilla, step=100, groups=groups).verdict == "helps"
+
+
+def test_two_groups_that_agree_by_luck_prove_little():
+    rng, groups = np.random.default_rng(0), np.arange(1000) % 2
+
+    def claim():
+        luck, suits = rng.random(1000), rng.normal(0, 0.03, 2)[groups]
+        draws = np.where(rng.random((2, 5, 1000)) < 0.1, rng.random((2, 5, 1000)), luck)
+        return judged(100.0 * (draws[0] < 0.8 + suits), 100.0 * (draws[1] < 0.8 - suits), step=100, groups=groups)
+
+    assert np.mean([claim().confirmed for _ in range(1000)]) < 0.08
+
+
+@pytest.mark.parametrize("sick", [1, 2])
+@pytest.mark.parametrize("name", ["balanced_accuracy", "auroc"])
+def test_a_class_of_one_or_two_patients_gives_few_false_claims(name, sick):
+    rng, groups, formula = np.random.default_rng(0), np.arange(600) % 20, FORMULAS[name]
+    labels = (groups < sick).astype(int)
+
+    def scores():
+        chances = 1 / (1 + np.exp(1 - 2 * labels + rng.normal(0, 0.7, 20)[groups] + rng.normal(0, 0.7, 600)))
+        answers = Answers(labels, (chances > 0.5).astype(int), 2, np.column_stack([1 - chances, chances]))
+        return np.tile(formula.grouped_row_scores(answers, groups), (5, 1))
+
+    step = formula.metric_for(labels).step
+    assert np.mean([judged(scores(), scores(), step=step, groups=groups).confirmed for _ in range(60)]) < 0.06
+
+
+def test_an_own_accuracy_gives_grouped_rows_the_built_in_scores():
+    rng, groups = np.random.default_rng(0), np.arange(400) % 10
+    labels = rng.integers(0, 3, 400)
+    answers = Answers(labels, np.where(rng.random(400) < 0.7, labels, 0), 3)
+    own = OwnFormula.of(Component(accuracy_score), True, "classification", [0, 1, 2])
+    assert own.grouped_row_scores(answers, groups) == pytest.approx(1.0 * (answers.predictions == labels))
 
 
 @pytest.mark.parametrize(("name", "distinct"), [("spearman", 60), ("spearman", 700), ("rmse", 60), ("macro_f1", 300)])

@@ -23,6 +23,10 @@ class Variance:
     value: float
     freedom: float
 
+    @property
+    def cautious_value(self) -> float:
+        return (1 + (FEW / self.freedom) ** 2) * self.value
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -73,15 +77,14 @@ class Estimate:
     def freedom(self) -> float:
         """Satterthwaite's degrees of freedom for the standard error.
 
-        Seeds that agree by luck would shrink the error and gain freedom at once. So here their variance is
+        Seeds or groups that agree by luck would shrink the error and gain freedom at once. So here their variance is
         taken to be larger than it seems: 10 times with one degree of freedom, twice with three, 1.25 times with six.
         """
         seed, row = self.seed_variance, self.row_variance
-        caution = 1 + (FEW / seed.freedom) ** 2
-        seed_part = caution * seed.value / self.seeds
+        seed_part = seed.cautious_value / self.seeds
         if seed_part == 0:
             return row.freedom
-        seed_share = seed_part / (seed_part + row.value)
+        seed_share = seed_part / (seed_part + row.cautious_value)
         return 1 / (seed_share**2 / seed.freedom + (1 - seed_share) ** 2 / row.freedom)
 
     @property
