@@ -1,10 +1,13 @@
 """What a later call on the same store does to the earlier verdicts."""
 
+import re
+
 import numpy as np
 import pytest
 from torch import nn
 
 import easyfirst
+from easyfirst.messages import InputError
 from easyfirst.metric import ACCURACY
 from easyfirst.store import Store
 from easyfirst.study.listing import Listing, StudyFacts
@@ -41,6 +44,16 @@ def test_only_the_latest_version_of_a_method_counts_and_loads(tmp_path):
     assert compare(tmp_path, {"mine": {"schedule": first}})["value"].equals(before["value"])
     assert easyfirst.load(tmp_path, "mine").model.weight.equal(weights)
     assert len(compare(tmp_path, {"mine": {"schedule": first, "lr": 0.1}})) == 3  # A sweep shows each value.
+
+
+def test_a_method_that_gained_a_setting_is_not_mistaken_for_its_earlier_self(tmp_path):
+    compare(tmp_path, {"mine": {"lr": 0.1}})
+    table = compare(tmp_path, {"mine": {"lr": 0.1, "batch_size": 7}})
+    assert sorted(table.index) == ["mine (batch_size=7)", "mine (batch_size=default)", "vanilla"]
+    with pytest.raises(InputError, match="Several methods are called mine") as refusal:
+        easyfirst.load(tmp_path, "mine")
+    key = re.search(r"method=(\w+)  mine \(batch_size=7\)", str(refusal.value))[1]
+    assert easyfirst.load(tmp_path, key).record.listing.settings["batch_size"] == 7
 
 
 def listings(*described):

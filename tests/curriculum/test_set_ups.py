@@ -128,6 +128,14 @@ def test_a_loop_that_forgets_set_epoch_is_stopped(epochs, set_once):
             list(iter(DataLoader(ROWS, 10, sampler=sampler)))
 
 
+def test_a_loop_that_counts_epochs_from_one_is_told():
+    sampler = make_sampler(epochs=3)
+    with pytest.warns(UserWarning, match="Count from 0"):
+        for epoch in range(1, 4):
+            sampler.set_epoch(epoch)
+            list(sampler)
+
+
 def test_a_sound_loop_may_peek_and_read_an_epoch_twice():
     sampler, sizes = make_sampler(epochs=6), []
     loader = DataLoader(ROWS, 10, sampler=sampler)

@@ -67,6 +67,7 @@ class PassWatcher:
         self.told_length: int | None = None
         self._epoch_was_set = False
         self._passes = 0
+        self._has_read_epoch_0 = False
         self._latest: _Pass | None = None
 
     def start_epoch(self) -> None:
@@ -83,6 +84,13 @@ class PassWatcher:
             raise RuntimeError(
                 f"The sampler is asked for the rows of epoch {epoch} again, so the curriculum stands still. "
                 "Call sampler.set_epoch(epoch) before each pass over the loader."
+            )
+        self._has_read_epoch_0 |= epoch == 0
+        if epoch == epochs and not self._has_read_epoch_0:
+            warnings.warn(
+                f"The loop has reached epoch {epoch} of {epochs}, and never read epoch 0, which has the easiest rows. "
+                "Count from 0 in sampler.set_epoch(epoch).",
+                stacklevel=2,
             )
         this = self._latest = _Pass(epoch, size, self.told_length or size)
         try:

@@ -176,6 +176,10 @@ def _row(listing: Listing, records: Sequence[RunRecord], other_code: int = 0) ->
 def _study(facts: StudyFacts, rows: list[MethodRuns], plan: Plan) -> StudyRuns:
     names = [row.name for row in rows]
     differing = differences(names, [row.listing.settings for row in rows])
+    for row, own in zip(rows, differing, strict=True):
+        if not own and row.listing.role != "baseline":  # Its bare name would pass for the method as it now is.
+            twins = (other for name, other in zip(names, differing, strict=True) if name == row.name)
+            own |= {path: "default" for other in twins for path in other}
     labels = distinct_names(names, differing, [row.listing.key for row in rows])
     rows = [replace(row, name=name, differences=own) for row, name, own in zip(rows, labels, differing, strict=True)]
     lost = [row.name for row in rows if not row.runs]

@@ -205,7 +205,11 @@ def _find_run(store: Store, method: str, seed: int | None, wanted: str | None) -
         raise InputError(f"{store.root} holds no finished runs. Train first, or name the store with store=DIR.")
     fitting = [study for study in studies if study.find(method)]
     if not fitting:
-        names = {each.name for study in studies for each in study.methods}
+        methods = [each for study in studies for each in study.methods]
+        if sweep := {each.listing.key: each.name for each in methods if each.listing.name == method}:
+            listed = "".join(f"\n  method={key}  {name}" for key, name in sweep.items())
+            raise InputError(f"Several methods are called {method}. Choose one by its key or its name:{listed}")
+        names = {each.name for each in methods}
         raise InputError(f"{store.root} has no finished run of a method called {method!r}. {nearest(method, names)}")
     chosen = fitting if wanted is None else _studies_called(fitting, str(wanted))
     if len(chosen) != 1:
