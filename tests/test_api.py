@@ -158,6 +158,7 @@ SHARED_MODEL = nn.Linear(3, 2)
         ({"methods": {"mine": {"ranking": np.ones(7)}}}, "train has 300 rows"),
         ({"methods": {"mine": {"ranking": lambda rows: rows}}}, "whichever of these"),
         ({"seeds": 3}, "must list whole numbers"),
+        ({"schedule": torch.optim.lr_scheduler.StepLR}, "share of the run done"),
     ],
 )
 def test_a_mistake_is_named(changes, message):

@@ -98,6 +98,11 @@ class Recipe:
         true_or_false(self.average, "average")
         one_of(self.precision, "precision", ["auto", "bfloat16", "float32"])
         self._check_trainer_flags()
+        if self.schedule and getattr(self.schedule.target, "__module__", None) == "torch.optim.lr_scheduler":
+            raise InputError(
+                "schedule= is a function from the share of the run done to a factor on the rate, such as "
+                "lambda done: 1 - done. Build one of PyTorch's schedulers in the configure_optimizers of a module=."
+            )
         if self.logit_adjustment not in ("auto", 0):
             positive_number(self.logit_adjustment, "logit_adjustment")
         if isinstance(self.class_weights, Mapping):  # A class may be given as a number, but its name is text.
