@@ -53,7 +53,7 @@ def data_of(labels, classes=(), validation=True):
 def test_several_labels_a_row_are_compared_and_predicted(tmp_path):
     table = compared(FLAGS, 3, lr=0.3, methods={"crawling": {"lr": 1e-6}}, store=tmp_path).table.set_index("method")
     predicted = [api.load(tmp_path, seed=seed).table(X[300:]) for seed in range(2)]
-    flags = [each.filter(like="probability_").to_numpy() > 0.5 for each in predicted]
+    flags = [np.column_stack([each["prediction"].str.contains(name) for name in "012"]) for each in predicted]
     macro_f1 = 100 * np.mean([metrics.f1_score(FLAGS[300:], each, average="macro") for each in flags])
     accuracy = 100 * np.mean([metrics.accuracy_score(FLAGS[300:], each) for each in flags])
     assert table["metric"]["vanilla"] == "macro_f1" and macro_f1 > 70
@@ -61,7 +61,8 @@ def test_several_labels_a_row_are_compared_and_predicted(tmp_path):
         [macro_f1, macro_f1, accuracy]
     )
     assert table["delta"]["crawling"] == pytest.approx(table["value"]["crawling"] - macro_f1)
-    assert predicted[0]["prediction"].tolist() == [",".join(map(str, np.flatnonzero(row))) for row in flags[0]]
+    odds = (FLAGS[:300].mean(axis=0) / (1 - FLAGS[:300].mean(axis=0))) ** 0.5  # Macro-F1's adjustment goes halfway.
+    assert (flags[0] == (predicted[0].filter(like="probability_").to_numpy() > odds / (1 + odds))).all()
 
 
 def test_rare_labels_among_several_are_found_by_default():
