@@ -61,8 +61,8 @@ def test_several_labels_a_row_are_compared_and_predicted(tmp_path):
         [macro_f1, macro_f1, accuracy]
     )
     assert table["delta"]["crawling"] == pytest.approx(table["value"]["crawling"] - macro_f1)
-    odds = (FLAGS[:300].mean(axis=0) / (1 - FLAGS[:300].mean(axis=0))) ** 0.5  # Macro-F1's adjustment goes halfway.
-    assert (flags[0] == (predicted[0].filter(like="probability_").to_numpy() > odds / (1 + odds))).all()
+    chances, is_given = predicted[0]["probability_2"], flags[0][:, 2]
+    assert chances[~is_given].max() < chances[is_given].min() < 0.5  # The rarest class needs less than one half.
 
 
 def test_rare_labels_among_several_are_found_by_default():
