@@ -24,11 +24,11 @@ def fingerprint(value: Any) -> str:
     return LiveHasher().hash(value)
 
 
-def modules_used(value: Any) -> tuple[str, ...]:
-    """The names of the modules that the user's code in `value` refers to, or imports when it runs."""
+def fingerprint_and_modules(value: Any) -> tuple[str, tuple[str, ...]]:
+    """Also the names of the modules that the user's code in `value` refers to, or imports when it runs."""
     hasher = LiveHasher()
-    hasher.hash(value)
-    return tuple(sorted(hasher.modules - {"__main__", ""}))
+    hashed = hasher.hash(value)
+    return hashed, tuple(sorted(hasher.modules - {"__main__", ""}))
 
 
 def files_named(value: Any) -> list[Path]:

@@ -42,7 +42,7 @@ class Formula(ABC):
     def grouped_row_scores(self, answers: Answers, groups: np.ndarray) -> np.ndarray:
         """`row_scores`, for rows that come in groups. A group's rows must be left out together, or each by itself."""
         has_faster_way = type(self).row_scores is not Formula.row_scores
-        if has_faster_way or len(np.unique(groups)) == len(groups):
+        if has_faster_way:
             return self.row_scores(answers)
         scores, step = self._by_blocks(answers, groups), self.metric_for(answers.labels).step
         if not step or _a_class_has_few_groups(answers, groups):

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import SupportsFloat
 
 
 @dataclass(frozen=True)
@@ -31,10 +30,6 @@ class Metric:
     @property
     def is_percent(self) -> bool:
         return self.unit == "points"
-
-    def show(self, value: SupportsFloat, signed: bool = False) -> str:
-        sign = "+" if signed else ""
-        return f"{float(value):{sign}.2f}" if self.is_percent else f"{float(value):{sign}.4g}"
 
     def show_with_unit(self, value: float, spread: float | None = None) -> str:
         """Such as "91.09%", "88.20 ± 1.28% macro_f1" or "44.86 ± 0.63 mae". Both numbers have the same decimals."""

@@ -86,8 +86,10 @@ class Task(ABC):
         """A score for each row. Their mean is the metric."""
         if not outputs.isfinite().all():
             return np.full(len(labels), math.nan)
-        groups = np.arange(len(labels)) if groups is None else groups
-        return self.formula.grouped_row_scores(self.answers(outputs, labels), groups)
+        answers = self.answers(outputs, labels)
+        if groups is None or pd.Index(groups).is_unique:
+            return self.formula.row_scores(answers)
+        return self.formula.grouped_row_scores(answers, groups)
 
     @property
     def description(self) -> dict[str, Any]:

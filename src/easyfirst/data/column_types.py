@@ -43,8 +43,9 @@ def read_cells(rows: SourceRows, names: Sequence[str], categorical: Collection[s
         columns.append(column)
 
         if isinstance(reading, DateReading) and f"{name} (hour)" not in source.column_names:
-            hour_reading = HourReading(zones_of(as_text(parts)))
-            hours = as_numbers(hour_reading.read(as_text(parts)).values)
+            moments = as_text(parts)
+            hour_reading = HourReading(zones_of(moments))
+            hours = as_numbers(hour_reading.read(moments).values)
             if pc.count_distinct(hours[: len(source)]).as_py() > 1:
                 fields.append(field_of(f"{name} (hour)", hours, hour_reading, name))
                 columns.append(hours)

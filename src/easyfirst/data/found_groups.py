@@ -100,11 +100,11 @@ def with_named_groups(rows: SourceRows, label_column: object, text_columns: Sequ
     given = [*column_list(label_column, "data.label_column"), *text_columns]
     skipped = {column for name in given for column in matching_columns(source, name)}
     found = named_groups(rows, skipped)
-    for name in text_columns if len(text_columns) == 2 else ():
-        found |= _if_it_sets_the_label(rows, name, labels)
+    if len(text_columns) == 2:
+        found |= _setting_the_label(rows, text_columns, labels)
     table, used, notes = with_groups(rows.table, found)
     others = [] if used else [name for name in source.column_names if name not in skipped and name not in found]
-    if telling := [name for name in others if _if_it_sets_the_label(rows, name, labels)]:
+    if telling := list(_setting_the_label(rows, others, labels)):
         # A product, whose reviews share its name, looks just like a finer class.
         notes.append(
             f"Rows with one value of {examples(telling, 30)} have much the same label. If they come from one source "
@@ -113,12 +113,16 @@ def with_named_groups(rows: SourceRows, label_column: object, text_columns: Sequ
     return replace(rows, table=table, notes=(*rows.notes, *notes))
 
 
-def _if_it_sets_the_label(rows: SourceRows, name: str, labels: np.ndarray) -> dict[str, np.ndarray]:
-    """The column's values by its name, or nothing."""
-    values, training = _source_values(rows, name), slice(len(rows.splits["train"]))
-    if values is None or copies_label(values, True, labels):
-        return {}
-    return {name: values} if sets_the_label(values[training], True, labels[training]) else {}
+def _setting_the_label(rows: SourceRows, names: Sequence[str], labels: np.ndarray) -> dict[str, np.ndarray]:
+    """The values of each of these columns that sets the label, and is no mere copy of it."""
+    training, found = slice(len(rows.splits["train"])), {}
+    for name in names:
+        values = _source_values(rows, name)
+        if values is None or copies_label(values, True, labels):
+            continue
+        if sets_the_label(values[training], True, labels[training]):
+            found[name] = values
+    return found
 
 
 def with_groups(

@@ -180,9 +180,8 @@ class Arm:
         assert self.method.curriculum and self._paced_epochs
         strata = self.study.data.strata[self.study.data.train]
         any_difficulty = 1.0 + np.arange(len(strata))
-        return sampling.step_sampler(
-            self.method.curriculum, any_difficulty, strata, 0, self._paced_epochs
-        ).rows_left_out()
+        sampler = sampling.step_sampler(self.method.curriculum, any_difficulty, strata, 0, self._paced_epochs)
+        return sampler.rows_left_out()
 
     def _sampler(self, seed: int, scores: Entry | None) -> EpochSampler:
         data, choice, epochs = self.study.data, self.method.choice, self.length.epochs

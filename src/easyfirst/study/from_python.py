@@ -19,7 +19,7 @@ from easyfirst.checks import nearest, one_of
 from easyfirst.component import Component
 from easyfirst.data.corpus import TEST, Corpus
 from easyfirst.data.dataset import Data
-from easyfirst.fingerprints import fingerprint, modules_used, objects_reached
+from easyfirst.fingerprints import fingerprint_and_modules, objects_reached
 from easyfirst.keys import Keys
 from easyfirst.messages import InputError
 from easyfirst.seeding import generators_restored
@@ -192,7 +192,8 @@ class Builder:
         if not self.is_lasting:
             return replace(component, fingerprint=str(id(component.target)))
         code.remember_loaded()
-        return replace(component, fingerprint=fingerprint(component.target), uses=modules_used(component.target))
+        fingerprint, uses = fingerprint_and_modules(component.target)
+        return replace(component, fingerprint=fingerprint, uses=uses)
 
     def _output_size(self, make_model: Any) -> int:
         """A large model is slow to build, so each is tried once."""

@@ -124,7 +124,7 @@ class OutsideStudy:
         """So that a study which was cut short, and then edited, starts again. `run` may use `easyfirst.hf` unseen."""
         modules = [module for component in components for module in component.modules]
         found = code.reach([CurriculumStream.__module__, "easyfirst.hf", *modules])
-        return digest(found, [(component.description, fingerprint(component.target)) for component in components])
+        return digest(found, [(each.description, each.fingerprint or fingerprint(each.target)) for each in components])
 
     def _get_run(self, attempt: Attempt, method: str, seed: int, place: str) -> None:
         by_seed, store = self.entries.setdefault(method, {}), self.build.keys.store

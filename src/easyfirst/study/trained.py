@@ -31,7 +31,8 @@ from easyfirst.training.building import new_module
 from easyfirst.training.hardware import choose_device, choose_precision
 from easyfirst.training.module import TrainingModule
 from easyfirst.training.recipe import Network, Recipe
-from easyfirst.training.weights import CHECKED_ROWS, are_same_outputs, check_outputs, load_weights
+from easyfirst.training.setup import Setup
+from easyfirst.training.weights import are_same_outputs, check_outputs, load_weights
 
 if TYPE_CHECKING:
     from easyfirst.study.study import Study
@@ -40,10 +41,10 @@ BATCH_SIZE = 128
 TABLE_SETTINGS = ("text_column", "image_column", "encoding", "quotes")  # How a new file is read by default
 
 
-def keep_encoder(study: "Study", network: Network) -> str:
+def keep_encoder(study: "Study", setup: Setup) -> str:
     """Store all that turns a new row into this model's inputs, and its outputs into a label. Returns the key."""
-    inputs, source = study.model_inputs(network), study.rows.source
-    checked_inputs = next(inputs.rows.batches(study.data.test, CHECKED_ROWS)).contiguous().cpu().numpy()
+    inputs, source = study.model_inputs(setup.recipe.model), study.rows.source
+    checked_inputs = setup.checked_inputs(study.data.test).contiguous().cpu().numpy()
     cells = study.data.corpus.cells
     meta = {
         "task": study.task.description,

@@ -152,10 +152,8 @@ class Recipe:
         if self.model.lr_scale != 1:
             settings["lr"] = self.rate * self.model.lr_scale
         unset = {name for name, option in inspect.signature(build).parameters.items() if option.default is None}
-        if {"fused", "foreach"} <= unset and _can_be_fused(
-            module
-        ):  # One kernel for all the parameters, where torch has one
-            settings["fused"] = True
+        if {"fused", "foreach"} <= unset and _can_be_fused(module):
+            settings["fused"] = True  # One kernel for all the parameters, where torch has one
         parameters = [parameter for parameter in module.parameters() if parameter.requires_grad]
         try:
             optimizer = build(parameters, **settings)
