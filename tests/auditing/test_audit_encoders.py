@@ -171,6 +171,30 @@ def test_a_pair_is_read_together_and_a_long_text_is_cut(bert, tmp_path):
         of_pictures(path)
 
 
+def test_a_text_is_padded_and_cut_on_the_right_whatever_its_tokenizer_says(bert, tmp_path):
+    path = saved(tmp_path, bert, tokenizer(padding_side="left", truncation_side="left"))
+    expected = each_alone(lambda ids: bert(ids).last_hidden_state.mean(1), [*TEXTS, "sky " * 10])
+    torch.testing.assert_close(of_texts(path, [*TEXTS, "sky " * 10 + "red " * 10]), expected)
+
+
+def test_roberta_has_fewer_positions_than_its_configuration_says(tmp_path):
+    model = transformers.RobertaModel(transformers.RobertaConfig(**TEXT, pad_token_id=1)).eval()
+    expected = each_alone(lambda ids: model(ids).last_hidden_state.mean(1), ["sky " * 8])
+    torch.testing.assert_close(of_texts(saved(tmp_path, model, tokenizer()), ["sky " * 40]), expected)
+
+
+@pytest.mark.parametrize("name", ["GPT2LMHeadModel", "LlamaForCausalLM"])
+def test_a_language_model_reads_a_blank_text_as_one_token(tmp_path, name):
+    kind = getattr(transformers, name)
+    model = kind(kind.config_class(**TEXT, **SPECIAL_IDS)).eval()
+    words = transformers.GPT2Tokenizer({"<|endoftext|>": 0, "a": 1, "b": 2}, [], padding_side="left")
+    states = [model.base_model(torch.tensor([ids])).last_hidden_state[0] for ids in ([0], [1, 2], [2, 2, 1])]
+    expected = torch.stack([each[-1] if name.endswith("ForCausalLM") else each.mean(0) for each in states])
+    path = saved(tmp_path, model, words)
+    torch.testing.assert_close(of_texts(path, ["", "ab", "bba"]), expected)
+    torch.testing.assert_close(of_texts(path, ["", None]), expected[[0, 0]])
+
+
 def test_a_timm_model_gets_its_own_transforms(tmp_path):
     timm = pytest.importorskip("timm")
     model = timm.create_model("test_resnet").eval()

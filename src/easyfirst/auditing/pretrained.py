@@ -28,16 +28,20 @@ def embed_texts(columns: list[pa.ChunkedArray], path: str, device: torch.device,
     with _loading(path):
         _require_input(path, "input_ids", "texts, such as sentence-transformers/all-MiniLM-L6-v2")
         model = _text_model(path, device)
-    positions = getattr(model[0].config.get_text_config(), "max_position_embeddings", tokens)
-    model.max_seq_length = min(model.max_seq_length, tokens, positions if positions > 0 else tokens)  # XLNet has -1.
-    if model.tokenizer.pad_token is None:  # GPT-2 and its kin
-        model.tokenizer.pad_token = model.tokenizer.eos_token
+    model.max_seq_length = min(model.max_seq_length, tokens, _positions(model[0]) or tokens)
+    tokenizer = model.tokenizer
+    tokenizer.truncation_side = "right"
+    if tokenizer.pad_token is None:  # GPT-2 and its kin
+        tokenizer.pad_token = tokenizer.eos_token
     if prompt := _prompt(model, path):
         say(f"{path} expects {prompt!r} before each text, so that is added.")
     texts = [column.fill_null("").to_pylist() for column in columns]
+    if not tokenizer("")["input_ids"]:  # It adds no tokens of its own, and a model cannot read nothing.
+        texts = [[text if text.strip() else tokenizer.pad_token for text in column] for column in texts]
     rows = texts[0] if len(texts) == 1 else list(zip(*texts, strict=True))
-    sees_padding = "attention_mask" not in model.tokenizer.model_input_names  # As SigLIP does
-    options = {"text": {"padding": "max_length"}} if sees_padding else {}
+    sees_padding = "attention_mask" not in tokenizer.model_input_names  # As SigLIP does
+    # Padding on the left would move a text's positions, by as much as the others in its batch are longer.
+    options = {"text": {"padding": "max_length"} if sees_padding else {"padding_side": "right"}}
     with _autocast(device):
         return model.encode(
             rows, prompt=prompt, batch_size=BATCH, show_progress_bar=sys.stderr.isatty(), processing_kwargs=options
@@ -50,6 +54,15 @@ def _text_model(path: str, device: torch.device) -> Any:
     except ImportError as error:
         raise InputError(f"An encoder of texts needs sentence-transformers ({error}). {INSTALL}") from error
     return SentenceTransformer(path, device=str(device), model_kwargs={"dtype": torch.float32})
+
+
+def _positions(network: Any) -> int | None:
+    """How many tokens the network has positions for, if it has a limit."""
+    for name, table in network.named_modules():
+        if name.endswith("position_embeddings") and getattr(table, "padding_idx", None) is not None:
+            return len(table.weight) - table.padding_idx - 1  # RoBERTa's positions start after that of its padding.
+    positions = getattr(network.config.get_text_config(), "max_position_embeddings", -1)
+    return positions if positions > 0 else None  # XLNet has -1.
 
 
 def _prompt(model: Any, path: str) -> str:
