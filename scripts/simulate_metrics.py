@@ -50,7 +50,7 @@ def coverage(task: Task, rows: int, shares: list[float], studies: int) -> np.nda
     for _ in range(studies):
         labels, methods = simulate(shares, rows, SEEDS, rng)
         one, other = (np.array([task.row_scores(outputs, labels) for outputs in runs]) for runs in methods)
-        step = task.formula.metric_for(labels).step
+        step = task.formula.metric_for(labels, task.output_size).step
         low, high = mean_interval(one, step)
         low_gain, high_gain = mean_interval(other - one, step)
         covered.append([low < first < high, low_gain < second - first < high_gain])

@@ -106,9 +106,9 @@ def test_leaving_out_groups_gives_the_standard_error_of_leaving_out_rows():
 
 
 def test_a_rare_classs_row_is_a_larger_step():
-    assert FORMULAS["macro_f1"].metric_for(np.arange(100) % 4).step == pytest.approx(100)
+    assert FORMULAS["macro_f1"].metric_for(np.arange(100) % 4, 4).step == pytest.approx(100)
     rare = (np.arange(100) < 5).astype(int)
-    assert FORMULAS["balanced_accuracy"].metric_for(rare).step == pytest.approx(
+    assert FORMULAS["balanced_accuracy"].metric_for(rare, 2).step == pytest.approx(
         100 * np.sqrt(0.05 * 10**2 + 0.95 / 1.9**2)
     )
 
@@ -116,9 +116,21 @@ def test_a_rare_classs_row_is_a_larger_step():
 def test_an_own_metric_of_right_and_wrong_answers_has_the_step_of_its_shipped_twin():
     labels = np.repeat([0, 1, 2], [240, 50, 10])
     for name, function in ("accuracy", metrics.accuracy_score), ("balanced_accuracy", metrics.balanced_accuracy_score):
-        step = own(function, list("abc")).metric_for(labels).step
-        assert 100 * step == pytest.approx(FORMULAS[name].metric_for(labels).step)
-    assert own(metrics.r2_score, [], "regression").metric_for(labels).step == 0
+        step = own(function, list("abc")).metric_for(labels, 3).step
+        assert 100 * step == pytest.approx(FORMULAS[name].metric_for(labels, 3).step)
+    assert own(metrics.r2_score, [], "regression").metric_for(labels, 1).step == 0
+
+
+def test_an_own_metric_of_probabilities_has_a_step_only_if_it_goes_by_their_order():
+    labels = np.repeat([0, 1], [280, 20])
+    step = own(metrics.roc_auc_score, [0, 1]).metric_for(labels, 2).step
+    assert 100 * step == pytest.approx(FORMULAS["auroc"].metric_for(labels, 2).step)
+    for smooth in (
+        own(metrics.log_loss, [0, 1]),
+        own(metrics.brier_score_loss, [0, 1], pos_label=1),
+        FORMULAS["log_loss"],
+    ):
+        assert smooth.metric_for(labels, 2).step == 0
 
 
 def simulated_runs(name, rows, rng, seeds=5):

@@ -171,6 +171,8 @@ def test_class_weights_and_logit_adjustment_are_as_defined():
         (RARE, 2, {"metric": metrics.f1_score}, "higher_is_better"),
         (RARE, 2, {"class_weights": {"il": 2}}, "Did you mean ill"),
         (np.arange(600) < 200, 2, {"metric": "auroc"}, "undefined on the 300 test rows"),
+        (np.arange(600) < 200, 2, {"metric": metrics.recall_score, "higher_is_better": True}, "undefined on the 300"),
+        (np.where(np.arange(600) % 599, np.arange(600) % 2, 2), 3, {"metric": "auroc", "validation": 0}, "no row of"),
     ],
 )
 def test_what_has_no_meaning_is_refused(labels, outputs, settings, message):

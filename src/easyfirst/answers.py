@@ -28,6 +28,12 @@ class Answers:
     classes: int = 0
     probabilities: np.ndarray = field(default_factory=lambda: np.empty(0))
 
+    @classmethod
+    def made_up(cls, labels: np.ndarray, predictions: np.ndarray, classes: int, sureness: float = 0.6) -> Self:
+        """Those of a model that is equally sure of every prediction."""
+        is_predicted = _flags(predictions, classes)
+        return cls(labels, predictions, classes, sureness * is_predicted + (1 - sureness) / classes)
+
     def __len__(self) -> int:
         return len(self.labels)
 
@@ -38,13 +44,14 @@ class Answers:
     @cached_property
     def is_true(self) -> np.ndarray:
         """[row, class]: whether the row has that label."""
-        return self._flags(self.labels)
+        return _flags(self.labels, self.classes)
 
     @cached_property
     def outcomes(self) -> np.ndarray:
         """[3, row, class]: the hits, the misses and the false alarms."""
-        is_true, is_predicted = self.is_true, self._flags(self.predictions)
+        is_true, is_predicted = self.is_true, _flags(self.predictions, self.classes)
         return np.stack([is_true & is_predicted, is_true & ~is_predicted, ~is_true & is_predicted])
 
-    def _flags(self, labels: np.ndarray) -> np.ndarray:
-        return labels > 0 if labels.ndim == 2 else labels[:, None] == np.arange(self.classes)
+
+def _flags(labels: np.ndarray, classes: int) -> np.ndarray:
+    return labels > 0 if labels.ndim == 2 else labels[:, None] == np.arange(classes)

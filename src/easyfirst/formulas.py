@@ -44,7 +44,7 @@ class Formula(ABC):
         has_faster_way = type(self).row_scores is not Formula.row_scores
         if has_faster_way:
             return self.row_scores(answers)
-        scores, step = self._by_blocks(answers, groups), self.metric_for(answers.labels).step
+        scores, step = self._by_blocks(answers, groups), self.metric_for(answers.labels, answers.classes).step
         if not step or _a_class_has_few_groups(answers, groups):
             return scores
         # Rows with one score would pass for copies. This tells a group's rows apart, and leaves its total as it is.
@@ -54,24 +54,25 @@ class Formula(ABC):
     def _by_blocks(self, answers: Answers, groups: np.ndarray) -> np.ndarray:
         return block_pseudo_values(lambda kept: self.value(answers[kept]), groups)
 
-    def metric_for(self, labels: np.ndarray) -> Metric:
+    def metric_for(self, labels: np.ndarray, classes: int) -> Metric:
         """`metric`, with the step that it has on rows with these labels."""
-        if self.metric.step or self.reads_probabilities or "regression" in self.tasks:
+        if self.metric.step or "regression" in self.tasks:
             return self.metric
         with suppress(ArithmeticError):  # A ratio of errors has no value where there are none.
-            return replace(self.metric, step=self._measured_step(labels))
+            return replace(self.metric, step=self._measured_step(labels, classes))
         return self.metric
 
-    def _measured_step(self, labels: np.ndarray) -> float:
+    def _measured_step(self, labels: np.ndarray, classes: int) -> float:
         """How far one wrong answer moves a perfect score, times the rows: the root mean square over the labels."""
+        perfect = self.value(Answers.made_up(labels, labels, classes))
+        if perfect != self.value(Answers.made_up(labels, labels, classes, sureness=0.9)):
+            return 0.0  # It changes smoothly with the probabilities, as a loss does.
         distinct, first_rows, sizes = np.unique(labels, axis=0, return_index=True, return_counts=True)
-        classes = len(class_sizes(labels))
-        perfect = self.value(Answers(labels, labels, classes))
         moves = []
         for place, row in enumerate(first_rows[:BLOCKS]):
             predictions = labels.copy()
             predictions[row] = distinct[place - 1]
-            moves.append(self.value(Answers(labels, predictions, classes)) - perfect)
+            moves.append(self.value(Answers.made_up(labels, predictions, classes)) - perfect)
         step = len(labels) * math.sqrt(np.average(np.square(moves), weights=sizes[:BLOCKS]))
         return step if math.isfinite(step) else 0.0
 
@@ -148,7 +149,7 @@ class MicroF1(Formula):
 class MeanOfClasses(Formula):
     """Every class counts the same, however few rows it has."""
 
-    def metric_for(self, labels: np.ndarray) -> Metric:
+    def metric_for(self, labels: np.ndarray, classes: int) -> Metric:
         """A row of a rare class weighs more. The step grows by the root mean square of the rows' weights."""
         sizes = class_sizes(labels)
         sizes = sizes[sizes > 0]

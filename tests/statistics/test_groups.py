@@ -89,7 +89,7 @@ def test_a_class_of_one_or_two_patients_gives_few_false_claims(name, sick):
         answers = Answers(labels, (chances > 0.5).astype(int), 2, np.column_stack([1 - chances, chances]))
         return np.tile(formula.grouped_row_scores(answers, groups), (5, 1))
 
-    step = formula.metric_for(labels).step
+    step = formula.metric_for(labels, 2).step
     assert np.mean([judged(scores(), scores(), step=step, groups=groups).confirmed for _ in range(60)]) < 0.06
 
 

@@ -59,6 +59,7 @@ class MetricChoice:
         task: Any = Regression.fitted_to(labels) if kind == "regression" else TASKS[kind](list(classes))
         if self.metric is not None:
             task = replace(task, formula=self._formula(kind, classes, labels))
+            _refuse_unlike_halves(task, data)
             _refuse_undefined(task, data)
             return task, list(getattr(task.formula, "notes", ()))
         if self.sees_imbalance and isinstance(task, Classification) and is_uneven(labels):
@@ -129,12 +130,28 @@ def _about_imbalance(labels: np.ndarray, classes: Sequence[Any]) -> str:
     )
 
 
+def _refuse_unlike_halves(task: Task, data: Data) -> None:
+    """The mean of two halves' scores stands for the whole only if both have the same classes."""
+    parts, classes = scored_together(task, data), data.corpus.classes
+    if len(parts) == 1 or isinstance(task, Regression):
+        return
+    in_first, in_second = (class_sizes(data.labels[data.test[part]], len(classes)) > 0 for part in parts)
+    if lacking := [classes[place] for place in np.flatnonzero(in_first != in_second).tolist()]:
+        raise InputError(
+            f"With no validation rows, metric={task.metric.name} is computed on each half of the test rows, and one "
+            f"half has no row of {examples(lacking, 10)}. Give validation rows, or choose another metric."
+        )
+
+
 def _refuse_undefined(task: Task, data: Data) -> None:
     """Try the metric on made-up outputs, so that it fails now and not after training."""
     splits = [("validation", data.validation), *(("test", data.test[part]) for part in scored_together(task, data))]
     for name, rows in splits:
         outputs = torch.from_numpy(np.random.default_rng(0).normal(size=(len(rows), task.output_size)))
-        if len(rows) and not math.isfinite(task.score(outputs, data.labels[rows])):
+        labels = data.labels[rows]
+        # On one class, scikit-learn's average precision, recall and F1 give every model 0.
+        is_blind = isinstance(task.formula, OwnFormula) and len(np.unique(labels, axis=0)) == 1
+        if len(rows) and (is_blind or not math.isfinite(task.score(outputs, labels))):
             raise InputError(
                 f"metric={task.metric.name} is undefined on the {len(rows):,} {name} rows, which may lack a class. "
                 f"Give more {name} rows, or choose another metric."

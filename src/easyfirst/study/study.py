@@ -123,7 +123,7 @@ class Study:
             name=self.rows.name,
             model=self.recipe.model.build.name,
             settings=settings,
-            metric=task.formula.metric_for(data.labels[data.test]),
+            metric=task.formula.metric_for(data.labels[data.test], task.output_size),
             sizes={"train": len(data.train), "validation": len(data.validation), "test": len(data.test)},
             task=task.name,
             guess=guess,
