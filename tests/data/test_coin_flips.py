@@ -145,6 +145,9 @@ ANY_ORDER = {
     "a counter in copied rows": (numbered("lfd", lambda rng: 1000 + np.arange(ROWS), copies=2), "fine"),
     "a named key": (numbered("order_no", sparse), "fine"),
     "a text key": (numbered("ref", lambda rng: [f"A{number:08}" for number in sparse(rng)]), "fine"),
+    "entered day by day": (numbered("entered", moments("D")), "fine"),
+    "entered second by second": (numbered("entered", moments("s")), "fine"),
+    "copies with their own times": (stamped("saved", moments("min")), "fine"),
     "filled for one class": (filled_for_heads(1), "fine"),
     "filled for half of one class": (filled_for_heads(0.5), "fine"),
     "a word for the gaps": (filled_for_heads(1, "does not apply"), "fine"),
@@ -163,9 +166,7 @@ IN_DOUBT = {
     "an odd name beside texts": (lambda rng, _: visits("asin")(rng, "texts"), "asin", GROUP),
     "no name": (unrecorded_people, "height", GROUP),
     "a number for each five rows": (numbered("lot", lambda rng: np.arange(ROWS) // 5), "lot", IGNORE),
-    "entered day by day": (numbered("entered", moments("D")), "entered", IGNORE),
-    "entered second by second": (numbered("entered", moments("s")), "entered", IGNORE),
-    "copies with their own times": (stamped("saved", moments("min")), "saved", IGNORE),
+    "copies with their own numbers": (stamped("saved", lambda rng: rng.random(ROWS)), "saved", IGNORE),
 }
 CASES = ANY_ORDER | AS_WRITTEN
 

@@ -74,6 +74,28 @@ def test_coarse_rows_that_are_equal_by_nature_are_still_scored(names, count, rea
     assert len(Data.split(corpus, 0.1, 0.2).test) >= 0.9 * count / 5
 
 
+@pytest.mark.parametrize("task", ["regression", "classification"])
+def test_a_shops_sales_on_many_days_are_no_copies(task, read):
+    rng = np.random.default_rng(0)
+    shop = np.arange(800) % 40
+    area, rent, takings = rng.normal(size=(3, 40)).round(3)[:, shop]
+    label = takings + rng.normal(0, 0.05, 800) if task == "regression" else decided(rng, takings)
+    day = pd.date_range("2021-05-01", periods=800)
+    corpus = read(pd.DataFrame({"area": area, "rent": rent, "day": day, "label": label}), task=task)
+    assert corpus.cells.column_names == ["area", "rent", "day"] and len(set(corpus.together)) == 800
+
+
+def test_dates_that_the_user_keeps_may_sort_the_classes_and_tell_copies_apart(read):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"dose": rng.normal(size=100), "level": rng.normal(size=100), "label": np.arange(100) < 50})
+    frame = frame.loc[np.repeat(np.arange(100), 3)].assign(born=pd.date_range("1990-01-01", periods=300))
+    corpus = read(frame)
+    assert "born" not in corpus.cells.column_names and len(set(corpus.together)) == 100
+    assert "order of their dates" in corpus.notes[0] and "data.kept_columns" in corpus.notes[0]
+    kept = read(frame, kept_columns="born")
+    assert "born" in kept.cells.column_names and len(set(kept.together)) == 300
+
+
 def test_a_measurement_that_decides_the_label_is_kept_and_named(read):
     frame = sales(np.random.default_rng(0), 600)
     corpus = read(frame.assign(label=frame["age"] > 50).sort_values("age"))

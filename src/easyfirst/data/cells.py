@@ -18,7 +18,7 @@ from easyfirst.data.dates import DateReading, HourReading
 from easyfirst.data.labels import label_key, label_names
 from easyfirst.data.numerals import NumberReading
 
-NUMBERS, CATEGORIES = "numbers", "categories"
+NUMBERS, CATEGORIES, DATES = "numbers", "categories", "dates"
 CATEGORY_GAPS = ["", "na", "n/a", "nan", "null", "<na>", "#n/a", "?"]  # "None" is often a category in its own right.
 READING = b"easyfirst.reading"
 
@@ -37,7 +37,7 @@ class CategoryReading:
 
 
 Reading = NumberReading | DateReading | HourReading | CategoryReading
-READINGS = {NUMBERS: NumberReading, "dates": DateReading, "hours": HourReading, CATEGORIES: CategoryReading}
+READINGS = {NUMBERS: NumberReading, DATES: DateReading, "hours": HourReading, CATEGORIES: CategoryReading}
 
 
 def field_of(name: str, column: pa.Array, reading: Reading, source: str) -> pa.Field:
@@ -55,6 +55,13 @@ def reading_from(described: Mapping[str, Any]) -> Reading:
 def source_column(cells: pa.Table, name: str) -> str:
     """The user's column from which this one was read."""
     return _described(cells.field(name))["column"]
+
+
+def date_columns(cells: pa.Table) -> dict[str, list[str]]:
+    """For each column of dates, all that were read from the same cells: itself, and perhaps its times of day."""
+    dates = [name for name, described in column_kinds(cells) if described["kind"] == DATES]
+    sources = {name: source_column(cells, name) for name in cells.column_names}
+    return {date: [name for name in sources if sources[name] == sources[date]] for date in dates}
 
 
 def is_category(column: pa.Array | pa.ChunkedArray) -> bool:

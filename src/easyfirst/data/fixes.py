@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Fixes:
-    """The ends of the notes. `keep` and `regroup` are whole sentences."""
+    """The ends of the notes. `keep`, `regroup` and `uncopy` are whole sentences."""
 
     keep: str
     ignore: str
     group: str
     regroup: str
+    uncopy: str
 
 
 IN_SETTINGS = Fixes(
@@ -18,10 +19,12 @@ IN_SETTINGS = Fixes(
     ignore="name it in data.ignored_columns",
     group="name the column in data.group_column",
     regroup="data.group_column names another column, or false for none.",
+    uncopy="If they are not, name the dates in data.kept_columns.",
 )
 IN_PYTHON = Fixes(
     keep="To learn from every column, give an array of numbers, such as pd.get_dummies(inputs).to_numpy(float).",
     ignore="drop it from the DataFrame",
     group="give the column as groups=",
     regroup="groups= gives other groups, or a number for each row for none.",
+    uncopy="If they are not, give the dates as numbers.",
 )

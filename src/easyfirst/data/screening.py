@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from easyfirst.data.cells import is_category, source_column, values_of
+from easyfirst.data.cells import date_columns, is_category, source_column, values_of
 from easyfirst.data.columns import examples
 from easyfirst.data.corpus import TRAIN, Corpus
 from easyfirst.data.fixes import IN_PYTHON, IN_SETTINGS, Fixes
@@ -19,6 +19,7 @@ from easyfirst.messages import InputError
 
 COPY = "each is a copy of the label"
 MARK = "each gives the label away, by being filled or blank for one class alone"
+ENTERED = "the classes follow one another in the order of their dates, as when they are collected one by one"
 EXPORTED, NESTED = "they are named as those that easyfirst adds to an export", "they hold lists or bytes"
 IDENTIFIER = "each is an identifier, or has another text in nearly every row"
 
@@ -53,10 +54,18 @@ def screened(
         cells = cells.drop_columns(list(more))
         hashes, likeness = _copies(cells, corpus.labels)
 
-    remaining = cells.select([name for name in doubted if name not in more]).take(originals)
-    labels = corpus.labels[originals]
+    doubted = [name for name in doubted if name not in more]
+    remaining, labels = cells.select(doubted).take(originals), corpus.labels[originals]
     doubts = _order_notes(remaining, labels, fixes)
-    if groups is not None and not grouping:
+    stamps = [name for own in date_columns(cells.select(doubted)).values() for name in own]
+    undated = _copies(cells.drop_columns(stamps), corpus.labels)[1] if stamps else likeness
+    if stamps and sets_the_label(undated[originals], True, label_codes(labels)):
+        likeness = undated
+        doubts.append(
+            f"Many rows have the same cells and label, but for {_named(cells, stamps)}, so they count as copies of "
+            f"one record. {fixes.uncopy}"
+        )
+    elif groups is not None and not grouping:
         doubts += _copy_notes(remaining, labels, fixes) or _source_notes(remaining, labels, fixes)
     table = table.append_column("hash", pa.array(hashes)).append_column("likeness", pa.array(likeness))
     notes = (*corpus.notes, *left_out_notes(causes | more, fixes), *doubts, *group_notes)
@@ -102,6 +111,9 @@ def _causes(cells: pa.Table, labels: np.ndarray, rows: np.ndarray, only_identifi
             causes[name] = MARK
         elif is_identifier(name, values, has_categories, labels):
             causes[name] = IDENTIFIER
+    for date, names in date_columns(cells).items():
+        if date not in causes and orders_classes(values_of(cells[date])[rows], labels):
+            causes |= dict.fromkeys(names, ENTERED)
     return causes
 
 
@@ -126,7 +138,7 @@ def _order_notes(cells: pa.Table, labels: np.ndarray, fixes: Fixes) -> list[str]
 
 
 def _copy_notes(cells: pa.Table, labels: np.ndarray, fixes: Fixes) -> list[str]:
-    """Copies that each have their own time of export look just like a shop's sales, each with its own time."""
+    """Copies that each have a number of their own look just like cars of one model, each with its own mileage."""
     distinct = [name for name in cells.column_names if len(cells[name].unique()) >= 0.98 * len(cells)]
     if not distinct:
         return []
