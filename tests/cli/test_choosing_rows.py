@@ -111,6 +111,14 @@ def test_cleaning_sees_only_the_training_rows_and_noisy_test_labels_are_named(ea
     assert {run.meta["cost"]["updates"] for run in runs.values()} == {38} and runs["drop_flagged"].meta["scorers"]
 
 
+def test_each_seed_has_its_own_audit_and_flags_as_many_rows(easyfirst, texts):
+    easyfirst("train", *texts, "clean=drop_flagged", "noise.rate=0.3", "epochs=1", "seeds=[0,1]")
+    store = Store("store")
+    one, other = (store.get("difficulties", run.meta["difficulty"]) for run in store.entries("runs"))
+    assert not np.array_equal(one.array("difficulty"), other.array("difficulty"))
+    assert one.array("flagged").sum() == other.array("flagged").sum() > 0
+
+
 def test_cleaning_is_tried_unasked_only_where_it_may_help(easyfirst, texts):
     job = "compare", *texts, "epochs=1", "seeds=[0]", "controls=false"
     assert (

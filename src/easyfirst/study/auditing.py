@@ -25,7 +25,9 @@ from easyfirst.training.cost import Cost
 from easyfirst.training.orders import Order
 
 
-def audit_rows(study: Study, rows: np.ndarray, encoder: str | None = None, side: int | None = None) -> LabelAudit:
+def audit_rows(
+    study: Study, rows: np.ndarray, encoder: str | None = None, side: int | None = None, draw: int = 0
+) -> LabelAudit:
     """Judge the labels of these rows of the study's corpus. No other row is looked at.
 
     Texts and tables are scored by quick models of their own. Pictures and arrays are scored by the study's model and
@@ -36,9 +38,12 @@ def audit_rows(study: Study, rows: np.ndarray, encoder: str | None = None, side:
         rows: Such as `study.data.train`.
         encoder: A transformers model's Hub id or folder. Linear models of its features then give the scores.
         side: The pixels to which pictures are scaled for the encoder, in place of its own resizing and cropping.
+        draw: Each number gives other folds.
     """
     require_classes(study.data.corpus)
-    scoring = _Scoring(study, rows, encoder, None if side is None else whole_number(side, "encoder_size", least=16))
+    scoring = _Scoring(
+        study, rows, encoder, None if side is None else whole_number(side, "encoder_size", least=16), draw
+    )
     entries = scoring.by_network() if needs_network(study.data.corpus, encoder) else scoring.by_features()
     scores = np.empty((len(rows), len(study.data.corpus.classes)))
     for entry in entries:
@@ -81,12 +86,13 @@ class _Scoring:
     rows: np.ndarray
     encoder: str | None
     side: int | None
+    draw: int
 
     def __post_init__(self) -> None:
         self.corpus, self.keys = self.study.data.corpus, self.study.keys
         self.labels = self.corpus.labels[self.rows]
         self.texts = [column.take(self.rows) for column in self.corpus.texts]
-        self.folds = fold_numbers(self.labels, self.corpus.together[self.rows])
+        self.folds = fold_numbers(self.labels, self.corpus.together[self.rows], draw=self.draw)
 
     def by_network(self) -> list[Entry]:
         """An entry for each fold. As for a ranking's scorers, a user's own step and loss are left out."""

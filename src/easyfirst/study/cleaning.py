@@ -131,25 +131,34 @@ class TrainingAudit:
         return self.study.code(self.study.recipe, __name__)
 
     def difficulties(self, seeds: Sequence[int]) -> list[Entry]:
-        """The same entry for each seed. A row's difficulty is the chance that its label is wrong."""
-        return [self.entry] * len(seeds)
+        """An entry for each seed. A row's difficulty is the chance that its label is wrong.
+
+        Unless networks must train for it, each seed has an audit of its own, so that intervals include the folds' luck.
+        """
+        is_dear = "scorer" in self.settings and self.study.data.corpus.cells is None
+        return [self.entry if is_dear else self._entry(seed) for seed in seeds]
 
     @cached_property
     def entry(self) -> Entry:
+        """Seed 0's. Every other seed flags as many rows, so that all take the same updates."""
+        return self._entry(0)
+
+    def _entry(self, seed: int) -> Entry:
         study, data = self.study, self.study.data
 
         def compute() -> Contents:
-            audit = self._audit(data.train)
-            meta = {"name": "audit", "rows": data.train_key, "settings": self.settings, "seed": None}
+            audit = self._audit(data.train, seed)
+            count = (self.entry.array("flagged") if seed else audit.flagged).sum()
+            meta = {"name": "audit", "rows": data.train_key, "settings": self.settings, "seed": seed}
             meta |= {"code": study.keys.recorded(self.code), "scorers": {audit.key: asdict(audit.cost)}}
             return meta, {
                 "index": data.corpus.column("index")[data.train],
                 "difficulty": audit.probability_wrong,
-                "flagged": audit.flagged,
+                "flagged": np.isin(np.arange(len(data.train)), audit.by_doubt[:count]),
                 "soft_labels": audit.soft_labels.astype(np.float32),
             }
 
-        key = study.keys.key("difficulties", self.code, data.train_key, "audit", self.settings)
+        key = study.keys.key("difficulties", self.code, data.train_key, "audit", self.settings, seed)
         return study.store.cached("difficulties", key, compute)
 
     @property
@@ -182,9 +191,9 @@ class TrainingAudit:
             return 0.0
         return float(self._audit(data.test).flagged.mean())
 
-    def _audit(self, rows: np.ndarray) -> "LabelAudit":
+    def _audit(self, rows: np.ndarray, draw: int = 0) -> "LabelAudit":
         from easyfirst.study.auditing import audit_rows  # Slow to import
 
         if self.encoder is None:
-            return audit_rows(self.study, rows)
-        return audit_rows(self.study, rows, self.encoder.path, self.encoder.size)
+            return audit_rows(self.study, rows, draw=draw)
+        return audit_rows(self.study, rows, self.encoder.path, self.encoder.size, draw)
