@@ -1,6 +1,7 @@
 """Each row's loss under a Hugging Face Trainer's model. `easyfirst.hf` exports `losses`."""
 
 from collections.abc import Callable, Iterator, Mapping, Sized
+from contextlib import nullcontext
 from copy import deepcopy
 from functools import partial
 from typing import Any
@@ -17,19 +18,22 @@ from easyfirst.checks import whole_number
 from easyfirst.curriculum.modes import evaluating
 from easyfirst.curriculum.processes import process_rank, share_out
 from easyfirst.hf_tokens import MASKED, causal_losses, is_causal, logits_and_head
-from easyfirst.messages import InputError
+from easyfirst.messages import InputError, say
 
 Batch = dict[str, Any]
+Measure = Callable[[Batch], Tensor]  # Gives a loss for each row of a batch
 
 WINDOW = 1024  # So many rows are read at a time, and sorted by length.
+CHECKED = 4  # So many of them are checked against the model's own loss.
 PREFERENCE_TRAINERS = {"DPOTrainer", "RewardTrainer"}  # Those of TRL's whose loss belongs to one pair of answers
 
 
 def losses(trainer: Any, dataset: Any = None, *, batch_size: int | None = None) -> np.ndarray:
     """Each row's loss under the trainer's model as it stands, in the data set's order.
 
-    For a causal language model it is the mean over the row's unmasked tokens, or NaN if there are none. For a
-    classifier it is the cross-entropy, or the squared error. Any other model gives its own loss, a row at a time.
+    For a causal language model it is the mean over the row's unmasked tokens. For a classifier it is the
+    cross-entropy, or the squared error. Any other model gives its own loss, a row at a time, and so does one whose
+    batches fail to match that loss. A row whose labels are all -100 gets NaN.
     TRL's `DPOTrainer` and `RewardTrainer` give their own loss for each pair.
 
     Args:
@@ -86,11 +90,14 @@ def _preference_losses(trainer: Any, dataset: Any) -> np.ndarray:
     """Every process scores every row, since the trainer's loss waits for the figures of all the processes."""
     collate = trainer._get_collator_with_removed_columns(trainer.data_collator)
     is_quiet = trainer.args.disable_tqdm or process_rank() > 0
+    # DPO's reference is in mixed precision from the start, but its policy only once it trains. Both must round alike.
+    precision = trainer.accelerator.autocast() if hasattr(trainer, "ref_model") else nullcontext()
     logged, trainer._metrics = trainer._metrics, deepcopy(trainer._metrics)  # These rows stay out of its next log.
     try:
         rows = tqdm(range(len(dataset)), desc="Losses", unit="row", leave=False, disable=is_quiet)
         batches = (trainer._prepare_inputs(collate([dataset[row]])) for row in rows)
-        return np.array([trainer.compute_loss(trainer.model, batch).item() for batch in batches])
+        with precision:
+            return np.array([trainer.compute_loss(trainer.model, batch).item() for batch in batches])
     finally:
         trainer._metrics = logged
 
@@ -98,23 +105,58 @@ def _preference_losses(trainer: Any, dataset: Any) -> np.ndarray:
 def _losses_of(trainer: Any, dataset: Any, batch_size: int, rows: np.ndarray) -> np.ndarray:
     # Each row is collated alone and padded here, on the right. Padding on the left would move its tokens' positions.
     collate = trainer._get_collator_with_removed_columns(trainer.data_collator)
-    model = trainer.model
-    measure = _choose_measure(model, trainer._prepare_inputs(dict(collate([dataset[0]]))))
-    if measure is None:
-        measure, batch_size = partial(_own_loss, model), 1
-    padding = {"input_ids": _setting(model, "pad_token_id") or 0, "labels": MASKED}
-    if is_causal(model):
-        padding["attention_mask"] = 1  # Its tokens never see the padding, and attention is faster with nothing masked.
-    result = np.empty(len(rows))
+    measure = _choose_measure(trainer.model, trainer._prepare_inputs(dict(collate([dataset[0]]))))
+    causal = is_causal(trainer.model)
+    result = np.full(len(rows), np.nan)
     is_quiet = trainer.args.disable_tqdm or process_rank() > 0
     with tqdm(desc="Losses", total=len(rows), unit="row", leave=False, disable=is_quiet) as progress:
         for first in range(0, len(rows), WINDOW):
-            window = [dict(collate([row])) for row in _read(dataset, rows[first : first + WINDOW].tolist())]
-            for places in _batches_by_length(window, batch_size, is_causal(model)):
-                batch = _join([window[place] for place in places], padding)
-                result[first + np.array(places)] = measure(trainer._prepare_inputs(batch)).float().cpu().numpy()
+            collated = [dict(collate([row])) for row in _read(dataset, rows[first : first + WINDOW].tolist())]
+            window = {place: row for place, row in enumerate(collated, first) if not _is_masked(row)}
+            progress.update(len(collated) - len(window))
+            if measure and window and not _gives_own_losses(trainer, measure, _most_padded(window, batch_size, causal)):
+                say("A batch does not give this model's own losses, so the rows are scored one at a time.")
+                measure = None
+            for places in _batches_by_length(window, batch_size, causal):
+                result[places] = _score(trainer, measure, [window[place] for place in places])
                 progress.update(len(places))
     return result
+
+
+def _score(trainer: Any, measure: Measure | None, rows: list[Batch]) -> np.ndarray:
+    """The rows' losses, from one batch. Without a `measure`, the model gives its own loss for each row alone."""
+    if measure is None:
+        found = torch.cat([_own_loss(trainer.model, trainer._prepare_inputs(row)) for row in rows])
+    else:
+        found = measure(trainer._prepare_inputs(_join(rows, trainer.model)))
+    return found.float().cpu().numpy()
+
+
+def _gives_own_losses(trainer: Any, measure: Measure, rows: list[Batch]) -> bool:
+    """No setting tells that a model reads its padding, as ConvBERT does, or shifts no labels, as BART's decoder."""
+    expected = _score(trainer, None, rows)
+    try:
+        found = _score(trainer, measure, rows)
+    except (RuntimeError, ValueError):
+        return False
+    has_16_bits = any(parameter.dtype in (torch.float16, torch.bfloat16) for parameter in trainer.model.parameters())
+    is_mixed = hasattr(trainer.model, "_original_forward")  # Accelerate has wrapped it for mixed precision.
+    tolerance = 1e-2 if has_16_bits or is_mixed or trainer.args.tf32 else 1e-4
+    return np.allclose(found, expected, rtol=tolerance, atol=tolerance, equal_nan=True)
+
+
+def _most_padded(rows: Mapping[int, Batch], size: int, causal: bool) -> list[Batch]:
+    """A small batch with as much padding as can be: a long row, and the shortest of those that may join it."""
+    groups = _batches_by_length(rows, len(rows), causal)
+    longest, *others = max(groups, key=lambda places: _length(rows[places[0]]) - _length(rows[places[-1]]))
+    places = [longest, *reversed(others)]
+    return [rows[place] for place in places[: min(size, CHECKED)]]
+
+
+def _is_masked(row: Batch) -> bool:
+    """Whether all its labels say that there is no loss. As a float, -100 is a number to predict."""
+    labels = row.get("labels")
+    return isinstance(labels, Tensor) and not labels.is_floating_point() and bool((labels == MASKED).all())
 
 
 def _read(dataset: Any, rows: list[int]) -> list[Any]:
@@ -124,10 +166,10 @@ def _read(dataset: Any, rows: list[int]) -> list[Any]:
     return [dataset[row] for row in rows]
 
 
-def _batches_by_length(rows: list[Batch], size: int, causal: bool) -> Iterator[list[int]]:
+def _batches_by_length(rows: Mapping[int, Batch], size: int, causal: bool) -> Iterator[list[int]]:
     """The rows' places in each batch. The longest come first, so that a lack of memory shows at once."""
     alike: dict[Any, list[int]] = {}
-    for place in sorted(range(len(rows)), key=lambda place: -_length(rows[place])):
+    for place in sorted(rows, key=lambda place: -_length(rows[place])):
         row = rows[place]
         if not all(isinstance(value, Tensor) and value.shape[:1] == (1,) for value in row.values()):
             yield [place]  # Its collator has made more than a batch of one row, as a padding-free one does.
@@ -150,10 +192,13 @@ def _token_inputs(row: Batch) -> list[str]:
     return [name for name, value in row.items() if value.shape == (1, _length(row))]
 
 
-def _join(rows: list[Batch], padding: Mapping[str, int]) -> Batch:
-    """One batch. An input that `padding` does not name is padded with 0."""
+def _join(rows: list[Batch], model: nn.Module) -> Batch:
+    """One batch, padded on the right."""
     if len(rows) == 1:
         return rows[0]
+    padding = {"input_ids": _setting(model, "pad_token_id") or 0, "labels": MASKED}  # Any other input gets 0.
+    if is_causal(model):
+        padding["attention_mask"] = 1  # Its tokens never see the padding, and attention is faster with nothing masked.
     batch = {}
     for name in rows[0]:
         values = [row[name][0] for row in rows]
@@ -164,8 +209,8 @@ def _join(rows: list[Batch], padding: Mapping[str, int]) -> Batch:
     return batch
 
 
-def _choose_measure(model: Any, row: Batch) -> Callable[[Batch], Tensor] | None:
-    """The function that gives a loss for each row of a batch. None for a kind of model that we do not know."""
+def _choose_measure(model: Any, row: Batch) -> Measure | None:
+    """The measure that should suit this kind of model. None for a kind that we do not know."""
     if "labels" not in row:
         return None
     if is_causal(model):
@@ -193,7 +238,7 @@ def _classifier_losses(model: nn.Module, batch: Batch) -> Tensor:
     problem = _setting(model, "problem_type")
     if problem == "regression" or (problem is None and logits.shape[1] == 1):
         return (logits - labels.reshape(logits.shape)).square().mean(dim=1)
-    if problem == "multi_label_classification" or labels.is_floating_point():
+    if problem == "multi_label_classification" or labels.shape == logits.shape:
         each_class = functional.binary_cross_entropy_with_logits(logits, labels.reshape(logits.shape), reduction="none")
         return each_class.mean(dim=1)
     return functional.cross_entropy(logits, labels.flatten().long(), reduction="none")

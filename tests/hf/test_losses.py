@@ -1,5 +1,7 @@
 """`hf.losses` against a loop that asks the model for its own loss, a row at a time."""
 
+from copy import deepcopy
+
 import datasets
 import numpy as np
 import pytest
@@ -18,6 +20,11 @@ SIZES |= {"num_attention_heads": 2, "num_key_value_heads": 2, "initializer_range
 RNG = np.random.default_rng(0)
 TOKENS = [RNG.integers(3, 700, length).tolist() for length in RNG.integers(4, 20, 21)]
 ANSWERS = [[-100, -100, *tokens[2:]] for tokens in TOKENS]
+CLASSES = [tokens[0] % 3 for tokens in TOKENS]
+DEBERTA = {"num_labels": 3, "pooler_hidden_size": 16}
+XLNET = {"d_model": 16, "n_head": 2, "d_head": 8, "d_inner": 16}
+CONVBERT = {"num_labels": 3, "num_hidden_layers": 2}
+BART = {"decoder_layers": 1, "decoder_attention_heads": 2, "decoder_ffn_dim": 16}
 
 # For each: the kind of model, its task, its own settings, the labels, and whether it is batched.
 CASES = {
@@ -29,13 +36,19 @@ CASES = {
     "regression": ("bert", "SequenceClassification", {"num_labels": 1}, RNG.random(21).tolist(), True),
     "multilabel": ("bert", "SequenceClassification", {"num_labels": 3}, RNG.random((21, 3)).round().tolist(), True),
     "tags": ("bert", "TokenClassification", {}, [[token % 2 for token in tokens] for tokens in TOKENS], False),
+    "float_classes": ("deberta-v2", "SequenceClassification", DEBERTA, list(map(float, CLASSES)), True),
+    "reads_the_last_position": ("xlnet", "SequenceClassification", XLNET | {"num_labels": 3}, CLASSES, False),
+    "convolves_its_padding": ("convbert", "SequenceClassification", CONVBERT, CLASSES, False),
+    "decoder_without_a_shift": ("bart", "CausalLM", BART, ANSWERS, False),
+    "permuted_without_a_shift": ("xlnet", "CausalLM", XLNET, ANSWERS, False),
+    "sees_later_tokens": ("bert", "CausalLM", {}, ANSWERS, False),
 }
 
 
 def new_trainer(folder, case):
     kind, task, settings, labels, _ = CASES[case]
     torch.manual_seed(0)
-    config = transformers.AutoConfig.for_model(kind, **SIZES, **settings)
+    config = transformers.AutoConfig.for_model(kind, **SIZES | settings)
     model = getattr(transformers, f"AutoModelFor{task}").from_config(config)
     for name, parameter in model.named_parameters():
         if name == "lm_head.bias":
@@ -65,9 +78,8 @@ def test_losses_equal_a_loop(tmp_path, monkeypatch, case):
         found = easyfirst.hf.losses(trainer)
     assert trainer.model.training
     assert found == pytest.approx(row_by_row(trainer.model, labels), abs=1e-4) and found.std() > 0.01
-    if is_batched:
-        lengths = sorted(map(len, TOKENS[:16]))
-        assert shapes[-3:-1] == [(8, lengths[15]), (8, lengths[7])]
+    lengths = sorted(map(len, TOKENS[:16]))
+    assert ({(8, lengths[15]), (8, lengths[7])} <= set(shapes)) == is_batched
 
 
 @pytest.mark.parametrize("padding_free", [False, True])
@@ -84,6 +96,22 @@ def test_an_sft_trainers_own_masks_count(tmp_path, padding_free):
     arguments = trl.SFTConfig(str(tmp_path), use_cpu=True, bf16=False, report_to=[], **settings)
     trainer = trl.SFTTrainer(model, arguments, train_dataset=rows, processing_class=tokenizer)
     assert easyfirst.hf.losses(trainer) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("case", ["classes", "convolves_its_padding"])
+def test_a_classifiers_unlabelled_row_has_no_loss(tmp_path, case):
+    trainer = new_trainer(tmp_path, case)
+    rows = [{"input_ids": tokens, "labels": label} for tokens, label in zip(TOKENS, [-100, *CLASSES[1:]], strict=True)]
+    expected = [np.nan, *row_by_row(trainer.model, CLASSES)[1:]]
+    assert easyfirst.hf.losses(trainer, rows) == pytest.approx(expected, abs=1e-4, nan_ok=True)
+
+
+def test_padding_is_checked_where_it_first_appears(tmp_path, monkeypatch):
+    monkeypatch.setattr("easyfirst.hf_losses.WINDOW", 8)
+    trainer = new_trainer(tmp_path, "convolves_its_padding")
+    rows = list(trainer.train_dataset)
+    found = easyfirst.hf.losses(trainer, rows[:1] * 8 + rows)
+    assert found[8:] == pytest.approx(row_by_row(trainer.model, CLASSES), abs=1e-4)
 
 
 def test_other_rows_may_be_scored_and_need_labels(tmp_path):
@@ -115,12 +143,12 @@ def test_in_bfloat16_an_easy_rows_loss_is_that_of_the_models_own_logits():
     assert found.numpy() == pytest.approx(expected.numpy(), rel=1e-3) and expected.min() < 1e-4
 
 
-def preference_parts(folder, config):
+def preference_parts(folder, config, bf16=False, **settings):
     words = tokenizers.Tokenizer(tokenizers.models.WordLevel({"pad": 0, "end": 1, "a": 2, "b": 3, "c": 4}, "pad"))
     words.pre_tokenizer = tokenizers.pre_tokenizers.WhitespaceSplit()
     tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=words, pad_token="pad", eos_token="end")
     rows = {"prompt": ["a ", "b c ", "c "], "chosen": ["b ", "a a ", "c b "], "rejected": ["c a ", "b ", "a "]}
-    arguments = config(str(folder), use_cpu=True, bf16=False, report_to=[], disable_tqdm=True)
+    arguments = config(str(folder), use_cpu=True, bf16=bf16, report_to=[], disable_tqdm=True, **settings)
     return {"args": arguments, "train_dataset": datasets.Dataset.from_dict(rows), "processing_class": tokenizer}
 
 
@@ -147,6 +175,15 @@ def test_dpo_gives_each_pairs_loss(tmp_path):
     expected = np.logaddexp(0, -trainer.args.beta * np.array(margins))
     assert easyfirst.hf.losses(trainer) == pytest.approx(expected, abs=1e-4) and expected.std() > 0.01
     assert not trainer._metrics["eval"]
+
+
+@pytest.mark.parametrize("precompute", [False, True])
+def test_in_mixed_precision_dpo_starts_at_log_2(tmp_path, precompute):
+    trl = pytest.importorskip("trl")
+    model = new_llama()
+    settings = {"precompute_ref_log_probs": precompute, "precompute_ref_batch_size": 1}
+    trainer = trl.DPOTrainer(model, deepcopy(model), **preference_parts(tmp_path, trl.DPOConfig, bf16=True, **settings))
+    assert easyfirst.hf.losses(trainer) == pytest.approx(np.log(2), abs=1e-6)
 
 
 @torch.no_grad()
