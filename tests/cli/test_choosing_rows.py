@@ -112,7 +112,7 @@ def test_cleaning_sees_only_the_training_rows_and_noisy_test_labels_are_named(ea
 
 
 def test_each_seed_has_its_own_audit_and_flags_as_many_rows(easyfirst, texts):
-    easyfirst("train", *texts, "clean=drop_flagged", "noise.rate=0.3", "epochs=1", "seeds=[0,1]")
+    easyfirst("train", *texts, "clean=drop_flagged", "noise.rate=0.2", "epochs=1", "seeds=[0,1]")
     store = Store("store")
     one, other = (store.get("difficulties", run.meta["difficulty"]) for run in store.entries("runs"))
     assert not np.array_equal(one.array("difficulty"), other.array("difficulty"))
