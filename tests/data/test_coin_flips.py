@@ -148,6 +148,8 @@ ANY_ORDER = {
     "entered day by day": (numbered("entered", moments("D")), "fine"),
     "entered second by second": (numbered("entered", moments("s")), "fine"),
     "copies with their own times": (stamped("saved", moments("min")), "fine"),
+    "copies with their own times of day": (stamped("saved", lambda rng: moments("min")(rng).strftime("%H:%M")), "fine"),
+    "entered on a few days": (numbered("entered", lambda rng: moments("D")(rng)[np.arange(ROWS) // 40]), "fine"),
     "filled for one class": (filled_for_heads(1), "fine"),
     "filled for half of one class": (filled_for_heads(0.5), "fine"),
     "a word for the gaps": (filled_for_heads(1, "does not apply"), "fine"),

@@ -85,13 +85,22 @@ def test_a_shops_sales_on_many_days_are_no_copies(task, read):
     assert corpus.cells.column_names == ["area", "rent", "day"] and len(set(corpus.together)) == 800
 
 
+def test_a_split_by_date_of_accounts_with_lasting_labels_is_scored_whole(read):
+    rng = np.random.default_rng(0)
+    accounts = pd.DataFrame({"size": rng.normal(size=80), "age": rng.normal(size=80), "label": np.arange(80) % 2})
+    months = [
+        accounts.assign(month=f"2023-{month:02}", split="train" if month < 5 else "test") for month in range(1, 7)
+    ]
+    assert len(Data.split(read(pd.concat(months)), 0.1, 0.2).test) == 160
+
+
 def test_dates_that_the_user_keeps_may_sort_the_classes_and_tell_copies_apart(read):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"dose": rng.normal(size=100), "level": rng.normal(size=100), "label": np.arange(100) < 50})
     frame = frame.loc[np.repeat(np.arange(100), 3)].assign(born=pd.date_range("1990-01-01", periods=300))
     corpus = read(frame)
     assert "born" not in corpus.cells.column_names and len(set(corpus.together)) == 100
-    assert "order of their dates" in corpus.notes[0] and "data.kept_columns" in corpus.notes[0]
+    assert "dates alone sort" in corpus.notes[0] and "data.kept_columns" in corpus.notes[0]
     kept = read(frame, kept_columns="born")
     assert "born" in kept.cells.column_names and len(set(kept.together)) == 300
 

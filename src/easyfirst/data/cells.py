@@ -18,7 +18,7 @@ from easyfirst.data.dates import DateReading, HourReading
 from easyfirst.data.labels import label_key, label_names
 from easyfirst.data.numerals import NumberReading
 
-NUMBERS, CATEGORIES, DATES = "numbers", "categories", "dates"
+NUMBERS, CATEGORIES, DATES, HOURS = "numbers", "categories", "dates", "hours"
 CATEGORY_GAPS = ["", "na", "n/a", "nan", "null", "<na>", "#n/a", "?"]  # "None" is often a category in its own right.
 READING = b"easyfirst.reading"
 
@@ -37,7 +37,7 @@ class CategoryReading:
 
 
 Reading = NumberReading | DateReading | HourReading | CategoryReading
-READINGS = {NUMBERS: NumberReading, DATES: DateReading, "hours": HourReading, CATEGORIES: CategoryReading}
+READINGS = {NUMBERS: NumberReading, DATES: DateReading, HOURS: HourReading, CATEGORIES: CategoryReading}
 
 
 def field_of(name: str, column: pa.Array, reading: Reading, source: str) -> pa.Field:
@@ -57,11 +57,9 @@ def source_column(cells: pa.Table, name: str) -> str:
     return _described(cells.field(name))["column"]
 
 
-def date_columns(cells: pa.Table) -> dict[str, list[str]]:
-    """For each column of dates, all that were read from the same cells: itself, and perhaps its times of day."""
-    dates = [name for name, described in column_kinds(cells) if described["kind"] == DATES]
-    sources = {name: source_column(cells, name) for name in cells.column_names}
-    return {date: [name for name in sources if sources[name] == sources[date]] for date in dates}
+def read_as(cells: pa.Table, *kinds: str) -> list[str]:
+    """The names of the columns of these kinds."""
+    return [name for name, described in column_kinds(cells) if described["kind"] in kinds]
 
 
 def is_category(column: pa.Array | pa.ChunkedArray) -> bool:

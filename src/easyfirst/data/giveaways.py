@@ -61,16 +61,20 @@ def is_identifier(name: str, values: np.ndarray, is_category: bool, labels: np.n
     return bool(ROW_NAME.search(name.strip()) or counts_rows or (is_sorted and orders_classes(values, labels)))
 
 
-def orders_classes(values: np.ndarray, labels: np.ndarray) -> bool:
-    """Whether the classes lie in a few unbroken runs, once the rows are sorted by a column of many numbers."""
+def orders_classes(values: np.ndarray, labels: np.ndarray, is_date: bool = False) -> bool:
+    """Whether the classes lie in a few unbroken runs, once the rows are sorted by a column of many numbers.
+
+    A few dates will do, and the runs may be more broken, since one day's rows have no order.
+    """
+    few, broken = (2, 0.15) if is_date else (FEW_VALUES, 0.03)
     filled = np.flatnonzero(~np.isnan(values))
-    if labels.dtype.kind == "f" or len(pd.unique(values[filled])) <= FEW_VALUES:
+    if labels.dtype.kind == "f" or len(pd.unique(values[filled])) <= few:
         return False
     shuffled = np.random.default_rng(0).permutation(filled)  # The file's order must not break the ties.
     classes = label_codes(labels)[shuffled]
     changes = np.count_nonzero(np.diff(classes[np.argsort(values[shuffled], kind="stable")]))
     by_chance = np.count_nonzero(np.diff(classes))
-    return bool(by_chance >= ENOUGH_ROWS and changes <= max(classes.max(), 0.03 * by_chance) < by_chance / 4)
+    return bool(by_chance >= ENOUGH_ROWS and changes <= max(classes.max(), broken * by_chance) < by_chance / 4)
 
 
 def marks_a_class(values: np.ndarray, is_category: bool, labels: np.ndarray) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from easyfirst.data.cells import date_columns, is_category, source_column, values_of
+from easyfirst.data.cells import DATES, HOURS, is_category, read_as, source_column, values_of
 from easyfirst.data.columns import examples
 from easyfirst.data.corpus import TRAIN, Corpus
 from easyfirst.data.fixes import IN_PYTHON, IN_SETTINGS, Fixes
@@ -19,7 +19,7 @@ from easyfirst.messages import InputError
 
 COPY = "each is a copy of the label"
 MARK = "each gives the label away, by being filled or blank for one class alone"
-ENTERED = "the classes follow one another in the order of their dates, as when they are collected one by one"
+ENTERED = "their dates alone sort the classes, as they do when one class is collected after another"
 EXPORTED, NESTED = "they are named as those that easyfirst adds to an export", "they hold lists or bytes"
 IDENTIFIER = "each is an identifier, or has another text in nearly every row"
 
@@ -57,7 +57,8 @@ def screened(
     doubted = [name for name in doubted if name not in more]
     remaining, labels = cells.select(doubted).take(originals), corpus.labels[originals]
     doubts = _order_notes(remaining, labels, fixes)
-    stamps = [name for own in date_columns(cells.select(doubted)).values() for name in own]
+    # A split that the user made is often by date, and is meant to have the same shops or accounts on both sides.
+    stamps = read_as(remaining, DATES, HOURS) if len(training) == len(corpus.labels) else []
     undated = _copies(cells.drop_columns(stamps), corpus.labels)[1] if stamps else likeness
     if stamps and sets_the_label(undated[originals], True, label_codes(labels)):
         likeness = undated
@@ -111,9 +112,10 @@ def _causes(cells: pa.Table, labels: np.ndarray, rows: np.ndarray, only_identifi
             causes[name] = MARK
         elif is_identifier(name, values, has_categories, labels):
             causes[name] = IDENTIFIER
-    for date, names in date_columns(cells).items():
-        if date not in causes and orders_classes(values_of(cells[date])[rows], labels):
-            causes |= dict.fromkeys(names, ENTERED)
+    for date in read_as(cells, DATES):
+        if date not in causes and orders_classes(values_of(cells[date])[rows], labels, is_date=True):
+            source = source_column(cells, date)  # Its times of day go with it.
+            causes |= {name: ENTERED for name in cells.column_names if source_column(cells, name) == source}
     return causes
 
 
