@@ -4,12 +4,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
+from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfTransformer
 
 from easyfirst.data.ngrams import ngrams_of
 from easyfirst.data.words import tokenize_columns
 
 PIECES = (4,)  # Their lengths, in letters
+DIMENSIONS = 256
 
 
 def text_features(columns: list[pa.ChunkedArray]) -> sparse.csr_matrix:
@@ -21,6 +23,14 @@ def text_features(columns: list[pa.ChunkedArray]) -> sparse.csr_matrix:
     words, pieces = has_term[:, ~is_piece], has_term[:, is_piece]
     blocks = [_weighed(words), _weighed(pieces)] if len(columns) == 1 else _of_pairs(words, pieces)
     return sparse.hstack(blocks, format="csr", dtype=np.float32) * np.float32(np.sqrt(0.5))
+
+
+def reduced_text_features(columns: list[pa.ChunkedArray]) -> np.ndarray:
+    """`text_features`, dense and in at most DIMENSIONS."""
+    features = text_features(columns)
+    if features.shape[1] <= DIMENSIONS:
+        return features.toarray()
+    return TruncatedSVD(DIMENSIONS, random_state=0).fit_transform(features)
 
 
 def _of_pairs(words: sparse.csr_matrix, pieces: sparse.csr_matrix) -> list[sparse.csr_matrix]:

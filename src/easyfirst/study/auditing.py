@@ -1,21 +1,23 @@
 """Auditing the labels of a study's rows. The store keeps the held-out scores, and a pretrained encoder's features."""
 
 import time
-from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import torch
 
 from easyfirst import code
 from easyfirst.auditing import pretrained
 from easyfirst.auditing.folds import fold_numbers
-from easyfirst.auditing.held_out import Model, held_out_scores
+from easyfirst.auditing.held_out import held_out_scores
 from easyfirst.auditing.network import network_scores
 from easyfirst.auditing.noise import LabelAudit, estimate
 from easyfirst.checks import whole_number
 from easyfirst.component import Component
 from easyfirst.data.corpus import CLASSIFICATION, REGRESSION, Corpus
+from easyfirst.data.table_encoder import table_matrix
 from easyfirst.digests import digest, digest_path
 from easyfirst.messages import InputError, counted, say
 from easyfirst.ranking.scorer import ScorerModule
@@ -23,6 +25,8 @@ from easyfirst.store import Checkpoints, Contents, Entry
 from easyfirst.study.study import Study
 from easyfirst.training.cost import Cost
 from easyfirst.training.orders import Order
+
+BATCH = 1024
 
 
 def audit_rows(
@@ -40,17 +44,40 @@ def audit_rows(
         side: The pixels to which pictures are scaled for the encoder, in place of its own resizing and cropping.
         draw: Each number gives other folds.
     """
-    require_classes(study.data.corpus)
-    scoring = _Scoring(
-        study, rows, encoder, None if side is None else whole_number(side, "encoder_size", least=16), draw
-    )
-    entries = scoring.by_network() if needs_network(study.data.corpus, encoder) else scoring.by_features()
-    scores = np.empty((len(rows), len(study.data.corpus.classes)))
+    corpus = study.data.corpus
+    require_classes(corpus)
+    folds = fold_numbers(corpus.labels[rows], corpus.together[rows], draw=draw)
+    if needs_network(corpus, encoder):
+        entries = _scores_by_network(study, rows, folds)
+    else:
+        entries = [_scores_by_features(study, rows, folds, encoder, side)]
+    scores = np.empty((len(rows), len(corpus.classes)))
     for entry in entries:
         scores[entry.array("places")] = entry.array("scores")
     costs = [Cost(**entry.meta["cost"]) for entry in entries]
     cost = Cost(sum(each.updates for each in costs), sum(each.seconds for each in costs))
-    return replace(estimate(scores, scoring.labels), cost=cost, key=digest([entry.key for entry in entries]))
+    return replace(estimate(scores, corpus.labels[rows]), cost=cost, key=digest([entry.key for entry in entries]))
+
+
+def features_of(study: Study, rows: np.ndarray, encoder: str | None = None, side: int | None = None) -> np.ndarray:
+    """float32 [row, feature] for these rows of the study's corpus. No label and no other row is looked at.
+
+    They are the `encoder`'s, if there is one. Otherwise texts give their TF-IDF in at most 256 dimensions, a table
+    gives its encoded cells, and pictures (from 0 to 1) and arrays are flattened. The arguments are as in `audit_rows`.
+    """
+    corpus = study.data.corpus
+    if encoder:
+        features = _embedded(study, rows, encoder, side).array("features")
+    elif corpus.texts:
+        features = _reduced_terms(study, rows).array("features")
+    elif corpus.cells is not None:
+        features = table_matrix(corpus.cells, rows, rows)
+    elif corpus.images is not None:
+        features = corpus.images[rows] / np.float32(255)
+    else:
+        batches = study.model_inputs(study.recipe.model).rows.batches(rows, BATCH)
+        features = torch.cat([batch.cpu() for batch in batches]).numpy()
+    return np.array(features, np.float32).reshape(len(rows), -1)  # A copy, since the store's arrays are read-only
 
 
 def require_classes(corpus: Corpus) -> None:
@@ -78,102 +105,93 @@ def describe_scorer(study: Study, encoder: str | None) -> str:
     return "a linear model of the other rows' words" if corpus.texts else "a linear model or a forest of the other rows"
 
 
-@dataclass
-class _Scoring:
-    """Each of its entries has the `scores` of some `places` among the rows."""
+def _scores_by_network(study: Study, rows: np.ndarray, folds: np.ndarray) -> list[Entry]:
+    """For each fold, the `scores` of its `places` among the rows. A user's own step and loss are left out."""
+    epochs = study.epochs
+    recipe = replace(study.recipe, epochs=epochs, loss=None, module=Component(ScorerModule), callbacks={})
+    recipe = replace(recipe, class_weights=None, logit_adjustment=0)  # The audit fits each class's offset itself.
+    own_code, setup = study.code(recipe, network_scores.__module__), study.setup(recipe)
+    settings = "audit", digest(study.data.key_of(rows), folds), study.settings(recipe, epochs)
+    keys = {fold: study.keys.key("scorers", own_code, *settings, fold) for fold in np.unique(folds).tolist()}
 
-    study: Study
-    rows: np.ndarray
-    encoder: str | None
-    side: int | None
-    draw: int
+    def train(asked: list[int], checkpoints: Checkpoints) -> list[Contents]:
+        (fold,) = asked
+        is_held = folds == fold
+        scores, cost = network_scores(setup, rows[~is_held], rows[is_held], fold, checkpoints)
+        meta = {"cost": asdict(cost), "code": study.keys.recorded(own_code)}
+        return [(meta, {"scores": scores, "places": np.flatnonzero(is_held)})]
 
-    def __post_init__(self) -> None:
-        self.corpus, self.keys = self.study.data.corpus, self.study.keys
-        self.labels = self.corpus.labels[self.rows]
-        self.texts = [column.take(self.rows) for column in self.corpus.texts]
-        self.folds = fold_numbers(self.labels, self.corpus.together[self.rows], draw=self.draw)
+    return list(Order(study.store, "scorers", keys, train, setup, side_by_side=False).entries("Auditing").values())
 
-    def by_network(self) -> list[Entry]:
-        """An entry for each fold. As for a ranking's scorers, a user's own step and loss are left out."""
-        study = self.study
-        recipe = replace(study.recipe, epochs=study.epochs, loss=None, module=Component(ScorerModule), callbacks={})
-        recipe = replace(recipe, class_weights=None, logit_adjustment=0)  # The audit fits each class's offset itself.
-        own_code, settings = study.code(recipe, network_scores.__module__), study.settings(recipe, study.epochs)
-        keys = {
-            int(fold): self.keys.key("scorers", own_code, "audit", self._rows_key, settings, int(fold))
-            for fold in np.unique(self.folds)
-        }
 
-        setup = study.setup(recipe)
+def _scores_by_features(
+    study: Study, rows: np.ndarray, folds: np.ndarray, encoder: str | None, side: int | None
+) -> Entry:
+    corpus, own_code = study.data.corpus, code.reach([__name__])
+    encoder_settings = _encoder_settings(corpus, encoder, side) if encoder else None
+    key = study.keys.key("scorers", own_code, "audit", digest(study.data.key_of(rows), folds), encoder_settings)
 
-        def train(asked: list[int], checkpoints: Checkpoints) -> list[Contents]:
-            (fold,) = asked
-            is_held = self.folds == fold
-            scores, cost = network_scores(setup, self.rows[~is_held], self.rows[is_held], fold, checkpoints)
-            meta = {"cost": asdict(cost), "code": self.keys.recorded(own_code)}
-            return [(meta, {"scores": scores, "places": np.flatnonzero(is_held)})]
-
-        return list(Order(study.store, "scorers", keys, train, setup, side_by_side=False).entries("Auditing").values())
-
-    def by_features(self) -> list[Entry]:
-        own_code = code.reach([__name__])
-        key = self.keys.key("scorers", own_code, "audit", self._rows_key, self._encoder_settings)
-
-        def compute() -> Contents:
-            embedded = self._embedded() if self.encoder else None
-            say(f"Scoring {len(self.rows):,} rows, each by a model of the others.")
-            start = time.perf_counter()
-            scores = held_out_scores(self._models(embedded), self.labels, len(self.corpus.classes), self.folds)
-            seconds = time.perf_counter() - start + (embedded.meta["seconds"] if embedded else 0)
-            meta = {"cost": asdict(Cost(0, seconds)), "code": self.keys.recorded(own_code)}
-            return meta, {"scores": scores, "places": np.arange(len(self.rows))}
-
-        return [self.study.store.cached("scorers", key, compute)]
-
-    def _models(self, embedded: Entry | None) -> list[Model]:
+    def compute() -> Contents:
         from easyfirst.auditing import classifiers  # scikit-learn is slow to import, and a network does without it.
 
+        embedded = _embedded(study, rows, encoder, side) if encoder else None
+        say(f"Scoring {len(rows):,} rows, each by a model of the others.")
+        start = time.perf_counter()
         if embedded:
-            return classifiers.for_embeddings(embedded.array("features"))
-        if self.corpus.cells is None:
-            return classifiers.for_texts(self.texts)
-        return classifiers.for_table(self.corpus.cells.take(self.rows))
+            models = classifiers.for_embeddings(embedded.array("features"))
+        elif corpus.cells is not None:
+            models = classifiers.for_table(corpus.cells.take(rows))
+        else:
+            models = classifiers.for_texts([column.take(rows) for column in corpus.texts])
+        scores = held_out_scores(models, corpus.labels[rows], len(corpus.classes), folds)
+        seconds = time.perf_counter() - start + (embedded.meta["seconds"] if embedded else 0)
+        meta = {"cost": asdict(Cost(0, seconds)), "code": study.keys.recorded(own_code)}
+        return meta, {"scores": scores, "places": np.arange(len(rows))}
 
-    def _embedded(self) -> Entry:
-        """The encoder's features. They do not depend on the labels, so a corrected file reuses them."""
-        path, device, images = str(self.encoder), self.study.machine.device, self.corpus.images
-        if (folder := Path(path).expanduser()).is_dir():
-            path = str(folder)
-        if not self.texts and images is None:
-            raise InputError(f"encoder={path} reads texts or pictures, and these rows are neither. Leave it out.")
-        own_code = code.reach([pretrained.__name__])
-        shape = None if images is None else images.shape[1:]
-        key = self.keys.key("inputs", own_code, self.corpus.column("hash")[self.rows], shape, self._encoder_settings)
+    return study.store.cached("scorers", key, compute)
 
-        def compute() -> Contents:
-            say(f"Encoding {len(self.rows):,} rows with {path}.")
-            start = time.perf_counter()
-            if images is None:
-                features = pretrained.embed_texts(self.texts, path, device)
-            else:
-                features = pretrained.embed_pictures(images, self.rows, path, self.side, device)
-            meta = {"seconds": time.perf_counter() - start, "code": self.keys.recorded(own_code)}
-            return meta, {"features": features}
 
-        return self.study.store.cached("inputs", key, compute)
+def _reduced_terms(study: Study, rows: np.ndarray) -> Entry:
+    from easyfirst.auditing.ngrams import reduced_text_features  # scikit-learn is slow to import.
 
-    @cached_property
-    def _rows_key(self) -> str:
-        return digest(self.study.data.key_of(self.rows), self.folds)
+    corpus, own_code = study.data.corpus, code.reach([reduced_text_features.__module__])
+    key = study.keys.key("inputs", own_code, "reduced terms", corpus.column("hash")[rows])
 
-    @cached_property
-    def _encoder_settings(self) -> dict[str, object] | None:
-        if not self.encoder:
-            return None
-        folder = Path(self.encoder).expanduser()
-        return {
-            "model": digest_path(folder) if folder.is_dir() else self.encoder,
-            "is_e5": bool(pretrained.E5.search(self.encoder)),  # Its name decides its prompt.
-            "side": None if self.texts else self.side,
-        }
+    def compute() -> Contents:
+        features = reduced_text_features([column.take(rows) for column in corpus.texts])
+        return {"code": study.keys.recorded(own_code)}, {"features": features}
+
+    return study.store.cached("inputs", key, compute)
+
+
+def _embedded(study: Study, rows: np.ndarray, encoder: str, side: int | None) -> Entry:
+    """The encoder's features. They do not depend on the labels, so a corrected file reuses them."""
+    corpus, device, folder = study.data.corpus, study.machine.device, Path(encoder).expanduser()
+    path = str(folder if folder.is_dir() else encoder)
+    if not corpus.texts and corpus.images is None:
+        raise InputError(f"encoder={path} reads texts or pictures, and these rows are neither. Leave it out.")
+    own_code = code.reach([pretrained.__name__])
+    shape = None if corpus.images is None else corpus.images.shape[1:]
+    settings = _encoder_settings(corpus, encoder, side)
+    key = study.keys.key("inputs", own_code, corpus.column("hash")[rows], shape, settings)
+
+    def compute() -> Contents:
+        say(f"Encoding {len(rows):,} rows with {path}.")
+        start = time.perf_counter()
+        if corpus.images is None:
+            features = pretrained.embed_texts([column.take(rows) for column in corpus.texts], path, device)
+        else:
+            features = pretrained.embed_pictures(corpus.images, rows, path, settings["side"], device)
+        meta = {"seconds": time.perf_counter() - start, "code": study.keys.recorded(own_code)}
+        return meta, {"features": features}
+
+    return study.store.cached("inputs", key, compute)
+
+
+def _encoder_settings(corpus: Corpus, encoder: str, side: int | None) -> dict[str, Any]:
+    folder = Path(encoder).expanduser()
+    return {
+        "model": digest_path(folder) if folder.is_dir() else encoder,
+        "is_e5": bool(pretrained.E5.search(encoder)),  # Its name decides its prompt.
+        "side": None if corpus.texts or side is None else whole_number(side, "encoder_size", least=16),
+    }
