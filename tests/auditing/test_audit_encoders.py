@@ -177,6 +177,29 @@ def test_a_text_is_padded_and_cut_on_the_right_whatever_its_tokenizer_says(bert,
     torch.testing.assert_close(of_texts(path, [*TEXTS, "sky " * 10 + "red " * 10]), expected)
 
 
+def test_a_tokenizer_needs_no_token_for_padding_or_for_the_end(bert, tmp_path):
+    words = transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer().backend_tokenizer)
+    expected = each_alone(lambda ids: bert(ids).last_hidden_state.mean(1), TEXTS)
+    torch.testing.assert_close(of_texts(saved(tmp_path, bert, words), TEXTS), expected)
+
+
+@pytest.mark.parametrize("name", ["bert", "roberta", "gpt2", "t5"])
+def test_a_folder_without_a_tokenizer_is_refused(tmp_path, name):
+    model = transformers.AutoModel.from_config(transformers.AutoConfig.for_model(name, **TEXT, **SPECIAL_IDS))
+    with pytest.raises(InputError, match="tokenizer"):
+        of_texts(saved(tmp_path, model), TEXTS)
+
+
+@pytest.mark.parametrize("name", ["convbert", "fnet", "bert"])
+def test_only_a_model_that_reads_its_padding_gets_one_text_at_a_time(tmp_path, name, capsys):
+    torch.manual_seed(0)
+    config = transformers.AutoConfig.for_model(name, **TEXT, **SPECIAL_IDS, embedding_size=16, initializer_range=0.2)
+    model = transformers.AutoModel.from_config(config).eval()
+    expected = each_alone(lambda ids: model(ids).last_hidden_state.mean(1), TEXTS)
+    torch.testing.assert_close(of_texts(saved(tmp_path, model, tokenizer()), TEXTS), expected)
+    assert ("one at a time" in capsys.readouterr().out) == (name != "bert")
+
+
 def test_roberta_has_fewer_positions_than_its_configuration_says(tmp_path):
     model = transformers.RobertaModel(transformers.RobertaConfig(**TEXT, pad_token_id=1)).eval()
     expected = each_alone(lambda ids: model(ids).last_hidden_state.mean(1), ["sky " * 8])

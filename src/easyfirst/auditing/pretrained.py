@@ -2,8 +2,9 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,9 +31,11 @@ def embed_texts(columns: list[pa.ChunkedArray], path: str, device: torch.device,
         model = _text_model(path, device)
     model.max_seq_length = min(model.max_seq_length, tokens, _positions(model[0]) or tokens)
     tokenizer = model.tokenizer
+    if len(tokenizer) - len(tokenizer.all_special_tokens) < 2:  # transformers makes up such a one if it finds no files.
+        raise InputError(f"{path} has no tokenizer that knows any words. Save the model's tokenizer in that folder.")
     tokenizer.truncation_side = "right"
-    if tokenizer.pad_token is None:  # GPT-2 and its kin
-        tokenizer.pad_token = tokenizer.eos_token
+    if tokenizer.pad_token is None:  # GPT-2 and its kin. Any token will do, since the padding is masked.
+        tokenizer.pad_token = tokenizer.eos_token or tokenizer.convert_ids_to_tokens(0)
     if prompt := _prompt(model, path):
         say(f"{path} expects {prompt!r} before each text, so that is added.")
     texts = [column.fill_null("").to_pylist() for column in columns]
@@ -42,10 +45,19 @@ def embed_texts(columns: list[pa.ChunkedArray], path: str, device: torch.device,
     sees_padding = "attention_mask" not in tokenizer.model_input_names  # As SigLIP does
     # Padding on the left would move a text's positions, by as much as the others in its batch are longer.
     options = {"text": {"padding": "max_length"} if sees_padding else {"padding_side": "right"}}
+    encode = partial(model.encode, prompt=prompt, processing_kwargs=options, show_progress_bar=False)
+    batch_size = BATCH
+    if _depends_on_batch(encode):
+        say(f"{path} reads the padding of a batch, so the texts are encoded one at a time.")
+        batch_size = 1
     with _autocast(device):
-        return model.encode(
-            rows, prompt=prompt, batch_size=BATCH, show_progress_bar=sys.stderr.isatty(), processing_kwargs=options
-        )
+        return encode(rows, batch_size=batch_size, show_progress_bar=sys.stderr.isatty())
+
+
+def _depends_on_batch(encode: Callable[[list[str]], np.ndarray]) -> bool:
+    """Whether a short text's features change beside a longer one, as ConvBERT's do. No setting tells."""
+    alone, padded = encode(["a"])[0], encode(["a", "a " * 16])[0]
+    return bool(np.linalg.norm(padded - alone) > 1e-3 * np.linalg.norm(alone))
 
 
 def _text_model(path: str, device: torch.device) -> Any:
