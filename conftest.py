@@ -2,4 +2,4 @@
 
 from importlib.util import find_spec
 
-collect_ignore_glob = [] if find_spec("transformers") and find_spec("accelerate") else ["src/easyfirst/hf*.py"]
+collect_ignore_glob = [] if find_spec("transformers") and find_spec("accelerate") else ["src/easyfirst/hf*"]

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import easyfirst
-from easyfirst.hf_tokens import _cross_entropy
+from easyfirst.hf.token_losses import _cross_entropy
 from easyfirst.messages import InputError
 
 pytest.importorskip("accelerate")
@@ -69,8 +69,8 @@ def row_by_row(model, labels):
 
 @pytest.mark.parametrize("case", CASES)
 def test_losses_equal_a_loop(tmp_path, monkeypatch, case):
-    monkeypatch.setattr("easyfirst.hf_losses.WINDOW", 16)
-    monkeypatch.setattr("easyfirst.hf_tokens.LOGITS_ON_A_CPU", 1)
+    monkeypatch.setattr("easyfirst.hf.row_losses.WINDOW", 16)
+    monkeypatch.setattr("easyfirst.hf.token_losses.LOGITS_ON_A_CPU", 1)
     trainer, shapes = new_trainer(tmp_path, case), []
     *_, labels, is_batched = CASES[case]
     trainer.model.train()
@@ -107,7 +107,7 @@ def test_a_classifiers_unlabelled_row_has_no_loss(tmp_path, case):
 
 
 def test_padding_is_checked_where_it_first_appears(tmp_path, monkeypatch):
-    monkeypatch.setattr("easyfirst.hf_losses.WINDOW", 8)
+    monkeypatch.setattr("easyfirst.hf.row_losses.WINDOW", 8)
     trainer = new_trainer(tmp_path, "convolves_its_padding")
     rows = list(trainer.train_dataset)
     found = easyfirst.hf.losses(trainer, rows[:1] * 8 + rows)

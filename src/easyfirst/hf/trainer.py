@@ -1,4 +1,4 @@
-"""Curricula in Hugging Face's Trainer and its subclasses. It needs the `transformers` extra."""
+"""Feeding a curriculum to Hugging Face's Trainer, and refusing what would undo its order."""
 
 import math
 from collections.abc import Iterator
@@ -6,22 +6,14 @@ from functools import partial
 from types import MethodType
 from typing import Any, TypeVar
 
+from accelerate.data_loader import BatchSamplerShard
 from numpy.typing import ArrayLike
 from torch.utils.data import BatchSampler, RandomSampler, Sampler, SequentialSampler
+from transformers import Trainer, TrainerCallback
 
 from easyfirst.curriculum.stream import CurriculumStream
-from easyfirst.hf_losses import count_rows, losses
+from easyfirst.hf.row_losses import count_rows
 from easyfirst.messages import InputError
-
-try:
-    from accelerate.data_loader import BatchSamplerShard
-    from transformers import Trainer, TrainerCallback
-except ImportError as error:
-    raise ImportError(
-        'easyfirst.hf needs transformers and accelerate. In easyfirst\'s folder, run: pip install ".[transformers]"'
-    ) from error
-
-__all__ = ["losses", "with_curriculum"]
 
 AnyTrainer = TypeVar("AnyTrainer", bound=Trainer)
 

@@ -1,4 +1,4 @@
-"""Each row's loss under a Hugging Face Trainer's model. `easyfirst.hf` exports `losses`."""
+"""Each row's loss under a Hugging Face Trainer's model."""
 
 from collections.abc import Callable, Iterator, Mapping, Sized
 from contextlib import nullcontext
@@ -17,7 +17,7 @@ from tqdm.auto import tqdm
 from easyfirst.checks import whole_number
 from easyfirst.curriculum.modes import evaluating
 from easyfirst.curriculum.processes import process_rank, share_out
-from easyfirst.hf_tokens import MASKED, causal_losses, is_causal, logits_and_head
+from easyfirst.hf.token_losses import MASKED, causal_losses, is_causal, logits_and_head
 from easyfirst.messages import InputError, say
 
 Batch = dict[str, Any]
