@@ -33,7 +33,7 @@ def uses(store: Store) -> list[Use]:
     """The space that each kind of entry takes. Weights are counted apart from their runs."""
     found, weights = [], []
     for kind in KINDS:
-        entries = [own_files(folder) for folder, _ in _entries(store, kind)]
+        entries = [own_files(folder) for folder, *_ in _entries(store, kind)]
         if kind == "methods":  # Plain files, and not entries
             entries = [[file] for file in (store.root / kind).glob("*.json")]
         files = [file for entry in entries for file in entry]
@@ -42,7 +42,7 @@ def uses(store: Store) -> list[Use]:
             files = [file for file in files if file.name != WEIGHTS]
         found.append(Use(kind, len(entries), _size(files), FREED_BY.get(kind, "")))
     found.append(Use("weights", len(weights), _size(weights), "weights"))
-    drafts = [folder for folder, _ in _drafts(store)]
+    drafts = [folder for folder, *_ in _drafts(store)]
     found.append(Use("scratch", len(drafts), sum(_size(folder.rglob("*")) for folder in drafts), "leftovers"))
     return [use for use in found if use.count]
 
@@ -53,57 +53,43 @@ def free(store: Store, wanted: set[str]) -> int:
         raise InputError(f"There is no free={min(unknown)}. Choose one of {', '.join(CHOICES)}, or a list of them.")
     freed = 0
     for kind, choice in FREED_BY.items():
-        if choice in wanted or "leftovers" in wanted:
-            freed += _free_entries(store, kind, only_damaged=choice not in wanted)
+        if wanted & {choice, "leftovers"}:
+            for folder in _unlocked(store, _entries(store, kind)):
+                if choice in wanted or not store.get(kind, folder.name, quiet=True):
+                    freed += _size(own_files(folder))
+                    remove_entry(folder)
     if "leftovers" in wanted:
-        freed += _free_drafts(store)
-    if "weights" in wanted:
-        freed += sum(_free_weights(store, kind) for kind in TRAINED)
-    return freed
-
-
-def _free_entries(store: Store, kind: str, only_damaged: bool) -> int:
-    freed = 0
-    for folder, key in _entries(store, kind):
-        with suppress(Timeout), store.lock(kind, key, wait=False):
-            if only_damaged and store.get(kind, folder.name, quiet=True):
-                continue
-            freed += _size(own_files(folder))
-            remove_entry(folder)
-    return freed
-
-
-def _free_drafts(store: Store) -> int:
-    freed = 0
-    for folder, name in _drafts(store):
-        with suppress(Timeout), store.lock(name["kind"], name["key"], wait=False):
+        for folder in _unlocked(store, _drafts(store)):
             freed += _size(folder.rglob("*"))
             shutil.rmtree(folder, ignore_errors=True)
-    return freed
-
-
-def _free_weights(store: Store, kind: str) -> int:
-    freed = 0
-    for folder, key in _entries(store, kind):
-        with suppress(Timeout), store.lock(kind, key, wait=False):
+    if "weights" in wanted:
+        for folder in _unlocked(store, _entries(store, *TRAINED)):
             if folder / WEIGHTS in own_files(folder):
                 freed += _size([folder / WEIGHTS])
                 (folder / WEIGHTS).unlink()
     return freed
 
 
-def _entries(store: Store, kind: str) -> Iterator[tuple[Path, str]]:
-    """Each folder that has a manifest of ours, and the key of its lock. A link leads out of this store."""
-    for folder in sorted((store.root / kind).glob("*")):
-        name = ENTRY_NAME.fullmatch(folder.name)
-        if name and not folder.is_symlink() and own_files(folder):
-            yield folder, name["key"]
+def _unlocked(store: Store, folders: Iterable[tuple[Path, str, str]]) -> Iterator[Path]:
+    """The folders that no job is working on. Each stays locked until the next is asked for."""
+    for folder, kind, key in folders:
+        with suppress(Timeout), store.lock(kind, key, wait=False):
+            yield folder
 
 
-def _drafts(store: Store) -> Iterator[tuple[Path, re.Match]]:
+def _entries(store: Store, *kinds: str) -> Iterator[tuple[Path, str, str]]:
+    """Each folder that has a manifest of ours, with the kind and key of its lock. A link leads out of this store."""
+    for kind in kinds:
+        for folder in sorted((store.root / kind).glob("*")):
+            name = ENTRY_NAME.fullmatch(folder.name)
+            if name and not folder.is_symlink() and own_files(folder):
+                yield folder, kind, name["key"]
+
+
+def _drafts(store: Store) -> Iterator[tuple[Path, str, str]]:
     for folder in sorted((store.root / "scratch").glob("*")):
         if name := DRAFT_NAME.fullmatch(folder.name):
-            yield folder, name
+            yield folder, name["kind"], name["key"]
 
 
 def _size(files: Iterable[Path]) -> int:

@@ -115,14 +115,14 @@ def test_the_posters_sweep_shares_its_base_and_trains_on_no_evaluated_row(easyfi
 
     for job_number, _, rows in trained:
         trial = trials[job_number]
-        inputs = trial.base.study.data.corpus.column("hash")
-        assert not set(inputs[rows]) & set(inputs[[*trial.crowd.evaluated, *trial.base.study.data.test]])
+        inputs = trial.study.data.corpus.column("hash")
+        assert not set(inputs[rows]) & set(inputs[[*trial.crowd.evaluated, *trial.study.data.test]])
     sizes = [(title.split()[-1], len(rows)) for _, title, rows in trained]
     assert [size for name, size in sizes if name == "vanilla"] == [30, 60]
     assert dict(sizes[:8]) == {"vanilla": 30, "cce": 96, "mse": 96, "sick_100": 100, "sick_all": 120} | {
         f"{name}_again": 30 for name in ("none", "cce", "mse")
     }
-    held_out = trials[0].base.study.data.corpus.column("id")[trials[0].crowd.evaluated]
+    held_out = trials[0].study.data.corpus.column("id")[trials[0].crowd.evaluated]
     assert held_out.tolist() == [f"train{n}.jpg#0r1e" for n in range(90, 180, 3) if n not in (90, 153)]
     table = pd.read_csv("store/report/cift.csv")
     assert len(table) == 4 * 8 * 6 and table["value"].notna().all()
@@ -140,10 +140,10 @@ def test_chaosnli_leaves_the_dev_set(easyfirst, snli, tmp_path, monkeypatch):
     votes = [{"uid": f"dev{n}.jpg#0r1{'enc'[n % 3]}", "label_count": [n, 100 - n, 0]} for n in range(12)]
     (tmp_path / "chaos.jsonl").write_text("\n".join(map(json.dumps, votes)))
     trials = []
-    monkeypatch.setattr(CrowdTrial, "train", lambda trial, _: trials.append(trial))
+    monkeypatch.setattr(CrowdTrial, "train", lambda trial, *_: trials.append(trial))
     job = "cift", "+experiment=chaosnli_mse", *snli, "crowd.path=chaos.jsonl", "sick.use=false", "epochs=1", "seeds=[0]"
     easyfirst(*job)
-    data, crowd = trials[0].base.study.data, trials[0].crowd
+    data, crowd = trials[0].study.data, trials[0].crowd
     index = data.corpus.column("index")
     assert index[data.validation].tolist() == list(range(12, 30)) and "not scored" in data.notes[0]
     assert sorted(index[[*crowd.tuned, *crowd.evaluated]]) == list(range(12))

@@ -11,9 +11,8 @@ from easyfirst.cli.report import publish
 from easyfirst.cli.train import refuse_divergence, train
 from easyfirst.cli.unread import refuse
 from easyfirst.component import Component
-from easyfirst.data.dataset import Corpus
-from easyfirst.study.cift import CrowdTrial, Tuning
-from easyfirst.study.crowds import base_rows, join_crowd
+from easyfirst.data.corpus import Corpus
+from easyfirst.study.cift import CrowdTrial, Tuning, base_rows, join_crowd
 from easyfirst.study.source import read_corpus, read_data
 
 
@@ -34,7 +33,7 @@ def main(cfg: DictConfig) -> None:
 
     base, records = train(config, build.study(config.of_study(), rows, keys))
     name = f"{cfg.crowd.name} {cfg.crowd.get('held_out', '')}".strip()
-    trial = CrowdTrial(name, base, crowd, read_crowd.description, tuning, sick_rows)
-    trial.train(records)
+    trial = CrowdTrial(name, base, crowd, read_crowd.description, tuning)
+    trial.train([record.entry for record in records], sick_rows)
     publish(keys.store, focus=trial.key, trial_code={trial.key: keys.recorded(trial.code)})
     refuse_divergence(records)

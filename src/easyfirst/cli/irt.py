@@ -8,8 +8,9 @@ import pandas as pd
 from omegaconf import DictConfig
 
 from easyfirst.cli.paths import input_paths
-from easyfirst.crowd import irt, lalor
+from easyfirst.crowd import irt
 from easyfirst.crowd.responses import read_responses
+from easyfirst.crowd.sets import LALOR_URL, read_lalor
 from easyfirst.data.exports import write_csv
 from easyfirst.data.files import local_copy
 from easyfirst.messages import say
@@ -34,9 +35,10 @@ def main(cfg: DictConfig) -> None:
 def _read_scales(source: str) -> dict[str, pd.DataFrame]:
     """Each scale's answers, by its name. A user's own table is one scale, without a name."""
     with TemporaryDirectory() as scratch:
-        local = local_copy(lalor.URL if source == "lalor" else source, Path(scratch), setting="responses")
+        local = local_copy(LALOR_URL if source == "lalor" else source, Path(scratch), setting="responses")
         if local.is_dir() and any(local.glob("irt_file_*.csv")):
-            return lalor.read_release(local).scales
+            scales, _ = read_lalor(local)
+            return scales
         return {"": read_responses(local)}
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from easyfirst.crowd.links import refuse_unlinked
+from easyfirst.crowd.irt import refuse_unlinked
 from easyfirst.data.columns import TEXT, UNNAMED, find_column, matching_columns, strings
 from easyfirst.data.tables import SUFFIXES, read_table, table_suffix
 from easyfirst.digests import visible_names
@@ -38,12 +38,12 @@ def read_responses(path: Path) -> pd.DataFrame:
     unanswered = answers.columns[answers.isna().all()]
     if len(unanswered):
         raise InputError(f"In {path}, nobody answered the item {unanswered[0]!r}, so it has no estimate. Remove it.")
-    refuse_unlinked(answers.notna().to_numpy(), answers.index, str(path))
+    refuse_unlinked(answers.notna().to_numpy(), answers.index.tolist(), str(path))
     return answers
 
 
 def _read_folder(folder: Path) -> pd.DataFrame:
-    names = [name for name in visible_names(folder) if table_suffix(Path(name)) in {*SUFFIXES}]
+    names = [name for name in visible_names(folder) if table_suffix(Path(name)) in SUFFIXES]
     names = [name for name in names if not Path(name).name.lower().startswith(("readme", "licen"))]
     if not names:
         raise InputError(f"{folder} holds no table of answers. Name a CSV, TSV, JSON Lines or Parquet file.")
@@ -82,9 +82,7 @@ def _py_irt(table: pa.Table, file: Path) -> pd.DataFrame:
     example = 'A line of py-irt\'s format is {"subject_id": "ann", "responses": {"q1": 1, "q2": 0}}.'
     subject_ids = strings(table[find_column(table, "subject_id", example)])
     responses = strings(table[find_column(table, "responses", example)])
-    subjects: list[str] = []
-    items: list[str] = []
-    marks: list[str] = []
+    answers = []
     for row, (subject, cell) in enumerate(zip(subject_ids, responses, strict=True)):
         try:
             given = json.loads(cell)
@@ -92,12 +90,10 @@ def _py_irt(table: pa.Table, file: Path) -> pd.DataFrame:
             given = None
         if not isinstance(given, dict):
             raise InputError(f"In {file}, row {row} (from 0) has {cell[:40]!r} for its responses. {example}")
-        subjects += [subject] * len(given)
-        items += given.keys()
-        marks += map(str, given.values())
-    if not marks:
+        answers += [(subject, item, str(mark)) for item, mark in given.items()]
+    if not answers:
         raise InputError(f"{file} has subjects and no answers. {example}")
-    return _long(pa.table({"subject": subjects, "item": items, "correct": marks}), file)
+    return _long(pa.table(pd.DataFrame(answers, columns=LONG)), file)
 
 
 def _long(table: pa.Table, file: Path) -> pd.DataFrame:
@@ -142,8 +138,10 @@ def _wide(table: pa.Table, file: Path) -> pd.DataFrame:
     if not subjects.is_unique:
         repeated = subjects[subjects.duplicated()][0]
         raise InputError(f"In {file}, the subject {repeated!r} has several rows. Keep one. {LAYOUTS}")
+    if nested := [kind for kind in table.schema.types if pa.types.is_nested(kind)]:
+        raise InputError(f"A column of {file} holds {nested[0]}, where one answer a row is expected. {LAYOUTS}")
 
-    chunks = [chunk.cast(TEXT) for column in table.columns for chunk in _flat(column, file).chunks]
+    chunks = [chunk.cast(TEXT) for column in table.columns for chunk in column.chunks]
     cells = strings(pa.chunked_array(chunks))  # Column after column
     marks, bad = _marks(cells)
     if bad is not None:
@@ -164,12 +162,6 @@ def _subject_column(table: pa.Table) -> int | None:
     if first.is_unique and _marks(first)[1] is not None:
         return 0
     return None
-
-
-def _flat(column: pa.ChunkedArray, file: Path) -> pa.ChunkedArray:
-    if pa.types.is_nested(column.type):
-        raise InputError(f"A column of {file} holds {column.type}, where one answer a row is expected. {LAYOUTS}")
-    return column
 
 
 def _marks(cells: pd.Series) -> tuple[np.ndarray, int | None]:

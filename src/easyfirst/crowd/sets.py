@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from easyfirst.crowd import irt
-from easyfirst.crowd.lalor import DROPPED, read_release
 from easyfirst.crowd.votes import read_votes
 from easyfirst.data.columns import strings
 from easyfirst.data.corpus import SPLITS, TEST
@@ -19,6 +18,15 @@ from easyfirst.data.tables import read_table
 from easyfirst.messages import InputError
 
 SETTING = "crowd.path"
+LALOR_URL = "https://jplalor.github.io/files/data_emnlp2016.zip"
+# One of Lalor's scales is a group's items of one gold label, less these, which count from 1. That of 4C is our reading.
+DROPPED = {
+    "5E": (1, 22),
+    "5N": (3, 7),
+    "5C": (9, 10, 11, 14, 19, 20, 22, 26, 28, 30),
+    "4N": (17, 23),
+    "4C": (3, 8, 11, 12, 13, 23, 25, 27, 28, 30),
+}
 
 
 @dataclass(frozen=True)
@@ -81,19 +89,44 @@ def lalor(data: Data, path: str, held_out: str, scratch: Path) -> Crowd:
     """One of the five scales is evaluated, and the other four are fine-tuned on."""
     if held_out not in DROPPED:
         raise InputError(f"There is no scale {held_out}. Choose crowd.held_out= from {', '.join(DROPPED)}.")
-    release = read_release(local_copy(path, scratch, setting=SETTING))
-    rows = pd.Series(_by_id(data, release.counts.index, "Lalor's crowd", "training"), release.counts.index)
-    tuned = [pair for scale, answers in release.scales.items() if scale != held_out for pair in answers]
-    evaluated = list(release.scales[held_out])
-    scale = irt.fit(release.scales[held_out])
+    scales, counts = read_lalor(local_copy(path, scratch, setting=SETTING))
+    rows = pd.Series(_by_id(data, counts.index, "Lalor's crowd", "training"), counts.index)
+    tuned = [pair for scale, answers in scales.items() if scale != held_out for pair in answers]
+    evaluated = list(scales[held_out])
+    scale = irt.fit(scales[held_out])
     return Crowd(
         rows[tuned].to_numpy(),
-        release.counts.loc[tuned].to_numpy(),
+        counts.loc[tuned].to_numpy(),
         rows[evaluated].to_numpy(),
-        release.counts.loc[evaluated].to_numpy(),
+        counts.loc[evaluated].to_numpy(),
         withheld=rows.to_numpy(),
         items=np.stack([scale.discrimination, scale.difficulty]),
     )
+
+
+def read_lalor(folder: Path) -> tuple[dict[str, pd.DataFrame], pd.DataFrame]:
+    """The release of Lalor, Wu & Yu (2016): about 1,000 people on each of 180 SNLI pairs.
+
+    Returns each scale's answers [person, pair id], which are 1 for the gold label; and all the votes [pair id, class].
+    A group is the pairs on whose label 4, or 5, of SNLI's annotators agreed. Labels go by their first letter.
+    """
+    votes, gold = {}, {}
+    for group in "45":
+        try:
+            votes[group] = pd.read_csv(folder / f"irt_file_{group}.csv", index_col=0, dtype=str)
+            gold[group] = pd.read_csv(folder / f"group_{group}.txt", sep=" ", header=None, index_col=0)[1].str[0]
+        except FileNotFoundError as error:
+            raise InputError(
+                f"{error.filename} is missing. Give the zip at {LALOR_URL}, or a folder that holds its files."
+            ) from error
+    scales = {}
+    for scale, dropped in DROPPED.items():
+        group, label = scale[0], scale[1].lower()
+        pairs = gold[group].index[gold[group] == label]
+        answers = votes[group][np.delete(pairs, np.subtract(dropped, 1))]
+        scales[scale] = (answers == label).astype(float).where(answers.notna())
+    counts = [pd.DataFrame({name: (own == name[0]).sum() for name in CLASSES}) for own in votes.values()]
+    return scales, pd.concat(counts)
 
 
 def table(data: Data, source: dict, path: str, split: str = "train", columns: list[str] | None = None) -> Crowd:

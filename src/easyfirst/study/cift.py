@@ -2,23 +2,28 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import asdict, dataclass, fields, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
+from easyfirst import code
 from easyfirst.checks import positive_number, whole_number
 from easyfirst.component import Component
 from easyfirst.crowd.losses import LOSSES
 from easyfirst.crowd.sets import Crowd
 from easyfirst.crowd.votes import shares
+from easyfirst.data.corpus import Corpus
+from easyfirst.data.dataset import Data
 from easyfirst.data.splits import sample
 from easyfirst.digests import digest
+from easyfirst.keys import Keys
 from easyfirst.messages import InputError
 from easyfirst.store import Checkpoints, Contents, Entry
 from easyfirst.study.arm import Arm
-from easyfirst.study.record import RunRecord
+from easyfirst.study.source import StudyData
 from easyfirst.training import phases
 from easyfirst.training.orders import Order
 from easyfirst.training.phases import Phase, train_phase
@@ -49,79 +54,88 @@ class Tuning:
         whole_number(self.again, "again", least=0)
 
 
-@dataclass
+def join_crowd(keys: Keys, rows: StudyData, read_crowd: Component) -> Crowd:
+    """The crowd's votes on these rows, divided into those to fine-tune on and those to evaluate."""
+    if rows.data.corpus.task != "classification":
+        raise InputError(
+            f"cift learns from votes on each row's one class, and this is task={rows.data.corpus.task}. The jobs "
+            "train, score, compare and predict work for it."
+        )
+
+    def join(scratch: Path) -> Contents:
+        facts = {"data": lambda: rows.data, "source": lambda: rows.reader_settings, "scratch": lambda: scratch}
+        return {}, asdict(read_crowd.bound(facts)())
+
+    source = rows.source and rows.source.key
+    key = keys.key("crowds", code.reach(read_crowd.modules), source, rows.data.key, read_crowd.description)
+    entry = keys.store.cached_with_scratch("crowds", key, join)
+    return Crowd(**{each.name: np.array(entry.array(each.name)) for each in fields(Crowd)})
+
+
+def base_rows(rows: StudyData, crowd: Crowd, subset: int | None, sick: Corpus | None) -> StudyData:
+    """The base model's rows. It trains on no row that is evaluated, nor on any copy of one."""
+    whole = rows.data
+    banned = np.concatenate([crowd.evaluated, crowd.withheld, whole.test])
+    train, validation = whole.other_than(whole.train, banned), whole.other_than(whole.validation, banned)
+    if len(train) < 4:
+        raise InputError("Every base row is in the crowd, or repeats an evaluated one. Add other training rows.")
+    corpus = whole.corpus if sick is None else _with_sick(whole.corpus, sick)
+    data = Data(corpus, train, validation, whole.test, whole.notes).limited(subset)
+    return replace(rows, data=data, splits=replace(rows.splits, subset=subset))
+
+
+def _with_sick(corpus: Corpus, sick: Corpus) -> Corpus:
+    """SICK's rows follow the source's, so that one encoder numbers both. They are in no split."""
+    if corpus.classes != sick.classes or "second" not in corpus.table.column_names:
+        raise InputError("The SICK controls are for sentence pairs, such as data=snli. Set sick.use=false.")
+    return replace(corpus, table=pa.concat_tables([corpus.table, sick.table.select(corpus.table.column_names)]))
+
+
 class CrowdTrial:
     """Arms are compared only within a trial: one base method, one crowd, and one way to fine-tune.
 
-    Attributes:
-        crowd_settings: All that `crowd` depends on.
-        sick_rows: The rows of the SICK controls, if there are any.
+    `crowd_settings` are all that `crowd` depends on.
     """
 
-    name: str
-    base: Arm
-    crowd: Crowd
-    crowd_settings: dict[str, Any]
-    tuning: Tuning
-    sick_rows: np.ndarray
+    def __init__(self, name: str, base: Arm, crowd: Crowd, crowd_settings: dict[str, Any], tuning: Tuning) -> None:
+        study, recipe = base.study, base.method.recipe
+        self.name, self.study, self.crowd, self.tuning = name, study, crowd, tuning
+        self.recipe = recipe.at_constant_rate()
+        self.code = base.code | study.code(recipe, phases.__name__, LOSSES["mse"].__module__)
+        self.design = {
+            "crowd": crowd_settings,
+            "tune": {"epochs": tuning.epochs, "lr_scale": tuning.lr_scale},
+            "base": base.departures,
+            **study.facts.settings,
+            "epochs": study.recipe.epochs,  # As given, so that a sweep's sizes with epochs=auto are plotted together
+        }
 
-    @cached_property
-    def evaluated(self) -> dict[str, np.ndarray]:
-        data = self.base.study.data
+        data = study.data
         train = data.train[sample(data.labels[data.train], min(TRAINING_SAMPLE, len(data.train)))]
-        return {"crowd": self.crowd.evaluated, "test": data.other_than(data.test, self.crowd.tuned), "train": train}
+        self.evaluated = {"crowd": crowd.evaluated, "test": data.other_than(data.test, crowd.tuned), "train": train}
+        self.truth = {f"{part}_labels": data.labels[rows] for part, rows in self.evaluated.items()}
+        for part, rows in self.evaluated.items():
+            self.truth[f"{part}_groups"] = np.unique(data.corpus.together[rows], return_inverse=True)[1]
+        self.truth |= {"crowd_shares": shares(crowd.evaluated_counts), "items": crowd.items}
+        contents = [data.key_of(rows) for rows in self.evaluated.values()]
+        self.key = digest(study.facts.key, self.design, *contents, *self.truth.values())
 
-    @cached_property
-    def key(self) -> str:
-        study = self.base.study
-        evaluated = [study.data.key_of(rows) for rows in self.evaluated.values()]
-        return digest(study.facts.key, self._design, *evaluated, *self._truth.values())
-
-    def phases(self) -> dict[str, Phase]:
-        """Every arm's last phase, by its name. An arm called X_again goes on from X."""
-        study, tuning = self.base.study, self.tuning
-        base = study.setup(self.base.method.recipe.at_constant_rate())
-        found = {"none": Phase(base, study.data.train, 0, {})}
-        found |= {loss: self._fine_tuning(self.crowd.tuned, loss) for loss in tuning.losses}
-        if tuning.again:
-            again = Phase(base, study.data.train, tuning.again, {"again": tuning.again})
-            found |= {f"{name}_again": again for name in found}
-        if len(sick := self.sick_rows):
-            hundred = sick[sample(study.data.labels[sick], min(100, len(sick)))]
-            found |= {"sick_100": self._fine_tuning(hundred, "cce"), "sick_all": self._fine_tuning(sick, "cce")}
-        return found
-
-    def train(self, bases: Sequence[RunRecord]) -> None:
-        """Train each arm that the store lacks, from each of the base runs."""
-        arms: dict[str, list[Entry]] = {}
-        for name, phase in self.phases().items():
-            parents = arms[name.removesuffix("_again")] if name.endswith("_again") else [run.entry for run in bases]
-            arms[name] = self._train_arm(name, phase, parents)
-
-    @cached_property
-    def code(self) -> dict[str, str]:
-        own = self.base.study.code(self.base.method.recipe, phases.__name__, LOSSES["mse"].__module__)
-        return self.base.code | own
-
-    @cached_property
-    def _design(self) -> dict[str, Any]:
-        """The epochs are as given, so that the sizes of a sweep with epochs=auto are plotted together."""
-        study, tuning = self.base.study, self.tuning
-        settings = study.facts.settings | {"epochs": study.recipe.epochs}
-        tune = {"epochs": tuning.epochs, "lr_scale": tuning.lr_scale}
-        return {"crowd": self.crowd_settings, "tune": tune, "base": self.base.departures, **settings}
-
-    @cached_property
-    def _truth(self) -> dict[str, np.ndarray]:
-        labels = self.base.study.data.labels
-        truth = {f"{name}_labels": labels[rows] for name, rows in self.evaluated.items()}
-        together = self.base.study.data.corpus.together
-        for name, rows in self.evaluated.items():
-            truth[f"{name}_groups"] = np.unique(together[rows], return_inverse=True)[1]
-        return truth | {"crowd_shares": shares(self.crowd.evaluated_counts), "items": np.asarray(self.crowd.items)}
+    def train(self, bases: list[Entry], sick_rows: np.ndarray) -> None:
+        """Train each arm that the store lacks, from each of the base runs. `sick_rows` may be empty."""
+        data, setup, again = self.study.data, self.study.setup(self.recipe), self.tuning.again
+        arms = {"none": self._train_arm("none", Phase(setup, data.train, 0, {}), bases)}
+        for loss in self.tuning.losses:
+            arms[loss] = self._train_arm(loss, self._fine_tuning(self.crowd.tuned, loss), bases)
+        if again:
+            for name, parents in arms.items():
+                self._train_arm(f"{name}_again", Phase(setup, data.train, again, {"again": again}), parents)
+        if len(sick_rows):
+            hundred = sick_rows[sample(data.labels[sick_rows], min(100, len(sick_rows)))]
+            self._train_arm("sick_100", self._fine_tuning(hundred, "cce"), bases)
+            self._train_arm("sick_all", self._fine_tuning(sick_rows, "cce"), bases)
 
     def _fine_tuning(self, rows: np.ndarray, loss: str) -> Phase:
-        study, recipe = self.base.study, self.base.method.recipe.at_constant_rate()
+        study, recipe = self.study, self.recipe
         gentle = recipe.with_rate(recipe.rate * self.tuning.lr_scale)
         setup = study.setup(gentle.with_loss(Component(LOSSES[loss])))
         if loss != "cce":
@@ -129,21 +143,19 @@ class CrowdTrial:
             soft_targets[self.crowd.tuned] = shares(self.crowd.tuned_counts)
             setup = replace(setup, targets=soft_targets)
         rows = study.data.other_than(rows, np.concatenate([self.evaluated["crowd"], self.evaluated["test"]]))
-        settings = self._design["tune"] | {"loss": loss, "rows": digest(study.data.key_of(rows), setup.targets[rows])}
+        settings = self.design["tune"] | {"loss": loss, "rows": digest(study.data.key_of(rows), setup.targets[rows])}
         return Phase(setup, rows, self.tuning.epochs, settings)
 
     def _train_arm(self, name: str, phase: Phase, parents: list[Entry]) -> list[Entry]:
-        study = self.base.study
-        shared: dict[str, Any] = {"trial": self.key, "name": self.name, "design": self._design, "arm": name}
+        study = self.study
+        shared: dict[str, Any] = {"trial": self.key, "name": self.name, "design": self.design, "arm": name}
         shared |= {"source": study.facts.source, "base_rows": len(study.data.train), "phase": phase.settings}
 
         def tune(places: list[int], checkpoints: Checkpoints) -> Iterator[Contents]:
             cohort = [parents[place] for place in places]
             for own, parts in train_phase(phase, cohort, self.evaluated, f"{self.name} {name}", checkpoints):
-                yield (
-                    shared | own | {"code": study.keys.recorded(self.code), "finished": time.time()},
-                    parts | self._truth,
-                )
+                meta = shared | own | {"code": study.keys.recorded(self.code), "finished": time.time()}
+                yield meta, parts | self.truth
 
         keys = {
             place: study.keys.key("arms", self.code, self.key, name, phase.settings, parent.meta["seed"])
