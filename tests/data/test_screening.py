@@ -6,10 +6,9 @@ import pyarrow as pa
 import pytest
 from sklearn import datasets
 
-from easyfirst.data.dataset import Corpus, Data
-from easyfirst.data.features import table
+from easyfirst.data.dataset import Data
+from easyfirst.data.features import frame_corpus, table
 from easyfirst.data.giveaways import exported_columns
-from easyfirst.data.screening import screened_frame
 from easyfirst.messages import InputError
 
 
@@ -267,11 +266,39 @@ def test_the_columns_of_a_score_are_left_out_with_a_way_back(stays, read):
     assert "difficulty" in read(frame, kept_columns=["difficulty"]).cells.column_names
 
 
+def given_in_python(frame, **options):
+    count = len(frame)
+    rows = pa.table({"split": np.zeros(count, np.uint8), "index": np.arange(count), "label": frame["label"]})
+    return frame_corpus(frame.drop(columns="label"), rows, ["0", "1"], **options)
+
+
 def test_a_dataframe_is_screened_as_a_file_is(stays, read):
     frame = stays.assign(suggested_label=np.arange(200) % 3)
-    rows = pa.table({"split": np.zeros(200, np.uint8), "index": np.arange(200), "label": frame["label"]})
-    cells = pa.Table.from_pandas(frame.drop(columns="label").astype(float))
-    given, from_file = screened_frame(Corpus(rows, ["0", "1"], cells=cells)), read(frame)
+    given, from_file = given_in_python(frame), read(frame)
     assert given.cells.column_names == ["pulse"] and "data." not in " ".join(given.notes)
     assert [note.split(". ")[0] for note in given.notes] == [note.split(". ")[0] for note in from_file.notes]
     assert given.together.tolist() == from_file.together.tolist()
+    assert given_in_python(frame, screen=False).cells.column_names == frame.columns.drop("label").tolist()
+
+
+@pytest.mark.parametrize("kind", ["datetime64[s]", "string", "object"])
+def test_a_dataframes_dates_are_dates(read, kind):
+    rng, labels = np.random.default_rng(0), np.arange(200) % 2
+    start = pd.Timestamp("2024-03-01")
+    dates = {
+        "entered": start + pd.to_timedelta(5 * labels + rng.integers(0, 5, 200), "D"),
+        "seen": start + pd.to_timedelta(rng.integers(0, 9000, 200), "h"),
+    }
+    others = {"weight": [f"{kilos} kg" for kilos in rng.integers(50, 90, 200)], "insured": rng.random(200) < 0.5}
+    frame = (
+        pd.DataFrame(dates).astype(kind).assign(**others, ward=pd.Categorical(rng.integers(0, 4, 200)), label=labels)
+    )
+    given = given_in_python(frame)
+    assert given.cells.column_names == ["seen", "seen (hour)", "weight", "insured", "ward"]
+    assert given.table["hash"].equals(read(frame, categorical_columns=["ward"]).table["hash"])
+    assert "dates alone sort the classes" in given.notes[0]
+
+
+def test_a_dataframes_doubtful_column_is_refused_in_pythons_terms():
+    with pytest.raises(InputError, match=r"the DataFrame, 'day'.*day or the month.*astype"):
+        given_in_python(pd.DataFrame({"day": ["01/02/2024", "03/04/2024"], "label": [0, 1]}))

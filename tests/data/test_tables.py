@@ -11,7 +11,7 @@ from sklearn.preprocessing import OneHotEncoder
 from easyfirst.data import delimited
 from easyfirst.data.cells import column_kinds
 from easyfirst.data.dataset import Data
-from easyfirst.data.dates import date_reading
+from easyfirst.data.dates import MOMENT, date_reading, mostly, parse_moments
 from easyfirst.data.features import table
 from easyfirst.data.new_rows import new_cells
 from easyfirst.data.numerals import decimal_marks, number_reading
@@ -49,8 +49,10 @@ def read(tmp_path):
 
 def numbers_of(cells, **others):
     source = pa.table({"a": cells, **others})
-    reading = date_reading([source["a"]], "'a'") or number_reading([source["a"]], decimal_marks([source]), "'a'")
-    return reading.read(source["a"]).values
+    moments = parse_moments(source["a"])
+    if mostly(source["a"].cast(pa.string()), MOMENT) and (dates := date_reading(moments, "'a'")):
+        return dates.read(moments).values
+    return number_reading([source["a"]], decimal_marks([source]), "'a'").read(source["a"]).values
 
 
 @given(st.lists(st.integers(-(10**9), 10**9), min_size=1, max_size=6), st.sampled_from([",.", ".,", " ,", "'."]))

@@ -3,15 +3,19 @@
 from collections.abc import Collection, Sequence
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from easyfirst.data.cells import CategoryReading, Reading, as_numbers, field_of
 from easyfirst.data.columns import find_column, origin
-from easyfirst.data.dates import DateReading, HourReading, date_reading, holds_times, zones_of
+from easyfirst.data.corpus import SPLITS
+from easyfirst.data.dates import CLOCK, MOMENT, HourReading, date_reading, mostly, parse_moments
+from easyfirst.data.fixes import IN_SETTINGS, Fixes
 from easyfirst.data.giveaways import exported_columns
 from easyfirst.data.numerals import (
     NumberReading,
+    Numbers,
     are_slips,
     as_text,
     decimal_marks,
@@ -25,62 +29,77 @@ from easyfirst.messages import InputError
 SAME_COLUMNS = "Give every split the same columns, or leave it out with data.ignored_columns."
 
 
-def read_cells(rows: SourceRows, names: Sequence[str], categorical: Collection[str] = ()) -> pa.Table:
+def read_cells(
+    rows: SourceRows, names: Sequence[str], categorical: Collection[str] = (), fixes: Fixes = IN_SETTINGS
+) -> pa.Table:
     """These columns of all the splits, as `Corpus.cells` has them. Each field keeps its reading.
 
     A column of dates whose times vary gives a second column, NAME (hour).
     """
-    source = rows.splits["train"]
     marks = decimal_marks(own.drop_columns(exported_columns(own.column_names)) for own in rows.splits.values())
     fields, columns = [], []
     for name in names:
         parts = [own[find_column(own, name, SAME_COLUMNS)] for own in rows.splits.values()]
         if name in categorical or pa.types.is_dictionary(parts[0].type) or _code_lengths(parts[0]):
-            reading, column = _categories(parts)
+            found = {name: _categories(parts)}
         else:
-            reading, column = _numbers_or_categories(rows, name, parts, marks)
-        fields.append(field_of(name, column, reading, name))
-        columns.append(column)
-
-        if isinstance(reading, DateReading) and f"{name} (hour)" not in source.column_names:
-            moments = as_text(parts)
-            hour_reading = HourReading(zones_of(moments))
-            hours = as_numbers(hour_reading.read(moments).values)
-            if pc.count_distinct(hours[: len(source)]).as_py() > 1:
-                fields.append(field_of(f"{name} (hour)", hours, hour_reading, name))
-                columns.append(hours)
+            try:
+                found = _numbers_or_categories(rows, name, parts, marks)
+            except InputError as doubt:
+                raise InputError(f"{doubt} {fixes.retype}") from None
+        for title, (reading, column) in found.items():
+            fields.append(field_of(title, column, reading, name))
+            columns.append(column)
     return pa.table(columns, schema=pa.schema(fields))
 
 
 def _numbers_or_categories(
     rows: SourceRows, name: str, parts: list[pa.ChunkedArray], marks: set[str]
-) -> tuple[Reading, pa.Array]:
-    reading = _reading(parts, marks, f"In {origin(rows.splits['train'])}, {name!r}")
+) -> dict[str, tuple[Reading, pa.Array]]:
+    """The columns that one of the source's gives, by their names."""
+    source = rows.splits["train"]
+    where = f"In {origin(source)}, {name!r}"
+    (reading, numbers), *times = _as_moments(parts, where) or [_as_numbers(parts, marks, where)]
+    if numbers.misfits.any():
+        cells = as_text(parts)
+        if not are_slips(cells.filter(numbers.misfits), numbers.values):
+            return {name: _categories(parts)}
+        row = int(numbers.misfits.argmax())
+        file = origin(rows.splits[SPLITS[rows.table["split"][row].as_py()]])
+        kind = "numbers" if isinstance(reading, NumberReading) else "dates"
+        raise InputError(
+            f"In {file}, {name!r} holds {kind}, but row {rows.table['index'][row]} (from 0) has "
+            f"{cells[row].as_py()!r}. The others are {reading}. Write them all in one way, and leave a gap blank."
+        )
+    found = {name: (reading, as_numbers(numbers.values))}
+    for hour_reading, hours in times:
+        if pd.Series(hours.values[: len(source)]).nunique() > 1 and f"{name} (hour)" not in source.column_names:
+            found[f"{name} (hour)"] = hour_reading, as_numbers(hours.values)
+    return found
+
+
+def _as_moments(parts: list[pa.ChunkedArray], where: str) -> list[tuple[Reading, Numbers]]:
+    """A column's dates and their times of day; or its times of day alone; or nothing, if it holds neither."""
+    if is_numeric(parts[0]):
+        return []
+    cells = as_text(parts)
+    has_dates = mostly(cells, MOMENT)
+    if not has_dates and not mostly(cells, CLOCK):
+        return []
+    moments = parse_moments(cells)
+    times = HourReading(moments.zones)
+    hours = times.read(moments)
+    if not has_dates:
+        return [] if hours.misfits.any() else [(times, hours)]
+    dates = date_reading(moments, where)
+    return [(dates, dates.read(moments)), (times, hours)] if dates else []
+
+
+def _as_numbers(parts: list[pa.ChunkedArray], marks: set[str], where: str) -> tuple[Reading, Numbers]:
+    reading = number_reading(parts, marks, where)
     numbers = [reading.read(part) for part in parts]
     values = np.concatenate([own.values for own in numbers])
-    misfits = np.concatenate([own.misfits for own in numbers])
-    if not misfits.any():
-        return reading, as_numbers(values)
-    cells = as_text(parts)
-    if not are_slips(cells.filter(misfits), values):
-        return _categories(parts)
-    row = int(misfits.argmax())
-    file = next(origin(table) for table, own in zip(rows.splits.values(), numbers, strict=True) if own.misfits.any())
-    kind = "numbers" if isinstance(reading, NumberReading) else "dates"
-    raise InputError(
-        f"In {file}, {name!r} holds {kind}, but row {rows.table['index'][row]} (from 0) has {cells[row].as_py()!r}. "
-        f"The others are {reading}. Write them all in one way, and leave a gap blank. Or name the column in "
-        "data.categorical_columns or data.ignored_columns."
-    )
-
-
-def _reading(parts: list[pa.ChunkedArray], marks: set[str], where: str) -> NumberReading | DateReading | HourReading:
-    if not is_numeric(parts[0]):
-        if dates := date_reading(parts, where):
-            return dates
-        if holds_times(parts):
-            return HourReading(zones_of(as_text(parts)))
-    return number_reading(parts, marks, where)
+    return reading, Numbers(values, np.concatenate([own.misfits for own in numbers]))
 
 
 def _categories(parts: list[pa.ChunkedArray]) -> tuple[Reading, pa.Array]:

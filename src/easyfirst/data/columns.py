@@ -62,9 +62,9 @@ def column_list(given: object, setting: str) -> list[str]:
 
 def matching_columns(table: pa.Table, name: str) -> list[str]:
     """The columns called `name`, in any letter case and with stray spaces."""
-    columns, name = table.column_names, str(name)  # Hydra makes a number of a column called 2024.
-    exact = [column for column in columns if column == name]
-    return exact or [column for column in columns if column.strip().casefold() == name.strip().casefold()]
+    name = str(name)  # Hydra makes a number of a column called 2024.
+    exact = [name] * len(table.schema.get_all_field_indices(name))
+    return exact or [column for column in table.column_names if column.strip().casefold() == name.strip().casefold()]
 
 
 def find_column(table: pa.Table, name: str, fix: str) -> str:

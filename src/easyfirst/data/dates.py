@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from easyfirst.data.numerals import Numbers, as_text, distinct_cells, each_row
+from easyfirst.data.numerals import Numbers, distinct_cells, each_row
 from easyfirst.messages import InputError
 
 MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -29,14 +29,34 @@ DOUBTFUL_YEARS = r"\d\d? \w+ ([45]\d|6[0-8])|\w{3} \d+ ([45]\d|6[0-8])"  # 55 ma
 
 
 @dataclass(frozen=True)
+class Moments:
+    """A column's distinct cells, cut into their parts. Both readings take their values from these.
+
+    Attributes:
+        days: As they are written. Empty where a cell has no date.
+        hours: From midnight, or 0 for a date alone. NaN where a cell is neither a date nor a time.
+        offsets: The hours by which each time is ahead of UTC, or 0 where it does not say.
+        zones: The distinct offsets of the cells that do say.
+        codes: Each row's place among the cells, or -1 for a gap.
+    """
+
+    days: np.ndarray
+    hours: np.ndarray
+    offsets: np.ndarray
+    zones: list[float]
+    codes: np.ndarray
+
+
+@dataclass(frozen=True)
 class DateReading:
     """Dates as years with a fraction, such as 2024.16.
 
     Attributes:
         first: "day" or "month": what comes first in 03/04/2024. It is empty where the column does not show it.
-        any_century: Whether a year such as 55 is read, as 2055.
+        any_century: Whether a year such as 55 is read, as 2055. Runs of release 0.4.0 were trained so.
 
-    >>> DateReading("day").read(pa.chunked_array([["02/07/2000", "2000-07-02", "45365"]])).values.round(1).tolist()
+    >>> moments = parse_moments(pa.chunked_array([["02/07/2000", "2000-07-02", "45365"]]))
+    >>> DateReading("day").read(moments).values.round(1).tolist()
     [2000.5, 2000.5, nan]
     """
 
@@ -46,12 +66,10 @@ class DateReading:
     def __str__(self) -> str:
         return f"dates with the {self.first} first" if self.first else "dates with the year first or the month named"
 
-    def read(self, column: pa.ChunkedArray) -> Numbers:
-        cells, codes = distinct_cells(column)
-        parts = _parts(cells)
-        codes_of_days, days = pd.factorize(parts["day"])
+    def read(self, moments: Moments) -> Numbers:
+        codes_of_days, days = pd.factorize(moments.days)
         years = self._years(_spaced(days))[codes_of_days]
-        return each_row(years + (_hours(parts) - _offsets(parts)) / (YEAR / pd.Timedelta(hours=1)), codes)
+        return each_row(years + (moments.hours - moments.offsets) / (YEAR / pd.Timedelta(hours=1)), moments.codes)
 
     def _years(self, days: pd.Series) -> np.ndarray:
         """NaN for a day that no format fits, or that could be either of two."""
@@ -69,7 +87,7 @@ class HourReading:
     Attributes:
         zones: The hours by which training's times were ahead of UTC, where they said so.
 
-    >>> HourReading().read(pa.chunked_array([["2024-03-01T09:30:00+02:00", "6:15 PM"]])).values.tolist()
+    >>> HourReading().read(parse_moments(pa.chunked_array([["2024-03-01T09:30:00+02:00", "6:15 PM"]]))).values.tolist()
     [9.5, 18.25]
     """
 
@@ -78,18 +96,36 @@ class HourReading:
     def __str__(self) -> str:
         return "times of day"
 
-    def read(self, column: pa.ChunkedArray) -> Numbers:
-        cells, codes = distinct_cells(column)
-        parts = _parts(_dated(cells))
-        return each_row(np.where(parts["day"] == "", np.nan, _hours(parts)), codes)
+    def read(self, moments: Moments) -> Numbers:
+        return each_row(moments.hours, moments.codes)
 
 
-def date_reading(parts: Sequence[pa.ChunkedArray], where: str, any_century: bool = False) -> DateReading | None:
-    """The reading of a column that mostly holds dates, and otherwise None. `where` starts a message."""
-    column = as_text(parts)
-    if not _mostly(column, MOMENT):
-        return None
-    written = pd.unique(_parts(distinct_cells(column)[0])["day"])
+def mostly(column: pa.ChunkedArray, pattern: str) -> bool:
+    """Whether most of a column's first cells, its gaps aside, match MOMENT or CLOCK."""
+    cells, _ = distinct_cells(column.filter(pc.match_substring_regex(column, r"\S"))[:1000])
+    return bool(pc.sum(pc.match_substring_regex(cells, pattern), min_count=0).as_py() > len(cells) / 2)
+
+
+def parse_moments(column: pa.ChunkedArray) -> Moments:
+    cells, codes = distinct_cells(column)
+    has_no_day = pc.match_substring_regex(cells, CLOCK).to_numpy(zero_copy_only=False)
+    dated = pc.replace_substring_regex(cells, CLOCK, r"2000-01-01 \0", max_replacements=1)  # So that MOMENT matches
+    found = pc.extract_regex(pc.replace_substring_regex(dated, r"\pZ+", " "), MOMENT)
+    parts = pa.Table.from_struct_array(found).to_pandas().fillna("")
+
+    offsets = _offsets(parts)
+    return Moments(
+        days=np.where(has_no_day, "", parts["day"]),
+        hours=np.where(parts["day"] == "", np.nan, _hours(parts)),
+        offsets=offsets,
+        zones=np.unique(offsets[parts["zone"] != ""]).tolist(),
+        codes=codes,
+    )
+
+
+def date_reading(moments: Moments, where: str, any_century: bool = False) -> DateReading | None:
+    """The reading that fits most of the days, if one does. `where` starts a message."""
+    written = pd.unique(moments.days)
     days = _spaced(written)
     plain = _years(days, PLAIN_FORMATS)
     by_order = {order: _years(days, formats) for order, formats in ORDERS.items()}
@@ -98,7 +134,7 @@ def date_reading(parts: Sequence[pa.ChunkedArray], where: str, any_century: bool
     if np.mean(ordered | np.isfinite(plain)) < 0.5:
         return None
 
-    fix = "Write them as 2024-03-01, or name the column in data.categorical_columns or data.ignored_columns."
+    fix = "Write them as 2024-03-01."
     doubtful = days.str.fullmatch(DOUBTFUL_YEARS).to_numpy(bool)
     if doubtful.any() and not any_century:
         raise InputError(f"{where} has dates such as {written[doubtful][0]}, whose century is in doubt. {fix}")
@@ -113,36 +149,7 @@ def date_reading(parts: Sequence[pa.ChunkedArray], where: str, any_century: bool
     return DateReading("", any_century)
 
 
-def holds_times(parts: Sequence[pa.ChunkedArray]) -> bool:
-    """Whether a column has only times of day, such as 09:30."""
-    column = as_text(parts)
-    return _mostly(column, CLOCK) and not HourReading().read(column).misfits.any()
-
-
-def zones_of(column: pa.ChunkedArray) -> list[float]:
-    """The distinct hours by which a column's times say that they are ahead of UTC."""
-    parts = _parts(_dated(distinct_cells(column)[0]))
-    return np.unique(_offsets(parts)[parts["zone"] != ""]).tolist()
-
-
-def _mostly(column: pa.ChunkedArray, pattern: str) -> bool:
-    """Of the first cells that are no gaps."""
-    cells, _ = distinct_cells(column.filter(pc.match_substring_regex(column, r"\S"))[:1000])
-    return bool(pc.sum(pc.match_substring_regex(cells, pattern), min_count=0).as_py() > len(cells) / 2)
-
-
-def _dated(cells: pa.Array) -> pa.Array:
-    """With some day before each time that has none."""
-    return pc.replace_substring_regex(cells, CLOCK, r"2000-01-01 \0", max_replacements=1)
-
-
-def _parts(cells: pa.Array) -> pd.DataFrame:
-    """A column for each named group of MOMENT. Its cells are empty where there is nothing."""
-    found = pc.extract_regex(pc.replace_substring_regex(cells, r"\pZ+", " "), MOMENT)
-    return pa.Table.from_struct_array(found).to_pandas().fillna("")
-
-
-def _spaced(days: Sequence[str]) -> pd.Series:
+def _spaced(days: np.ndarray) -> pd.Series:
     """Such as "14 Jul 24", with single spaces and three letters for a month."""
     short = pd.Series(days, dtype="string").str.replace(r"([A-Za-z]{3})[A-Za-z]+", r"\1", regex=True)
     return short.str.replace(r"[-/., ]+", " ", regex=True)

@@ -1,19 +1,24 @@
 """The reader for data=table: which columns a model learns from, and whether each holds numbers or categories."""
 
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from easyfirst.data.cells import source_column
 from easyfirst.data.column_types import read_cells
 from easyfirst.data.columns import column_list, find_column, is_plain, matching_columns, origin, strings
 from easyfirst.data.corpus import Corpus
+from easyfirst.data.fixes import IN_PYTHON, IN_SETTINGS, Fixes
 from easyfirst.data.found_groups import named_groups
 from easyfirst.data.giveaways import exported_columns
-from easyfirst.data.rows import read_rows
-from easyfirst.data.screening import EXPORTED, NESTED, left_out_notes, screened
+from easyfirst.data.rows import SourceRows, read_rows
+from easyfirst.data.screening import EXPORTED, NESTED, left_out_notes, screened, with_copies
 from easyfirst.data.sources import SPLIT_NAMES
+from easyfirst.data.tables import read_frame
 from easyfirst.messages import InputError
 
 
@@ -57,17 +62,49 @@ def table(
         )
 
     names = [name for name in source.column_names if name not in unused]
+    exported = [name for name in exported_columns(source.column_names) if name not in kept]
+    groups = named_groups(rows, {*labels, *kept, *exported}) if group_column is None else None
+    return _screened_corpus(rows, names, categorical, kept, groups, IN_SETTINGS)
+
+
+def frame_corpus(frame: pd.DataFrame, table: pa.Table, classes: list[str], screen: bool = True) -> Corpus:
+    """The corpus of a DataFrame, whose columns are read and screened just as a file's are.
+
+    Args:
+        frame: The inputs, without their labels. A column of pandas' type `category` is read as categories.
+        table: Each row's `split`, `index` and `label`; and its `group`, if the user gave any.
+        classes: The names of the classes.
+        screen: With False, no column is left out and no groups are looked for.
+    """
+    source = read_frame(frame.infer_objects())
+    rows, names = SourceRows(table, classes, {"train": source}, ()), source.column_names
+    categorical = [str(name) for name in frame.select_dtypes("category")]
+    if not screen:
+        return with_copies(Corpus(table, classes, cells=read_cells(rows, names, categorical, IN_PYTHON)))
+    groups = None if "group" in table.column_names else named_groups(rows, exported_columns(names))
+    return _screened_corpus(rows, names, categorical, (), groups, IN_PYTHON)
+
+
+def _screened_corpus(
+    rows: SourceRows,
+    names: list[str],
+    categorical: Collection[str],
+    kept: Collection[str],
+    groups: Mapping[str, np.ndarray] | None,
+    fixes: Fixes,
+) -> Corpus:
+    """Of the columns `names`, those that can be read and do not leak. `screened` explains the last three arguments."""
+    source = rows.splits["train"]
     for name in names:
         find_column(source, name, "")  # Two columns may have one name.
     exported = [name for name in exported_columns(source.column_names) if name in names and name not in kept]
     unread = dict.fromkeys(exported, EXPORTED) | {name: NESTED for name in names if not is_plain(source[name])}
-    cells = read_cells(rows, [name for name in names if name not in unread], categorical)
-    corpus = Corpus(rows.table, rows.classes, notes=(*rows.notes, *left_out_notes(unread)), cells=cells)
-    groups = named_groups(rows, {*labels, *kept, *exported}) if group_column is None else None
-    kept |= {name for name in cells.column_names if source_column(cells, name) in kept}  # Such as a time's hour
-    corpus = screened(corpus, kept, groups)
+    cells = read_cells(rows, [name for name in names if name not in unread], categorical, fixes)
+    corpus = Corpus(rows.table, rows.classes, notes=(*rows.notes, *left_out_notes(unread, fixes)), cells=cells)
+    kept = [name for name in cells.column_names if source_column(cells, name) in kept]  # A date's hour too
+    corpus = screened(corpus, kept, groups, fixes)
     if corpus.cells is None or not corpus.cells.num_columns:
-        problem = f"{origin(source)} has no column to learn from. For texts, use data=text."
+        problem = f"In {origin(source)}, there is no column to learn from. {fixes.texts}"
         raise InputError(" ".join([problem, *corpus.notes]))
     return corpus
 

@@ -17,15 +17,13 @@ from easyfirst.data.columns import (
     column_list,
     find_column,
     is_plain,
-    matching_columns,
     origin,
     strings,
-    with_origin,
 )
-from easyfirst.data.dates import HourReading, date_reading, zones_of
-from easyfirst.data.numerals import NumberReading, Numbers, decimal_marks, is_numeric, number_reading
+from easyfirst.data.dates import MOMENT, DateReading, HourReading, date_reading, mostly, parse_moments
+from easyfirst.data.numerals import NumberReading, Numbers, as_text, decimal_marks, is_numeric, number_reading
 from easyfirst.data.stray_rows import refuse_named_totals
-from easyfirst.data.tables import JSON_SUFFIXES, WORKBOOKS, read_table, table_suffix
+from easyfirst.data.tables import JSON_SUFFIXES, WORKBOOKS, read_frame, read_table, table_suffix
 from easyfirst.messages import InputError, counted, say
 
 AS_IN_TRAINING = "Give the column the name that it had in training. If the file has no header, set columns=[...]."
@@ -55,7 +53,7 @@ def new_texts(inputs: Any, count: int, settings: Mapping[str, Any]) -> list[pa.C
             raise InputError(f"This model takes a list of {'texts' if count == 1 else 'pairs of texts'}.")
         if not rows:
             raise InputError("There are no rows to predict.")
-        columns = [_column(pd.Series(texts)) for texts in zip(*rows, strict=True)]
+        columns = read_frame(pd.DataFrame([list(row) for row in rows])).columns
     return [pa.chunked_array([strings(column).tolist()], TEXT) for column in columns]
 
 
@@ -86,8 +84,9 @@ def _reading_of_new_rows(table: pa.Table, name: str, kind: str) -> Reading:
     """A run of release 0.4.0 kept only each column's kind, so the new rows must show how they are written."""
     if kind == CATEGORIES:
         return CategoryReading()
-    parts, where = [table[name]], f"In {origin(table)}, {name!r}"
-    return date_reading(parts, where, any_century=True) or number_reading(parts, decimal_marks([table]), where)
+    column, where = table[name], f"In {origin(table)}, {name!r}"
+    dates = mostly(as_text([column]), MOMENT) and date_reading(parse_moments(column), where, any_century=True)
+    return dates or number_reading([column], decimal_marks([table]), where)
 
 
 def _cells(inputs: str | Path | pd.DataFrame, table: pa.Table, name: str, reading: Reading) -> pa.Array:
@@ -96,19 +95,26 @@ def _cells(inputs: str | Path | pd.DataFrame, table: pa.Table, name: str, readin
         return reading.read([column])
     if not is_plain(column):
         raise InputError(f"In {origin(table)}, {name!r} holds lists or bytes. In training it held {reading}.")
-    numbers = _numbers(inputs, table, name, reading) if isinstance(reading, NumberReading) else reading.read(column)
+    numbers = (
+        _numbers(inputs, table, name, reading) if isinstance(reading, NumberReading) else _moments(table, name, reading)
+    )
     if len(misfits := np.flatnonzero(numbers.misfits)):
         raise InputError(
             f"In {origin(table)}, row {misfits[0]} (from 0) has {column[misfits[0]].as_py()!r} for {name!r}, which "
             f"held {reading} in training. Write it in that way, or leave the cell blank. In all, that goes for "
             f"{counted(len(misfits), 'row')}."
         )
-    if isinstance(reading, HourReading) and (zones := set(zones_of(column)) - set(reading.zones)):
+    return as_numbers(numbers.values)
+
+
+def _moments(table: pa.Table, name: str, reading: DateReading | HourReading) -> Numbers:
+    moments = parse_moments(table[name])
+    if isinstance(reading, HourReading) and (zones := set(moments.zones) - set(reading.zones)):
         say(
             f"In {origin(table)}, {name!r} has times in UTC{min(zones):+g}, and training had none in that zone. "
             "The time of day is read as it is written."
         )
-    return as_numbers(numbers.values)
+    return reading.read(moments)
 
 
 def _numbers(inputs: str | Path | pd.DataFrame, table: pa.Table, name: str, reading: NumberReading) -> Numbers:
@@ -129,27 +135,11 @@ def _numbers(inputs: str | Path | pd.DataFrame, table: pa.Table, name: str, read
 
 
 def _table(source: str | Path | pd.DataFrame, used: Sequence[str], settings: Mapping[str, Any]) -> pa.Table:
-    """A DataFrame's columns that are not `used` may hold anything, so they are left blank."""
     if isinstance(source, pd.DataFrame):
-        table = pa.table([pa.nulls(len(source))] * source.shape[1], names=[str(name) for name in source.columns])
-        wanted = {column for name in used for column in matching_columns(table, name)}
-        for place, name in enumerate(table.column_names):
-            if name in wanted:
-                table = table.set_column(place, name, _column(source.iloc[:, place]))
-        table = with_origin(table, "the DataFrame")
+        table = read_frame(source, used)
     else:
         options = {name: settings[name] for name in ("encoding", "quotes", "names") if name in settings}
         table = read_table(Path(source).expanduser(), blank_lines=True, **options)
     if not len(table):
         raise InputError(f"There are no rows to predict in {origin(table)}.")
     return table
-
-
-def _column(cells: pd.Series) -> pa.ChunkedArray:
-    """Python objects, which may be of several types, become text."""
-    try:
-        if cells.dtype == object or isinstance(cells.dtype, pd.CategoricalDtype | pd.SparseDtype):
-            cells = cells.astype(object).astype("string")
-        return pa.chunked_array([pa.array(cells, from_pandas=True)])
-    except (pa.ArrowException, UnicodeError) as error:
-        raise InputError(f"Cannot read the inputs ({error}). Give each cell as a text, a number or a date.") from error

@@ -73,6 +73,13 @@ def screened(
     return replace(corpus, table=table, cells=cells, notes=notes)
 
 
+def with_copies(corpus: Corpus) -> Corpus:
+    """The corpus with `hash` and `likeness`, by all of its cells."""
+    hashes, likeness = _copies(corpus.cells, corpus.labels)
+    table = corpus.table.append_column("hash", pa.array(hashes)).append_column("likeness", pa.array(likeness))
+    return replace(corpus, table=table)
+
+
 def screened_frame(corpus: Corpus) -> Corpus:
     """`screened`, for cells that came from a DataFrame, and not through a reader."""
     assert corpus.cells is not None

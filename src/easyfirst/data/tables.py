@@ -8,12 +8,14 @@ from functools import partial
 from pathlib import Path
 from typing import TextIO
 
+import numpy as np
+import pandas as pd
 import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 from rich.filesize import decimal
 
-from easyfirst.data.columns import with_origin
+from easyfirst.data.columns import matching_columns, with_origin
 from easyfirst.data.delimited import read_delimited
 from easyfirst.data.typed_tables import read_json, read_workbook
 from easyfirst.messages import InputError
@@ -70,6 +72,26 @@ def read_table(
     else:
         table = read_delimited(file, partial(_opened, file, encoding), quotes, names, blank_lines)
     return with_origin(table, file)
+
+
+def read_frame(frame: pd.DataFrame, used: Sequence[str] | None = None) -> pa.Table:
+    """A DataFrame, as if it had been saved and read. Its columns that are not `used` are left blank."""
+    table = pa.table([pa.nulls(len(frame))] * frame.shape[1], names=[str(name) for name in frame.columns])
+    wanted = table.column_names if used is None else [own for name in used for own in matching_columns(table, name)]
+    columns = table.columns
+    for place in np.flatnonzero(np.isin(table.column_names, wanted)):
+        columns[place] = _frame_column(frame.iloc[:, place])
+    return with_origin(pa.table(columns, names=table.column_names), "the DataFrame")
+
+
+def _frame_column(cells: pd.Series) -> pa.Array:
+    """Python objects, which may be of several types, become text."""
+    try:
+        if cells.dtype == object or isinstance(cells.dtype, pd.CategoricalDtype | pd.SparseDtype):
+            cells = cells.astype(object).astype("string")
+        return pa.array(cells, from_pandas=True)
+    except (pa.ArrowException, UnicodeError) as error:
+        raise InputError(f"Cannot read the inputs ({error}). Give each cell as a text, a number or a date.") from error
 
 
 def map_parquet(file: Path, scratch: Path) -> pa.Table:
