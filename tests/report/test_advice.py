@@ -91,6 +91,14 @@ def test_the_guess_is_the_tasks_own():
     assert "only guesses the classes' shares" in first
 
 
+@pytest.mark.parametrize(
+    ("guessed", "words"), [(0.5, "There are too few test rows"), (0.96, "The model does no better")]
+)
+def test_a_large_lead_over_guessing_that_luck_could_explain_blames_the_rows(guessed, words):
+    sentences = advice({"vanilla": 0.97, "mine": 0.97}, Metric("roc"), row_spread=10, guessing_score=guessed)
+    assert sentences[0].startswith(words)
+
+
 def test_a_small_error_rate_leaves_no_room_for_a_large_gain():
     error_rate = Metric("error_rate", False, "points")
     assert "too few to confirm any gain" in " ".join(advice({"vanilla": 2, "mine": 2}, error_rate, row_spread=20))

@@ -111,7 +111,15 @@ def test_each_band_and_ring_of_a_figure_has_a_key(summary_of):
 
 @pytest.mark.parametrize(
     ("settings", "is_drawn"),
-    [({"pacing": {}}, True), ({"selection": {}}, True), ({"selection": {}, "keep": 0.5}, False), ({}, False)],
+    [
+        ({"pacing": {}}, True),
+        ({"selection": {}}, True),
+        ({"selection": {}, "keep": 0.5}, False),
+        ({"clean": {}, "selection": {}, "keep": 0.5, "pacing": {}}, True),
+        ({"selection": {}, "keep": 0.5, "then_selection": {}}, True),
+        ({"clean": {}}, False),
+        ({}, False),
+    ],
 )
 def test_pacing_is_drawn_only_where_the_rows_change_by_epoch(summary_of, settings, is_drawn):
     summary = summary_of({"mine": {"accuracy": 80, "settings": settings}})

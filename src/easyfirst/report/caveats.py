@@ -1,21 +1,20 @@
-"""What a reader must know besides the verdict: warnings to read before it, and notes to read after."""
+"""What a reader must know besides the verdict: warnings to read first, what it rests on, and other notes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from easyfirst.report.hints import hints_for
-from easyfirst.report.phrases import waiting_controls
-from easyfirst.report.rounding import number_writer
+from easyfirst.report.phrases import hints_for, number_writer, waiting_controls
 from easyfirst.statistics.groups import Groups
 from easyfirst.study.results import MethodRuns
-from easyfirst.study.verdict import Verdict, code_conflicts
+from easyfirst.study.verdict import MARGIN_AS_SHARE, Verdict, code_conflicts
+
+LONGEST_SEEDS = 12  # Characters in a table's cell. A longer list of seeds is only counted.
 
 
 def warnings(verdict: Verdict, shown: Sequence[MethodRuns]) -> list[str]:
-    """Divergence, and a model that has learned nothing."""
-    study, baseline = verdict.study, verdict.baseline
-    found = [f"Every seed of {name} diverged." for name in study.lost]
+    """Divergence, and a model that is not shown to have learned anything."""
+    found = [f"Every seed of {name} diverged." for name in verdict.study.lost]
     for method in shown:
         if method.failed:
             found.append(
@@ -23,17 +22,31 @@ def warnings(verdict: Verdict, shown: Sequence[MethodRuns]) -> list[str]:
             )
     if found:
         found[-1] += " The comparison cannot be trusted until none does. Try a lower learning rate."
-    metric, guessed = study.facts.metric, study.facts.guessing_score
-    if baseline is None or guessed is None:
-        return found
-    if metric.sign * (baseline.means.mean() - guessed) <= _noise(baseline, study.groups):
-        write = number_writer(verdict)
-        found.append(
-            f"The model does no better than one that only guesses {study.facts.guess}: {baseline.name} scores "
-            f"{write(baseline.means.mean())}, and that guess scores {write(guessed)}. Mend that before "
+    return [*found, *_against_guessing(verdict)]
+
+
+def _against_guessing(verdict: Verdict) -> Iterator[str]:
+    """A lead over guessing that luck could explain is either too small to matter, or measured on too few rows."""
+    facts, baseline = verdict.study.facts, verdict.baseline
+    if baseline is None or facts.guessing_score is None:
+        return
+    lead = facts.metric.sign * (baseline.means.mean() - facts.guessing_score)
+    if lead > _noise(baseline, verdict.study.groups):
+        return
+    write = number_writer(verdict)
+    scores = (
+        f"{baseline.name} scores {write(baseline.means.mean())}, and that guess scores {write(facts.guessing_score)}"
+    )
+    if lead > (verdict.margin or MARGIN_AS_SHARE * abs(facts.guessing_score)):
+        yield (
+            f"There are too few test rows to tell whether the model beats one that only guesses {facts.guess}: "
+            f"{scores}, but the luck of the rows could explain that. Test on more rows, above all of any rare class."
+        )
+    else:
+        yield (
+            f"The model does no better than one that only guesses {facts.guess}: {scores}. Mend that before "
             "you compare methods, with more epochs, another model or other inputs."
         )
-    return found
 
 
 def notes(verdict: Verdict, shown: Sequence[MethodRuns]) -> list[str]:
@@ -92,3 +105,57 @@ def _noise(method: MethodRuns, groups: np.ndarray | None) -> float:
     by_row = method.table.mean(axis=0)
     of_rows = Groups.of(groups, len(by_row))
     return float(np.sqrt(of_rows.variance_of_mean(by_row))) if len(of_rows) > 1 else 0.0
+
+
+def finished_seeds(method: MethodRuns) -> list[int]:
+    return sorted(seed for seed, scores in method.scores.items() if scores is not None)
+
+
+def gain_seeds(verdict: Verdict, method: MethodRuns) -> list[int]:
+    """Those behind its gain. Both it and the baseline have them, and seeds=auto may have stopped at the first few."""
+    gain = verdict.gains.get(method.name)
+    if gain is None or verdict.baseline is None:
+        return []
+    shared = set(finished_seeds(method)) & set(finished_seeds(verdict.baseline))
+    return sorted(shared)[: gain.seeds]
+
+
+def on_seeds(verdict: Verdict, method: MethodRuns) -> str:
+    """The seeds behind its gain, for a table. Empty where they are all that it and the baseline have."""
+    used = gain_seeds(verdict, method)
+    if not used or not verdict.baseline or used == finished_seeds(method) == finished_seeds(verdict.baseline):
+        return ""
+    return in_ranges(used) if len(in_ranges(used)) <= LONGEST_SEEDS else f"{len(used)} shared"
+
+
+def in_ranges(seeds: Iterable[int]) -> str:
+    """Seeds that follow each other are given by the first and the last.
+
+    >>> in_ranges([0, 1, 2, 4, 7, 8])
+    '0-2, 4, 7-8'
+    """
+    ranges: list[list[int]] = []
+    for seed in sorted(seeds):
+        if ranges and seed == ranges[-1][-1] + 1:
+            ranges[-1].append(seed)
+        else:
+            ranges.append([seed])
+    return ", ".join(f"{own[0]}-{own[-1]}" if len(own) > 1 else str(own[0]) for own in ranges)
+
+
+def group_count(verdict: Verdict) -> int:
+    """How many groups the test rows are in. A row that shares its luck with no other is a group of its own."""
+    return len(Groups.of(verdict.study.groups, verdict.methods[0].table.shape[1]))
+
+
+def rests_on(verdict: Verdict, judged: Sequence[MethodRuns]) -> str:
+    """One sentence, about the verdicts of these methods."""
+    used = {tuple(gain_seeds(verdict, method)) for method in judged}
+    seeds = f"seeds {in_ranges(set().union(*used))}"
+    if len(used) > 1:
+        seeds += " (fewer for some methods, as the table says)"
+    size, groups = judged[0].table.shape[1], group_count(verdict)
+    rows = f"{size:,} test rows" + (f" in {groups:,} independent groups" if groups < size else "")
+    if not judged[0].runs:
+        return f"This rests on {seeds}, and on your scores for {rows}."
+    return f"This rests on {seeds}, and on {rows}, whose labels are taken to be right."

@@ -11,8 +11,8 @@ from easyfirst.digests import digest
 from easyfirst.metric import Metric
 from easyfirst.report import glossary, tables
 from easyfirst.report.colours import Looks
-from easyfirst.report.phrases import baseline_name
-from easyfirst.report.rounding import decimals
+from easyfirst.report.phrases import baseline_name, decimals
+from easyfirst.report.steps import is_paced, share_of
 from easyfirst.report.summary import Summary
 from easyfirst.study.record import RunRecord
 from easyfirst.study.results import MethodRuns, grouped
@@ -144,7 +144,7 @@ def _chosen_updates(method: MethodRuns, metric: Metric) -> float:
 
 def pacing(summary: Summary, looks: Looks) -> LineChart | None:
     """Of each method's first seed. None unless some method chooses its rows anew in each epoch."""
-    if not any(map(_is_paced, summary.methods)):
+    if not any(map(is_paced, summary.methods)):
         return None
     lines = []
     for method in _trained(summary):
@@ -160,8 +160,8 @@ def pacing(summary: Summary, looks: Looks) -> LineChart | None:
 
 def rows_kept(summary: Summary, looks: Looks) -> LineChart | None:
     """A line for each way to choose the rows. None unless the study has several shares to keep."""
-    pruned = [method for method in tables.methods_by_role(summary) if method.listing.settings.get("keep")]
-    shares = {method.listing.settings["keep"] for method in pruned}
+    pruned = [method for method in tables.methods_by_role(summary) if share_of(method)]
+    shares = {share_of(method) for method in pruned}
     if len(shares) < 2:
         return None
     lines = []
@@ -169,8 +169,8 @@ def rows_kept(summary: Summary, looks: Looks) -> LineChart | None:
         level = np.array([baseline.means.mean()] * 2)
         lines.append(Line(baseline.name, looks.colour(baseline.name), (), np.array([100 * min(shares), 100]), level))
     for family in grouped(pruned, lambda method: digest(method.listing.settings | {"keep": None})).values():
-        family.sort(key=lambda method: method.listing.settings["keep"])
-        kept = np.array([100 * method.listing.settings["keep"] for method in family])
+        family.sort(key=share_of)
+        kept = np.array([100 * share_of(method) for method in family])
         mean, low, high = np.array([[each.means.mean(), each.means.min(), each.means.max()] for each in family]).T
         line = _line(summary, looks, family[-1], kept, mean, low, high)
         name = re.sub(r"_keep_[\dp]+| \(keep=[\d.]+\)", "", line.name)
@@ -199,11 +199,6 @@ def padded(values: np.ndarray) -> tuple[float, float]:
 
 def _trained(summary: Summary) -> list[MethodRuns]:
     return [method for method in tables.methods_by_role(summary) if method.runs]
-
-
-def _is_paced(method: MethodRuns) -> bool:
-    settings = method.listing.settings
-    return "pacing" in settings or "dynamic" in settings or ("selection" in settings and "keep" not in settings)
 
 
 def _line(summary: Summary, looks: Looks, method: MethodRuns, *arrays: np.ndarray) -> Line:

@@ -1,8 +1,10 @@
 """Each method in plain words, made from its settings. A function of the user's own is given by its name."""
 
 from collections.abc import Iterator, Mapping
+from itertools import zip_longest
 from typing import Any
 
+from easyfirst.report.steps import LATER, is_plain, of_each_step
 from easyfirst.report.summary import Summary
 from easyfirst.study.differences import differences
 from easyfirst.study.results import MethodRuns
@@ -48,6 +50,7 @@ CLEANINGS = {
     "soften_flagged": "gives soft labels to the rows that it flags",
     "drop_at_random": "drops as many rows as it flags, but at random",
 }
+GIVEN = {"audit": "an audit of the labels", "record": "a record of training", "features": "the rows' features"}
 GROWTH = {
     "linear": "linearly",
     "root": "as a square root",
@@ -58,7 +61,7 @@ GROWTH = {
 }
 SCHEDULES = {"cosine": "falls to zero along a cosine", "linear_decay": "falls linearly to zero"}
 IN_WORDS = {"ranking", "dynamic", "algorithm", "pacing", "hard_first", "budget", "updates", "schedule"}
-IN_WORDS |= {"selection", "keep", "clean", "audit"}
+IN_WORDS |= {"selection", "keep", "clean", "at_random", "audit", "record", "features"}
 
 
 def describe(summary: Summary, method: MethodRuns) -> str:
@@ -67,7 +70,7 @@ def describe(summary: Summary, method: MethodRuns) -> str:
     if not method.runs and not settings:
         sentences = ["Scores that were computed outside easyfirst."]
     else:
-        sentences = [*_rows(settings, summary.facts.task), *_recipe(settings, summary.facts.settings)]
+        sentences = [*_rows(method, summary.facts.task), *_recipe(method, summary.facts.settings)]
     candidates = [each.name for each in summary.verdict.candidates if method in summary.verdict.controls(each)]
     if candidates:
         sentences.append(f"It is a control for {listed(candidates)}.")
@@ -83,32 +86,66 @@ def listed(words: list[str]) -> str:
     return words[0] if len(words) == 1 else f"{', '.join(words[:-1])} and {words[-1]}"
 
 
-def _rows(settings: Settings, task: str) -> Iterator[str]:
-    ranking, dynamic = settings.get("ranking"), settings.get("dynamic")
-    is_unranked = not ranking or _our_name(ranking) == "uniform"
-    if ranking and not is_unranked:
-        yield f"Ranks the rows by {_ranking(ranking, task)}."
-    if dynamic:
+def _rows(method: MethodRuns, task: str) -> Iterator[str]:
+    """Its steps in their order: cleaning, pruning and pacing. Each ranking comes before the step that reads it."""
+    if is_plain(method):
+        yield "Plain training: every row in every epoch, in a random order."
+        return
+    settings = method.listing.settings
+    for clean in of_each_step(method, "clean"):
+        yield _cleaning(clean, settings)
+
+    rankings = of_each_step(method, "ranking")
+    rows = "the rows that are left" if "clean" in settings else "the rows"
+    for selection, keep in zip_longest(of_each_step(method, "selection"), of_each_step(method, "keep")):
+        waits_for_pacing = _our_name(selection) == "at_random" and len(rankings) == 1
+        if rankings and not waits_for_pacing:
+            yield from _ranks(rankings.pop(0), task)
+        yield _selection(selection, keep, rows, task)
+        rows = "those"
+    for ranking in rankings:
+        yield from _ranks(ranking, task)
+    if dynamic := settings.get("dynamic"):
         yield DYNAMIC_RULES.get(_our_name(dynamic), f"Before each epoch, {_call(dynamic)} revises the difficulties.")
     if settings.get("algorithm") and settings.get("pacing"):
-        yield f"Each epoch {_choice(settings, is_unranked and not dynamic)}, {_pacing(settings['pacing'])}."
-    elif settings.get("selection"):
-        yield _selection(settings["selection"], settings.get("keep"), task)
-    elif clean := settings.get("clean"):
-        action = CLEANINGS.get(_our_name(clean), f"cleans them with {_call(clean)}")
-        yield f"Audits the training labels, and {action}."
-    elif not ranking:
-        yield "Plain training: every row in every epoch, in a random order."
+        takes_a_share = "clean" in settings or "selection" in settings
+        opening, whole = (
+            ("Of the rows that are left, each epoch", "them") if takes_a_share else ("Each epoch", "the data")
+        )
+        yield f"{opening} {_choice(method)}, {_pacing(settings['pacing'], whole)}."
+
+    given = [
+        words for name, words in GIVEN.items() if name in settings and (name != "audit" or "clean" not in settings)
+    ]
+    if given:
+        yield f"It draws on {listed(given)}."
 
 
-def _selection(selection: Settings, keep: float | None, task: str) -> str:
+def _cleaning(clean: Settings, settings: Settings) -> str:
+    name = _our_name(clean)
+    if settings.get("at_random"):
+        action = f"drops as many rows as {name or _call(clean)} drops or relabels, but at random"
+        action = CLEANINGS["drop_at_random"] if name in CLEANINGS else action
+    else:
+        action = CLEANINGS.get(name, f"cleans {'them' if 'audit' in settings else 'the labels'} with {_call(clean)}")
+    if "audit" in settings:
+        return f"Audits the training labels, and {action}."
+    return f"{action[0].upper()}{action[1:]}."
+
+
+def _selection(selection: Settings, keep: float | None, rows: str, task: str) -> str:
     name = _our_name(selection)
     if keep is not None:
         how = _filled(SELECTIONS.get(name), {"stratum": STRATA[task]}) or f"chosen by {_call(selection)}"
-        return f"Trains on {100 * keep:g}% of the rows, {how}."
+        return f"Trains on {100 * keep:g}% of {rows}, {how}."
     if name == "infobatch":
         return "Each epoch skips some of the well-learned rows, and weighs the rest of those up (InfoBatch)."
     return f"In each epoch, {_call(selection)} weighs the rows by their losses."
+
+
+def _ranks(ranking: Settings, task: str) -> Iterator[str]:
+    if _our_name(ranking) != "uniform":
+        yield f"Ranks the rows by {_ranking(ranking, task)}."
 
 
 def _ranking(ranking: Settings, task: str) -> str:
@@ -126,7 +163,9 @@ def _ranking(ranking: Settings, task: str) -> str:
     return _filled(phrases.get(name), ranking) or _call(ranking)
 
 
-def _choice(settings: Settings, is_unranked: bool) -> str:
+def _choice(method: MethodRuns) -> str:
+    settings, rankings = method.listing.settings, of_each_step(method, "ranking")
+    is_unranked = "dynamic" not in settings and (not rankings or _our_name(rankings[-1]) == "uniform")
     name = _our_name(settings["algorithm"])
     end = "hard" if settings.get("hard_first") else "easy"
     if name == "pcl":
@@ -138,28 +177,30 @@ def _choice(settings: Settings, is_unranked: bool) -> str:
     return f"takes the rows that {_call(settings['algorithm'])} chooses" + (", hard first" if end == "hard" else "")
 
 
-def _pacing(pacing: Settings) -> str:
+def _pacing(pacing: Settings, whole: str) -> str:
+    """`whole` names the rows of which it takes a share."""
     name = _our_name(pacing)
     if name in ("cyclical", "sawtooth") and "fractions" in pacing:
-        return f"in a cycle of {listed([f'{100 * share:g}%' for share in pacing['fractions']])} of the data"
+        return f"in a cycle of {listed([f'{100 * share:g}%' for share in pacing['fractions']])} of {whole}"
     if name == "staircase" and "stages" in pacing:
-        return f"growing to all of the data in {pacing['stages']} equal steps"
+        return f"growing to all of {whole} in {pacing['stages']} equal steps"
     if name in GROWTH and {"start", "until"} <= pacing.keys():
         start, until = 100 * pacing["start"], 100 * pacing["until"]
-        return f"growing {GROWTH[name]} from {start:g}% of the data to all of it, by {until:g}% of the run"
+        return f"growing {GROWTH[name]} from {start:g}% of {whole} to 100%, by {until:g}% of the run"
     return f"as many as {_call(pacing)} says"
 
 
-def _recipe(settings: Settings, usual: Settings) -> Iterator[str]:
+def _recipe(method: MethodRuns, usual: Settings) -> Iterator[str]:
+    settings = method.listing.settings
     if settings.get("updates"):
         yield f"Trains for {settings['updates']:,} updates."
-    elif settings.get("budget") == "updates":
+    elif of_each_step(method, "budget")[-1:] == ["updates"]:
         yield "Trains for as many updates as vanilla."
     if schedule := settings.get("schedule"):
         yield f"Its learning rate {SCHEDULES.get(_our_name(schedule), f'follows {_call(schedule)}')}."
     elif "schedule" in settings:
         yield "Its learning rate is constant."
-    others = {name: value for name, value in settings.items() if name not in IN_WORDS}
+    others = {name: value for name, value in settings.items() if name.replace(LATER, "") not in IN_WORDS}
     before, after = differences(["", ""], [{name: usual.get(name) for name in others}, others])
     changes = [
         f"{path}={value}" + (f" (not {before[path]})" if path in before else "") for path, value in after.items()

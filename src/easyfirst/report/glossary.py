@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable
 
-from easyfirst.report.basis import on_seeds
-from easyfirst.report.phrases import baseline_name
-from easyfirst.report.rounding import number_writer
+from easyfirst.report.caveats import on_seeds
+from easyfirst.report.phrases import baseline_name, number_writer
 from easyfirst.report.summary import Summary
 
 PAPER = (

@@ -1,15 +1,16 @@
-"""The pieces of a verdict's sentences. They read rightly for any metric, whichever way is better."""
+"""The pieces of a verdict's sentences: numbers, amounts, costs and settings. They read rightly for any metric."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from easyfirst.metric import Metric
-from easyfirst.report.hints import Hints, hints_for
-from easyfirst.report.rounding import number_writer
+from easyfirst.report.steps import is_plain, scoring_purpose, share_of
 from easyfirst.statistics.judging import Judgement
-from easyfirst.study.results import MethodRuns
+from easyfirst.study.results import MethodRuns, StudyRuns
 from easyfirst.study.verdict import Verdict
 from easyfirst.training.cost import Cost
 
@@ -30,15 +31,66 @@ METRICS_IN_WORDS = {
 }
 
 
+def decimals(verdict: Verdict) -> int | None:
+    """One number of decimals for a whole study: four digits of the smallest score, and two of the narrowest interval.
+
+    None where the scores are so small or so large that they need an exponent.
+    """
+    if verdict.study.facts.metric.is_percent:
+        return 2
+    score = min((abs(method.means.mean()) for method in verdict.methods), default=0)
+    if not 1e-4 < score < 1e9:
+        return None
+    widths = [gain.high - gain.low for gain in verdict.gains.values() if gain.high > gain.low]
+    for_score = 3 - math.floor(math.log10(score))
+    for_interval = 1 - math.floor(math.log10(min(widths))) if widths and math.isfinite(min(widths)) else 0
+    return max(0, for_score, min(for_interval, for_score + 3))
+
+
+def number_writer(verdict: Verdict, signed: bool = False) -> Callable[[float], str]:
+    """Writes a score or a difference. A missing one is empty."""
+    places, sign = decimals(verdict), "+" if signed else ""
+    pattern = f"{sign}.4g" if places is None else f"{sign},.{places}f"
+    return lambda value: "" if math.isnan(value) else format(value, pattern)
+
+
+@dataclass(frozen=True)
+class Hints:
+    """Each is a setting or a whole sentence. A sentence is empty where there is no such setting to give."""
+
+    auto_seeds: str
+    practical_recipe: str
+    with_controls: str
+    equal_updates: str
+    other_code: str
+
+
+COMMAND_LINE = Hints(
+    auto_seeds="seeds=auto",
+    practical_recipe="recipe=practical",
+    with_controls="controls=true",
+    equal_updates="With budget=updates, the kept rows train for as many updates as the baseline.",
+    other_code="Give report code=all to see them.",
+)
+PYTHON = Hints(
+    auto_seeds='seeds="auto"',
+    practical_recipe='schedule="cosine", average=True',
+    with_controls="controls=True",
+    equal_updates="To test the rows alone, give the method more epochs.",
+    other_code="",
+)
+
+
+def hints_for(study: StudyRuns) -> Hints:
+    """Those that suit the way in which its latest run was asked for. Only a command's runs have a config."""
+    runs = [run for method in study.methods for run in method.runs]
+    return COMMAND_LINE if runs and max(runs, key=lambda run: run.finished).config else PYTHON
+
+
 def baseline_name(verdict: Verdict) -> str:
     """A user's name may be any word, such as "all", and must not be read as part of the sentence."""
     assert verdict.baseline
     return "vanilla" if verdict.baseline.name == "vanilla" else f'the baseline "{verdict.baseline.name}"'
-
-
-def is_plain(method: MethodRuns) -> bool:
-    """Whether it trains on every row in every epoch."""
-    return method.listing.settings.keys().isdisjoint(["ranking", "selection", "clean"])
 
 
 def plain_control(verdict: Verdict, candidate: MethodRuns) -> MethodRuns | None:
@@ -65,7 +117,7 @@ def waiting_controls(verdict: Verdict, candidate: MethodRuns) -> list[str]:
         return []
     has_met_its_match = candidate.updates == verdict.baseline.updates or plain_control(verdict, candidate)
     is_planned = verdict.study.plan.looks_of(candidate.listing.key)
-    if not is_planned or "keep" in candidate.listing.settings or not has_met_its_match:
+    if not is_planned or share_of(candidate) or not has_met_its_match:
         return []
     return verdict.missing_controls(candidate)
 
@@ -137,7 +189,7 @@ class Phrases:
     def how_to_settle(self, method: MethodRuns) -> list[str]:
         gain, looks = self.verdict.gains[method.name], self.verdict.study.plan.looks_of(method.listing.key)
         sentences = []
-        sought = "loss" if "keep" in method.listing.settings else "gain"
+        sought = "loss" if share_of(method) else "gain"
         if gain.verdict == "inconclusive" and (sought == "loss" or gain.detectable <= self._room_to_improve()):
             reach = self.amount(gain.detectable)
             sentences.append(f"These seeds and test rows could have confirmed a {sought} of about {reach} or more.")
@@ -179,8 +231,7 @@ class Phrases:
         cost = ", with as many updates"
         if own != usual:
             cost = f", with {'more' if own > usual else 'fewer'} updates ({own:,} against {usual:,})"
-        purpose = "to audit the labels" if "clean" in method.listing.settings else "to score the rows"
-        scoring = scoring_cost(method)
+        scoring, purpose = scoring_cost(method), scoring_purpose(method)
         if updates := scoring.updates:
             return f"{cost}, and {updates:,} more {purpose}"
         if seconds := scoring.seconds:

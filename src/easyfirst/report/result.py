@@ -6,9 +6,6 @@ from pathlib import Path
 import pandas as pd
 
 from easyfirst.messages import InputError
-from easyfirst.report.details import Details, StoredDetails
-from easyfirst.report.folder import save_report
-from easyfirst.report.page import write_report
 from easyfirst.report.provenance import with_provenance
 from easyfirst.report.summary import Summary
 from easyfirst.report.templating import render
@@ -22,7 +19,11 @@ class Result:
 
     def __init__(self, verdict: Verdict, store: Store | None = None) -> None:
         self._summary = Summary(verdict)
-        self._details = StoredDetails.find(store, self._summary).load() if store else Details()
+        self._details = None
+        if store:
+            from easyfirst.report.details import StoredDetails  # Slow to import
+
+            self._details = StoredDetails.find(store, self._summary).load()
 
     @property
     def table(self) -> pd.DataFrame:
@@ -40,7 +41,12 @@ class Result:
         Args:
             folder: It is made if need be. No file of yours in it is changed.
         """
-        page = save_report(Path(folder).expanduser(), partial(write_report, [(self._summary, self._details)], []))
+        from easyfirst.report.details import Details  # Slow to import, as are the next two
+        from easyfirst.report.folder import save_report
+        from easyfirst.report.page import write_report
+
+        studies = [(self._summary, self._details or Details())]
+        page = save_report(Path(folder).expanduser(), partial(write_report, studies, []))
         if page is None:
             raise InputError(f"Cannot write to {folder}. Choose another folder.")
         return page

@@ -10,10 +10,10 @@ import pandas as pd
 
 from easyfirst.answers import Answers
 from easyfirst.data.exports import slug
-from easyfirst.formulas import FORMULAS, MacroF1
+from easyfirst.formulas import FORMULAS
 from easyfirst.metric import ACCURACY, Metric
 from easyfirst.report.advice import Advice
-from easyfirst.report.basis import gain_seeds
+from easyfirst.report.caveats import gain_seeds
 from easyfirst.statistics.estimates import mean_interval
 from easyfirst.study.record import RunRecord
 from easyfirst.study.results import MethodRuns
@@ -24,7 +24,7 @@ COLUMNS = [
     *("verdict", "baseline", "p_holm", "detectable", "accuracy_low", "accuracy_high", "macro_f1"),
     *("updates_to_baseline", "total_updates", "total_seconds", "failed_seeds", "published"),
     *("metric", "value", "value_low", "value_high", "role", "paired_seeds", "margin", "rate"),
-    *("seed_numbers", "command", "commit", "versions"),  # provenance.py fills these in.
+    *("seed_numbers", "command", "commit", "versions"),  # `with_provenance` fills these in.
     "paired_seed_numbers",
 ]
 
@@ -151,21 +151,8 @@ def _about_classes(runs: list[RunRecord], groups: np.ndarray | None) -> dict[str
         "accuracy_low": low,
         "accuracy_high": high,
         "max_test_accuracy": np.mean([max(run.history["test_accuracy"]) for run in runs]),
-        "macro_f1": np.mean([_macro_f1(each) for each in answers]),
+        "macro_f1": np.mean([FORMULAS["macro_f1"].value(each) for each in answers]),
     }
-
-
-def _macro_f1(answers: Answers) -> float:
-    """From each class's counts. The formula's own `value` makes a [row, class] table, which is slow for many runs."""
-    formula = FORMULAS["macro_f1"]
-    assert isinstance(formula, MacroF1)
-    if answers.labels.ndim == 2:  # Several labels a row are such a table already.
-        return formula.value(answers)
-    is_right = answers.labels == answers.predictions
-    hits = np.bincount(answers.labels[is_right], minlength=answers.classes)
-    misses = np.bincount(answers.labels[~is_right], minlength=answers.classes)
-    false_alarms = np.bincount(answers.predictions[~is_right], minlength=answers.classes)
-    return float(np.nanmean(formula.class_scores(hits, misses, false_alarms)))
 
 
 def _interval(table: np.ndarray, metric: Metric, groups: np.ndarray | None) -> np.ndarray:

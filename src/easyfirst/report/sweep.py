@@ -6,7 +6,7 @@ from typing import TypedDict
 
 import pandas as pd
 
-from easyfirst.report.rounding import number_writer
+from easyfirst.report.phrases import number_writer
 from easyfirst.report.summary import Summary
 from easyfirst.report.tables import methods_by_role
 

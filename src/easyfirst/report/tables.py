@@ -8,10 +8,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from easyfirst.report.basis import on_seeds
+from easyfirst.report.caveats import on_seeds
 from easyfirst.report.glossary import ROLES, difference_name
-from easyfirst.report.phrases import scoring_cost, waiting_controls
-from easyfirst.report.rounding import number_writer
+from easyfirst.report.phrases import number_writer, scoring_cost, waiting_controls
 from easyfirst.report.summary import Summary, published
 from easyfirst.study.results import MethodRuns
 
