@@ -11,9 +11,9 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from easyfirst.formulas import FORMULAS
 from easyfirst.statistics.estimates import mean_interval
 from easyfirst.tasks import Classification, Regression, Task
+from easyfirst.tasks.metrics import FORMULAS
 
 SEEDS = 5
 SKILLS = (1.5, 2.0)  # How far each method's outputs lean towards the truth

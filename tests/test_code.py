@@ -5,6 +5,7 @@ import importlib
 import os
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -92,11 +93,48 @@ def test_a_keys_reach_is_small(job_config):
         return {name.removeprefix("easyfirst/") for name in Arm(build.study(config), build_method(config, config)).code}
 
     vanilla, curriculum = files(), files("+method=etl_pcl")
-    assert {"training/module.py", "tasks.py", "models/convnets.py", "training/schedules.py", "torch"} <= vanilla
+    assert {
+        "training/module.py",
+        "tasks/classification.py",
+        "models/convnets.py",
+        "training/schedules.py",
+        "torch",
+    } <= vanilla
     assert {"data/inputs.py", "study/arm.py", "study/runs.py", "study/study.py"} <= vanilla
     assert not vanilla & {"curriculum/pacing.py", "curriculum/selection.py", "models/text.py", "ranking/scorer.py"}
     assert {"curriculum/pacing.py", "ranking/scorer.py", "ranking/trained.py"} <= curriculum
     assert not [name for name in vanilla | curriculum if name.startswith(("report/", "cli/", "statistics/"))]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "retrained"),
+    [
+        ("return 100.0 * answers.is_right", "return 99.0 * answers.is_right", {"accuracy"}),
+        ("np.abs(answers.predictions - answers.labels)", "answers.predictions", set()),
+        ("2 * hits + misses", "3 * hits + misses", {"macro_f1"}),  # A helper
+        ("np.where(below > 0,", "np.where(below > 1,", {"macro_f1", "auroc"}),  # A helper's helper
+        ("weights**2", "weights**3", {"macro_f1", "auroc"}),  # A base class
+        ("        Spearman(),\n", "        Spearman(),\n        Another(),\n", set()),
+        ("import math\n", "import math\nimport scipy\n", set()),
+        ("import math\n", "import math\nnp.seterr(all='raise')\n", {"accuracy", "macro_f1", "auroc"}),
+    ],
+)
+def test_an_edit_to_a_metric_retrains_just_the_runs_that_use_it(job_config, monkeypatch, before, after, retrained):
+    configs = {name: job_config(f"metric={name}", "+method=etl_pcl") for name in ("accuracy", "macro_f1", "auroc")}
+
+    def code_of_runs():
+        return {name: Arm(build.study(each), build_method(each, each)).code for name, each in configs.items()}
+
+    old, source = code_of_runs(), code._sources[code.BY_DEFINITION]
+    assert before.encode() in source.content
+    edited = replace(source, content=source.content.replace(before.encode(), after.encode()))
+    monkeypatch.setitem(code._sources, code.BY_DEFINITION, edited)
+    assert {name for name, new in code_of_runs().items() if new != old[name]} == retrained
+
+
+def test_the_tasks_and_the_data_load_without_torch(process):
+    check = "import sys, easyfirst.tasks, easyfirst.data.dataset; print('torch' in sys.modules)"
+    assert process("-c", check).communicate()[0].strip() == "False"
 
 
 def test_nothing_outside_cli_imports_hydra_and_imports_point_one_way():

@@ -8,13 +8,13 @@ import torch
 from scipy import special, stats
 from sklearn import metrics
 
-from easyfirst.answers import Answers
 from easyfirst.component import Component
-from easyfirst.formulas import FORMULAS, Formula
 from easyfirst.messages import InputError
-from easyfirst.own_metric import OwnFormula
 from easyfirst.statistics.estimates import mean_interval
 from easyfirst.tasks import Classification, Multilabel, Regression
+from easyfirst.tasks.formula import Answers, Formula
+from easyfirst.tasks.metrics import FORMULAS
+from easyfirst.tasks.own_metric import OwnFormula
 
 
 def in_percent(function, **settings):
@@ -64,7 +64,7 @@ def example(kind, rows=60):
 
 
 KINDS = ["two classes", "three classes", "multilabel", "regression"]
-CASES = [(kind, name) for kind in KINDS for name in FORMULAS if example(kind)[0].name in FORMULAS[name].tasks]
+CASES = [(kind, name) for kind in KINDS for name in FORMULAS if example(kind)[0].suits(FORMULAS[name])]
 
 
 @pytest.mark.parametrize(("kind", "name"), CASES)
@@ -118,7 +118,7 @@ def test_an_own_metric_of_right_and_wrong_answers_has_the_step_of_its_shipped_tw
     for name, function in ("accuracy", metrics.accuracy_score), ("balanced_accuracy", metrics.balanced_accuracy_score):
         step = own(function, list("abc")).metric_for(labels, 3).step
         assert 100 * step == pytest.approx(FORMULAS[name].metric_for(labels, 3).step)
-    assert own(metrics.r2_score, [], "regression").metric_for(labels, 1).step == 0
+    assert own(metrics.r2_score, []).metric_for(labels, 1).step == 0
 
 
 def test_an_own_metric_of_probabilities_has_a_step_only_if_it_goes_by_their_order():
@@ -156,8 +156,10 @@ def test_the_interval_covers_the_true_score_about_95_times_in_100(name, rows, se
     assert 0.91 < np.mean(covered) < 0.995
 
 
-def own(function, classes, task="classification", **settings):
-    return OwnFormula.of(Component(function, settings, function.__name__), True, task, classes)
+def own(function, classes, **settings):
+    task = Classification(classes) if classes else Regression(0.0, 1.0)
+    labels = np.arange(20) % (len(classes) or 20)
+    return OwnFormula.of(Component(function, settings, function.__name__), True, task, labels)
 
 
 def test_an_own_function_gets_the_users_names_and_probabilities_as_scikit_learn_wants_them():
@@ -176,4 +178,4 @@ def test_an_own_function_gets_the_users_names_and_probabilities_as_scikit_learn_
     with pytest.raises(InputError, match="return one number"):
         score(metrics.f1_score, ["a", "b"], average=None)
     with pytest.raises(InputError, match="no probabilities"):
-        own(metrics.roc_auc_score, [], "regression")
+        own(metrics.roc_auc_score, [])

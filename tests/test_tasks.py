@@ -18,12 +18,12 @@ from torch.nn import functional
 import easyfirst as api
 from easyfirst.component import Component
 from easyfirst.data.dataset import Corpus, Data
-from easyfirst.formulas import FORMULAS
 from easyfirst.messages import InputError
 from easyfirst.store import Store
 from easyfirst.study import catalogue
 from easyfirst.study.metric_choice import MetricChoice, best_guess, scoring_notes
 from easyfirst.tasks import Classification, Multilabel, Regression
+from easyfirst.tasks.metrics import FORMULAS
 from easyfirst.training.losses import logit_adjustment, with_fitted_loss
 from easyfirst.training.recipe import Network, Recipe
 from easyfirst.training.recorder import epoch_parts

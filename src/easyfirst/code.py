@@ -28,6 +28,9 @@ Code = dict[str, str]  # The hash of each file, and the version of each installe
 LIVE = "the values behind "  # Starts the name of a live function's hash, which study/behaviour.py adds
 PYTHONS_OWN = Path(sysconfig.get_path("stdlib"))
 
+# Of this module, a result depends only on the definitions that are named, as by `from ... import MacroF1`.
+BY_DEFINITION = "easyfirst.tasks.metrics"
+
 # These modules keep, check or display results, and cannot change them.
 NOT_FOLLOWED = {
     "easyfirst",
@@ -40,6 +43,7 @@ NOT_FOLLOWED = {
     "easyfirst.outputs",
     "easyfirst.relay",
     "easyfirst.store",
+    "easyfirst.tasks.metrics.FORMULAS",  # It only lists them. `Formula.modules` names the one that a run uses.
     "easyfirst.training.memory",
     "easyfirst.training.orders",
     "easyfirst.training.progress",
@@ -83,6 +87,18 @@ class Source:
     def imports(self) -> list[str]:
         return list(_imported_names(self.tree, self.spec.parent)) if self.tree else []
 
+    def definition(self, name: str) -> ast.Module:
+        """The statements that define a name, and those that define the names which they use, however indirectly."""
+        assert self.tree
+        # Any other statement, such as one that fills a dict, may bear on every name.
+        found = [statement for statement in self.tree.body if not _defined_names(statement)]
+        while True:
+            used = {node.id for statement in found for node in ast.walk(statement) if isinstance(node, ast.Name)}
+            more = [each for each in self.tree.body if each not in found and _defined_names(each) & {name, *used}]
+            if not more:
+                return ast.Module([statement for statement in self.tree.body if statement in found], [])
+            found += more
+
 
 _sources: dict[str, Source] = {}
 
@@ -99,12 +115,12 @@ def reach(modules: Iterable[str]) -> Code:
         visited.add(name)
         if _is_installed(package):
             code[package] = _version(package)
-        elif source := _source(name):
-            if not source.is_what_runs:
-                raise InputError(
-                    f"{source.file_name} was edited after Python had loaded it, so its results would be filed under "
-                    "the wrong code. Run the command again; or, in a notebook, reload it with importlib.reload."
-                )
+        elif name.startswith(f"{BY_DEFINITION}.") and (source := _running_source(BY_DEFINITION)):
+            defined = name.rpartition(".")[2]
+            tree = source.definition(defined)
+            code[f"{defined} of {source.file_name}"] = digest(ast.dump(tree))[:16]
+            waiting += _imported_names(tree, source.spec.parent)
+        elif source := _running_source(name):
             code[source.file_name] = source.hash
             waiting += source.imports
             waiting.append(source.spec.parent or name)  # Importing a module runs its package's __init__.py too.
@@ -144,6 +160,16 @@ def is_own(module: str) -> bool:
 def is_users(module: str) -> bool:
     """Whether a module is the running script or notebook, or one of the user's own files."""
     return module == "__main__" or (bool(module) and module.partition(".")[0] != "easyfirst" and is_own(module))
+
+
+def _running_source(name: str) -> Source | None:
+    source = _source(name)
+    if source and not source.is_what_runs:
+        raise InputError(
+            f"{source.file_name} was edited after Python had loaded it, so its results would be filed under "
+            "the wrong code. Run the command again; or, in a notebook, reload it with importlib.reload."
+        )
+    return source
 
 
 def _source(name: str) -> Source | None:
@@ -223,13 +249,23 @@ def _is_docstring(statement: ast.AST) -> bool:
     return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
 
 
+def _defined_names(statement: ast.stmt) -> set[str]:
+    match statement:
+        case ast.FunctionDef(name) | ast.ClassDef(name) | ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)):
+            return {name}
+        case ast.Import(aliases) | ast.ImportFrom(_, aliases):
+            return {(alias.asname or alias.name).partition(".")[0] for alias in aliases} - {"*"}
+    return set()
+
+
 def _imported_names(node: ast.AST, package: str | None) -> Iterator[str]:
     """Every name that an import statement below `node` may load as a module, inside functions too."""
     if isinstance(node, ast.Import):
         yield from (alias.name for alias in node.names)
     elif isinstance(node, ast.ImportFrom) and (package or not node.level):
         module = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
-        yield module
+        if module != BY_DEFINITION or node.names[0].name == "*":
+            yield module
         yield from (f"{module}.{alias.name}" for alias in node.names)
     elif isinstance(node, ast.If) and ast.unparse(node.test).endswith("TYPE_CHECKING"):
         for statement in node.orelse:

@@ -5,9 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from easyfirst.data.dataset import Corpus, Data
-from easyfirst.data.splits import carve, folds, sample, strata
+from easyfirst.data.splits import carve, folds, sample
 from easyfirst.data.texts import texts
 from easyfirst.messages import InputError
+from easyfirst.tasks import Regression
 
 class_sizes = st.lists(st.integers(1, 60), min_size=1, max_size=8)
 
@@ -74,7 +75,8 @@ def test_float_labels_are_split_by_their_quantiles():
 
 
 def test_tied_labels_share_a_stratum():
-    assert np.bincount(strata(np.array([0.0] * 85 + list(range(1, 16))))).tolist() == [85, 5, 10]
+    labels = np.array([0.0] * 85 + list(range(1, 16)))
+    assert np.bincount(Regression.strata(labels, labels)).tolist() == [85, 5, 10]
 
 
 @given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 25)), min_size=1, max_size=80), st.integers(1, 99))

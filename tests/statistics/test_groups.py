@@ -9,15 +9,16 @@ import torch
 from scipy import stats
 from sklearn.metrics import accuracy_score
 
-from easyfirst.answers import Answers
 from easyfirst.component import Component
-from easyfirst.formulas import FORMULAS
 from easyfirst.messages import InputError
-from easyfirst.own_metric import OwnFormula
 from easyfirst.statistics.estimates import Estimate, mean_interval
 from easyfirst.statistics.groups import Groups, group_numbers
 from easyfirst.statistics.judging import judge
 from easyfirst.study.given_scores import judge_scores
+from easyfirst.tasks import Classification
+from easyfirst.tasks.formula import Answers
+from easyfirst.tasks.metrics import FORMULAS
+from easyfirst.tasks.own_metric import OwnFormula
 
 PAIR = "mine", "vanilla"
 
@@ -97,7 +98,7 @@ def test_an_own_accuracy_gives_grouped_rows_the_built_in_scores():
     rng, groups = np.random.default_rng(0), np.arange(400) % 10
     labels = rng.integers(0, 3, 400)
     answers = Answers(labels, np.where(rng.random(400) < 0.7, labels, 0), 3)
-    own = OwnFormula.of(Component(accuracy_score), True, "classification", [0, 1, 2])
+    own = OwnFormula.of(Component(accuracy_score), True, Classification([0, 1, 2]), labels)
     assert own.grouped_row_scores(answers, groups) == pytest.approx(1.0 * (answers.predictions == labels))
 
 

@@ -1,30 +1,35 @@
 """What a reader makes of a source: every row in one table."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from easyfirst.data.cells import about_cells
-from easyfirst.data.columns import examples
-from easyfirst.data.label_sets import joined_labels
+from easyfirst.data.labels import Labels
 from easyfirst.data.repeats import BLANK, linked_sets, text_likeness
 from easyfirst.store import Contents, Entry, Part
+from easyfirst.tasks import TASKS, Classification, Multilabel, Regression, Task
 
 SPLITS = ("train", "validation", "test")
 TRAIN, VALIDATION, TEST = range(len(SPLITS))
-TASKS = ("classification", "regression", "multilabel")
-CLASSIFICATION, REGRESSION, MULTILABEL = TASKS
+CLASSIFICATION, REGRESSION, MULTILABEL = Classification.name, Regression.name, Multilabel.name
 
 
 def label_array(labels: np.ndarray) -> pa.Array:
     """Labels as a corpus's table holds them: class numbers, floats, or [row, class] of 0 and 1."""
     if labels.ndim == 1:
         return pa.array(labels)
-    return pa.FixedSizeListArray.from_arrays(labels.astype(np.int8).ravel(), labels.shape[1])
+    return pa.FixedSizeListArray.from_arrays(labels.ravel(), labels.shape[1])
+
+
+def labelled_table(columns: Mapping[str, Any], labels: Labels) -> pa.Table:
+    """A corpus's table. It names its task, so that the name goes wherever the labels do."""
+    return pa.table({**columns, "label": label_array(labels.values)}, metadata={"task": labels.task})
 
 
 @dataclass(frozen=True)
@@ -49,10 +54,16 @@ class Corpus:
 
     @property
     def task(self) -> str:
-        """One of TASKS."""
+        """One of TASKS. Where the table names none, its labels show which."""
+        if named := (self.table.schema.metadata or {}).get(b"task"):
+            return named.decode()
         if pa.types.is_fixed_size_list(self.table["label"].type):
-            return MULTILABEL
-        return CLASSIFICATION if self.classes else REGRESSION
+            return Multilabel.name
+        return Classification.name if self.classes else Regression.name
+
+    @property
+    def task_type(self) -> type[Task]:
+        return TASKS[self.task]
 
     def column(self, name: str) -> np.ndarray:
         return self.table[name].to_numpy()
@@ -65,19 +76,22 @@ class Corpus:
     @cached_property
     def labels(self) -> np.ndarray:
         """Each row's class number, or its value; or with several labels a row, [row, class] of 0 and 1."""
-        if self.task == MULTILABEL:
-            flags = self.table["label"].combine_chunks().flatten().to_numpy()
-            return flags.astype(np.int8).reshape(len(self.table), len(self.classes))
-        return self.column("label").astype(np.int64 if self.classes else np.float64)
+        column = self.table["label"].combine_chunks()
+        if pa.types.is_fixed_size_list(column.type):
+            return column.flatten().to_numpy().astype(self.task_type.label_type).reshape(-1, column.type.list_size)
+        return self.column("label").astype(self.task_type.label_type)
 
     def named(self, labels: np.ndarray) -> np.ndarray:
         """Labels as the user knows them: class names, values, or each row's class names joined by commas."""
-        if self.task == REGRESSION:
-            return labels
-        names = np.array(self.classes, object)
-        if self.task == CLASSIFICATION:
-            return names[labels]
-        return np.array(joined_labels(labels, self.classes), object)
+        return self.task_type.named(labels, self.classes)
+
+    def class_sizes(self, rows: np.ndarray) -> np.ndarray:
+        """How many of these rows have each class."""
+        return self.task_type.class_sizes(self.labels[rows], len(self.classes))
+
+    def strata(self, rows: np.ndarray) -> np.ndarray:
+        """Every row's class number; or, going by these rows, its quantile bin or its rarest label."""
+        return self.task_type.strata(self.labels, self.labels[rows])
 
     def cells_of(self, rows: np.ndarray) -> pd.DataFrame:
         """For data=table: these rows' numbers and categories, under the user's column names."""
@@ -147,7 +161,7 @@ class Corpus:
         """What was read, so that a misreading shows at once."""
         split = self.column("split")
         sizes = ", ".join(f"{count:,} {name}" for name, count in zip(SPLITS, np.bincount(split), strict=False) if count)
-        sentences = [f"As given, its rows are {sizes}, {self._about_labels()}."]
+        sentences = [f"As given, its rows are {sizes}, {self.task_type.about(self.labels, self.classes)}."]
         if self.cells is not None:
             sentences += about_cells(self.cells)
         if self.groups is not None:
@@ -155,15 +169,6 @@ class Corpus:
         if repeats := self.repeats(np.flatnonzero(split != TRAIN), np.flatnonzero(split == TRAIN)).sum():
             sentences.append(f"{repeats:,} of its validation and test rows repeat a training row.")
         return " ".join([*sentences, *self.notes])
-
-    def _about_labels(self) -> str:
-        if self.task == REGRESSION:
-            return f"each with a number from {self.labels.min():,g} to {self.labels.max():,g} (task=regression)"
-        classes = f"{len(self.classes):,} classes"
-        if self.task == MULTILABEL:
-            mean = self.labels.sum() / len(self.labels)
-            return f"with {mean:.2f} labels a row (task=multilabel), from {classes}: {examples(self.classes, 10)}"
-        return f"in {classes}: {examples(self.classes, 10)}"
 
     def contents(self) -> Contents:
         parts: dict[str, Part] = {"rows": self.table}

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from easyfirst.data.columns import examples
-from easyfirst.data.corpus import MULTILABEL, REGRESSION, SPLITS, TEST, TRAIN, VALIDATION, Corpus, label_array
+from easyfirst.data.corpus import SPLITS, TEST, TRAIN, VALIDATION, Corpus, label_array
 from easyfirst.data.labels import untrained_note
 from easyfirst.data.repeats import content_hashes
-from easyfirst.data.splits import SEED, carve, folds, sample, strata
+from easyfirst.data.splits import SEED, carve, folds, sample
 from easyfirst.digests import digest
 from easyfirst.messages import InputError
 
@@ -75,8 +75,8 @@ class Data:
 
     @cached_property
     def strata(self) -> np.ndarray:
-        """Every row's class number; or, going by the training rows, its quantile bin or its rarest label."""
-        return strata(self.labels, self.labels[self.train])
+        """Every row's, going by the training rows."""
+        return self.corpus.strata(self.train)
 
     @cached_property
     def train_key(self) -> str:
@@ -118,7 +118,7 @@ def _carved(corpus: Corpus, validation: float, test: float) -> list[np.ndarray]:
     for code, share in (TEST, test), (VALIDATION, validation):
         if share and code not in split:
             pool = np.flatnonzero(split == TRAIN)
-            taken = carve(strata(corpus.labels[pool]), corpus.together[pool], share / left, SEED + code)
+            taken = carve(corpus.strata(pool)[pool], corpus.together[pool], share / left, SEED + code)
             split[pool[taken]] = code
             left -= share
     return [np.flatnonzero(split == code) for code in (TRAIN, VALIDATION, TEST)]
@@ -167,21 +167,12 @@ def _refuse_too_few(
     )
 
 
-def _classes_in(corpus: Corpus, rows: np.ndarray) -> np.ndarray:
-    """A mask of the classes that these rows have. A regression has none."""
-    if corpus.task == REGRESSION:
-        return np.zeros(0, bool)
-    if corpus.task == MULTILABEL:
-        return corpus.labels[rows].any(axis=0)
-    return np.bincount(corpus.labels[rows], minlength=len(corpus.classes)) > 0
-
-
 def _coverage_notes(corpus: Corpus, train: np.ndarray, test: np.ndarray) -> list[str]:
     """What a score on these test rows does not show."""
     classes = np.array(corpus.classes, object)
-    present = _classes_in(corpus, np.arange(len(corpus.table)))
-    notes = untrained_note(classes[present & ~_classes_in(corpus, train)].tolist())
-    if len(untested := classes[present & ~_classes_in(corpus, test)]):
+    present = corpus.class_sizes(np.arange(len(corpus.table))) > 0
+    notes = untrained_note(classes[present & (corpus.class_sizes(train) == 0)].tolist())
+    if len(untested := classes[present & (corpus.class_sizes(test) == 0)]):
         notes.append(f"No test row has the label {examples(untested, 10)}, so the results say nothing about such rows.")
     distinct = np.count_nonzero(np.bincount(corpus.together[test]))
     if distinct < MOSTLY_DISTINCT * len(test):

@@ -1,17 +1,18 @@
-"""From a source's label columns to class numbers."""
+"""A source's label columns as text, and the spellings of its classes. Each task reads its labels with these."""
 
 import json
-import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from easyfirst.data.columns import TEXT, examples, find_column, matching_columns, origin, strings
-from easyfirst.messages import InputError, say
+from easyfirst.messages import InputError
 
-MAX_CLASSES = 50_000
 ALPHABET = 10  # With this many single letters in both cases, the task is to read letters, and a is not A.
 HIDDEN = "-1"  # What benchmarks write in place of a secret test label
 NO_LABEL = r"(?i)|na|n/a|nan|<na>|null|#n/a|#[a-z/0]+[!?]"
@@ -21,6 +22,70 @@ CHOOSE = (
     "Choose one with data.label_column=NAME. If the file has no header, name its columns in order, as in "
     "data.columns=[text,label]."
 )
+
+
+@dataclass(frozen=True)
+class Labels:
+    """What a task makes of the user's labels."""
+
+    task: str
+    values: np.ndarray  # As `Corpus.labels` has them
+    classes: list[Any]
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class LabelColumns:
+    """Where a source has its labels.
+
+    Attributes:
+        tables: A table for each split. The training table comes first.
+        indices: For each split, its rows' positions in the user's file.
+        names: One column, or a column of 0 and 1 for each label. The rest of this class is about the first.
+        first_classes: The classes that come first, in this order.
+    """
+
+    tables: Mapping[str, pa.Table]
+    indices: Mapping[str, np.ndarray]
+    names: Sequence[str]
+    first_classes: Sequence[str] = ()
+
+    @property
+    def name(self) -> str:
+        return self.names[0]
+
+    @property
+    def where(self) -> str:
+        """Starts a message."""
+        return f"In {origin(self.tables['train'])}, {self.name!r}"
+
+    @property
+    def declared(self) -> list[str]:
+        return declared_classes(self.tables["train"], self.name)
+
+    @cached_property
+    def cells(self) -> dict[str, pd.Series]:
+        """Each split's labels, as text."""
+        return {split: label_names(self.given(split)) for split in self.tables}
+
+    def given(self, split: str) -> pa.ChunkedArray:
+        return self.tables[split][find_column(self.tables[split], self.name, CHOOSE)]
+
+    def refuse_several(self, task: str, holds_lists: bool) -> None:
+        """For a task that takes one label a row."""
+        if len(self.names) > 1:
+            raise InputError(f"task={task} takes one data.label_column, not {len(self.names)}. Name one.")
+        if holds_lists:
+            raise InputError(f"{self.where} holds lists, which task={task} cannot learn. Set task=multilabel.")
+
+    def refuse_missing(self, split: str, has_no_label: pd.Series | np.ndarray) -> None:
+        table, rows = self.tables[split], self.indices[split][np.asarray(has_no_label, bool)]
+        if len(rows):
+            raise InputError(
+                f"In {origin(table)}, {len(rows):,} of the {len(table):,} {split} rows have no {self.name!r}: row "
+                f"{', '.join(map(str, rows[:5]))}, counting from 0 below the header. Label them or remove them. "
+                "A cell such as NA or #N/A is no label: if it is a class, give it another name."
+            )
 
 
 def label_names(column: pa.ChunkedArray) -> pd.Series:
@@ -62,75 +127,27 @@ def why_unlabelled(table: pa.Table, train: pa.Table, label_column: str) -> str |
     if not len(table):
         return "the table is empty"
     if not matching_columns(table, label_column):
-        # A table with other names for its columns, or with no header, is a mistake that `read_labels` reports.
+        # A table with other names for its columns, or with no header, is a mistake that the task reports.
         alike = any(matching_columns(train, name) for name in table.column_names)
         return f"there is no column {label_column!r}" if alike and table.num_columns < train.num_columns else None
-    labels = _labels(table, label_column)
+    labels = named_labels(table, label_column)
     if is_missing(labels).all():
         return f"{label_column!r} names no class in any row"
     if (labels == "[]").all():
         return f"{label_column!r} is an empty list in every row"
     if labels.nunique() == 1:
-        trained = _labels(train, label_column).unique()
+        trained = named_labels(train, label_column).unique()
         if labels[0] == HIDDEN or not label_key(pd.Series(trained)).isin(label_key(labels[:1])).any():
             return f"{label_column!r} is {labels[0]!r} in every row"
     return None
 
 
-def read_labels(tables: Mapping[str, pa.Table], indices: Mapping[str, np.ndarray], label_column: str) -> pd.Series:
-    """Every row's class, as text."""
-    labels = {split: _labels(table, label_column) for split, table in tables.items()}
-    every = pd.concat(labels.values(), ignore_index=True)
-    markers = every[is_missing(every)].unique()
-    hidden_is_a_class = (labels["train"] == HIDDEN).any()
-    for split, table in tables.items():
-        missing = (labels[split] == "") if declared_classes(table, label_column) else labels[split].isin(markers)
-        if not hidden_is_a_class:
-            missing |= labels[split] == HIDDEN
-        refuse_missing(table, split, indices[split][missing.to_numpy(bool)], label_column)
-    return every
-
-
-def refuse_missing(table: pa.Table, split: str, rows: np.ndarray, label_column: str) -> None:
-    """`rows` are the positions, in the user's file, of the rows that have no label."""
-    if len(rows):
+def require_one_a_row(given: np.ndarray) -> None:
+    if given.ndim != 1:
         raise InputError(
-            f"In {origin(table)}, {len(rows):,} of the {len(table):,} {split} rows have no {label_column!r}: row "
-            f"{', '.join(map(str, rows[:5]))}, counting from 0 below the header. Label them or remove them. "
-            "A cell such as NA or #N/A is no label: if it is a class, give it another name."
+            f"The labels have shape {given.shape}. That is for task='multilabel', with a 0 or a 1 for each class. "
+            "For classification or regression, give one label for each row."
         )
-
-
-def number_classes(
-    labels: pd.Series, training: np.ndarray, declared: Sequence[str], column: str, source: str
-) -> tuple[np.ndarray, list[str], list[str]]:
-    """Each row's class number; the classes, which are those `declared` and then the rest sorted; and any notes."""
-    found = labels.value_counts(sort=False)
-    if len(found) > MAX_CLASSES:
-        raise _not_classes(len(found), column, source)
-    classes, notes = classes_of(found, declared)
-    numbers = class_numbers(labels, classes)
-    sizes, names = np.bincount(numbers, minlength=len(classes)), np.array(classes, object)
-    if np.count_nonzero(sizes) < 2:
-        raise _not_classes(int(np.count_nonzero(sizes)), column, source)
-
-    lone = names[sizes == 1]
-    if len(lone) > max(20, 0.9 * len(labels)):
-        raise InputError(
-            f"In {source}, {len(lone):,} of the {len(labels):,} rows have a {column!r} that no other row has, such as "
-            f"{lone[0]!r}, so it holds no classes. Name the labels with data.label_column=NAME, or group these. "
-            "If they are amounts, set task=regression."
-        )
-    words = [name for name in names[sizes > 0] if not re.fullmatch(NUMBER, name)]
-    if words and set(words) <= set(lone) and np.count_nonzero(sizes > 1) >= 2:
-        raise InputError(
-            f"In {source}, {column!r} holds numbers, but one row has {words[0]!r}. Correct that row, or remove it."
-        )
-    if len(lone):
-        say(f"These labels have only one row each: {examples(lone)}. Are they typos?")
-
-    untrained = names[np.setdiff1d(numbers, numbers[training])]
-    return numbers, classes, [*notes, *untrained_note(untrained.tolist())]
 
 
 def classes_of(counts: pd.Series, declared: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -144,13 +161,6 @@ def classes_of(counts: pd.Series, declared: Sequence[str]) -> tuple[list[str], l
 
 def untrained_note(names: Sequence[str]) -> list[str]:
     return [f"No training row has the label {examples(names)}, so no model will get it right."] if names else []
-
-
-def _not_classes(count: int, column: str, source: str) -> InputError:
-    return InputError(
-        f"In {source}, {column!r} has {count:,} distinct values, and classifying takes 2 to {MAX_CLASSES:,}. "
-        "Check that data.label_column names the labels."
-    )
 
 
 def _usual_spellings(counts: pd.Series) -> list[str]:
@@ -171,7 +181,7 @@ def _sorted(names: list[str]) -> list[str]:
     return sorted(names)
 
 
-def _labels(table: pa.Table, label_column: str) -> pd.Series:
+def named_labels(table: pa.Table, label_column: str) -> pd.Series:
     """A table's labels as text. Where it declares its classes, numbers become their names."""
     column = table[find_column(table, label_column, CHOOSE)]
     labels = label_names(column)

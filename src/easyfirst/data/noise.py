@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 
 from easyfirst.data.columns import find_column, matching_columns
-from easyfirst.data.corpus import CLASSIFICATION
 from easyfirst.data.dataset import Data
 from easyfirst.data.joins import lines_of, spellings
 from easyfirst.data.labels import class_numbers, label_names
@@ -19,7 +18,7 @@ def noisy_labels(data: Data, rate: float, path: str | None, column: str, seed: i
         raise InputError(f"noise.rate={rate} must be a share of the training rows, from 0 to 1.")
     if path and rate:
         raise InputError("noise.path and noise.rate each give the wrong labels. Set only one.")
-    if data.corpus.task != CLASSIFICATION:
+    if not data.corpus.task_type.has_one_class:
         raise InputError(
             f"Noise gives a row another class, so it is for task=classification, and this is task={data.corpus.task}. "
             "Remove noise.rate and noise.path."

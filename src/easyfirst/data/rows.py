@@ -10,12 +10,13 @@ import pandas as pd
 import pyarrow as pa
 
 from easyfirst.data.columns import column_list, find_column, matching_columns, origin, strings
-from easyfirst.data.corpus import SPLITS, Corpus, label_array
-from easyfirst.data.labels import label_key, label_names, why_unlabelled
+from easyfirst.data.corpus import SPLITS, Corpus, labelled_table
+from easyfirst.data.labels import LabelColumns, Labels, label_key, label_names, why_unlabelled
 from easyfirst.data.sources import SPLIT_NAMES, read_splits
 from easyfirst.data.stray_rows import refuse_stray_rows, refuse_summed_labels
-from easyfirst.data.targets import Targets, read_targets
 from easyfirst.messages import InputError
+from easyfirst.tasks import TASKS
+from easyfirst.tasks.inference import read_columns
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,8 @@ def read_rows(
             With None or False, no row gets a group here.
         columns: The names of the columns, for files that have no header.
         classes: The classes that come first, in this order. The others follow, sorted.
-        task: classification, regression or multilabel. With None, it is inferred from the labels.
-        numbers_classes: See `read_targets`.
+        task: One of TASKS. With None, it is inferred from the labels.
+        numbers_classes: See `read_columns`.
         options: Those of `read_splits`, such as `encoding` and `quotes`.
 
     Example:
@@ -101,16 +102,16 @@ def read_rows(
             del tables[split]
     tables = {split: tables[split] for split in SPLITS if split in tables}
 
-    targets = read_targets(tables, indices, label_columns, task, classes, numbers_classes)
+    labels = read_columns(LabelColumns(tables, indices, label_columns, classes), task, numbers_classes)
     index = np.concatenate([indices[split] for split in tables])
     codes = np.concatenate([np.full(len(table), SPLITS.index(split), np.uint8) for split, table in tables.items()])
-    if targets.labels.ndim == 1:
+    if (numbers := _as_numbers(labels)) is not None:
         for split, table in tables.items():
-            refuse_summed_labels(table, _as_numbers(targets)[codes == SPLITS.index(split)])
-    table = pa.table({"split": codes, "index": index, "label": label_array(targets.labels)})
+            refuse_summed_labels(table, numbers[codes == SPLITS.index(split)])
+    table = labelled_table({"split": codes, "index": index}, labels)
     if group_column not in (None, False):
         table = table.append_column("group", pa.array(_groups(tables, indices, str(group_column))))
-    return SourceRows(table, targets.classes, tables, (*notes, *targets.notes))
+    return SourceRows(table, labels.classes, tables, (*notes, *labels.notes))
 
 
 def _rows_by_split(
@@ -163,8 +164,8 @@ def _groups(tables: Mapping[str, pa.Table], indices: Mapping[str, np.ndarray], g
     return pd.factorize(pd.concat(parts))[0]
 
 
-def _as_numbers(targets: Targets) -> np.ndarray:
-    """Each row's one label as a number, or NaN for a class that is called otherwise."""
-    if not targets.classes:
-        return targets.labels.astype(float)
-    return pd.to_numeric(pd.Series(targets.classes), errors="coerce").to_numpy(float)[targets.labels]
+def _as_numbers(labels: Labels) -> np.ndarray | None:
+    """Each row's label as a number, or NaN for a class that is called otherwise. None for several labels a row."""
+    if TASKS[labels.task].has_one_class:
+        return pd.to_numeric(pd.Series(labels.classes), errors="coerce").to_numpy(float)[labels.values]
+    return None if labels.classes else labels.values.astype(float)

@@ -9,41 +9,6 @@ from easyfirst.curriculum.strata import quotas, shuffled_classes
 from easyfirst.messages import InputError
 
 SEED = 0  # Splits belong to the data set: no run's seed moves them.
-BINS = 10
-ROWS_PER_BIN = 5  # At least, so that a small set has fewer bins
-
-
-def strata(labels: np.ndarray, reference: np.ndarray | None = None) -> np.ndarray:
-    """What to stratify by: a row's class, its place among about ten quantile bins, or the rarest of its labels.
-
-    Args:
-        labels: Whole numbers for classes, floats for regression, or [row, class] of 0 and 1 for several labels a row.
-        reference: The labels that give the bins' edges, or that say which class is rarest. By default, `labels`.
-
-    Example:
-        >>> strata(np.array([2, 0, 2])).tolist()
-        [2, 0, 2]
-        >>> np.bincount(strata(np.linspace(0, 1, 200) ** 3)).tolist()
-        [20, 20, 20, 20, 20, 20, 20, 20, 20, 20]
-        >>> strata(np.array([[1, 1], [1, 0], [0, 0]])).tolist()
-        [1, 0, 2]
-    """
-    reference = labels if reference is None else reference
-    if labels.ndim == 2:
-        return _rarest_labels(labels, reference)
-    if not np.issubdtype(labels.dtype, np.floating):
-        return labels
-    ordered = np.sort(reference)
-    bins = min(BINS, max(1, len(ordered) // ROWS_PER_BIN))
-    last_of_each_bin = np.arange(1, bins) * len(ordered) // bins - 1
-    return np.searchsorted(np.unique(ordered[last_of_each_bin]), labels)
-
-
-def _rarest_labels(flags: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    """The rows that have no label come after the classes, as a stratum of their own."""
-    rarest_first = np.argsort(reference.sum(axis=0), kind="stable")
-    rarest = rarest_first[flags[:, rarest_first].argmax(axis=1)]
-    return np.where(flags.any(axis=1), rarest, flags.shape[1])
 
 
 def folds(labels: np.ndarray, count: int, seed: int = SEED, groups: np.ndarray | None = None) -> list[np.ndarray]:

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import torch
 from torch.utils.data import ConcatDataset, IterableDataset
 
 from easyfirst.component import Component
 from easyfirst.data.batches import ArrayRows, DatasetRows, Rows
-from easyfirst.data.corpus import SPLITS, TEST, Corpus, label_array
+from easyfirst.data.corpus import SPLITS, TEST, Corpus, labelled_table
 from easyfirst.data.inputs import Inputs, ModelInputs
+from easyfirst.data.labels import Labels
 from easyfirst.data.repeats import content_hashes
 from easyfirst.messages import InputError
 from easyfirst.seeding import seed_everything
@@ -88,7 +88,7 @@ def read_split(given: Any, name: str) -> GivenRows:
     """From `(X, y)`, or from a map-style Dataset of `(x, y)`."""
     if _is_pair(given):
         shared_index(X=given[0], y=given[1])
-        rows = _from_arrays(_array(given[0]), _labels(given[1], name), name)
+        rows = _from_arrays(as_array(given[0]), _labels(given[1], name), name)
         rows = replace(rows, columns=column_names(given[0]))
     elif hasattr(given, "__getitem__") and hasattr(given, "__len__") and not isinstance(given, IterableDataset):
         rows = _from_dataset(given, name)
@@ -120,16 +120,20 @@ def joined(splits: dict[str, GivenRows]) -> GivenRows:
 
 
 def corpus_of(
-    splits: dict[str, GivenRows], labels: np.ndarray, classes: Sequence[Any], score_repeats: bool, groups: Any = None
+    splits: dict[str, GivenRows],
+    labels: np.ndarray,
+    classes: Sequence[Any],
+    score_repeats: bool,
+    groups: Any = None,
+    task: str = "",
 ) -> Corpus:
     """`labels` are for all the splits' rows: places in `classes`, floats, or [row, class] of 0 and 1.
 
-    `groups` are the user's, for the test rows.
+    `groups` are the user's, for the test rows. Without a `task`, the labels show which it is.
     """
     columns = {
         "split": np.concatenate([np.full(len(rows), SPLITS.index(name), np.uint8) for name, rows in splits.items()]),
         "index": np.concatenate([np.arange(len(rows)) for rows in splits.values()]),
-        "label": label_array(labels),
         "hash": np.concatenate([rows.hashes for rows in splits.values()]),
     }
     if score_repeats:  # No row is then like any other.
@@ -139,7 +143,8 @@ def corpus_of(
     random = [name for name, rows in splits.items() if rows.is_random]
     is_unchecked = random and len(splits) > 1 and not score_repeats
     notes = (UNCHECKED.format(" and ".join(random)),) if is_unchecked else ()
-    return Corpus(pa.table(columns), [str(name) for name in classes], notes=notes)
+    table = labelled_table(columns, Labels(task, labels, list(classes)))
+    return Corpus(table, [str(name) for name in classes], notes=notes)
 
 
 def _groups(given: Any, is_test: np.ndarray) -> np.ndarray:
@@ -182,11 +187,11 @@ def _from_dataset(dataset: Any, name: str) -> GivenRows:
         item = dataset[row]
         if not isinstance(item, tuple | list) or len(item) != 2 or not isinstance(item[0], torch.Tensor | np.ndarray):
             raise InputError(f"Each item of {name} must be (x, y), where x is a tensor or an array. Item {row} is not.")
-        labels.append(_array(item[1]))
+        labels.append(as_array(item[1]))
         if labels[-1].shape != labels[0].shape:
             raise InputError(f"The labels of {name} differ in shape. For several labels, give a 0 or 1 for each class.")
         shapes.add(tuple(item[0].shape))
-        values = _array(item[0])
+        values = as_array(item[0])
         if not np.isfinite(values).all():
             raise InputError(NOT_FINITE.format(row, name))
         return values.tobytes()
@@ -196,7 +201,7 @@ def _from_dataset(dataset: Any, name: str) -> GivenRows:
         raise InputError(
             f"The inputs of {name} must have one shape, and have {sorted(shapes)[:3]}. Resize or pad them."
         )
-    again = content_hashes(_array(dataset[row][0]).tobytes() for row in range(min(len(dataset), READ_AGAIN)))
+    again = content_hashes(as_array(dataset[row][0]).tobytes() for row in range(min(len(dataset), READ_AGAIN)))
     is_random = not np.array_equal(again, hashes[:READ_AGAIN])
     return GivenRows(dataset, _labels(np.stack(labels), name), hashes, shapes.pop(), is_random=is_random)
 
@@ -208,7 +213,7 @@ def _as_dataset(rows: GivenRows) -> Any:
 
 def _labels(given: Any, name: str) -> np.ndarray:
     """A single column is one label a row. Python objects, as in a pandas column of text, become text."""
-    labels = _array(np.array(given, object) if isinstance(given, list | tuple) and _has_text(given) else given)
+    labels = as_array(np.array(given, object) if isinstance(given, list | tuple) and _has_text(given) else given)
     is_missing = ~np.isfinite(labels) if labels.dtype.kind == "f" else pd.isna(labels)
     if labels.ndim and is_missing.any():
         row = np.argwhere(is_missing)[0, 0]
@@ -222,8 +227,8 @@ def _has_text(values: Sequence[Any]) -> bool:
     return any(isinstance(value, str) for value in values)
 
 
-def _array(values: Any) -> np.ndarray:
+def as_array(values: Any) -> np.ndarray:
+    """Of a tensor on any device, or of anything that NumPy takes. NumPy has no bfloat16."""
     if not isinstance(values, torch.Tensor):
         return np.asarray(values)
-    values = values.detach().cpu()
-    return (values.float() if values.dtype == torch.bfloat16 else values).numpy()
+    return (values.float() if values.dtype == torch.bfloat16 else values).to_dense().numpy(force=True)

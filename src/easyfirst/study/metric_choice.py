@@ -2,24 +2,24 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
 
-from easyfirst.answers import class_sizes
 from easyfirst.checks import nearest, true_or_false
 from easyfirst.component import Component
 from easyfirst.data.columns import examples
 from easyfirst.data.dataset import Data
-from easyfirst.formulas import FORMULAS, Formula
 from easyfirst.messages import InputError
-from easyfirst.own_metric import OwnFormula
-from easyfirst.tasks import TASKS, Classification, Regression, Task
-from easyfirst.training.losses import is_uneven, logit_adjustment
+from easyfirst.tasks import Task
+from easyfirst.tasks.formula import Formula
+from easyfirst.tasks.metrics import FORMULAS
+from easyfirst.tasks.own_metric import OwnFormula
+from easyfirst.training.losses import logit_adjustment
 from easyfirst.training.recipe import Recipe
-from easyfirst.training.recorder import scored_together
+from easyfirst.training.recorder import epoch_parts, scored_together
 
 FEW_TEST_ROWS = 30  # On fewer, a class's recall may be wrong by 20 points.
 
@@ -55,24 +55,25 @@ class MetricChoice:
 
     def task(self, data: Data, classes: Sequence[Any]) -> tuple[Task, list[str]]:
         """The task with its metric, and a sentence on the choice if it needs one. `classes` are the user's names."""
-        kind, labels = data.corpus.task, data.labels[data.train]
-        task: Any = Regression.fitted_to(labels) if kind == "regression" else TASKS[kind](list(classes))
+        labels = data.labels[data.train]
+        task = data.corpus.task_type.fitted_to(labels, classes)
         if self.metric is not None:
-            task = replace(task, formula=self._formula(kind, classes, labels))
+            task = task.scored_by(self._formula(task, labels))
             _refuse_unlike_halves(task, data)
             _refuse_undefined(task, data)
             return task, list(getattr(task.formula, "notes", ()))
-        if self.sees_imbalance and isinstance(task, Classification) and is_uneven(labels):
-            return replace(task, formula=FORMULAS["balanced_accuracy"]), [_about_imbalance(labels, classes)]
+        if self.sees_imbalance and task.has_one_class and task.is_uneven(labels):
+            return task.scored_by(FORMULAS["balanced_accuracy"]), [_about_imbalance(labels, classes)]
         return task, []
 
-    def _formula(self, task: str, classes: Sequence[Any], labels: np.ndarray) -> Formula:
+    def _formula(self, task: Task, labels: np.ndarray) -> Formula:
         if isinstance(self.metric, Component):
-            return OwnFormula.of(self.metric, bool(self.higher_is_better), task, classes, labels)
-        fitting = {name: formula for name, formula in FORMULAS.items() if task in formula.tasks}
+            return OwnFormula.of(self.metric, bool(self.higher_is_better), task, labels)
+        fitting = {name: formula for name, formula in FORMULAS.items() if task.suits(formula)}
         if self.metric not in fitting:
             raise InputError(
-                f"metric={self.metric} has no meaning for task={task}. Choose from: {', '.join(fitting)}. Or set task=."
+                f"metric={self.metric} has no meaning for task={task.name}. Choose from: {', '.join(fitting)}. "
+                "Or set task=."
             )
         return fitting[self.metric]
 
@@ -108,7 +109,7 @@ def scoring_notes(task: Task, data: Data) -> list[str]:
             "within each half, and averaged."
         )
     if classes := data.corpus.classes:
-        counts = class_sizes(data.labels[data.test], len(classes))
+        counts = data.corpus.class_sizes(data.test)
         too_few = min(FEW_TEST_ROWS, counts.mean() / 2)  # Where all the classes are small, the intervals say so.
         rare = [place for place in np.argsort(counts, kind="stable") if 0 < counts[place] < too_few]
         if rare:
@@ -133,9 +134,9 @@ def _about_imbalance(labels: np.ndarray, classes: Sequence[Any]) -> str:
 def _refuse_unlike_halves(task: Task, data: Data) -> None:
     """The mean of two halves' scores stands for the whole only if both have the same classes."""
     parts, classes = scored_together(task, data), data.corpus.classes
-    if len(parts) == 1 or isinstance(task, Regression):
+    if len(parts) == 1:
         return
-    in_first, in_second = (class_sizes(data.labels[data.test[part]], len(classes)) > 0 for part in parts)
+    in_first, in_second = (data.corpus.class_sizes(data.test[part]) > 0 for part in parts)
     if lacking := [classes[place] for place in np.flatnonzero(in_first != in_second).tolist()]:
         raise InputError(
             f"With no validation rows, metric={task.metric.name} is computed on each half of the test rows, and one "
@@ -145,14 +146,23 @@ def _refuse_unlike_halves(task: Task, data: Data) -> None:
 
 def _refuse_undefined(task: Task, data: Data) -> None:
     """Try the metric on made-up outputs, so that it fails now and not after training."""
-    splits = [("validation", data.validation), *(("test", data.test[part]) for part in scored_together(task, data))]
-    for name, rows in splits:
-        outputs = torch.from_numpy(np.random.default_rng(0).normal(size=(len(rows), task.output_size)))
-        labels = data.labels[rows]
-        # On one class, scikit-learn's average precision, recall and F1 give every model 0.
-        is_blind = isinstance(task.formula, OwnFormula) and len(np.unique(labels, axis=0)) == 1
-        if len(rows) and (is_blind or not math.isfinite(task.score(outputs, labels))):
+    # A metric of probabilities must also work on each half of the test rows, where those choose the epochs.
+    parts = epoch_parts(data) if task.formula.reads_probabilities else scored_together(task, data)
+    for name, rows in [("validation", data.validation), *(("test", data.test[part]) for part in parts)]:
+        if len(rows) and not _is_defined(task, data.labels[rows]):
+            lacking = [data.corpus.classes[place] for place in np.flatnonzero(data.corpus.class_sizes(rows) == 0)]
+            cause = f", none of which has the label {examples(lacking, 10)}" if lacking else ""
             raise InputError(
-                f"metric={task.metric.name} is undefined on the {len(rows):,} {name} rows, which may lack a class. "
-                f"Give more {name} rows, or choose another metric."
+                f"metric={task.metric.name} is undefined on the {len(rows):,} {name} rows{cause}. Give more {name} "
+                "rows, or choose another metric."
             )
+
+
+def _is_defined(task: Task, labels: np.ndarray) -> bool:
+    outputs = torch.from_numpy(np.random.default_rng(0).normal(size=(len(labels), task.output_size)))
+    is_own_on_one_label = isinstance(task.formula, OwnFormula) and len(np.unique(labels, axis=0)) == 1
+    # On one class, scikit-learn's average precision, recall and F1 give every model 0. A loss still tells them apart.
+    if is_own_on_one_label and not task.formula.reads_probabilities:
+        return False
+    score = task.score(outputs, labels)
+    return math.isfinite(score) and not (is_own_on_one_label and score == task.score(-outputs, labels))

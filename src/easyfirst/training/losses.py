@@ -9,16 +9,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from easyfirst.answers import class_sizes
 from easyfirst.checks import one_of, positive_number
 from easyfirst.component import Component
 from easyfirst.messages import InputError
 from easyfirst.seeding import generators_restored, seed_everything
-from easyfirst.tasks import Classification, Multilabel, Task
+from easyfirst.tasks.task import Task, TaskWithClasses
 from easyfirst.training.recipe import Recipe
 
 CROSS_ENTROPY = (functional.cross_entropy, nn.CrossEntropyLoss)
-IMBALANCE = 5  # Classes are uneven if a quarter of them are each this many times as rare as the commonest.
 POWERS = {"balanced": 1.0, "sqrt": 0.5}  # Of the weights that would even the classes out
 # What logit_adjustment=auto is for uneven classes. F1 also counts a rare class's false alarms, so it goes halfway.
 ADJUSTMENTS = {"balanced_accuracy": 1.0, "macro_f1": 0.5}
@@ -59,7 +57,7 @@ class AdjustedLoss(nn.Module):
 
 def with_fitted_loss(recipe: Recipe, task: Task, training_labels: np.ndarray) -> Recipe:
     """The recipe, with any class weights and logit adjustment built into its loss."""
-    if _is_cross_entropy(recipe) and not isinstance(task, Classification):
+    if _is_cross_entropy(recipe) and not task.has_one_class:
         raise InputError(
             f"The cross-entropy and its label smoothing are for task=classification, and this is task={task.name}. "
             "Leave the loss unset, and the task's own is used."
@@ -74,10 +72,10 @@ def with_fitted_loss(recipe: Recipe, task: Task, training_labels: np.ndarray) ->
     strength = logit_adjustment(recipe, task, training_labels)
     if recipe.class_weights is None and not strength:
         return recipe
-    if not isinstance(task, Classification | Multilabel):
+    if not isinstance(task, TaskWithClasses):
         setting = "logit_adjustment" if strength else "class_weights"
         raise InputError(f"{setting}= is for task=classification or multilabel, and this is task={task.name}.")
-    evening = _evening_weights(training_labels, len(task.classes))
+    evening = task.evening_weights(training_labels)
     if recipe.class_weights is not None:
         recipe = replace(recipe, loss=_weighted_loss(recipe, task, evening))
     if strength:
@@ -97,13 +95,10 @@ def logit_adjustment(recipe: Recipe, task: Task, training_labels: np.ndarray) ->
     """Its strength. "auto" leaves alone a user who has weighed the classes, by a setting or in a loss of their own."""
     if recipe.logit_adjustment != "auto":
         return recipe.logit_adjustment
-    strength = ADJUSTMENTS.get(task.metric.name, 0.0)
-    if isinstance(task, Classification) and is_uneven(training_labels):
-        reads_ngrams = recipe.model.encoder is not None and recipe.model.encoder.name == "ngrams"
-        strength *= FOR_NGRAMS if reads_ngrams else 1
-    elif not (isinstance(task, Multilabel) and _has_rare_labels(training_labels)):
+    if not task.is_uneven(training_labels) or recipe.class_weights is not None or _weighs_classes(recipe, task):
         return 0.0
-    return 0.0 if recipe.class_weights is not None or _weighs_classes(recipe, task) else strength
+    reads_ngrams = recipe.model.encoder is not None and recipe.model.encoder.name == "ngrams"
+    return ADJUSTMENTS.get(task.metric.name, 0.0) * (FOR_NGRAMS if reads_ngrams and task.has_one_class else 1)
 
 
 @torch.no_grad()
@@ -133,7 +128,7 @@ def _weighs_classes(recipe: Recipe, task: Task) -> bool:
         return False
     generator = torch.Generator().manual_seed(0)
     outputs = torch.randn(32, task.output_size, generator=generator)
-    if isinstance(task, Multilabel):
+    if not task.has_one_class:
         targets = (torch.rand(outputs.shape, generator=generator) < 0.3).float()
         swapped = -outputs, 1 - targets
     else:
@@ -145,17 +140,6 @@ def _weighs_classes(recipe: Recipe, task: Task) -> bool:
         return True
 
 
-def is_uneven(class_numbers: np.ndarray) -> bool:
-    sizes = np.unique(class_numbers, return_counts=True)[1]
-    return bool(sizes.max() >= IMBALANCE * np.quantile(sizes, 0.25, method="lower"))
-
-
-def _has_rare_labels(flags: np.ndarray) -> bool:
-    """With several labels a row, a class is as rare as it is outnumbered by the rows that lack it."""
-    present = np.quantile(flags.sum(axis=0), 0.25, method="lower")
-    return bool(len(flags) - present >= IMBALANCE * present)
-
-
 def _reduction(loss: Component | None) -> Any:
     return loss and loss.settings.get("reduction", getattr(loss.target, "reduction", None))
 
@@ -164,11 +148,11 @@ def _is_cross_entropy(recipe: Recipe) -> bool:
     return recipe.loss is not None and recipe.loss.target in CROSS_ENTROPY
 
 
-def _weighted_loss(recipe: Recipe, task: Classification | Multilabel, evening: np.ndarray) -> Component:
+def _weighted_loss(recipe: Recipe, task: TaskWithClasses, evening: np.ndarray) -> Component:
     if recipe.loss is not None and not _is_cross_entropy(recipe):
         raise InputError(f"class_weights= weighs the default loss. {recipe.loss.name} must weigh the classes itself.")
     weights = torch.tensor(_weights(recipe.class_weights, task.classes, evening), dtype=torch.float32)
-    if isinstance(task, Multilabel):
+    if not task.has_one_class:
         return Component(nn.BCEWithLogitsLoss, {"pos_weight": weights})
     settings = recipe.loss.settings if recipe.loss else {}
     return Component(WeightedCrossEntropy, {**settings, "weight": weights})
@@ -187,13 +171,3 @@ def _weights(wanted: Any, classes: Sequence[Any], evening: np.ndarray) -> np.nda
             f"class_weights={wanted} must be balanced, sqrt, or weights by class, such as {{{names[-1]}: 5}}."
         )
     return evening ** POWERS[wanted]
-
-
-def _evening_weights(labels: np.ndarray, classes: int) -> np.ndarray:
-    """With these, each class weighs as much as any other; or, with several labels a row, as much as its absence.
-
-    A class that no training row has gets 1. A larger weight would make the model predict it.
-    """
-    sizes = class_sizes(labels, classes)
-    wanted = len(labels) / classes if labels.ndim == 1 else (len(labels) - sizes).clip(1)
-    return np.where(sizes > 0, wanted / sizes.clip(1), 1.0)

@@ -11,7 +11,6 @@ from pytorch_lightning.callbacks import Checkpoint
 
 from easyfirst.curriculum.processes import process_count
 from easyfirst.data.dataset import Data
-from easyfirst.formulas import FORMULAS
 from easyfirst.tasks import Task
 from easyfirst.training.housekeeping import seed_evaluation
 from easyfirst.training.setup import Setup
@@ -103,12 +102,12 @@ class Recorder(Checkpoint):
 
     def _test_figures(self, outputs: torch.Tensor) -> dict[str, float]:
         """The loss and the metric; and the accuracy, if the task has one."""
-        task, accuracy = self.run_setup.task, FORMULAS["accuracy"]
+        task = self.run_setup.task
         targets = torch.from_numpy(self.run_setup.targets[self.test_rows])
         figures = {"test_loss": task.loss(outputs, targets).item()}
         figures[f"test_{task.metric.name}"] = task.score(outputs, self.test_labels)
-        if task.name in accuracy.tasks and "test_accuracy" not in figures:
-            figures["test_accuracy"] = accuracy.value(task.answers(outputs, self.test_labels))
+        if task.has_classes and "test_accuracy" not in figures:
+            figures["test_accuracy"] = float(np.mean(100.0 * task.answers(outputs, self.test_labels).is_right))
         return figures
 
     def _choosing_scores(self, logged: dict[str, float], outputs: torch.Tensor) -> list[float]:
