@@ -60,6 +60,18 @@ def test_a_frame_is_screened_as_a_file_is():
     pd.testing.assert_frame_equal(easyfirst.audit(first, first["label"]).table.drop(columns="source_label"), first)
 
 
+@pytest.mark.parametrize(
+    "written", [lambda times: times, lambda times: times.normalize(), lambda times: times.astype(str)]
+)
+def test_a_frames_dated_copies_cannot_vouch_for_their_own_labels(written):
+    rng = np.random.default_rng(0)
+    record = rng.permutation(np.repeat(np.arange(200), 4))
+    times = pd.date_range("2022-01-01", periods=800, freq="205min")
+    rows = pd.DataFrame(rng.normal(size=(200, 4)).round(3)[record]).assign(seen=written(times))
+    said = str(easyfirst.audit(rows, rng.integers(2, size=200)[record]))
+    assert "no better than chance" in said and "but for 'seen', so they count as copies" in said
+
+
 def test_own_probabilities_by_position_or_by_name():
     cat = np.tile([0.9, 0.1], 50) + np.random.default_rng(0).uniform(-0.05, 0.05, 100)
     labels = ["cat", "dog"] * 50
@@ -106,7 +118,7 @@ def test_the_audit_of_some_rows_does_not_depend_on_the_others(study, reviews):
         (np.zeros((8, 2)), [0, 1, None, 1] * 2, "Row 2 has no label"),
         (["a", None] * 4, [0, 1] * 4, "Row 1"),
         (np.zeros((8, 3, 4, 4)), [0, 1] * 4, "uint8"),
-        (pd.DataFrame({"text": list("abcdefgh")}), [0, 1] * 4, "that column alone"),
+        (pd.DataFrame({"text": [f"film {row}" for row in range(40)]}), [0, 1] * 20, "their column alone"),
         ([0, 1] * 4, list("abcdefgh"), "come second"),
         (pd.DataFrame({"kind": ["a", "b"] * 50}), [0, 1] * 50, "copy of the label"),
     ],

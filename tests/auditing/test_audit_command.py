@@ -32,8 +32,8 @@ def test_every_row_of_every_split_comes_back_in_order_with_its_own_columns(easyf
     assert table.index[table["flagged"]].tolist() == wrong
     assert table["suggested_label"][wrong].tolist() == rows["label"][wrong].map(OTHER).tolist()
     assert "At least 2.5% of the 200 labels" in shown and "2 rows have a copy" in shown and "seem to be" in shown
-    assert "<script" not in page and "to the end" in page and "<small>reviews.csv, line 10</small>" in page
-    assert re.findall(r"line (\d+)", page.partition('id="copies"')[2]) == ["22", "201"]
+    assert "<script" not in page and "to the end" in page and "<small>reviews.csv, data row 8 (from 0)</small>" in page
+    assert re.findall(r"data row (\d+)", page.partition('id="copies"')[2]) == ["20", "199"]
 
     assert "Scoring" not in easyfirst("audit", "data=text", f"data.path={reviews}")
     Path("audit.csv").write_text("My notes")

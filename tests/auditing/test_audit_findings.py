@@ -14,7 +14,6 @@ from sklearn.metrics import balanced_accuracy_score
 import easyfirst
 from easyfirst.auditing.noise import LabelAudit, estimate
 from easyfirst.messages import InputError
-from easyfirst.report.source_lines import SourceFile
 
 
 def sure_of(true, classes):
@@ -113,11 +112,6 @@ def test_arguments_with_different_indexes_are_refused_with_a_fix_that_works(parc
     with pytest.raises(InputError, match="inputs and groups have different indexes"):
         easyfirst.audit(inputs, parcels["size"], groups=pd.Series(range(120), range(1, 121)))
     assert easyfirst.audit(inputs, labels.loc[inputs.index]).table["flagged"].sum() == 2
-
-
-def test_a_line_that_names_the_separator_shifts_no_row(tmp_path):
-    (tmp_path / "rows.csv").write_text("sep=;\nsex;label\nf;yes\nf;no\n")
-    assert SourceFile.of({"path": tmp_path / "rows.csv"}).place(1, ["f"]) == "rows.csv, line 4"
 
 
 def test_a_sparse_matrix_is_refused():

@@ -4,8 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import softmax
 
-from easyfirst.auditing.folds import fold_numbers
-from easyfirst.auditing.held_out import held_out_scores
+from easyfirst.auditing.held_out import fold_numbers, held_out_scores
 from easyfirst.auditing.noise import estimate
 from easyfirst.auditing.noise_model import NoiseModel
 from easyfirst.messages import InputError

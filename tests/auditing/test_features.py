@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 import torch
 
+from easyfirst.api_audit import corpus_from, study_of
 from easyfirst.keys import Keys
 from easyfirst.store import Store
 from easyfirst.study.arrays import GivenInputs, corpus_of, read_split
-from easyfirst.study.audit_inputs import corpus_from, study_of
 from easyfirst.study.auditing import features_of
 
 RNG = np.random.default_rng(0)

@@ -15,7 +15,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.tree import DecisionTreeClassifier
 
-from easyfirst.auditing.folds import fold_numbers
+from easyfirst.auditing.held_out import fold_numbers
 from easyfirst.data.cells import values_of
 from easyfirst.data.dataset import Data
 from easyfirst.data.features import table

@@ -1,6 +1,6 @@
-"""Quick models that score rows from their features.
+"""Quick models that score texts, a table's rows or embeddings, and the features that they read.
 
-Each trains on the `train` rows, and returns the `held` rows' scores: a column for each class that it has seen.
+Each model trains on the `train` rows, and returns the `held` rows' scores: a column for each class it has seen.
 """
 
 import warnings
@@ -8,19 +8,25 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
+from sklearn.decomposition import TruncatedSVD
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.preprocessing import normalize
 
-from easyfirst.auditing.cells import table_features
 from easyfirst.auditing.held_out import Model
-from easyfirst.auditing.ngrams import text_features
+from easyfirst.data.ngrams import ngrams_of
+from easyfirst.data.table_encoder import table_matrix
+from easyfirst.data.words import tokenize_columns
 
 PENALTIES = (0.1, 1.0)  # To choose from. Many classes want the lighter one, and many wrong labels the heavier.
 MOST_ROWS_A_TREE = 20_000
 SVM_PENALTY, SVM_RATE, SVM_EPOCHS = 1.5, 0.2, 3
+PIECES = (4,)  # The lengths of the pieces of words, in letters
+DIMENSIONS = 256  # Of `reduced_text_features`
 
 
 def for_texts(columns: list[pa.ChunkedArray]) -> list[Model]:
@@ -29,7 +35,10 @@ def for_texts(columns: list[pa.ChunkedArray]) -> list[Model]:
 
 
 def for_table(cells: pa.Table) -> list[Model]:
-    features = table_features(cells)
+    rows = np.arange(len(cells))
+    features = table_matrix(cells, rows, rows) / np.float32(np.sqrt(cells.num_columns))
+    if not features.shape[1]:  # No two rows share a category.
+        features = np.zeros((len(rows), 1), np.float32)
     return [partial(logistic_scores, features), partial(forest_scores, features)]
 
 
@@ -86,3 +95,50 @@ def _margins(
     if scores.ndim == 1:  # For two classes, scikit-learn gives only the second one's lead.
         return np.stack([-scores / 2, scores / 2], axis=1)
     return scores
+
+
+def text_features(columns: list[pa.ChunkedArray]) -> sparse.csr_matrix:
+    """[row, feature]: the TF-IDF of words, pairs of words and pieces of words. No label is looked at."""
+    terms = ngrams_of(tokenize_columns(columns), columns, PIECES)
+    shape = (len(terms.lengths), len(terms.vocabulary))
+    has_term = sparse.csr_matrix((np.ones(len(terms.ids), np.float32), terms.ids, terms.offsets), shape=shape)
+    is_piece = pc.starts_with(terms.vocabulary, "~").to_numpy(zero_copy_only=False)
+    words, pieces = has_term[:, ~is_piece], has_term[:, is_piece]
+    blocks = [_weighed(words), _weighed(pieces)] if len(columns) == 1 else _of_pairs(words, pieces)
+    return sparse.hstack(blocks, format="csr", dtype=np.float32) * np.float32(np.sqrt(0.5))
+
+
+def reduced_text_features(columns: list[pa.ChunkedArray]) -> np.ndarray:
+    """`text_features`, dense and in at most DIMENSIONS."""
+    features = text_features(columns)
+    if features.shape[1] <= DIMENSIONS:
+        return features.toarray()
+    return TruncatedSVD(DIMENSIONS, random_state=0).fit_transform(features)
+
+
+def _of_pairs(words: sparse.csr_matrix, pieces: sparse.csr_matrix) -> list[sparse.csr_matrix]:
+    """A pair's label depends on what its sentences share, and on what only one of them says."""
+    first, second = _halves(words)
+    both = first.multiply(second)
+    overlaps = sparse.csr_matrix(np.hstack([_overlaps(words), _overlaps(pieces)]))
+    return [_weighed(first - both), _weighed(second - both), _weighed(both), overlaps]
+
+
+def _overlaps(has_term: sparse.csr_matrix) -> np.ndarray:
+    """[pair, sentence]: the share of the sentence's terms that the other has too."""
+    first, second = _halves(has_term)
+    shared = first.multiply(second).getnnz(axis=1)
+    return np.stack([shared / sentence.getnnz(axis=1).clip(min=1) for sentence in (first, second)], axis=1)
+
+
+def _halves(has_term: sparse.csr_matrix) -> tuple[sparse.csr_matrix, sparse.csr_matrix]:
+    pairs = has_term.shape[0] // 2
+    return has_term[:pairs], has_term[pairs:]
+
+
+def _weighed(has_term: sparse.csr_matrix) -> sparse.csr_matrix:
+    """A term that only one row has tells nothing about any other, and is left out."""
+    shared = has_term[:, has_term.getnnz(axis=0) > 1]
+    if not shared.shape[1]:
+        return sparse.csr_matrix((has_term.shape[0], 1))
+    return TfidfTransformer().fit_transform(shared)

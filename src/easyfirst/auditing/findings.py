@@ -1,17 +1,28 @@
 """An audit's findings in the user's own terms: class names, places in the file, and the file's other columns."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import json
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from sklearn.metrics import f1_score, roc_auc_score
 
+from easyfirst import code
 from easyfirst.auditing.noise import LabelAudit
-from easyfirst.auditing.source_rows import SourceColumns, free_name, without_earlier_audit
+from easyfirst.component import Component
+from easyfirst.data import features, images, texts
+from easyfirst.data.columns import holds_bytes, matching_columns, origin
 from easyfirst.data.corpus import SPLITS, Corpus
+from easyfirst.data.giveaways import AUDIT_COLUMNS
+from easyfirst.data.picture_sources import open_source
+from easyfirst.data.sources import read_splits
+from easyfirst.keys import Keys
+from easyfirst.store import Contents, Entry
 
 
 @dataclass(frozen=True)
@@ -22,6 +33,8 @@ class Findings:
         name: What to call the data.
         classes: The user's own value for each class.
         scorer: What gave the scores, in words.
+        columns: What the source says of each row, besides its label.
+        files: The name of each split's file, where it has one.
         clean_labels: Every row's label before any was made wrong on purpose.
         own_index: What pandas calls each row, where the user's rows have an index other than 0, 1, 2 and so on.
     """
@@ -30,8 +43,9 @@ class Findings:
     corpus: Corpus
     classes: Sequence[Any]
     audit: LabelAudit
-    source: SourceColumns
     scorer: str
+    columns: pd.DataFrame
+    files: Mapping[str, str] = field(default_factory=dict)
     clean_labels: np.ndarray | None = None
     own_index: pd.Index | None = None
 
@@ -41,8 +55,14 @@ class Findings:
 
     @cached_property
     def own_columns(self) -> pd.DataFrame:
-        """The source's other columns."""
-        return without_earlier_audit(self.source.frame, self.corpus.column("index"))
+        """`columns`, less those that an earlier audit added. Its `index` stays if the rows have moved since."""
+        frame, index = self.columns, self.corpus.column("index")
+        if not {"probability_wrong", "flagged"} <= set(frame):
+            return frame
+        earlier = [*AUDIT_COLUMNS, "flagged"]
+        if "index" in frame and np.array_equal(pd.to_numeric(frame["index"], errors="coerce"), index):
+            earlier.append("index")
+        return frame.drop(columns=earlier, errors="ignore")
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -95,3 +115,72 @@ class Findings:
             "f1": f1_score(is_wrong, self.audit.flagged),
             "auroc": roc_auc_score(is_wrong, self.audit.probability_wrong),
         }
+
+
+def columns_in_corpus(corpus: Corpus) -> pd.DataFrame:
+    """For rows that came from no table of the user's."""
+    table = corpus.table
+    names = [name for name in ("id", "text", "second", "file") if name in table.column_names]
+    present = [name for name in names if table[name].null_count < len(table)]
+    return pd.DataFrame({name: table[name].to_pandas() for name in present}, range(len(table)))
+
+
+def columns_in_source(
+    keys: Keys, reader: Component, source: Entry, corpus: Corpus
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The `columns` and `files` of `Findings`. A corpus keeps only what a model reads, so the source is read again."""
+    if reader.target not in (texts.texts, features.table, images.images):
+        return columns_in_corpus(corpus), {}
+
+    def read(scratch: Path) -> Contents:
+        tables = _read_tables(reader, scratch)
+        label_column = reader.settings.get("label_column", "label")
+        files = {split: Path(origin(table)).name for split, table in tables.items()}
+        return {"files": files}, {split: _other_columns(table, label_column) for split, table in tables.items()}
+
+    entry = keys.store.cached_with_scratch("data", keys.key("data", code.reach([__name__]), source.key), read)
+    frames, files = [], {}
+    for number, split in enumerate(SPLITS):
+        rows = np.flatnonzero(corpus.column("split") == number)
+        if len(rows):
+            home = split if split in entry else "train"  # A split column puts every split in the training table.
+            whole = entry.table(home).to_pandas(integer_object_nulls=True)
+            frames.append(whole.reindex(corpus.column("index")[rows]).set_axis(rows))
+            files[split] = entry.meta["files"][home]
+    frame = pd.concat(frames).sort_index()
+
+    picture_names = columns_in_corpus(corpus).get("file")
+    if picture_names is not None and not any(frame[name].tolist() == picture_names.tolist() for name in frame):
+        frame[free_name("file", frame.columns)] = picture_names
+    return frame, files
+
+
+def free_name(name: str, taken: Container[str]) -> str:
+    """`name`, or if another column has it, such as our own `index`, then `source_index`."""
+    while name in taken:
+        name = f"source_{name}"
+    return name
+
+
+def _read_tables(reader: Component, scratch: Path) -> dict[str, pa.Table]:
+    settings = reader.settings
+    path, columns = str(settings["path"]), settings.get("columns")
+    if reader.target is images.images:
+        image_column, label_column = settings.get("image_column", "image"), settings.get("label_column", "label")
+        return open_source(path, scratch, str(image_column), str(label_column), columns).tables
+    options = {name: settings[name] for name in ("encoding", "quotes") if name in settings}
+    return read_splits(path, scratch, only=settings.get("splits"), names=columns, **options)
+
+
+def _other_columns(table: pa.Table, label_column: str) -> pa.Table:
+    """Lists become JSON. Bytes, such as a picture's, are left out."""
+    labels = matching_columns(table, label_column)
+    kept: dict[str, Any] = {}
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if name in labels or holds_bytes(column):
+            continue
+        if pa.types.is_nested(column.type):
+            cells = [None if cell is None else json.dumps(cell, default=str) for cell in column.to_pylist()]
+            column = pa.array(cells, pa.large_string())
+        kept[free_name(name, kept)] = column
+    return pa.table(kept)

@@ -5,13 +5,23 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from easyfirst.auditing.noise import estimate
+from easyfirst.data import splits
 from easyfirst.workers import map_in_workers
 
+FOLDS = 5
 ROWS_A_WORKER = 1_000  # At least. Fewer are scored sooner than a worker starts.
 
 # Given every row's label, the rows to train on and the rows to score, it returns their scores. There is a column for
 # each class that the training rows have.
 Model = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+
+
+def fold_numbers(labels: np.ndarray, together: np.ndarray, count: int = FOLDS, draw: int = 0) -> np.ndarray:
+    """Each row's fold, from 0. Rows with one number in `together` share a fold, and each class is spread evenly."""
+    numbers = np.empty(len(labels), np.int64)
+    for number, rows in enumerate(splits.folds(labels, count, splits.SEED + draw, together)):
+        numbers[rows] = number
+    return numbers
 
 
 def held_out_scores(models: Sequence[Model], labels: np.ndarray, classes: int, folds: np.ndarray) -> np.ndarray:

@@ -53,7 +53,7 @@ class LabelAudit:
         """Each row's likeliest class, which may be its label."""
         return self.soft_labels.argmax(axis=1)
 
-    @property
+    @cached_property
     def alternative(self) -> np.ndarray:
         """Each row's likeliest class other than its label."""
         others = self.soft_labels.copy()

@@ -1,30 +1,25 @@
 """The audit job: judge the label of every row, and write a table and a page."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from omegaconf import DictConfig
 
-from easyfirst.auditing.findings import Findings
-from easyfirst.auditing.network import enough_epochs, small_shift
+from easyfirst.auditing.findings import Findings, columns_in_source
 from easyfirst.auditing.noise import estimate
 from easyfirst.auditing.probabilities import read_probabilities
-from easyfirst.auditing.source_rows import columns_in_source
 from easyfirst.cli import build
 from easyfirst.cli.config import Config
 from easyfirst.cli.overrides import is_within, swept_settings
 from easyfirst.cli.paths import input_paths
 from easyfirst.cli.unread import refuse
-from easyfirst.component import Component
 from easyfirst.data.corpus import TRAIN, Corpus
 from easyfirst.data.dataset import Data
 from easyfirst.messages import InputError, say
 from easyfirst.outputs import check_file
 from easyfirst.report.audit import OWN_PROBABILITIES, AuditResult
-from easyfirst.study.auditing import audit_rows, describe_scorer, needs_network, require_classes
+from easyfirst.study.auditing import audit_rows, describe_scorer, needs_network, require_classes, with_audits_recipe
 from easyfirst.study.source import StudyData, read_corpus
-from easyfirst.study.study import Study
 
 ALWAYS_READ = ("data", "task", "noise", "out", "probabilities", "store", "reuse", "device", "hydra", "launcher")
 ENCODER = ("encoder", "audit.encoder")  # The second is its name in train and compare.
@@ -53,31 +48,21 @@ def main(cfg: DictConfig) -> None:
     data = Data(as_read, np.flatnonzero(as_read.column("split") == TRAIN), np.arange(0), np.arange(0))
     study = build.study(config, StudyData(build.data_name(config), data, source, dict(reader.settings)), keys)
     corpus = study.data.corpus
-    columns = columns_in_source(keys, reader, source, corpus)
+    columns, files = columns_in_source(keys, reader, source, corpus)
 
     if cfg.probabilities:
         scores = read_probabilities(Path(str(cfg.probabilities)).expanduser(), study.data)
         audit, scorer = estimate(scores, corpus.labels), OWN_PROBABILITIES
     else:
-        study = _with_audits_recipe(study, config)
+        study = with_audits_recipe(study, shifts="augment" not in config.given)
         audit = audit_rows(study, np.arange(len(corpus.table)), encoder, cfg.encoder_size)
         scorer = describe_scorer(study, encoder)
 
     clean_labels = as_read.labels if study.rows.noise else None
-    result = AuditResult(Findings(study.rows.name, corpus, corpus.classes, audit, columns, scorer, clean_labels))
+    result = AuditResult(Findings(study.rows.name, corpus, corpus.classes, audit, scorer, columns, files, clean_labels))
     say(repr(result))
     table_file, page_file = result.save(out, inputs)
     say(f"Wrote {table_file}, with every row, and {page_file}, for reviewing the doubtful ones.")
-
-
-def _with_audits_recipe(study: Study, config: Config) -> Study:
-    """A pilot run would need validation rows, so `epochs=auto` goes by the number of rows."""
-    recipe = study.recipe
-    if recipe.epochs == "auto":
-        recipe = replace(recipe, epochs=enough_epochs(len(study.data.labels), recipe.batch_size))
-    if recipe.augment is None and "augment" not in config.given:
-        recipe = replace(recipe, augment=Component(small_shift))
-    return replace(study, recipe=recipe)
 
 
 def _refuse_unread(config: Config) -> None:

@@ -1,28 +1,34 @@
 """What `easyfirst.audit` returns, and what `easyfirst audit` prints and writes."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from easyfirst.auditing.caveats import UNFLAGGED, about_flagged_classes
-from easyfirst.auditing.findings import Findings
-from easyfirst.auditing.source_rows import free_name
+from easyfirst.auditing.findings import Findings, free_name
+from easyfirst.data.corpus import SPLITS
 from easyfirst.data.exports import write_csv
 from easyfirst.outputs import write_file
-from easyfirst.report.audit_page import ShownRows, review_page
+from easyfirst.report.examples import as_picture, png_uri
+from easyfirst.report.templating import render
 
 OWN_PROBABILITIES = "your own probabilities"
 CONFUSIONS, DOUBTFUL_ROWS = 5, 10  # That are printed
 TEXT_START = 60  # Characters
+MOST_ROWS = 2_000  # In each of the page's lists. Nobody reviews more there, and the table has them all.
+UNFLAGGED_ROWS = 50
+MOST_CONFUSIONS = 15
 
 
 class AuditResult:
     """An audit. Print it, read its `table`, or `save` the table with a page for reviewing the doubtful rows."""
 
     def __init__(self, findings: Findings) -> None:
-        self._findings, self._rows = findings, ShownRows(findings)
+        self._findings = findings
 
     @property
     def table(self) -> pd.DataFrame:
@@ -92,7 +98,7 @@ class AuditResult:
         path = Path(path).expanduser()
         file = path if path.suffix.lower() == ".csv" else path / "audit.csv"
         table_file = write_csv(self._exported(), file, inputs)
-        page = review_page(self._findings, self._rows, self.sentences, table_file.name)
+        page = _review_page(self._findings, self.sentences, table_file.name)
         page_file = write_file(table_file.with_suffix(".html"), lambda draft: draft.write_text(page, "utf-8"), inputs)
         return [table_file, page_file]
 
@@ -113,7 +119,7 @@ class AuditResult:
         for label, suggested, rows in commonest.itertuples(index=False):
             lines.append(f"{rows:8,} labelled {str(label)!r} seem to be {str(suggested)!r}")
         lines.append("The most doubtful rows, each with its likeliest other class:")
-        for row in map(self._rows.shown, self._findings.audit.by_doubt[:DOUBTFUL_ROWS]):
+        for row in _shown(self._findings, self._findings.audit.by_doubt[:DOUBTFUL_ROWS]):
             starts = [repr(text if len(text) <= TEXT_START else f"{text[:TEXT_START]}...") for text in row.texts]
             judged = f"  {row.place}: labelled {row.label!r}, may be {row.alternative!r} ({row.doubt})"
             lines.append(" ".join([judged, *starts]))
@@ -121,3 +127,79 @@ class AuditResult:
 
     def _repr_html_(self) -> str:
         return f'<pre class="tex2jax_ignore mathjax_ignore" style="white-space: pre-wrap">{escape(repr(self))}</pre>'
+
+
+@dataclass(frozen=True)
+class ShownRow:
+    """`cells` are the columns of the user's file, less the texts.
+
+    `doubt` gives no chance for a row that is not flagged: that can be far too low, and would vouch for the label.
+    """
+
+    place: str
+    label: str
+    alternative: str
+    doubt: str
+    texts: list[str]
+    cells: dict[str, str]
+    image: str | None
+
+
+def _review_page(findings: Findings, sentences: list[str], table_file: str) -> str:
+    """The most doubtful rows, and the copies whose labels differ. The CSV file, `table_file`, lies beside it."""
+    audit = findings.audit
+    flagged_count = int(audit.flagged.sum())
+    flagged, unflagged = audit.by_doubt[:flagged_count], audit.by_doubt[flagged_count:]
+    conflicts, room = [], MOST_ROWS
+    for copies in findings.conflicts:
+        if room > 0:
+            conflicts.append({"size": len(copies), "rows": _shown(findings, copies[:room])})
+        room -= len(copies)
+    return render(
+        "audit.html",
+        name=findings.name,
+        sentences=sentences,
+        table_file=table_file,
+        is_guessing=audit.is_guessing,
+        confusions=findings.confusions[:MOST_CONFUSIONS].to_dict("records"),
+        confusion_count=len(findings.confusions),
+        flagged=_shown(findings, flagged[:MOST_ROWS]),
+        flagged_count=flagged_count,
+        unflagged=_shown(findings, unflagged[:UNFLAGGED_ROWS]),
+        unflagged_count=len(unflagged),
+        conflicts=conflicts,
+        conflict_count=len(findings.conflicts),
+    )
+
+
+def _shown(findings: Findings, rows: np.ndarray) -> list[ShownRow]:
+    corpus, audit, flagged, shown = findings.corpus, findings.audit, findings.audit.flagged, []
+    own_columns = findings.own_columns.loc[rows].astype(object)  # As objects, so that whole numbers stay whole
+    for row in rows:
+        texts, place = [column[row].as_py() or "" for column in corpus.texts], _place(findings, row)
+        cells = {str(name): str(value) for name, value in own_columns.loc[row].dropna().items()}
+        shown.append(
+            ShownRow(
+                place=place,
+                label=corpus.classes[audit.labels[row]],
+                alternative=corpus.classes[audit.alternative[row]],
+                doubt=f"{audit.probability_wrong[row]:.1%} likely wrong" if flagged[row] else "not flagged",
+                texts=texts,
+                cells={name: value for name, value in cells.items() if value.strip() not in ["", place, *texts]},
+                image=None if corpus.images is None else png_uri(as_picture(corpus.images[row])),
+            )
+        )
+    return shown
+
+
+def _place(findings: Findings, row: int) -> str:
+    """The one name by which the user can best find the row."""
+    if findings.own_index is not None:
+        return f"row {findings.own_index[[row]].tolist()[0]!r} of your index"
+    table = findings.corpus.table
+    split, place = SPLITS[table["split"][row].as_py()], f"data row {table['index'][row].as_py():,} (from 0)"
+    if "file" in table.column_names and table["file"][row].as_py():
+        place = table["file"][row].as_py()
+    elif findings.files.get(split):
+        place = f"{findings.files[split]}, {place}"
+    return place if findings.is_one_file else f"{place}, in the {split} split"

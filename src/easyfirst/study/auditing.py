@@ -10,9 +10,8 @@ import torch
 
 from easyfirst import code
 from easyfirst.auditing import pretrained
-from easyfirst.auditing.folds import fold_numbers
-from easyfirst.auditing.held_out import held_out_scores
-from easyfirst.auditing.network import network_scores
+from easyfirst.auditing.held_out import fold_numbers, held_out_scores
+from easyfirst.auditing.network import enough_epochs, network_scores, small_shift
 from easyfirst.auditing.noise import LabelAudit, estimate
 from easyfirst.checks import whole_number
 from easyfirst.component import Component
@@ -78,6 +77,16 @@ def features_of(study: Study, rows: np.ndarray, encoder: str | None = None, side
         batches = study.model_inputs(study.recipe.model).rows.batches(rows, BATCH)
         features = torch.cat([batch.cpu() for batch in batches]).numpy()
     return np.array(features, np.float32).reshape(len(rows), -1)  # A copy, since the store's arrays are read-only
+
+
+def with_audits_recipe(study: Study, shifts: bool = True) -> Study:
+    """For a study that is only audited. It has no validation rows, so `epochs=auto` goes by the number of rows."""
+    recipe = study.recipe
+    if recipe.epochs == "auto":
+        recipe = replace(recipe, epochs=enough_epochs(len(study.data.labels), recipe.batch_size))
+    if shifts and recipe.augment is None:
+        recipe = replace(recipe, augment=Component(small_shift))
+    return replace(study, recipe=recipe)
 
 
 def require_classes(corpus: Corpus) -> None:
@@ -152,7 +161,7 @@ def _scores_by_features(
 
 
 def _reduced_terms(study: Study, rows: np.ndarray) -> Entry:
-    from easyfirst.auditing.ngrams import reduced_text_features  # scikit-learn is slow to import.
+    from easyfirst.auditing.classifiers import reduced_text_features  # scikit-learn is slow to import.
 
     corpus, own_code = study.data.corpus, code.reach([reduced_text_features.__module__])
     key = study.keys.key("inputs", own_code, "reduced terms", corpus.column("hash")[rows])
