@@ -76,10 +76,10 @@ class Corpus:
     @cached_property
     def labels(self) -> np.ndarray:
         """Each row's class number, or its value; or with several labels a row, [row, class] of 0 and 1."""
-        column = self.table["label"].combine_chunks()
+        column, label_type = self.table["label"], self.task_type.label_type
         if pa.types.is_fixed_size_list(column.type):
-            return column.flatten().to_numpy().astype(self.task_type.label_type).reshape(-1, column.type.list_size)
-        return self.column("label").astype(self.task_type.label_type)
+            return column.combine_chunks().flatten().to_numpy().astype(label_type).reshape(-1, column.type.list_size)
+        return column.to_numpy().astype(label_type)
 
     def named(self, labels: np.ndarray) -> np.ndarray:
         """Labels as the user knows them: class names, values, or each row's class names joined by commas."""

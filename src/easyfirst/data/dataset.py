@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 
 from easyfirst.data.columns import examples
-from easyfirst.data.corpus import SPLITS, TEST, TRAIN, VALIDATION, Corpus, label_array
+from easyfirst.data.corpus import TEST, TRAIN, VALIDATION, Corpus, label_array
 from easyfirst.data.labels import untrained_note
-from easyfirst.data.repeats import content_hashes
 from easyfirst.data.splits import SEED, carve, folds, sample
 from easyfirst.digests import digest
 from easyfirst.messages import InputError
 
-__all__ = ["SPLITS", "Corpus", "Data", "content_hashes"]
+__all__ = ["Corpus", "Data"]
 
 MOSTLY_DISTINCT = 0.9  # With a smaller share of distinct inputs or groups among the test rows, a note says so.
 

@@ -2,16 +2,28 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from easyfirst.data.columns import examples
-from easyfirst.data.label_sets import are_lists, flags_of_cells, flags_of_columns, joined_labels
-from easyfirst.data.labels import LabelColumns, Labels, is_missing, untrained_note
+from easyfirst.data.columns import examples, find_column, origin
+from easyfirst.data.label_sets import SEPARATORS, are_lists, joined_labels, split_cells
+from easyfirst.data.labels import (
+    CHOOSE,
+    HIDDEN,
+    LabelColumns,
+    Labels,
+    class_numbers,
+    classes_of,
+    is_missing,
+    label_names,
+    untrained_note,
+)
 from easyfirst.messages import InputError
 from easyfirst.tasks.formula import Formula
 from easyfirst.tasks.metrics import FORMULAS
@@ -21,6 +33,9 @@ if TYPE_CHECKING:
     from torch import Tensor
 
     from easyfirst.curriculum.assessment import Assessment
+
+FLAGS = {"0": 0, "1": 1, "false": 0, "true": 1, "no": 0, "yes": 1}
+MAX_LABELS = 5_000  # Every row keeps a flag for each.
 
 
 @dataclass(frozen=True)
@@ -37,20 +52,12 @@ class Multilabel(TaskWithClasses):
 
     @classmethod
     def read(cls, columns: LabelColumns) -> Labels:
-        """From one column of lists or of separated names, or from a column for each class."""
-        if len(columns.names) > 1:
-            flags, classes, notes = flags_of_columns(columns.tables, columns.indices, columns.names)
-        else:
-            blank_is_missing = are_lists(columns.cells["train"])  # A row with no labels would have an empty list.
-            for split, cells in columns.cells.items():
-                columns.refuse_missing(split, is_missing(cells) & ((cells != "") | blank_is_missing))
-            every = pd.concat(columns.cells.values(), ignore_index=True)
-            flags, classes, notes = flags_of_cells(every, columns.declared, columns.where)
-        is_trained = flags[: len(columns.tables["train"])].any(axis=0)
+        labels = _from_columns(columns) if len(columns.names) > 1 else _from_cells(columns)
+        is_trained = labels.values[: len(columns.tables["train"])].any(axis=0)
         if not is_trained.any():
             raise InputError("No training row has any label. Check that data.label_column names the labels.")
-        untrained = [classes[number] for number in np.flatnonzero(flags.any(axis=0) & ~is_trained)]
-        return Labels(cls.name, flags, classes, [*notes, *untrained_note(untrained)])
+        untrained = [labels.classes[place] for place in np.flatnonzero(labels.values.any(axis=0) & ~is_trained)]
+        return replace(labels, notes=[*labels.notes, *untrained_note(untrained)])
 
     @classmethod
     def from_array(cls, given: np.ndarray, outputs: int) -> Labels:
@@ -141,3 +148,80 @@ class Multilabel(TaskWithClasses):
     def _margins(self, outputs: Tensor, targets: Tensor) -> Tensor:
         """Each logit, turned so that it is above zero where it is right."""
         return outputs.where(targets > 0, -outputs)
+
+
+def _from_cells(columns: LabelColumns) -> Labels:
+    """From one column of lists, or of names with a mark between them."""
+    blank_is_missing = are_lists(columns.cells["train"])  # A row with no labels would have an empty list.
+    for split, own in columns.cells.items():
+        columns.refuse_missing(split, is_missing(own) & ((own != "") | blank_is_missing))
+    cells, declared, where = pd.concat(columns.cells.values(), ignore_index=True), columns.declared, columns.where
+    codes, distinct = pd.factorize(cells)
+    lists = split_cells(pd.Series(distinct))
+    items = label_names(pa.chunked_array([[item for own in lists for item in own]], pa.string()))
+    lengths = np.array([len(own) for own in lists])
+    if _are_flags(items, lengths):
+        flags = items.str.casefold().map(FLAGS).to_numpy(np.int8).reshape(len(lists), -1)
+        names = list(declared) if len(declared) == flags.shape[1] else [str(place) for place in range(flags.shape[1])]
+        return Labels(Multilabel.name, flags[codes], names)
+    if items.str.fullmatch(r"-?\d*\.\d+").any() and items.str.fullmatch(r"-?[\d.]+").all():
+        raise InputError(f"{where} holds lists of fractions. A row needs one number, one class, or a list of classes.")
+    if not are_lists(cells):
+        _refuse_two_separators(items, where)
+    if declared:
+        items = items.replace({str(number): name for number, name in enumerate(declared)})
+
+    owners = np.repeat(np.arange(len(lists)), lengths)
+    counts = pd.Series(np.bincount(codes)[owners]).groupby(items.to_numpy()).sum()
+    if not 2 <= len(counts) <= MAX_LABELS:
+        raise InputError(
+            f"{where} names {len(counts):,} labels, and task=multilabel takes 2 to {MAX_LABELS:,}. Check that "
+            "data.label_column names the labels."
+        )
+    classes, notes = classes_of(counts, declared)
+    flags = np.zeros((len(lists), len(classes)), np.int8)
+    flags[owners, class_numbers(items, classes)] = 1
+    if blank := int((cells == "").sum()):
+        notes.append(f"{blank:,} rows have a blank label, which is read as having none of the labels.")
+    return Labels(Multilabel.name, flags[codes], classes, notes)
+
+
+def _refuse_two_separators(items: pd.Series, where: str) -> None:
+    """A label that holds a separator is suspect if its parts are labels too."""
+    names = set(items)
+    for name in sorted(names):
+        parts = [part.strip() for part in re.split(f"[{SEPARATORS}]", name)]
+        if len(parts) > 1 and names.issuperset(parts):
+            raise InputError(
+                f"{where} divides its labels with two different marks, so {name!r} may be one label or several. Use "
+                'one mark in every row, or write each row as a list, such as ["joy", "fear"].'
+            )
+
+
+def _are_flags(items: pd.Series, lengths: np.ndarray) -> bool:
+    """Whether each list has a 0 or a 1 for every class, in place of the classes' names."""
+    return bool(lengths.min() == lengths.max() > 1 and items.str.casefold().isin(FLAGS).all())
+
+
+def _from_columns(columns: LabelColumns) -> Labels:
+    """From a column for each label. The classes are the columns, in the order given."""
+    classes = [find_column(columns.tables["train"], name, CHOOSE) for name in columns.names]
+    if len(set(classes)) < len(classes):
+        raise InputError(f"data.label_column names a column twice: {examples(classes, 30)}. Name each one once.")
+    parts = []
+    for split, table in columns.tables.items():
+        parts.append(np.stack([_flags(table, name, columns.indices[split]) for name in classes], axis=1))
+    return Labels(Multilabel.name, np.concatenate(parts), [name.strip() for name in classes])
+
+
+def _flags(table: pa.Table, name: str, index: np.ndarray) -> np.ndarray:
+    cells = label_names(table[find_column(table, name, CHOOSE)])
+    flags = cells.str.casefold().map(FLAGS)
+    if len(wrong := np.flatnonzero(flags.isna())):
+        cell = cells[wrong[0]]
+        fix = "Label that row, or remove it." if cell in ("", HIDDEN) else "To predict a number, name only one column."
+        raise InputError(
+            f"In {origin(table)}, row {index[wrong[0]]} (from 0) has {cell!r} for {name!r}. Where data.label_column "
+            f"names several columns, each holds 0 or 1. {fix}"
+        )
+    return flags.to_numpy(np.int8)
