@@ -15,8 +15,6 @@ from easyfirst.messages import InputError
 from easyfirst.outputs import check_file, write_file, write_folder
 from easyfirst.report.folder import save_report
 
-OLD_HEADER = "data,method,seeds,updates,accuracy,max_test_accuracy,delta,delta_low\n"
-
 
 def text(content):
     return lambda draft: draft.write_text(content)
@@ -123,17 +121,7 @@ def test_jobs_that_write_at_once_leave_one_jobs_report(tmp_path):
     assert len(visible(tmp_path)) == 3 and len(set(visible(tmp_path).values())) == 1
 
 
-def test_a_report_without_a_record_is_brought_up_to_date_and_a_copy_is_kept(tmp_path):
-    old = {"summary.csv": OLD_HEADER + "edited", "summary.tex": "edited", "figures/digits-0a1b2c-forest.pdf": "old"}
-    files(old | {"figures/mine.pdf": "mine"})(tmp_path)
-    for content in ("new", "newer"):
-        new = dict.fromkeys([*old, "index.html"], content)
-        save_report(tmp_path, files(new))
-    copies = {f"earlier-1/{name}": content for name, content in old.items()}
-    assert visible(tmp_path) == new | copies | {"figures/mine.pdf": "mine"}
-
-
-def test_the_users_own_report_folder_is_not_taken_for_an_old_one(tmp_path):
+def test_the_users_own_report_folder_is_left_as_it_is(tmp_path):
     theirs = dict.fromkeys(["index.html", "summary.csv", "summary.tex"], "mine")
     files(theirs)(tmp_path)
     assert save_report(tmp_path, files(dict.fromkeys(theirs, "ours"))) == tmp_path / "index-2.html"

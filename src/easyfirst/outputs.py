@@ -67,17 +67,13 @@ def write_file(file: Path, write: Writer, inputs: Sequence[Path] = ()) -> Path:
         return _put_in_place(draft, file, inputs)
 
 
-def write_folder(
-    folder: Path, write: Writer, inputs: Sequence[Path] = (), unrecorded: Callable[[Path], list[Path]] | None = None
-) -> dict[str, Path]:
+def write_folder(folder: Path, write: Writer, inputs: Sequence[Path] = ()) -> dict[str, Path]:
     """Write several files, as `write_file` does. None changes until all are drafted, and jobs take turns.
 
     Args:
         folder: Where the files should go. Its other files stay.
         write: Fills the empty folder that it is given.
         inputs: The files and folders that the job reads.
-        unrecorded: Given a folder without a record, lists the files that a release which kept none wrote there.
-            They may have been edited, so they are copied to a subfolder before they are replaced.
 
     Returns:
         Where each file is, by its name in the draft, such as "figures/curves.pdf".
@@ -93,8 +89,6 @@ def write_folder(
             files = [file for file in sorted(drafts.rglob("*")) if file.is_file() and file.name != RECORD]
             for file in files:
                 _flush(file)
-            if unrecorded and not (folder / RECORD).exists():
-                _take_over(unrecorded(folder), folder)
             places = {}
             for file in files:
                 name = file.relative_to(drafts)
@@ -102,6 +96,12 @@ def write_folder(
             return places
         finally:
             shutil.rmtree(drafts, ignore_errors=True)
+
+
+def final_name(draft: Path, name: str) -> str:
+    """What `write_folder` will call a file of this draft, for a link to it from another."""
+    folder = draft.parent
+    return _free_file(_destination(folder, Path(name)), inputs=()).relative_to(folder).as_posix()
 
 
 def _obstacle(file: Path, inputs: Sequence[Path]) -> str | None:
@@ -123,10 +123,9 @@ def _obstacle(file: Path, inputs: Sequence[Path]) -> str | None:
 
 
 def _put_in_place(draft: Path, wanted: Path, inputs: Sequence[Path]) -> Path:
-    file = wanted
-    if obstacle := _obstacle(wanted, inputs):
-        file = next(other for other in _numbered(wanted) if not _obstacle(other, inputs))
-        say(f"{wanted} {obstacle}, so it is left as it is. The new one is {file}.")
+    file = _free_file(wanted, inputs)
+    if file != wanted:
+        say(f"{wanted} {_obstacle(wanted, inputs)}, so it is left as it is. The new one is {file}.")
     target = file.resolve()  # A link stays a link.
     target.parent.mkdir(parents=True, exist_ok=True)
     if target.parent.stat().st_dev != draft.parent.stat().st_dev:  # A rename cannot cross to another disk.
@@ -138,34 +137,26 @@ def _put_in_place(draft: Path, wanted: Path, inputs: Sequence[Path]) -> Path:
     return file
 
 
-def _take_over(files: list[Path], folder: Path) -> None:
-    """Keep a copy of each file, and then count it as ours."""
-    if not files:
-        return
-    copies = next(path for path in _numbered(folder / "earlier", start=1) if not path.exists())
-    for file in files:
-        copy = copies / file.relative_to(folder)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(file, copy)
-        _flush(copy)
-    for file in files:
-        _record(file.resolve(), file)
-    say(f"An earlier release wrote {folder}. In case you edited its files, they are kept in {copies}.")
-
-
 def _destination(folder: Path, name: Path) -> Path:
     for subfolder in name.parent.parts:
         folder = _free_folder(folder / subfolder)
     return folder / name.name
 
 
+def _free_file(file: Path, inputs: Sequence[Path]) -> Path:
+    """`file`, or a numbered one if it may not be replaced."""
+    return next(path for path in _numbered(file) if not _obstacle(path, inputs))
+
+
 def _free_folder(folder: Path) -> Path:
     """`folder`, or a numbered one if a file has its name."""
-    return next(path for path in itertools.chain([folder], _numbered(folder)) if path.is_dir() or not path.exists())
+    return next(path for path in _numbered(folder) if path.is_dir() or not path.exists())
 
 
-def _numbered(path: Path, start: int = 2) -> Iterator[Path]:
-    for number in itertools.count(start):
+def _numbered(path: Path) -> Iterator[Path]:
+    """`path` itself, and then names such as summary-2.csv."""
+    yield path
+    for number in itertools.count(2):
         yield path.with_stem(f"{path.stem}-{number}")
 
 

@@ -47,7 +47,7 @@ def test_all_is_legible_and_each_name_is_on_screen_with_its_verdict(page, width)
     page.evaluate("document.querySelectorAll('details').forEach((details) => details.open = true)")
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert page.evaluate(SMALLEST_TEXT) >= 12
-    assert not page.eval_on_selector_all(".comparisons :is(th[scope=row], td.verdict), .legend span", OFF_THE_SCREEN)
+    assert not page.eval_on_selector_all(".comparisons :is(th[scope=row], td.verdict)", OFF_THE_SCREEN)
     heights = page.eval_on_selector_all(".comparisons tbody tr", "rows => rows.map((row) => row.offsetHeight)")
     assert max(heights) < 200
 
@@ -72,25 +72,14 @@ def test_it_opens_with_the_name_the_warning_and_the_advice_and_shows_every_verdi
     assert bar("worse", ".span")[1] < bar("worse", ".zero")[0] < bar("better", ".span")[0]
     assert bar("same", ".margin")[0] < bar("same", ".span")[0] < bar("same", ".span")[1] < bar("same", ".margin")[1]
     crowd = page.locator("section", has_text="Crowd-informed fine-tuning: votes")
-    assert "helps" in crowd.locator("details[open]").inner_text() and crowd.locator(".chart").count() == 2
+    assert "helps" in crowd.locator("details[open]").inner_text() and crowd.locator("figure").count() == 1
 
 
-def test_a_curve_can_be_read_and_picked_out(page):
-    chart = page.locator(".chart").first
-    assert chart.locator("button").count() == 18
-    worse = chart.locator("button", has_text="worse")
-    plot = chart.locator(".plot > svg")
-    plot.hover(position={"x": plot.bounding_box()["width"] * 2 / 3, "y": 50})
-    assert chart.locator(".legend p").inner_text() == "At 20 updates" and worse.locator("b").inner_text() == "58.00"
-    plot.press("ArrowLeft")
-    assert worse.locator("b").inner_text() == "52.00"
-
-    line = chart.locator("g").nth(worse.evaluate("button => [...button.parentNode.children].indexOf(button) - 1"))
-    opacity = "line => Number(getComputedStyle(line).opacity)"
-    assert line.evaluate(opacity) < 0.5
-    worse.click()
-    page.mouse.move(0, 0)
-    assert line.evaluate(opacity) == 1
+@pytest.mark.parametrize("width", [1280, 390])
+def test_every_figure_is_shown_and_is_never_shrunk(page, width):
+    page.set_viewport_size({"width": width, "height": 800})
+    sizes = page.eval_on_selector_all("figure img", "all => all.map((img) => [img.naturalWidth, img.clientWidth])")
+    assert len(sizes) == 6 and all(100 < natural <= shown for natural, shown in sizes)
 
 
 def test_the_theme_follows_the_system_and_the_button(page):
@@ -113,4 +102,4 @@ def test_printing_drops_no_column(page):
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     assert page.evaluate("document.documentElement.scrollWidth") <= A4_TEXT_WIDTH
     assert page.locator("section > details:not([open])").count() == 0
-    assert not page.eval_on_selector_all("td:not(:empty, .bar), th[scope=row]", OFF_THE_SCREEN)
+    assert not page.eval_on_selector_all("td:not(:empty, .bar), th[scope=row], figure img", OFF_THE_SCREEN)

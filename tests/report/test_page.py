@@ -6,13 +6,11 @@ from html import escape
 from pathlib import Path
 
 import pandas as pd
-import pytest
 from matplotlib.figure import Figure
 
 from easyfirst import limits
-from easyfirst.report import charts, figure_files, figures
-from easyfirst.report.colours import Looks
-from easyfirst.report.source_lines import SourceFile
+from easyfirst.report import charts, figures
+from easyfirst.report.charts import Looks
 from easyfirst.report.summary import Summary
 from easyfirst.study.verdict import Verdict
 
@@ -39,7 +37,7 @@ def test_users_text_stays_text(easyfirst, reviews):
     assert "<script>alert" not in page and "<b>$x" not in page and all(escape(text) in page for text in awkward)
 
 
-def test_an_example_is_whole_and_has_its_true_line(easyfirst, reviews):
+def test_an_example_is_whole_and_has_its_true_place(easyfirst, reviews):
     rows = pd.read_csv(reviews)
     rows.loc[3, "text"] = "Two\nlines"
     rows.loc[20:60, "text"] = [f"{'long ' * (100 + row)}the end of {row}" for row in range(20, 61)]
@@ -47,52 +45,20 @@ def test_an_example_is_whole_and_has_its_true_line(easyfirst, reviews):
     easyfirst("train", "data=text", f"data.path={reviews}", "epochs=1", "ranking=sl_short", "seeds=[0]")
     easyfirst("report")
     page = Path("store/report/index.html").read_text()
-    found = re.findall(r"reviews.csv, line (\d+); rank \d+</small></summary><p>(.*?)</p>", page)
-    lines = reviews.read_text().splitlines()
-    assert len(found) == 6 and all(lines[int(line) - 1].split(",")[0] == text for line, text in found)
+    found = re.findall(r"reviews.csv, data row (\d+) \(from 0\); rank \d+</small></summary><p>(.*?)</p>", page)
+    assert len(found) == 6 and all(rows["text"][int(row)] == text for row, text in found)
 
 
-@pytest.mark.parametrize(
-    ("name", "content", "settings", "place"),
-    [
-        ("a.csv", 'text,label\n"one\n\nrow",x\n\n two  words ,y\n', {}, "a.csv, line 6"),
-        ("a.tsv", '"one\tx\r\ntwo words\ty\r\n', {"quotes": False, "columns": ["text", "label"]}, "a.tsv, line 2"),
-        ("a.jsonl", '{"text": "one"}\n\n{"text": "two words"}\n', {}, "a.jsonl, line 3"),
-        ("a.csv", "text,label\ntwo words,y\nedited since,x\n", {}, "a.csv, data row 1 (from 0)"),
-        ("a.parquet", "", {}, "a.parquet, data row 1 (from 0)"),
-    ],
-)
-def test_a_line_is_given_only_where_the_file_bears_it_out(tmp_path, name, content, settings, place):
-    (tmp_path / name).write_bytes(content.encode())
-    assert SourceFile.of(settings | {"path": tmp_path / name}).place(1, ["two words"]) == place
-    assert SourceFile.of({"path": tmp_path / "gone.csv"}).place(1, ["a"]) == "gone.csv, data row 1 (from 0)"
-
-
-def test_a_figure_is_drawn_again_only_if_it_would_differ(report, summary_of, tmp_path, monkeypatch):
-    drawn = []
-    monkeypatch.setattr(limits, "allowed_cores", lambda: 1)  # A worker could not add to the list.
-    monkeypatch.setattr(figures, "draw", lambda chart: drawn.append(chart) or Figure((1, 1)))
-
-    def count(accuracy):
-        drawn.clear()
-        report(tmp_path, [summary_of({"mine": 80}, "cats"), summary_of({"mine": accuracy}, "dogs")])
-        return len(drawn)
-
-    assert [count(75), count(75), count(76)] == [6, 0, 3]
-    next(tmp_path.glob("figures/cats-*-curves.svg")).unlink()
-    assert count(76) == 1 and len(list(tmp_path.glob("figures/*.svg"))) == 6
-
-    edited = [tmp_path / "summary.csv", next(tmp_path.glob("figures/cats-*-curves.pdf"))]
+def test_the_page_links_past_the_files_that_the_user_has_edited(report, summary_of, tmp_path, monkeypatch):
+    monkeypatch.setattr(figures, "draw", lambda chart: Figure((1, 1)))
+    report(tmp_path, [summary_of({"mine": 80})])
+    edited = [tmp_path / "summary.csv", next(tmp_path.glob("figures/*-curves.pdf")), *tmp_path.glob("figures/*.svg")]
     for file in edited:
         file.write_text("mine")
-    assert [count(76), count(76)] == [1, 0]
-    page = (tmp_path / "index.html").read_text("utf-8")
+    page = report(tmp_path, [summary_of({"mine": 75})]).read_text("utf-8")
     linked = [tmp_path / link for link in re.findall(r'href="(?!data:|#)(.*?)"', page)]
     assert tmp_path / "summary-2.csv" in linked and all(file.read_bytes() != b"mine" for file in linked)
     assert all(file.read_text() == "mine" for file in edited)
-
-    monkeypatch.setattr(figure_files, "version", lambda package: "a newer one")
-    assert count(76) == 6
 
 
 def test_methods_keep_their_colours_and_no_two_in_a_study_look_alike(summary_of, crowded):
@@ -126,6 +92,6 @@ def test_workers_draw_the_same_figures(report, summary_of, tmp_path, monkeypatch
     files = []
     for cores in 1, 2:
         monkeypatch.setattr(limits, "allowed_cores", lambda cores=cores: cores)
-        folder = report(tmp_path / str(cores), [summary_of({"mine": 80})]).parent
+        folder = report(tmp_path / str(cores), [summary_of({"mine": 80}), summary_of({}, "cats")]).parent
         files.append({file.name: file.read_bytes() for file in folder.glob("figures/[!.]*")})
-    assert files[0] == files[1] and len(files[0]) == 6
+    assert files[0] == files[1] and len(files[0]) == 10

@@ -2,14 +2,16 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from matplotlib.figure import Figure
 
+from easyfirst import limits
 from easyfirst.cli.report import publish
-from easyfirst.report import figures, reuse
-from easyfirst.report.cache import FOLDER
+from easyfirst.report import figures, page, reuse
+from easyfirst.report.reuse import FOLDER
 from easyfirst.store import Store
 from easyfirst.study.results import load_studies, load_study
 
@@ -35,8 +37,9 @@ def test_a_section_is_made_again_when_anything_behind_it_changes(easyfirst, revi
     job = "train", "data=text", f"data.path={reviews}", "seeds=[0,1,2]"
     for settings in ["epochs=1"], ["epochs=1", "ranking=sl_short"], ["epochs=2"]:
         easyfirst(*job, *settings)
-    made, make_section = [], reuse.make_section
-    monkeypatch.setattr(reuse, "make_section", lambda *given: made.append(given) or make_section(*given))
+    made, make_section = [], page.study_section
+    monkeypatch.setattr(limits, "allowed_cores", lambda: 1)  # A worker could not add to the list.
+    monkeypatch.setattr(page, "study_section", lambda *given: made.append(given) or make_section(*given))
 
     def sections_made(**options):
         made.clear()
@@ -53,10 +56,10 @@ def test_a_section_is_made_again_when_anything_behind_it_changes(easyfirst, revi
 
     changes = {
         "a note": (lambda: edit_listings(notes=["Mind the gap."]), 2),
-        "the user's file": (lambda: reviews.write_text("\n" + reviews.read_text()), 1),
         "a damaged run": (lambda: damage("runs/*/scores.npy"), 1),
         "a damaged section": (lambda: [damage(f"report/{FOLDER}/{file.name}") for file in cache.iterdir()], 2),
         "a lost figure": (lambda: next(Path("store/report/figures").glob("*.pdf")).unlink(), 1),
+        "an edited figure": (lambda: next(Path("store/report/figures").glob("*.svg")).write_text("mine"), 1),
         "lost data": (lambda: shutil.rmtree("store/data"), 1),
         "damaged difficulties": (lambda: damage("difficulties/*/difficulty.npy"), 1),
         "the code": (lambda: monkeypatch.setattr(reuse, "CODE", "edited"), 2),
@@ -81,12 +84,27 @@ def test_one_study_alone_is_loaded_as_it_is_among_the_others(easyfirst, reviews)
         assert runs[0] == runs[1] and alone.facts == study.facts
 
 
-@pytest.mark.parametrize("name", ["report/templates/study.html", "statistics/judging.py"])
-def test_an_edit_to_a_template_or_a_module_changes_the_key(tmp_path, monkeypatch, name):
+def test_crowds_are_drawn_again_only_if_their_trials_change(report, summary_of, trials, tmp_path, monkeypatch):
+    drawn = []
+    monkeypatch.setattr(limits, "allowed_cores", lambda: 1)
+    monkeypatch.setattr(figures, "draw", lambda chart: drawn.append(chart) or Figure((1, 1)))
+    fewer_seeds = [replace(trial, entries=trial.entries[:4]) for trial in trials]
+    counts = []
+    for own in trials, trials, fewer_seeds:
+        report(tmp_path, [summary_of({})], own)
+        counts.append(sum(isinstance(chart, list) for chart in drawn))
+    assert counts == [1, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("name", "matters"),
+    [("report/templates/study.html", True), ("statistics/judging.py", True), ("models/a.py", False)],
+)
+def test_an_edit_to_a_template_or_a_module_changes_the_key(tmp_path, monkeypatch, name, matters):
     monkeypatch.setattr(reuse, "PACKAGE", tmp_path)
     (tmp_path / name).parent.mkdir(parents=True)
     keys = set()
     for content in "before", "after":
         (tmp_path / name).write_text(content)
         keys.add(reuse._code_key())
-    assert len(keys) == 2
+    assert (len(keys) == 2) == matters

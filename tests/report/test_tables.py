@@ -14,11 +14,9 @@ from sklearn.metrics import recall_score
 
 import easyfirst
 from easyfirst.report import terminal
-from easyfirst.report.latex import escape, latex_file, latex_table
-from easyfirst.report.markdown import markdown_study
-from easyfirst.report.recall import recall_rows
+from easyfirst.report.markup import escape_latex, latex_file, latex_table, markdown_study
 from easyfirst.report.sweep import sweep_grid, sweep_rows
-from easyfirst.report.tables import readable
+from easyfirst.report.tables import readable, recall_rows
 
 
 def test_the_terminal_opens_with_the_advice_and_its_tables_fit(crowded, trials, capsys):
@@ -97,7 +95,7 @@ def test_a_sweep_is_one_grid(summary_of):
 def test_markdown_and_latex_keep_text_as_text(summary_of):
     text = markdown_study(summary_of({"my_own": 80}, name="<b>|*x*"))
     assert text.startswith("## \\<b\\>\\|\\*x\\*\n") and "| Candidates | my_own | 5 | 80.00 ± 0.04 |" in text
-    assert escape(r"\input{x} 5%") == r"\textbackslash{}input\{x\} 5\%"
+    assert escape_latex(r"\input{x} 5%") == r"\textbackslash{}input\{x\} 5\%"
     (table,) = latex_table("a", "b", readable(summary_of({})), comments=["one\n\\two"])
     assert table.startswith("% one \\two\n")
 

@@ -13,9 +13,9 @@ from torch import nn
 from easyfirst import compare
 from easyfirst.metric import Metric
 from easyfirst.report import charts, figures, tables
-from easyfirst.report.colours import Looks
+from easyfirst.report.charts import Looks
 from easyfirst.report.details import Details
-from easyfirst.report.latex import latex_table
+from easyfirst.report.markup import latex_table
 from easyfirst.report.summary import Summary
 from easyfirst.report.terminal import summary_text
 from easyfirst.study.listing import Plan
@@ -158,8 +158,13 @@ def test_the_page_links_to_the_rows_that_a_cleaning_drops(easyfirst, reviews, no
     flagged, difficulties = (pd.read_csv(Path("store/report", link)) for link in re.findall(r'href="(rows/.*?)"', page))
     assert len(flagged) == count > 5 and spoiled[flagged["index"]].mean() > 0.8
     assert flagged[["text", "label"]].to_numpy().tolist() == rows.loc[flagged["index"]].to_numpy().tolist()
+    assert "the flags behind every run of drop_flagged." in page
     assert len(difficulties) == of and "easyfirst score" not in page
     assert set(difficulties.nlargest(count, "difficulty_audit")["index"]) == set(flagged["index"])
+
+    easyfirst("train", "data=text", f"data.path={reviews}", "epochs=1", "seeds=[0,1]", "clean=drop_flagged")
+    easyfirst("report")
+    assert "the flags of seed 0 of drop_flagged. Each other seed" in Path("store/report/index.html").read_text("utf-8")
 
 
 def test_from_python_a_flagged_row_has_its_place_in_the_users_array(tmp_path, no_drawing):

@@ -1,7 +1,8 @@
-"""What each figure shows, as plain data. `plots.py` lays it out for the page, and `figures.py` draws it for a paper."""
+"""What each figure shows, as plain data. `figures.py` draws it."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,19 +11,61 @@ import pandas as pd
 from easyfirst.digests import digest
 from easyfirst.metric import Metric
 from easyfirst.report import glossary, tables
-from easyfirst.report.colours import Looks
-from easyfirst.report.phrases import baseline_name, decimals
+from easyfirst.report.phrases import baseline_name
 from easyfirst.report.steps import is_paced, share_of
 from easyfirst.report.summary import Summary
 from easyfirst.study.record import RunRecord
 from easyfirst.study.results import MethodRuns, grouped
 
+# Each can be seen on white and on the dark theme. The first six are Okabe and Ito's, for colour blindness.
+COLOURS = [
+    *("#1a82c4", "#d55e00", "#009e73", "#cc79a7", "#d99400", "#56b4e9"),
+    *("#8a6fdb", "#8f9a1b", "#e0445e", "#19b3b1", "#a9744f", "#c04fd0"),
+]
+TEXT_COLOUR = "currentColor"  # Dark in a figure, and light in the page's dark theme
+BROKEN_LINES = {"solid": (), "dashed": (5, 3), "dotted": (1, 2.5), "dash-dotted": (7, 2.5, 1, 2.5)}
 FEATURED_CANDIDATES = 3
+MAX_REACH = 2  # An interval this many times as long as the usual one is cut, or it would shrink all the others.
+
+
+class Looks:
+    """Each method's colour and dashes, which are the same in every study of a report.
+
+    Methods that share a study get different colours, while there are enough, and then different dashes too.
+
+    The oldest method chooses first, so that training a new one leaves the others as they were.
+    """
+
+    def __init__(self, summaries: Sequence[Summary]) -> None:
+        first_finished: dict[str, float] = {}
+        rivals: dict[str, set[str]] = {}
+        for summary in summaries:
+            names = [method.name for method in summary.study.methods]
+            for method in summary.study.methods:
+                finished = min((run.finished for run in method.runs), default=0.0)
+                first_finished[method.name] = min(finished, first_finished.get(method.name, finished))
+                rivals.setdefault(method.name, set()).update(names)
+
+        self._places: dict[str, int] = {}
+        for name in sorted(first_finished.keys() - {"vanilla"}, key=lambda name: (first_finished[name], name)):
+            taken = {self._places[rival] for rival in rivals[name] if rival in self._places}
+            uses = Counter(self._places.values())
+            free = [place for place in range(len(COLOURS) + len(taken)) if place not in taken]
+            self._places[name] = min(free, key=lambda place: (place // len(COLOURS), uses[place]))
+
+    def colour(self, name: str) -> str:
+        return COLOURS[self._places[name] % len(COLOURS)] if name in self._places else TEXT_COLOUR
+
+    def dashes(self, name: str, is_control: bool) -> tuple[float, ...]:
+        """A control's line is broken."""
+        if self._places.get(name, 0) < len(COLOURS):
+            return BROKEN_LINES["dashed" if is_control else "solid"]
+        return BROKEN_LINES["dotted" if is_control else "dash-dotted"]
 
 
 @dataclass(frozen=True)
 class Line:
-    """`low` and `high` are a band around it. One that is not `featured` is faint until it is picked.
+    """`low` and `high` are a band around it. One that is not `featured` is drawn thin.
 
     `mark` is the (x, y) of a point that belongs to it, and need not lie on it.
     """
@@ -40,13 +83,12 @@ class Line:
 
 @dataclass(frozen=True)
 class LineChart:
-    """With `steps`, each value holds since the point before it. `decimals` None gives four significant digits."""
+    """With `steps`, each value holds since the point before it."""
 
     x_label: str
     y_label: str
     lines: list[Line]
     y_limits: tuple[float, float]
-    decimals: int | None = 2
     steps: bool = False
     log_x: bool = False
 
@@ -77,11 +119,6 @@ class DataMap:
     confidence: np.ndarray
     variability: np.ndarray
     correctness: np.ndarray
-
-    def thinned(self, most: int) -> "DataMap":
-        """An even sample of the rows."""
-        rows = np.linspace(0, len(self.confidence) - 1, min(most, len(self.confidence))).astype(int)
-        return DataMap(self.confidence[rows], self.variability[rows], self.correctness[rows])
 
 
 Chart = LineChart | list[LineChart] | Intervals | Agreement | DataMap
@@ -120,7 +157,7 @@ def curves(summary: Summary, looks: Looks) -> LineChart | None:
         return None
     # The first steep climb would flatten the rest, so it may run off the chart.
     later = np.concatenate([[*line.y[len(line.y) // 5 :], line.mark[1]] for line in lines if line.mark])
-    return LineChart("updates", f"test {summary.metric.name}", lines, padded(later), decimals(summary.verdict))
+    return LineChart("updates", f"test {summary.metric.name}", lines, padded(later))
 
 
 def choosing_scores(run: RunRecord, metric: Metric) -> list[np.ndarray]:
@@ -155,7 +192,7 @@ def pacing(summary: Summary, looks: Looks) -> LineChart | None:
         return None
     lines[2:] = [replace(line, featured=False) for line in lines[2:]]  # More steps than two would hide each other.
     most = max(line.y.max() for line in lines)
-    return LineChart("updates", "rows in the epoch", lines, (0.0, 1.06 * most), decimals=0, steps=True)
+    return LineChart("updates", "rows in the epoch", lines, (0.0, 1.06 * most), steps=True)
 
 
 def rows_kept(summary: Summary, looks: Looks) -> LineChart | None:
@@ -177,15 +214,40 @@ def rows_kept(summary: Summary, looks: Looks) -> LineChart | None:
         is_taken = name in [other.name for other in lines]
         lines.append(replace(line, name=line.name if is_taken else name, featured=True))
     limits = padded(np.concatenate([line.y for line in lines]))
-    return LineChart(
-        "percent of the rows kept", f"test {summary.metric.name}", lines, limits, decimals(summary.verdict)
-    )
+    return LineChart("percent of the rows kept", f"test {summary.metric.name}", lines, limits)
 
 
 def agreement(difficulties: Mapping[str, np.ndarray]) -> Agreement | None:
     if len(difficulties) < 2:
         return None
     return Agreement(list(difficulties), np.corrcoef(pd.DataFrame(difficulties).rank().to_numpy().T))
+
+
+def interval_bars(rows: pd.DataFrame, margin: float | None) -> dict | None:
+    """For the cells of a table on the page: a bar for each row that has a `delta`. None where none has an interval.
+
+    Every place is in percent of the cell's width.
+    """
+    from matplotlib.ticker import MaxNLocator  # A report in which nothing has changed does without Matplotlib.
+
+    middle, low, high = rows[["delta", "delta_low", "delta_high"]].to_numpy(float).T
+    if np.isnan(low).all():
+        return None
+    reach = MAX_REACH * np.nanmedian(high - low) / 2
+    ends = [middle, np.maximum(low, middle - reach), np.minimum(high, middle + reach), [-(margin or 0), margin or 0]]
+    start, end = padded(np.concatenate(ends))
+
+    def place(value: float) -> float:
+        return round(100 * (value - start) / (end - start), 2)
+
+    bars = []
+    for own_middle, own_low, own_high in zip(middle, low, high, strict=True):
+        bar = {"middle": place(own_middle), "low": max(place(own_low), 0), "high": min(place(own_high), 100)}
+        bar |= {"has_interval": not np.isnan(own_low), "cut_low": own_low < start, "cut_high": own_high > end}
+        bars.append(None if np.isnan(own_middle) else bar)
+    round_values = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(start, end)
+    ticks = [(place(value), f"{value + 0.0:,.8g}") for value in round_values if start <= value <= end]
+    return {"bars": bars, "zero": place(0), "band": (place(-margin), place(margin)) if margin else None, "ticks": ticks}
 
 
 def padded(values: np.ndarray) -> tuple[float, float]:

@@ -10,8 +10,7 @@ import pandas as pd
 from easyfirst.crowd.irt import Scale
 from easyfirst.crowd.metrics import ability_terms, calibration_terms
 from easyfirst.digests import digest
-from easyfirst.report.charts import Line, LineChart, padded
-from easyfirst.report.colours import BROKEN_LINES, COLOURS
+from easyfirst.report.charts import BROKEN_LINES, COLOURS, Line, LineChart, padded
 from easyfirst.report.tables import formatted, intervals, seeds
 from easyfirst.statistics.judging import judge
 from easyfirst.store import Entry, Store

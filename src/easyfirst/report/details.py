@@ -1,6 +1,7 @@
 """What the page shows of a study besides its scores: the difficulties, and example rows."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -9,10 +10,10 @@ import pandas as pd
 from easyfirst.data.dataset import Corpus, Data
 from easyfirst.digests import digest
 from easyfirst.report.examples import extremes, ranked_rows
-from easyfirst.report.source_lines import SourceFile, source_key
 from easyfirst.report.summary import Summary
 from easyfirst.store import Entry, Store
 from easyfirst.study.listing import StudyFacts
+from easyfirst.study.results import MethodRuns
 
 MAX_RANKINGS = 16
 
@@ -27,6 +28,7 @@ class Details:
         data_map: From `dynamics.map_coordinates`, where some ranking recorded it.
         examples: Each class's easiest and hardest rows by the first ranking, if the store still holds the data.
         row_tables: The tables of training rows that are written beside the page, by name.
+        whose_flags: A sentence that says which method and seed the table of flagged rows is of.
     """
 
     difficulties: dict[str, np.ndarray] = field(default_factory=dict)
@@ -34,6 +36,7 @@ class Details:
     data_map: np.ndarray | None = None
     examples: list[dict] = field(default_factory=list)
     row_tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    whose_flags: str = ""
 
 
 @dataclass(frozen=True)
@@ -44,30 +47,37 @@ class StoredDetails:
         rankings: The difficulties, by ranking.
         corpus: The study's rows, if the store still holds them.
         noise: The labels that were made wrong on purpose, if any were and the store still holds them.
-        data_settings: Those that the latest run was given, with the path of the user's file.
+        source: The name of the file or folder that the latest run was given, if any.
+        audited: The method whose first seed's audit is among the rankings, if there is one.
     """
 
     facts: StudyFacts
     rankings: dict[str, Entry]
     corpus: Entry | None
     noise: Entry | None
-    data_settings: dict[str, Any]
+    source: str
+    audited: MethodRuns | None = None
 
     @classmethod
     def find(cls, store: Store, summary: Summary) -> Self:
         facts, rankings = summary.facts, _rankings(store, summary)
         if not rankings:
-            return cls(facts, {}, None, None, {})
+            return cls(facts, {}, None, None, "")
         corpus = store.get("data", facts.source) if facts.source else None
         noise = store.get("labels", facts.noise) if facts.noise else None
         latest = max((run for method in summary.methods for run in method.runs), key=lambda run: run.finished)
-        return cls(facts, rankings, corpus, noise, latest.config.get("data", {}))
+        source = Path(str(latest.config.get("data", {}).get("path") or "")).name
+        audit = _audit(rankings)
+        audited = next(
+            (each for each in _candidates_first(summary) if audit and each.runs[0].difficulty == audit.key), None
+        )
+        return cls(facts, rankings, corpus, noise, source, audited)
 
     @property
     def key(self) -> str:
         """It changes whenever `load` would give something else."""
         entries = [*self.rankings.values(), self.corpus, self.noise]
-        return digest([entry and entry.checksum for entry in entries], source_key(self.data_settings))
+        return digest([entry and entry.checksum for entry in entries], self.source)
 
     def load(self) -> Details:
         entries = list(self.rankings.values())
@@ -79,13 +89,14 @@ class StoredDetails:
         members = {f"member {place}": np.array(loss) for place, loss in enumerate(losses) if np.ptp(loss)}
         data_map = next((entry.copy_of("map") for entry in entries if "map" in entry), None)
         data = self._data()
-        examples = extremes(data, first.array("difficulty"), SourceFile.of(self.data_settings)) if data else []
-        return Details(difficulties, members, data_map, examples, self._row_tables(data, difficulties))
+        examples = extremes(data, first.array("difficulty"), self.source) if data else []
+        whose_flags = _whose_flags(self.audited) if self.audited else ""
+        return Details(difficulties, members, data_map, examples, self._row_tables(data, difficulties), whose_flags)
 
     def _row_tables(self, data: Data | None, difficulties: dict[str, np.ndarray]) -> dict[str, pd.DataFrame]:
         """Without the data, only an audit's own record says which rows it is about."""
         tables = {}
-        if audit := next((entry for entry in self.rankings.values() if "flagged" in entry), None):
+        if audit := _audit(self.rankings):
             if data:
                 tables["flagged"] = _flagged(ranked_rows(data, audit.copy_of("difficulty")), audit)
             elif "index" in audit:
@@ -108,6 +119,25 @@ class StoredDetails:
         return data if self.facts.data_key in (data.key, data.rows_key) else None
 
 
+def _audit(rankings: dict[str, Entry]) -> Entry | None:
+    return next((entry for entry in rankings.values() if "flagged" in entry), None)
+
+
+def _whose_flags(method: MethodRuns) -> str:
+    if len({run.difficulty for run in method.runs}) > 1:
+        return (
+            f"They are the flags of seed {method.runs[0].seed} of {method.name}. Each other seed has an audit of its "
+            "own, which flags as many rows, but not quite the same ones."
+        )
+    return f"They are the flags behind every run of {method.name}."
+
+
+def _candidates_first(summary: Summary) -> list[MethodRuns]:
+    """The methods that were trained."""
+    trained = [method for method in summary.methods if method.runs]
+    return sorted(trained, key=lambda method: method.listing.role != "candidate")
+
+
 def _flagged(rows: pd.DataFrame, audit: Entry) -> pd.DataFrame:
     flagged = rows[audit.copy_of("flagged")].sort_values("difficulty", ascending=False, kind="stable")
     return flagged.rename(columns={"difficulty": "probability_wrong"})
@@ -116,8 +146,8 @@ def _flagged(rows: pd.DataFrame, audit: Entry) -> pd.DataFrame:
 def _rankings(store: Store, summary: Summary) -> dict[str, Entry]:
     """Each method's first seed's, unless they are all the same and so order nothing."""
     entries: dict[str, Entry] = {}
-    for method in sorted(summary.methods, key=lambda method: method.listing.role != "candidate"):
-        key = method.runs[0].difficulty if method.runs else None
+    for method in _candidates_first(summary):
+        key = method.runs[0].difficulty
         entry = store.get("difficulties", key) if key else None
         if entry and np.ptp(entry.copy_of("difficulty")):
             entries.setdefault(entry.meta["name"], entry)

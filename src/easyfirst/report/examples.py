@@ -11,7 +11,6 @@ from PIL import Image
 
 from easyfirst.data.corpus import CLASSIFICATION, Corpus
 from easyfirst.data.dataset import Data
-from easyfirst.report.source_lines import SourceFile
 
 MAX_CLASSES = 100
 THUMBNAIL = 96  # Pixels
@@ -41,8 +40,11 @@ def ranked_rows(data: Data, difficulty: np.ndarray) -> pd.DataFrame:
     return rows
 
 
-def extremes(data: Data, difficulty: np.ndarray, source: SourceFile) -> list[dict]:
-    """The easiest and the hardest rows: of each class, or of all the rows where a row has no one class."""
+def extremes(data: Data, difficulty: np.ndarray, source: str) -> list[dict]:
+    """The easiest and the hardest rows: of each class, or of all the rows where a row has no one class.
+
+    `source` is the name of the user's file or folder. It is empty where there is none.
+    """
     corpus, order = data.corpus, data.train[np.argsort(difficulty, kind="stable")]
     ranks = np.zeros(len(corpus.table), int)
     ranks[order] = np.arange(1, len(order) + 1)
@@ -86,19 +88,20 @@ def _groups(corpus: Corpus, order: np.ndarray) -> Iterator[tuple[str, np.ndarray
         yield corpus.classes[number], order[labels == number], 3 if corpus.images is None else 6
 
 
-def _example(corpus: Corpus, row: int, rank: int, source: SourceFile) -> Example:
+def _example(corpus: Corpus, row: int, rank: int, source: str) -> Example:
     table = corpus.table
-    values: list = [column[row].as_py() or "" for column in corpus.texts]
-    text = "\n".join(values)
+    text = "\n".join(column[row].as_py() or "" for column in corpus.texts)
     if corpus.cells is not None:
         cells = {name: corpus.cells[name][row].as_py() for name in corpus.cells.column_names}
-        values = [value for value in cells.values() if value is not None]
         text = ", ".join(f"{name} = {_cell(value)}" for name, value in cells.items())
     if len(text) > MAX_CHARACTERS:
         text = f"{text[:MAX_CHARACTERS]} [and {len(text) - MAX_CHARACTERS:,} more characters]"
 
     file = table["file"][row].as_py() if "file" in table.column_names else None
-    note = f"{file or source.place(table['index'][row].as_py(), values)}; rank {rank:,}"
+    place = f"data row {table['index'][row].as_py():,} (from 0)"
+    if source:
+        place = f"{source}, {place}"
+    note = f"{file or place}; rank {rank:,}"
     if corpus.task != CLASSIFICATION:
         note = f"label {_cell(corpus.named(corpus.labels[[row]])[0])}; {note}"
     if corpus.images is None:

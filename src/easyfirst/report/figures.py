@@ -1,4 +1,4 @@
-"""Drawing charts for a paper, with Matplotlib."""
+"""Drawing charts with Matplotlib. The page holds the same figures that are saved for a paper."""
 
 import math
 import textwrap
@@ -10,8 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from easyfirst.report import colours
-from easyfirst.report.charts import Agreement, Chart, DataMap, Intervals, LineChart
+from easyfirst.report.charts import TEXT_COLOUR, Agreement, Chart, DataMap, Intervals, LineChart
 from easyfirst.report.style import GREY, INK, PALETTE, VERDICT_COLOURS, canvas
 
 WIDTH = 6.5  # Inches: an article's text, so that the type keeps its size
@@ -85,7 +84,7 @@ def _lines(axes: Axes, chart: LineChart) -> dict[str, Artist]:
     """Returns what was drawn for each line, by its name."""
     handles: dict[str, Artist] = {}
     for line in chart.lines:
-        colour = INK if line.colour == colours.INK else line.colour
+        colour = INK if line.colour == TEXT_COLOUR else line.colour
         style: dict = {"color": colour, "dashes": line.dashes, "linewidth": 1.6, "zorder": 3}
         if not line.featured:
             style |= {"linewidth": 0.9, "zorder": 2}
@@ -123,14 +122,13 @@ def _agreement(chart: Agreement) -> Figure:
 
 def _data_map(chart: DataMap) -> Figure:
     """The regions are named on the axes, where the names cover no point."""
-    rows = chart.thinned(MAX_POINTS)
+    rows = np.linspace(0, len(chart.confidence) - 1, min(MAX_POINTS, len(chart.confidence))).astype(int)
     labels = {"xlabel": "variability (ambiguous rows lie to the right)"}
     labels["ylabel"] = "confidence\n(hard to learn below, easy to learn above)"
     figure, axes = canvas(WIDTH, 4.2, **labels)
-    size = np.clip(20_000 / len(rows.confidence), 2, 16)
-    points = axes.scatter(
-        rows.variability, rows.confidence, size, rows.correctness, vmin=0, vmax=1, linewidths=0, rasterized=True
-    )
+    size = np.clip(20_000 / len(rows), 2, 16)
+    places = chart.variability[rows], chart.confidence[rows]
+    points = axes.scatter(*places, size, chart.correctness[rows], vmin=0, vmax=1, linewidths=0, rasterized=True)
     figure.colorbar(points, label="share of the epochs right").outline.set_visible(False)
     axes.set(xlim=(0, None), ylim=(0, 1))
     figure.set_dpi(160)

@@ -37,7 +37,7 @@ CROWD_COLUMNS = {
     "verdict": "helps or hurts, where the interval lies wholly on one side of zero; otherwise inconclusive.",
 }
 ROW_FILES = {
-    "flagged": "The rows that the audit flagged, the most doubtful first. These are what a cleaning drops or softens.",
+    "flagged": "The rows that an audit flagged, the most doubtful first.",
     "difficulties": "Every training row's difficulty by each ranking, for the first seed. Higher is harder.",
 }
 # By task: what a data map's confidence is the mean of, and what it takes for a row to be right.

@@ -1,59 +1,69 @@
-"""The report's folder: one self-contained page, the tables, and the figures."""
+"""The report's files: one self-contained page, and the tables. Each only joins the studies' sections."""
 
 import base64
 import hashlib
 from collections.abc import Sequence
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
-from easyfirst.report import plots, tables
-from easyfirst.report.cache import Cache
-from easyfirst.report.colours import Looks
-from easyfirst.report.crowds import Trial, base_size_charts, series
+import pandas as pd
+
+from easyfirst.data.exports import rounded, write_csv
+from easyfirst.outputs import final_name
+from easyfirst.report import tables
+from easyfirst.report.charts import Looks
+from easyfirst.report.crowds import Trial, series
 from easyfirst.report.details import Details, StoredDetails
-from easyfirst.report.figure_files import FigureFiles
-from easyfirst.report.folder import final_name
-from easyfirst.report.reuse import Sections
-from easyfirst.report.summary import Summary, anchor
+from easyfirst.report.markup import latex_file
+from easyfirst.report.reuse import Wanted, crowd_key, get_sections, study_key
+from easyfirst.report.section import Section, crowd_section, study_section
+from easyfirst.report.summary import Summary
 from easyfirst.report.sweep import sweep_grid
-from easyfirst.report.table_files import write_tables
 from easyfirst.report.templating import render
+
+CSV_FILES = ("summary.csv", "controls.csv", "recall.csv", "cift.csv")
 
 
 def write_report(
     studies: Sequence[tuple[Summary, Details | StoredDetails]], trials: Sequence[Trial], draft: Path
 ) -> None:
     """Fill the empty folder that `save_report` gives, which is inside the report's own."""
-    figure_files = FigureFiles(draft)
-    maker = Sections(Cache(draft.parent), Looks([summary for summary, _ in studies]), figure_files)
-    sections = [maker.section(summary, details) for summary, details in studies]
-    crowds = [_crowd_section(key, group, figure_files) for key, group in series(trials).items()]
-    figure_files.draw()
-    maker.keep_new_ones()
-    table_files = [final_name(draft, name) for name in write_tables(sections, trials, draft)]
+    looks, wanted = Looks([summary for summary, _ in studies]), []
+    for summary, details in studies:
+        key = study_key(summary, details, looks) if isinstance(details, StoredDetails) else None
+        wanted.append(Wanted(summary.facts.key, key, partial(study_section, summary, details, looks, draft)))
+    for name, own in series(trials).items():
+        wanted.append(Wanted(name, crowd_key(own), partial(crowd_section, name, own, draft)))
+    sections = get_sections(wanted, draft.parent)
+    table_files = _write_tables(sections, draft)
+    (draft / "index.html").write_text(_page(sections, [final_name(draft, name) for name in table_files]), "utf-8")
 
+
+def _write_tables(sections: Sequence[Section], draft: Path) -> list[str]:
+    """Returns the names of the files."""
+    names = []
+    for name in CSV_FILES:
+        frames = [pd.DataFrame(section.csv[name]) for section in sections if name in section.csv]
+        filled = [frame for frame in frames if len(frame)]
+        if filled or name == "summary.csv":
+            write_csv(pd.concat(filled or frames, ignore_index=True).apply(rounded), draft / name)
+            names.append(name)
+    (draft / "summary.md").write_text("\n".join(section.markdown for section in sections), "utf-8")
+    (draft / "summary.tex").write_text(latex_file([table for each in sections for table in each.latex]), "utf-8")
+    return [*names, "summary.md", "summary.tex"]
+
+
+def _page(sections: Sequence[Section], table_links: list[str]) -> str:
     shown = [section for section in sections if section.html]
     script = render("page.js")
-    page = render(
+    return render(
         "page.html",
         sections=shown,
-        crowds=crowds,
         grid=sweep_grid([row for section in shown for row in section.sweep_rows]),
         paper=tables.paper_table([section.paper_column for section in sections]),
-        table_files=table_files,
+        table_files=table_links,
         release=version("easyfirst"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),  # No other script may run.
     )
-    (draft / "index.html").write_text(page, "utf-8")
-
-
-def _crowd_section(key: str, trials: list[Trial], figure_files: FigureFiles) -> dict[str, Any]:
-    own_anchor, sizes = anchor(trials[0].meta["name"], key), base_size_charts(trials)
-    return {
-        "anchor": own_anchor,
-        "trials": trials,
-        "plots": [plots.line_plot(chart) for chart in sizes],
-        "files": figure_files.add(f"{own_anchor}-sizes", sizes) if sizes else None,
-    }

@@ -6,8 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from easyfirst.messages import InputError
-from easyfirst.report.provenance import with_provenance
-from easyfirst.report.summary import Summary
+from easyfirst.report.summary import Summary, with_provenance
 from easyfirst.report.templating import render
 from easyfirst.report.terminal import summary_text
 from easyfirst.store import Store

@@ -1,63 +1,97 @@
-"""A study's section is made again only if something that it is made from has changed."""
+"""A section of the report is made again only if something that it is made from has changed.
 
-from dataclasses import asdict
+Each report leaves its sections in a hidden folder for the next. Any of them may be deleted.
+"""
+
+import json
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
 
 from easyfirst.digests import digest, digest_path, visible_names
-from easyfirst.report.cache import Cache
-from easyfirst.report.colours import Looks
-from easyfirst.report.details import Details, StoredDetails
-from easyfirst.report.figure_files import FigureFiles
-from easyfirst.report.section import Section, make_section
+from easyfirst.report.charts import Looks
+from easyfirst.report.crowds import Trial
+from easyfirst.report.details import StoredDetails
+from easyfirst.report.section import MOST_WORKERS, Section
 from easyfirst.report.summary import Summary
-from easyfirst.study.results import MethodRuns
+from easyfirst.workers import map_in_workers
 
+FOLDER = ".easyfirst-cache"
 PACKAGE = Path(__file__).parents[1]
+ONLY_FOR_TRAINING = ("configs/", "curriculum/", "models/", "ranking/", "training/")
 LIBRARIES = ("jinja2", "matplotlib", "numpy", "pandas", "pillow", "scipy")
 
 
 def _code_key() -> str:
-    """Of every file of easyfirst, templates included. To be wrong about which of them matter would hide an edit."""
-    names = [name for name in visible_names(PACKAGE) if "__pycache__" not in name and not name.startswith("configs/")]
-    return digest([(name, digest_path(PACKAGE / name)) for name in names], [version(name) for name in LIBRARIES])
+    """Of every file of easyfirst that could change a report, templates included."""
+    names = [name for name in visible_names(PACKAGE) if "__pycache__" not in name]
+    files = {name: digest_path(PACKAGE / name) for name in names if not name.startswith(ONLY_FOR_TRAINING)}
+    return digest(files, [version(name) for name in LIBRARIES])
 
 
 CODE = _code_key()  # Read as the code loads, so that a later edit is not taken for the code that is running
 
 
-class Sections:
-    """Gives each study's section: from the cache if it can, and else newly made."""
+@dataclass(frozen=True)
+class Wanted:
+    """A section that the report needs. `key` is for all that it is made from; without one, it is never reused."""
 
-    def __init__(self, cache: Cache, looks: Looks, figure_files: FigureFiles) -> None:
-        self._cache, self._looks, self._figure_files = cache, looks, figure_files
-        self._new: dict[str, tuple[str, Section]] = {}  # Each with its key, by the study's
+    name: str
+    key: str | None
+    make: Callable[[], Section]
 
-    def section(self, summary: Summary, details: Details | StoredDetails) -> Section:
-        if isinstance(details, Details):  # Results that are in no store have no checksums.
-            return make_section(summary, details, self._looks, self._figure_files)
-        key = self._key(summary, details)
-        if kept := self._cache.get(summary.facts.key, key):
-            return Section(**kept)
-        section = make_section(summary, details.load(), self._looks, self._figure_files)
-        self._new[summary.facts.key] = key, section
-        return section
 
-    def keep_new_ones(self) -> None:
-        """Call it once the figures are drawn. A section is reused only while its figures' files are as they are now."""
-        for name, (key, section) in self._new.items():
-            self._cache.put(name, key, vars(section), self._figure_files.checksums(section.figures))
+def get_sections(wanted: Sequence[Wanted], report_folder: Path) -> list[Section]:
+    """Those that the last report left, where they still hold. The others are made, side by side."""
+    sections, missing = {}, []
+    for place, each in enumerate(wanted):
+        if section := _read(each, report_folder):
+            sections[place] = section
+        else:
+            missing.append(place)
+    made = map_in_workers(lambda place: wanted[place].make(), missing, most=MOST_WORKERS)
+    for place, section in zip(missing, made, strict=True):
+        _keep(wanted[place], section, report_folder)
+        sections[place] = section
+    return [sections[place] for place in range(len(wanted))]
 
-    def _key(self, summary: Summary, details: StoredDetails) -> str:
-        study = summary.study
-        about_study = [study.name, study.differences, study.lost, asdict(study.facts), asdict(study.plan)]
-        choices = [summary.baseline and summary.baseline.name, [method.name for method in summary.methods]]
-        methods = [self._about(method) for method in sorted(study.methods, key=lambda method: method.name)]
-        return digest(CODE, about_study, choices, methods, details.key)
 
-    def _about(self, method: MethodRuns) -> list:
-        """A job that trains nothing still writes its listings anew, so their times are left out."""
-        listing = vars(method.listing) | {"time": None, "study": None}
+def study_key(summary: Summary, details: StoredDetails, looks: Looks) -> str:
+    study = summary.study
+    about_study = [study.name, study.differences, study.lost, asdict(study.facts), asdict(study.plan)]
+    choices = [summary.baseline and summary.baseline.name, [method.name for method in summary.methods]]
+    methods = {}
+    for method in study.methods:
+        listing = vars(method.listing) | {"time": None, "study": None}  # Every job writes its listings anew.
         runs = [run.entry.checksum for run in method.runs]
-        look = [self._looks.colour(method.name), self._looks.dashes(method.name, is_control=False)]
-        return [method.name, method.differences, method.other_code, list(method.scores), listing, runs, look]
+        look = [looks.colour(method.name), looks.dashes(method.name, is_control=False)]
+        methods[method.name] = [method.differences, method.other_code, list(method.scores), listing, runs, look]
+    return digest(CODE, about_study, choices, methods, details.key)
+
+
+def crowd_key(trials: Sequence[Trial]) -> str:
+    return digest(CODE, [(trial.name, [entry.checksum for entry in trial.entries]) for trial in trials])
+
+
+def _read(wanted: Wanted, report_folder: Path) -> Section | None:
+    """None if it is missing or damaged, if it has another key, or if a file that it links to is not as it was."""
+    try:
+        checksum, _, text = (report_folder / FOLDER / digest(wanted.name)).read_text("ascii").partition("\n")
+        if checksum != digest(wanted.key, text):
+            return None
+        section = Section(**json.loads(text))
+        is_whole = all(digest_path(report_folder / link) == own for link, own in section.files.items())
+    except (OSError, ValueError):
+        return None
+    return section if is_whole else None
+
+
+def _keep(wanted: Wanted, section: Section, report_folder: Path) -> None:
+    if wanted.key is None:
+        return
+    text = json.dumps(vars(section))
+    with suppress(PermissionError):  # In a shared folder, the cache may be another user's.
+        (report_folder / FOLDER).mkdir(exist_ok=True)
+        (report_folder / FOLDER / digest(wanted.name)).write_text(f"{digest(wanted.key, text)}\n{text}", "ascii")

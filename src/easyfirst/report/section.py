@@ -1,21 +1,26 @@
-"""All that a report's files say of one study. Each file then only joins the studies' sections."""
+"""All that a report says of one study, with the figures and the tables of rows that it links to."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
 
 import pandas as pd
 
-from easyfirst.report import charts, glossary, plots, tables
-from easyfirst.report.colours import Looks
-from easyfirst.report.details import Details
-from easyfirst.report.figure_files import FigureFiles
-from easyfirst.report.latex import latex_table
-from easyfirst.report.markdown import markdown_study
-from easyfirst.report.provenance import provenance, provenance_lines, with_provenance
-from easyfirst.report.recall import recall_grid, recall_rows
-from easyfirst.report.summary import Summary
+from easyfirst.data.exports import write_csv
+from easyfirst.digests import digest_path
+from easyfirst.outputs import final_name
+from easyfirst.report import charts, glossary, tables
+from easyfirst.report.charts import Chart, Looks
+from easyfirst.report.crowds import Trial, base_size_charts
+from easyfirst.report.details import Details, StoredDetails
+from easyfirst.report.examples import data_uri
+from easyfirst.report.markup import latex_table, markdown_study, markdown_table
+from easyfirst.report.summary import Summary, anchor, provenance, provenance_lines, with_provenance
 from easyfirst.report.sweep import Row, sweep_rows
 from easyfirst.report.templating import render
+from easyfirst.workers import map_in_workers
+
+MOST_WORKERS = 8  # A report is often made on a login node, whose cores are shared.
 
 
 @dataclass(frozen=True)
@@ -25,7 +30,7 @@ class Section:
     Attributes:
         headline: The first sentence of its advice.
         html: Its part of the page. It is empty for a study that the page leaves out.
-        figures: The files that `html` links to.
+        files: The checksum of each file that `html` links to, by its link.
         latex: Its tables, each as a float.
         csv: Its columns in each CSV file, by the file's name.
         sweep_rows: Its rows in the grid of a sweep.
@@ -34,42 +39,124 @@ class Section:
 
     name: str
     anchor: str
-    warnings: list[str]
     headline: str
     html: str
-    figures: list[str]
+    files: dict[str, str]
     markdown: str
     latex: list[str]
     csv: dict[str, dict[str, list]]
-    sweep_rows: list[Row]
-    paper_column: dict[str, list[str]]
+    warnings: list[str] = field(default_factory=list)
+    sweep_rows: list[Row] = field(default_factory=list)
+    paper_column: dict[str, list[str]] = field(default_factory=dict)
 
 
-def make_section(summary: Summary, details: Details, looks: Looks, figure_files: FigureFiles) -> Section:
-    frames = {
-        "summary.csv": with_provenance(summary),
-        "controls.csv": tables.control_rows(summary, with_waiting=True),
-        "recall.csv": recall_rows(summary),
-    }
-    html, figures = "", []
+class LinkedFiles:
+    """Writes a section's files into the report's draft, and notes the checksum of each by its link."""
+
+    def __init__(self, draft: Path, anchor: str) -> None:
+        self._draft, self._anchor = draft, anchor
+        self.checksums: dict[str, str] = {}
+
+    def draw(self, named_charts: Mapping[str, Chart]) -> dict[str, dict[str, str]]:
+        """For each chart: the links to its `pdf` and its `svg`, and the `picture` that the page holds."""
+        from easyfirst.report import figures, style  # A report in which nothing has changed does without Matplotlib.
+
+        def draw_one(name: str) -> None:
+            with style.styled():
+                style.save(figures.draw(named_charts[name]), self._draft / f"figures/{self._anchor}-{name}")
+
+        map_in_workers(draw_one, list(named_charts), most=len(named_charts) // 2)  # One figure cannot pay for a worker.
+        drawn = {}
+        for name in named_charts:
+            stem = f"figures/{self._anchor}-{name}"
+            picture = data_uri("svg+xml", (self._draft / f"{stem}.svg").read_bytes())
+            drawn[name] = {"pdf": self._link(f"{stem}.pdf"), "svg": self._link(f"{stem}.svg"), "picture": picture}
+        return drawn
+
+    def write_rows(self, row_tables: Mapping[str, pd.DataFrame]) -> dict[str, str]:
+        """Returns the link to each table."""
+        links = {}
+        for name, table in row_tables.items():
+            file = f"rows/{self._anchor}-{name}.csv"
+            write_csv(table, self._draft / file)
+            links[name] = self._link(file)
+        return links
+
+    def _link(self, file: str) -> str:
+        link = final_name(self._draft, file)
+        self.checksums[link] = digest_path(self._draft / file)
+        return link
+
+
+def study_section(summary: Summary, details: Details | StoredDetails, looks: Looks, draft: Path) -> Section:
+    controls, recalls = tables.control_rows(summary, with_waiting=True), tables.recall_rows(summary)
+    frames = {"summary.csv": with_provenance(summary), "controls.csv": controls, "recall.csv": recalls}
+    html, files = "", LinkedFiles(draft, summary.anchor)
     if not _is_only_a_base_model(summary):
-        shown = _shown(summary, details, looks, figure_files, frames["recall.csv"])
-        html = render("study.html", section=shown, looks=looks)
-        figures = [link for links in shown["files"].values() for link in links.values()]
-        figures += shown["row_files"].values()
+        details = details.load() if isinstance(details, StoredDetails) else details
+        html = render(
+            "study.html",
+            summary=summary,
+            details=details,
+            looks=looks,
+            figures=files.draw(_charts(summary, details, looks)),
+            row_files=files.write_rows(details.row_tables),
+            bars=charts.interval_bars(tables.rows_by_role(summary), summary.verdict.margin),
+            control_bars=charts.interval_bars(tables.control_rows(summary), summary.verdict.margin),
+            about_the_rings=_about_the_rings(summary),
+            recall=tables.recall_grid(recalls),
+            provenance=provenance(summary),
+        )
     return Section(
         name=summary.study.name,
         anchor=summary.anchor,
-        warnings=summary.advice.warnings,
         headline=summary.advice.recommendation[0],
         html=html,
-        figures=figures,
+        files=files.checksums,
         markdown=markdown_study(summary),
         latex=_latex(summary) if summary.methods else [],
-        csv={name: {column: frame[column].tolist() for column in frame} for name, frame in frames.items()},
+        csv={name: frame.to_dict("list") for name, frame in frames.items()},
+        warnings=summary.advice.warnings,
         sweep_rows=sweep_rows(summary),
         paper_column=tables.paper_column(summary),
     )
+
+
+def crowd_section(key: str, trials: list[Trial], draft: Path) -> Section:
+    """Of the trials that differ only in their number of base rows."""
+    name = trials[0].meta["name"]
+    own_anchor, sizes = anchor(name, key), base_size_charts(trials)
+    files = LinkedFiles(draft, own_anchor)
+    figures = files.draw({"sizes": sizes} if sizes else {})
+    markdown, floats = [], []
+    for trial in trials:
+        title = f"Crowd-informed fine-tuning: {trial.name}"
+        markdown.append(markdown_table(title, trial.readable()))
+        floats += latex_table(anchor(name, trial.meta["trial"]), f"{title}.", trial.readable())
+    return Section(
+        name=name,
+        anchor=own_anchor,
+        headline="Crowd-informed fine-tuning.",
+        html=render("crowd.html", name=name, anchor=own_anchor, trials=trials, figures=figures),
+        files=files.checksums,
+        markdown="\n".join(markdown),
+        latex=floats,
+        csv={"cift.csv": pd.concat([trial.table for trial in trials]).to_dict("list")},
+    )
+
+
+def _charts(summary: Summary, details: Details, looks: Looks) -> dict[str, Chart]:
+    """Those that have something to show, by the end of their files' names."""
+    every_chart: dict[str, Chart | None] = {
+        "forest": charts.forest(summary),
+        "accuracy": charts.scores(summary) if summary.methods else None,
+        "kept": charts.rows_kept(summary, looks),
+        "curves": charts.curves(summary, looks),
+        "pacing": charts.pacing(summary, looks),
+        "agreement": charts.agreement(dict(sorted(details.difficulties.items())) | details.members),
+        "map": None if details.data_map is None else charts.DataMap(*details.data_map),
+    }
+    return {name: chart for name, chart in every_chart.items() if chart}
 
 
 def _latex(summary: Summary) -> list[str]:
@@ -89,45 +176,7 @@ def _is_only_a_base_model(summary: Summary) -> bool:
 
 
 def _about_the_rings(summary: Summary) -> str:
-    words = "A ring is the table's score. Each seed counts at its own chosen epoch, so a ring may lie off its line."
+    words = "Each seed counts at its own chosen epoch, so a ring may lie off its line."
     if all(charts.choosing_scores(run, summary.metric) for method in summary.methods for run in method.runs):
         return f"{words} It stands at the mean of those epochs."
     return f"{words} Where the runs did not record those epochs, it stands at the line's end."
-
-
-def _shown(
-    summary: Summary, details: Details, looks: Looks, figure_files: FigureFiles, recalls: pd.DataFrame
-) -> dict[str, Any]:
-    """What study.html is filled with."""
-    margin = summary.verdict.margin
-    line_charts = {
-        "kept": charts.rows_kept(summary, looks),
-        "curves": charts.curves(summary, looks),
-        "pacing": charts.pacing(summary, looks),
-    }
-    agreement = charts.agreement(dict(sorted(details.difficulties.items())) | details.members)
-    data_map = None if details.data_map is None else charts.DataMap(*details.data_map)
-    every_chart: dict[str, charts.Chart | None] = {
-        "forest": charts.forest(summary),
-        "accuracy": charts.scores(summary) if summary.methods else None,
-        **line_charts,
-        "agreement": agreement,
-        "map": data_map,
-    }
-    files = {name: figure_files.add(f"{summary.anchor}-{name}", chart) for name, chart in every_chart.items() if chart}
-    row_tables = details.row_tables.items()
-    return {
-        "summary": summary,
-        "files": files,
-        "row_files": {name: figure_files.add_table(f"{summary.anchor}-{name}", rows) for name, rows in row_tables},
-        "bars": plots.interval_bars(tables.rows_by_role(summary), margin),
-        "control_bars": plots.interval_bars(tables.control_rows(summary), margin),
-        "plots": {name: plots.line_plot(chart) for name, chart in line_charts.items() if chart},
-        "about_the_rings": _about_the_rings(summary),
-        "recall": recall_grid(recalls),
-        "agreement": agreement,
-        "map": plots.map_plot(data_map) if data_map else None,
-        "ranking": next(iter(details.difficulties), None),
-        "examples": details.examples,
-        "provenance": provenance(summary),
-    }

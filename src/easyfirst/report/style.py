@@ -24,6 +24,7 @@ _SETTINGS: Any = {
     "axes.axisbelow": True,
     "grid.color": "#e6e9ed",
     "legend.frameon": False,
+    "svg.fonttype": "none",  # Text stays text, which keeps the page small.
     "svg.hashsalt": "easyfirst",
     "pdf.fonttype": 42,
 }

@@ -4,7 +4,10 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 import pandas as pd
-from rich.cells import cell_len, chop_cells
+from rich import box
+from rich.cells import cell_len
+from rich.padding import Padding
+from rich.table import Table
 from rich.text import Text
 
 from easyfirst.messages import console
@@ -13,7 +16,7 @@ from easyfirst.report.summary import Summary
 
 WIDTH = 100
 NARROWEST_NAMES = 16  # The room that the first column always gets
-GAP = "  "
+GAP = 2  # Between two columns
 LEFT_ALIGNED = {"verdict", "method"}
 STYLES = {"helps": "bold green", "hurts": "bold red", "equivalent": "blue"}
 
@@ -64,45 +67,33 @@ def _summary_lines(summary: Summary, width: int) -> Iterator[Text]:
 
 def _table_lines(cells: pd.DataFrame, width: int) -> Iterator[Text]:
     """No number is ever cut. Columns that do not fit follow in another part, with the first column again."""
-    widths = {name: min(max(map(cell_len, [name, *cells[name]])), width // 2) for name in cells}
     first, *rest = cells.columns
-    indent = GAP if cells.index.name else ""
-    widths[first] = max(map(cell_len, [first, *(indent + name for name in cells[first])]))
-    rule = "-" if console.options.ascii_only else "─"
-    parts: list[list[str]] = [[]]
-    for name in rest:
-        needed = min(NARROWEST_NAMES, widths[first]) + sum(len(GAP) + widths[each] for each in [*parts[-1], name])
-        if parts[-1] and needed > width:
-            parts.append([])
-        parts[-1].append(name)
-
-    for number, names in enumerate(parts):
-        others = sum(len(GAP) + widths[name] for name in names)
-        own_widths = {first: max(1, min(widths[first], width - others))} | {name: widths[name] for name in names}
+    widths = {name: min(max(map(cell_len, [name, *cells[name]])), width // 2) for name in rest}
+    parts: list[dict[str, int]] = [{}]
+    for name, own in widths.items():
+        if parts[-1] and NARROWEST_NAMES + sum(GAP + each for each in [*parts[-1].values(), own]) > width:
+            parts.append({})
+        parts[-1][name] = own
+    for number, part in enumerate(parts):
         if number:
             yield Text()
-        yield from _row_lines([first, *names], own_widths, width)
-        yield Text(rule * (own_widths[first] + others), "dim")
-        for heading, rows in tables.groups(cells[[first, *names]]):
-            yield from (Text(line, "bold") for line in chop_cells(heading or "", width))
-            for row in rows:
-                yield from _row_lines([indent + row[0], *row[1:]], own_widths, width)
+        table = _table(cells[[first, *part]], part)
+        for segments in console.render_lines(table, console.options.update_width(width), pad=False):
+            line = Text.assemble(*[(segment.text, segment.style or "") for segment in segments])
+            line.rstrip()
+            yield line
 
 
-def _row_lines(row: list[str], widths: dict[str, int], width: int) -> Iterator[Text]:
-    """A name that is too long for its column stands on a line of its own, above its figures."""
-    first = next(iter(widths))
-    if cell_len(row[0]) > widths[first]:
-        yield from map(Text, chop_cells(row[0], width))
-        row = ["", *row[1:]]
-    pieces = [chop_cells(cell, size) or [""] for cell, size in zip(row, widths.values(), strict=True)]
-    for depth in range(max(map(len, pieces))):
-        texts = []
-        for name, own in zip(widths, pieces, strict=True):
-            piece = own[depth] if depth < len(own) else ""
-            text = Text(piece, STYLES.get(piece, "") if name == "verdict" else "")
-            text.align("left" if name == first or name in LEFT_ALIGNED else "right", widths[name])
-            texts.append(text)
-        line = Text(GAP).join(texts)
-        line.rstrip()
-        yield line
+def _table(cells: pd.DataFrame, widths: dict[str, int]) -> Table:
+    """`widths` are those of the columns after the first, which takes the room that they leave."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1), pad_edge=False, header_style="")
+    table.add_column(Text(cells.columns[0]), overflow="fold")
+    for name, width in widths.items():
+        table.add_column(Text(name), justify="left" if name in LEFT_ALIGNED else "right", width=width, overflow="fold")
+    for heading, rows in tables.groups(cells):
+        if heading:
+            table.add_row(Text(heading, "bold"))
+        for name, *figures in rows:
+            indented = Padding(Text(name), (0, 0, 0, GAP if heading else 0), expand=False)
+            table.add_row(indented, *[Text(cell, STYLES.get(cell, "")) for cell in figures])
+    return table

@@ -1,0 +1,127 @@
+"""`summary.md` and `summary.tex`. The LaTeX tables fit an article's page, and need only the booktabs package."""
+
+import re
+import textwrap
+from collections.abc import Iterable, Sequence
+
+import pandas as pd
+
+from easyfirst.report import glossary, tables
+from easyfirst.report.descriptions import describe
+from easyfirst.report.summary import Summary, provenance_lines
+
+# Sizes are in ems of \footnotesize type, for the article class: its text is the narrowest in common use.
+TEXT_WIDTH, COLUMN_GAP, LETTER_WIDTH = 39.0, 0.7, 0.55
+NARROWEST_NAMES = 8
+LONG_WORD = 12  # Characters
+LINES_IN_A_TABLE = 36
+TABLES_BETWEEN_PAGE_BREAKS = 12  # LaTeX can hold back only so many floats.
+
+SPECIAL = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}
+SPECIAL |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"}
+SPECIAL |= {character: "\\" + character for character in "&%$#_{}"}
+
+
+def markdown_study(summary: Summary) -> str:
+    blocks = [f"## {escape_markdown(summary.study.name)}", *map(escape_markdown, summary.advice.sentences)]
+    if summary.methods:
+        blocks += [
+            _pipe_table(tables.readable(summary)),
+            escape_markdown(f"{summary.caption}. {glossary.short_key(summary)}"),
+        ]
+        for cells in tables.against_controls(summary), tables.other_measures(summary):
+            if cells.shape[1] > 1:
+                blocks.append(_pipe_table(cells))
+        methods = [f"{method.name}: {describe(summary, method)}" for method in tables.methods_by_role(summary)]
+        blocks += ["### Methods", _bullets(methods), "### How it was made", _bullets(provenance_lines(summary))]
+    return "\n\n".join(blocks) + "\n"
+
+
+def markdown_table(title: str, cells: pd.DataFrame) -> str:
+    return f"## {escape_markdown(title)}\n\n{_pipe_table(cells)}\n"
+
+
+def escape_markdown(text: str) -> str:
+    """An underscore inside a word is harmless, and is left alone so that names can be read."""
+    return re.sub(r"[\\`*\[\]<>|&$~!#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
+
+
+def _pipe_table(cells: pd.DataFrame) -> str:
+    if cells.index.name:
+        cells = cells.reset_index()
+    lines = [cells.columns, ["---"] * cells.shape[1], *cells.to_numpy()]
+    return "\n".join(f"| {' | '.join(map(escape_markdown, line))} |" for line in lines)
+
+
+def _bullets(items: Iterable[str]) -> str:
+    return "\n".join(f"- {escape_markdown(item)}" for item in items)
+
+
+def latex_table(label: str, caption: str, cells: pd.DataFrame, comments: Sequence[str] = ()) -> list[str]:
+    """One float; or several, where the rows would overrun a page. The names take the width that the figures leave."""
+    figures = sum(LETTER_WIDTH * max(map(len, [name, *cells[name]])) + COLUMN_GAP for name in cells.columns[1:])
+    names_width = max(NARROWEST_NAMES, TEXT_WIDTH - figures)
+    is_under_a_heading = ~cells.index.duplicated() & bool(cells.index.name)
+    lines = 1 + LETTER_WIDTH * cells.iloc[:, 0].str.len().to_numpy() / names_width + is_under_a_heading
+    remarks = "".join(f"% {' '.join(comment.split())}\n" for comment in comments)
+    parts = [part for _, part in cells.groupby(lines.cumsum() // LINES_IN_A_TABLE)]
+    floats = [remarks + _float(label, _breakable(caption), parts[0], figures)]
+    for number, part in enumerate(parts[1:], start=2):
+        floats.append(_float(f"{label}-{number}", rf"Table~\ref{{tab:{label}}}, continued.", part, figures))
+    return floats
+
+
+def latex_file(floats: Sequence[str]) -> str:
+    blocks = ["% Needs \\usepackage{booktabs}.\n"]
+    for number, table in enumerate(floats):
+        if number and number % TABLES_BETWEEN_PAGE_BREAKS == 0:
+            blocks.append("\\clearpage\n")
+        blocks.append(table)
+    return "\n".join(blocks)
+
+
+def escape_latex(text: str) -> str:
+    return "".join(SPECIAL.get(character, character) for character in " ".join(text.split()))
+
+
+def _float(label: str, caption: str, cells: pd.DataFrame, figures: float) -> str:
+    """Where the figures leave the names too little room, the type is smaller."""
+    size = "footnotesize"
+    if figures > TEXT_WIDTH - NARROWEST_NAMES:
+        size = "scriptsize" if figures < 1.1 * TEXT_WIDTH - NARROWEST_NAMES else "tiny"
+    commands = {"vspace": "{4pt}", size: "", "setlength": rf"{{\tabcolsep}}{{{COLUMN_GAP / 2}em}}"}
+    styler = pd.DataFrame(_latex_rows(cells), columns=list(map(escape_latex, cells.columns))).style.hide()
+    styler.set_table_styles([{"selector": name, "props": [(name, value)]} for name, value in commands.items()])
+    alignment = "".join("l" if name == "verdict" else "r" for name in cells.columns[1:])
+    return styler.to_latex(
+        column_format=rf"@{{}}p{{\dimexpr\textwidth-{figures:.1f}em\relax}}{alignment}@{{}}",
+        environment="table*",
+        position="htbp",
+        hrules=True,
+        caption=caption,
+        label=f"tab:{label}",
+    )
+
+
+def _latex_rows(cells: pd.DataFrame) -> list[list[str]]:
+    """A heading has a row of its own, and may be as wide as the table."""
+    lines = []
+    for heading, rows in tables.groups(cells):
+        if heading:
+            wide = rf"\rlap{{\parbox[t]{{\textwidth}}{{\raggedright\itshape {_breakable(heading)}\strut}}}}"
+            lines.append([wide] + [""] * (cells.shape[1] - 1))
+        for name, *figures in rows:
+            figures = [re.sub(r"(?<!\w)-(?=\d)", "$-$", escape_latex(cell)) for cell in figures]
+            lines.append([rf"\rightskip=0pt plus 1fil\hangindent=1em {_breakable(name)}", *figures])
+    return lines
+
+
+def _breakable(text: str) -> str:
+    """TeX breaks lines only at spaces. This lets it break a long name after each sign, and an endless one anywhere."""
+    words = []
+    for word in text.split():
+        pieces = re.findall(r"[^\W_]+[\W_]?|[\W_]", word) if len(word) > LONG_WORD else [word]
+        if max(map(len, pieces)) > 2 * LONG_WORD:
+            pieces = textwrap.wrap(word, LONG_WORD // 2)
+        words.append(r"\allowbreak{}".join(map(escape_latex, pieces)))
+    return " ".join(words)
