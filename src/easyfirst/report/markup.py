@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Iterable, Sequence
+from string import ascii_uppercase
 
 import pandas as pd
 
@@ -11,10 +12,11 @@ from easyfirst.report.descriptions import describe
 from easyfirst.report.summary import Summary, provenance_lines
 
 # Sizes are in ems of \footnotesize type, for the article class: its text is the narrowest in common use.
-TEXT_WIDTH, COLUMN_GAP, LETTER_WIDTH = 39.0, 0.7, 0.55
+TEXT_WIDTH, COLUMN_GAP, LETTER_WIDTH = 39.0, 0.7, 0.56
+OTHER_WIDTHS = dict.fromkeys(" .,filjt()", 0.34) | dict.fromkeys("+-±mw" + ascii_uppercase, 0.82)
 NARROWEST_NAMES = 8
 LONG_WORD = 12  # Characters
-LINES_IN_A_TABLE = 36
+LINES_IN_A_TABLE = 42
 TABLES_BETWEEN_PAGE_BREAKS = 12  # LaTeX can hold back only so many floats.
 
 SPECIAL = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}
@@ -59,10 +61,10 @@ def _bullets(items: Iterable[str]) -> str:
 
 def latex_table(label: str, caption: str, cells: pd.DataFrame, comments: Sequence[str] = ()) -> list[str]:
     """One float; or several, where the rows would overrun a page. The names take the width that the figures leave."""
-    figures = sum(LETTER_WIDTH * max(map(len, [name, *cells[name]])) + COLUMN_GAP for name in cells.columns[1:])
+    figures = sum(max(map(_width, [name, *cells[name]])) + COLUMN_GAP for name in cells.columns[1:])
     names_width = max(NARROWEST_NAMES, TEXT_WIDTH - figures)
     is_under_a_heading = ~cells.index.duplicated() & bool(cells.index.name)
-    lines = 1 + LETTER_WIDTH * cells.iloc[:, 0].str.len().to_numpy() / names_width + is_under_a_heading
+    lines = 1 + cells.iloc[:, 0].map(_width).to_numpy() / names_width + 2 * is_under_a_heading
     remarks = "".join(f"% {' '.join(comment.split())}\n" for comment in comments)
     parts = [part for _, part in cells.groupby(lines.cumsum() // LINES_IN_A_TABLE)]
     floats = [remarks + _float(label, _breakable(caption), parts[0], figures)]
@@ -85,35 +87,34 @@ def escape_latex(text: str) -> str:
 
 
 def _float(label: str, caption: str, cells: pd.DataFrame, figures: float) -> str:
-    """Where the figures leave the names too little room, the type is smaller."""
+    """`Styler.to_latex` can write neither a table of a set width nor a heading across it."""
     size = "footnotesize"
-    if figures > TEXT_WIDTH - NARROWEST_NAMES:
+    if figures > TEXT_WIDTH - NARROWEST_NAMES:  # The figures leave the names too little room.
         size = "scriptsize" if figures < 1.1 * TEXT_WIDTH - NARROWEST_NAMES else "tiny"
-    commands = {"vspace": "{4pt}", size: "", "setlength": rf"{{\tabcolsep}}{{{COLUMN_GAP / 2}em}}"}
-    styler = pd.DataFrame(_latex_rows(cells), columns=list(map(escape_latex, cells.columns))).style.hide()
-    styler.set_table_styles([{"selector": name, "props": [(name, value)]} for name, value in commands.items()])
-    alignment = "".join("l" if name == "verdict" else "r" for name in cells.columns[1:])
-    return styler.to_latex(
-        column_format=rf"@{{}}p{{\dimexpr\textwidth-{figures:.1f}em\relax}}{alignment}@{{}}",
-        environment="table*",
-        position="htbp",
-        hrules=True,
-        caption=caption,
-        label=f"tab:{label}",
-    )
-
-
-def _latex_rows(cells: pd.DataFrame) -> list[list[str]]:
-    """A heading has a row of its own, and may be as wide as the table."""
-    lines = []
+    columns = rf"p{{\dimexpr\textwidth-{figures:.1f}em\relax}}"
+    columns += "".join("l" if name == "verdict" else "r" for name in cells.columns[1:])
+    lines = [
+        r"\begin{table*}[htbp]",
+        r"\setlength{\belowcaptionskip}{4pt}",
+        rf"\caption{{{caption}}}",
+        rf"\label{{tab:{label}}}",
+        rf"\{size}\setlength{{\tabcolsep}}{{0pt}}",
+        rf"\begin{{tabular*}}{{\textwidth}}{{@{{\extracolsep{{\fill}}}}{columns}@{{}}}}",
+        r"\toprule",
+        _latex_row(list(cells.columns)),
+    ]
     for heading, rows in tables.groups(cells):
-        if heading:
-            wide = rf"\rlap{{\parbox[t]{{\textwidth}}{{\raggedright\itshape {_breakable(heading)}\strut}}}}"
-            lines.append([wide] + [""] * (cells.shape[1] - 1))
-        for name, *figures in rows:
-            figures = [re.sub(r"(?<!\w)-(?=\d)", "$-$", escape_latex(cell)) for cell in figures]
-            lines.append([rf"\rightskip=0pt plus 1fil\hangindent=1em {_breakable(name)}", *figures])
-    return lines
+        lines.append(r"\midrule")
+        if heading:  # It may be as wide as the table, and takes no width from the gaps between the columns.
+            words = rf"\rlap{{\parbox[t]{{\textwidth}}{{\raggedright\itshape {_breakable(heading)}\strut}}}}"
+            lines.append(rf"\multicolumn{{{cells.shape[1]}}}{{@{{}}l}}{{{words}}} \\")
+        lines += map(_latex_row, rows)
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular*}", r"\end{table*}", ""])
+
+
+def _latex_row(cells: list[str]) -> str:
+    figures = [re.sub(r"(?<!\w)-(?=\d)", "$-$", escape_latex(cell)) for cell in cells[1:]]
+    return " & ".join([rf"\raggedright\hangindent=1em {_breakable(cells[0])}", *figures]) + r" \tabularnewline"
 
 
 def _breakable(text: str) -> str:
@@ -125,3 +126,7 @@ def _breakable(text: str) -> str:
             pieces = textwrap.wrap(word, LONG_WORD // 2)
         words.append(r"\allowbreak{}".join(map(escape_latex, pieces)))
     return " ".join(words)
+
+
+def _width(text: str) -> float:
+    return sum(OTHER_WIDTHS.get(character, LETTER_WIDTH) for character in text)

@@ -4,10 +4,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 import pandas as pd
-from rich import box
-from rich.cells import cell_len
-from rich.padding import Padding
-from rich.table import Table
+from rich.cells import cell_len, chop_cells
 from rich.text import Text
 
 from easyfirst.messages import console
@@ -16,7 +13,7 @@ from easyfirst.report.summary import Summary
 
 WIDTH = 100
 NARROWEST_NAMES = 16  # The room that the first column always gets
-GAP = 2  # Between two columns
+GAP = "  "
 LEFT_ALIGNED = {"verdict", "method"}
 STYLES = {"helps": "bold green", "hurts": "bold red", "equivalent": "blue"}
 
@@ -66,34 +63,48 @@ def _summary_lines(summary: Summary, width: int) -> Iterator[Text]:
 
 
 def _table_lines(cells: pd.DataFrame, width: int) -> Iterator[Text]:
-    """No number is ever cut. Columns that do not fit follow in another part, with the first column again."""
+    """Columns that do not fit follow in another part, with the first column again.
+
+    Rich's own tables would break a long name or a number in the middle, and it could then not be copied.
+    """
     first, *rest = cells.columns
-    widths = {name: min(max(map(cell_len, [name, *cells[name]])), width // 2) for name in rest}
-    parts: list[dict[str, int]] = [{}]
-    for name, own in widths.items():
-        if parts[-1] and NARROWEST_NAMES + sum(GAP + each for each in [*parts[-1].values(), own]) > width:
+    indent = GAP if cells.index.name else ""
+    longest_name = max(map(cell_len, [first, *(indent + name for name in cells[first])]))
+    parts: list[dict[str, int]] = [{}]  # Each has the width of each of its columns.
+    for name in rest:
+        own = max(map(cell_len, [name, *cells[name]]))
+        if parts[-1] and min(NARROWEST_NAMES, longest_name) + _room(parts[-1] | {name: own}) > width:
             parts.append({})
         parts[-1][name] = own
+
     for number, part in enumerate(parts):
+        widths = {first: max(1, min(longest_name, width - _room(part)))} | part
         if number:
             yield Text()
-        table = _table(cells[[first, *part]], part)
-        for segments in console.render_lines(table, console.options.update_width(width), pad=False):
-            line = Text.assemble(*[(segment.text, segment.style or "") for segment in segments])
-            line.rstrip()
-            yield line
+        yield from _row_lines(list(widths), widths, width)
+        yield Text(("-" if console.options.ascii_only else "─") * min(width, widths[first] + _room(part)), "dim")
+        for heading, rows in tables.groups(cells[list(widths)]):
+            yield from (Text(line, "bold") for line in chop_cells(heading or "", width))
+            for name, *figures in rows:
+                yield from _row_lines([indent + name, *figures], widths, width)
 
 
-def _table(cells: pd.DataFrame, widths: dict[str, int]) -> Table:
-    """`widths` are those of the columns after the first, which takes the room that they leave."""
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1), pad_edge=False, header_style="")
-    table.add_column(Text(cells.columns[0]), overflow="fold")
-    for name, width in widths.items():
-        table.add_column(Text(name), justify="left" if name in LEFT_ALIGNED else "right", width=width, overflow="fold")
-    for heading, rows in tables.groups(cells):
-        if heading:
-            table.add_row(Text(heading, "bold"))
-        for name, *figures in rows:
-            indented = Padding(Text(name), (0, 0, 0, GAP if heading else 0), expand=False)
-            table.add_row(indented, *[Text(cell, STYLES.get(cell, "")) for cell in figures])
-    return table
+def _room(widths: dict[str, int]) -> int:
+    """What these columns take, each with the gap before it."""
+    return sum(len(GAP) + own for own in widths.values())
+
+
+def _row_lines(row: list[str], widths: dict[str, int], width: int) -> Iterator[Text]:
+    """A name that is too long for its column stands on a line of its own, above its figures."""
+    first = next(iter(widths))
+    if cell_len(row[0]) > widths[first]:
+        yield from map(Text, chop_cells(row[0], width))
+        row = ["", *row[1:]]
+    texts = []
+    for name, cell in zip(widths, row, strict=True):
+        text = Text(cell, STYLES.get(cell, "") if name == "verdict" else "")
+        text.align("left" if name == first or name in LEFT_ALIGNED else "right", widths[name])
+        texts.append(text)
+    line = Text(GAP).join(texts)
+    line.rstrip()
+    yield line
