@@ -2,6 +2,8 @@
 
 A forked process starts in a moment, shares the data, and has every function that a notebook has defined. Only
 messages, errors and what a job hands to a `Relay` travel back.
+
+`ProcessPoolExecutor` would not do: it cannot stop a job that is running, or hear from one.
 """
 
 import gc
@@ -16,7 +18,8 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
 from multiprocessing.connection import Connection, wait
-from typing import TypeVar
+from multiprocessing.process import BaseProcess
+from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
@@ -29,10 +32,6 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 OMP_PAUSE_SOFT = 1  # From omp.h
-
-
-class WorkersTraceback(Exception):
-    """Where in the worker an error arose. It is shown as that error's cause."""
 
 
 def can_fork() -> bool:
@@ -63,54 +62,54 @@ def run_in_workers(jobs: Sequence[Job], usual: int, at_the_end: int) -> None:
     time than if the third had waited, and then left a core idle.
     """
     waiting = deque(range(len(jobs)))
-    workers: list[_Worker] = []
-    busy: dict[Connection, _Worker] = {}
+    workers: dict[Any, BaseProcess] = {}  # By our end of each one's pipe
+    busy: list[Any] = []  # The pipes of those that have a job
     try:
         while waiting or busy:
             room = at_the_end if len(waiting) + len(busy) <= at_the_end else usual
             while waiting and len(busy) < room:
                 if len(workers) == len(busy):
-                    workers.append(_Worker(jobs))
-                idle = next(worker for worker in workers if worker.pipe not in busy)
-                idle.pipe.send(waiting.popleft())
-                busy[idle.pipe] = idle
-            ready = wait(list(busy))
-            busy = {pipe: worker for pipe, worker in busy.items() if not (pipe in ready and worker.hear())}
+                    pipe, process = _start_worker(jobs)
+                    workers[pipe] = process
+                idle = next(pipe for pipe in workers if pipe not in busy)
+                idle.send(waiting.popleft())
+                busy.append(idle)
+            for pipe in wait(busy):
+                match _next_message(pipe, workers[pipe]):
+                    case "call", number, arguments:
+                        Relay.by_number[number](*arguments)
+                    case "failed", error, where:
+                        raise error from RuntimeError(f"In a worker:\n{where}")
+                    case "finished":
+                        busy.remove(pipe)
     finally:
-        for worker in workers:
-            worker.process.kill()
-        for worker in workers:
-            worker.process.join()
-            worker.pipe.close()
+        for process in workers.values():
+            process.kill()
+        for pipe, process in workers.items():
+            process.join()
+            pipe.close()
 
 
-class _Worker:
-    """The parent's hold on one process. It sends a job's place in the list, and hears what became of the job."""
+def _start_worker(jobs: Sequence[Job]) -> tuple[Connection, BaseProcess]:
+    """Down the pipe go the places of jobs in the list. Up it comes what became of them."""
+    context = multiprocessing.get_context("fork")
+    pipe, workers_end = context.Pipe()
+    process = context.Process(target=_serve, args=(jobs, workers_end), daemon=True)
+    _dismiss_threads()
+    process.start()
+    workers_end.close()
+    return pipe, process
 
-    def __init__(self, jobs: Sequence[Job]) -> None:
-        context = multiprocessing.get_context("fork")
-        self.pipe, workers_end = context.Pipe()
-        self.process = context.Process(target=_serve, args=(jobs, workers_end), daemon=True)
-        _dismiss_threads()
-        self.process.start()
-        workers_end.close()
 
-    def hear(self) -> bool:
-        """Act on the worker's next message, and say whether its job is finished."""
-        try:
-            message = self.pipe.recv()
-        except (EOFError, ConnectionResetError):
-            self.process.join()
-            raise InputError(
-                f"A worker ended with status {self.process.exitcode}, perhaps for lack of memory. Give the same "
-                "command with fewer workers, such as workers=1. It goes on from the last finished epoch."
-            ) from None
-        match message:
-            case "call", number, arguments:
-                Relay.by_number[number](*arguments)
-            case "failed", error, where:
-                raise error from WorkersTraceback(where)
-        return message == "finished"
+def _next_message(pipe: Connection, process: BaseProcess) -> Any:
+    try:
+        return pipe.recv()
+    except (EOFError, ConnectionResetError):
+        process.join()
+        raise InputError(
+            f"A worker ended with status {process.exitcode}, perhaps for lack of memory. Give the same "
+            "command with fewer workers, such as workers=1. It goes on from the last finished epoch."
+        ) from None
 
 
 def _dismiss_threads() -> None:

@@ -34,7 +34,6 @@ class RankedSampler(EpochSampler):
         algorithm: str | Algorithm,
         pacing: str | Pacing,
         seed: int,
-        *,
         hard_first: bool,
         by_rank: bool,
         epochs: int | None,

@@ -70,17 +70,7 @@ class CurriculumSampler(RankedSampler):
         predict: Callable[[np.ndarray], torch.Tensor] | None = None,
         assess: Callable[[np.ndarray], Assessment] | None = None,
     ) -> None:
-        super().__init__(
-            difficulty,
-            labels,
-            algorithm,
-            pacing,
-            seed,
-            hard_first=hard_first,
-            by_rank=by_rank,
-            epochs=epochs,
-            batch_size=batch_size,
-        )
+        super().__init__(difficulty, labels, algorithm, pacing, seed, hard_first, by_rank, epochs, batch_size)
         self.dynamic: Rule | None = None if dynamic is None else inputs.choose(dynamic, RULES, "dynamic ranking")
         self.predict = predict
         self.assess = assess

@@ -49,17 +49,7 @@ class StepSampler(RankedSampler):
     ) -> None:
         if rounds is not None and (not isinstance(rounds, int | np.integer) or rounds < 1):
             raise ValueError(f"rounds={rounds} must be a whole number above 0.")
-        super().__init__(
-            difficulty,
-            labels,
-            algorithm,
-            pacing,
-            seed,
-            hard_first=hard_first,
-            by_rank=by_rank,
-            epochs=epochs,
-            batch_size=batch_size,
-        )
+        super().__init__(difficulty, labels, algorithm, pacing, seed, hard_first, by_rank, epochs, batch_size)
         self.paced_epochs = paced_epochs
         self._rounds = rounds
 

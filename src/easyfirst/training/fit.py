@@ -1,8 +1,10 @@
-"""The one function that trains: runs, scorers, the pilot and fine-tuning all go through `fit`."""
+"""The one function that trains: runs, scorers, the pilot and fine-tuning all go through `fit`.
+
+It builds a Lightning Trainer, which calls the `training_step` in module.py for each batch.
+"""
 
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -60,6 +62,41 @@ def fit(
         open_ended: Whether a dynamic ranking decides each epoch's size as it goes.
     """
     announce(setup.machine.name, setup.precision)
+    _prepare(setup, members)
+    planned_updates = None
+    if not open_ended:
+        planned_updates = max_updates or count_updates(
+            members[0].sampler, setup.process_batch_size, setup.recipe.accumulation, processes=setup.machine.devices
+        )
+    as_cohort = suits_a_cohort(setup) and has_plain_optimizer(members[0].module)
+    groups = [members] if as_cohort else [[member] for member in members]
+    # A checkpoint holds one Trainer's state, so members that train one after another cannot share it.
+    storage = StoreIO(checkpoints) if checkpoints and len(groups) == 1 else None
+    if storage and storage.latest:
+        say(f"{title}: going on from a checkpoint, after epoch {storage.latest.meta['epochs']}.")
+
+    costs = []
+    with quiet_lightning(), interruptible():
+        for group in groups:
+            train = partial(_train, setup, group, as_cohort, validation, planned_updates, max_updates, storage)
+            if setup.machine.devices == 1:
+                cost = train()
+            else:
+                group[0].module.cpu()  # Each process moves its copy to its own device.
+                cost = on_each(setup.machine.all_devices, train)
+            for member in group:
+                member.module.to(setup.machine.device)  # Lightning moves it to the CPU when it is done.
+                costs.append(cost)
+    return costs
+
+
+def cohort_size(setup: Setup) -> int:
+    """How many members to give `fit` at a time."""
+    return setup.machine.cohort_size if suits_a_cohort(setup) else 1
+
+
+def _prepare(setup: Setup, members: Sequence[Member]) -> None:
+    """Check that the members fit in memory, and give each the observers that its recipe needs."""
     has_room_for_a_graph = check_memory(setup, members[0].module, len(members))
     for member in members:
         member.sampler.batch_size = setup.process_batch_size
@@ -70,107 +107,74 @@ def fit(
             member.observers.append(RefuseUnreadParts(member.module))
         if isinstance(member.sampler, PreparesMember):
             member.sampler.prepare(member)
-    planned = None
-    if not open_ended:
-        planned = max_updates or count_updates(
-            members[0].sampler, setup.process_batch_size, setup.recipe.accumulation, processes=setup.machine.devices
-        )
-    as_cohort = suits_a_cohort(setup) and has_plain_optimizer(members[0].module)
-    job = _Job(setup, members, title, checkpoints, validation, planned, max_updates, as_cohort)
-    with tuned_process(), quiet_lightning(), interruptible():
-        if as_cohort or len(members) == 1:
-            return [job.run()] * len(members)
-        # A checkpoint holds one Trainer's state, so members that train one after another cannot share it.
-        return [replace(job, members=[member], checkpoints=None).run() for member in members]
 
 
-def cohort_size(setup: Setup) -> int:
-    """How many members to give `fit` at a time."""
-    return setup.machine.cohort_size if suits_a_cohort(setup) else 1
+def _train(
+    setup: Setup,
+    members: Sequence[Member],
+    as_cohort: bool,
+    validation: np.ndarray,
+    planned_updates: int | None,
+    max_updates: int | None,
+    storage: StoreIO | None,
+) -> Cost:
+    """One `Trainer.fit`, of a cohort or of a single member. Under DDP, every process runs this."""
+    length, modules = RunLength(planned_updates), [member.module for member in members]
+    for each in modules:
+        each.run_length = length
+    saver = Saver(modules, enabled=storage is not None)
 
+    module: LightningModule
+    callbacks: list[Callback] = [ValidateAsTested(modules)]
+    if as_cohort:
+        module = Cohort(setup, members, planned_updates)  # Its step calls each member's own `training_step` in turn.
+        callbacks.append(EachMember(members))
+    else:
+        (member,) = members
+        module = member.module
+        users_callbacks = [make_callback() for make_callback in setup.recipe.callbacks.values()]
+        callbacks += [SeedEachStep(member.sampler.seed), *users_callbacks, *member.observers]
+    callbacks += [length, CurriculumCallback(*(member.sampler for member in members)), KeepSignals(), saver]
+    if process_rank() == 0:
+        callbacks.append(ReportProgress(length))
 
-@dataclass
-class _Job:
-    """One `Trainer.fit`."""
-
-    setup: Setup
-    members: Sequence[Member]
-    title: str
-    checkpoints: Checkpoints | None
-    validation: np.ndarray
-    planned_updates: int | None
-    max_updates: int | None
-    as_cohort: bool
-
-    def run(self) -> Cost:
-        machine = self.setup.machine
-        storage = StoreIO(self.checkpoints) if self.checkpoints else None
-        if storage and storage.latest:
-            say(f"{self.title}: going on from a checkpoint, after epoch {storage.latest.meta['epochs']}.")
-        if machine.devices == 1:
-            cost = self._fit(storage)
-        else:
-            self.members[0].module.cpu()  # Each process moves its copy to its own device.
-            cost = on_each(machine.all_devices, partial(self._fit, storage))
-        for member in self.members:
-            member.module.to(machine.device)  # Lightning moves it to the CPU when it is done.
-        return cost
-
-    def _fit(self, storage: StoreIO | None) -> Cost:
-        length, modules = RunLength(self.planned_updates), [member.module for member in self.members]
-        for each in modules:
-            each.run_length = length
-        saver = Saver(modules, enabled=storage is not None)
-        module, callbacks = self._as_cohort() if self.as_cohort else self._as_plain_module()
-        callbacks.insert(0, ValidateAsTested(modules))
-        callbacks += [length, CurriculumCallback(*(member.sampler for member in self.members)), KeepSignals(), saver]
-        if process_rank() == 0:
-            callbacks.append(ReportProgress(length))
-        data = TrainingData(self.setup, self.members, self.validation, self.max_updates, self.as_cohort)
-        latest = storage.latest.folder if storage and storage.latest else None
-        try:
-            trainer = Trainer(
-                callbacks=callbacks, plugins=[OwnRanks(), *([storage] if storage else [])], **self._flags()
-            )
-            trainer.fit(module, datamodule=data, ckpt_path=latest)
-        except MisconfigurationException as error:
-            raise InputError(f"Lightning refuses these trainer or callbacks settings. {error}") from error
-        except RuntimeError as error:
-            if str(error).startswith("Early stopping conditioned on metric"):
-                raise InputError(str(error)) from error
-            raise
-        return Cost(trainer.global_step, saver.seconds / len(self.members))
-
-    def _as_cohort(self) -> tuple[LightningModule, list[Callback]]:
-        return Cohort(self.setup, self.members, self.planned_updates), [EachMember(self.members)]
-
-    def _as_plain_module(self) -> tuple[LightningModule, list[Callback]]:
-        (member,) = self.members
-        users_callbacks = [make_callback() for make_callback in self.setup.recipe.callbacks.values()]
-        return member.module, [SeedEachStep(member.sampler.seed), *users_callbacks, *member.observers]
-
-    def _flags(self) -> dict[str, Any]:
-        recipe, machine = self.setup.recipe, self.setup.machine
-        # Under Slurm, Lightning resumes from any hpc_ckpt_*.ckpt in its root folder, so that must be our own.
-        root = self.checkpoints.store.root if self.checkpoints else Path(tempfile.gettempdir(), "easyfirst")
-        flags: dict[str, Any] = {
-            "max_epochs": self.members[0].sampler.epochs,
-            "accelerator": machine.device.type,
-            "devices": machine.devices,
-            "default_root_dir": root / "logs" / "lightning",
-            "logger": False if self.as_cohort else DummyLogger(),  # The run's history takes all that is logged.
-            "enable_model_summary": False,
-            "enable_progress_bar": False,
-            "inference_mode": False,
-            "num_sanity_val_steps": 0,
-        }
-        if machine.device.type == "cuda":
-            flags["devices"] = [device.index or 0 for device in machine.all_devices]
-        if machine.devices > 1:
-            flags["strategy"] = DDPStrategy(find_unused_parameters=True, broadcast_buffers=False)
-        if not self.as_cohort:
-            flags["gradient_clip_val"] = recipe.model.clip
-        flags |= {name: value() if isinstance(value, Component) else value for name, value in recipe.trainer.items()}
-        if not len(self.validation):
+    data = TrainingData(setup, members, validation, max_updates, as_cohort)
+    latest = storage.latest.folder if storage and storage.latest else None
+    try:
+        flags = _trainer_flags(setup, as_cohort, storage)
+        if not len(validation):
             flags["limit_val_batches"] = 0
-        return flags
+        with tuned_process():
+            trainer = Trainer(max_epochs=members[0].sampler.epochs, callbacks=callbacks, **flags)
+            trainer.fit(module, datamodule=data, ckpt_path=latest)
+    except MisconfigurationException as error:
+        raise InputError(f"Lightning refuses these trainer or callbacks settings. {error}") from error
+    except RuntimeError as error:
+        if str(error).startswith("Early stopping conditioned on metric"):
+            raise InputError(str(error)) from error
+        raise
+    return Cost(trainer.global_step, saver.seconds / len(members))
+
+
+def _trainer_flags(setup: Setup, as_cohort: bool, storage: StoreIO | None) -> dict[str, Any]:
+    """Our own, and over them the user's."""
+    recipe, machine = setup.recipe, setup.machine
+    # Under Slurm, Lightning resumes from any hpc_ckpt_*.ckpt in its root folder, so that must be our own.
+    root = storage.checkpoints.store.root if storage else Path(tempfile.gettempdir(), "easyfirst")
+    flags: dict[str, Any] = {
+        "accelerator": machine.device.type,
+        "devices": machine.devices,
+        "plugins": [OwnRanks(), storage] if storage else [OwnRanks()],
+        "default_root_dir": root / "logs" / "lightning",
+        "logger": False if as_cohort else DummyLogger(),  # The run's history takes all that is logged.
+        "gradient_clip_val": None if as_cohort else recipe.model.clip,  # A cohort clips each member by itself.
+        "enable_model_summary": False,
+        "enable_progress_bar": False,
+        "inference_mode": False,
+        "num_sanity_val_steps": 0,
+    }
+    if machine.device.type == "cuda":
+        flags["devices"] = [device.index or 0 for device in machine.all_devices]
+    if machine.devices > 1:
+        flags["strategy"] = DDPStrategy(find_unused_parameters=True, broadcast_buffers=False)
+    return flags | {name: value() if isinstance(value, Component) else value for name, value in recipe.trainer.items()}

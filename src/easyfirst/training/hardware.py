@@ -116,20 +116,15 @@ def choose_precision(precision: str, device: torch.device, images: bool, model: 
     return "bfloat16" if gains and has_bfloat16 else "float32"
 
 
-def tune_process() -> None:
-    """Process-wide settings for training."""
+@contextmanager
+def tuned_process() -> Iterator[None]:
+    """Process-wide settings for training. They are undone afterwards, since the process may be a user's notebook."""
+    was_deterministic = torch.backends.cudnn.deterministic
     # The same command must give the same numbers, and timing cuDNN's kernels would pick different ones each run.
     torch.backends.cudnn.deterministic = True
     # glibc hands each large activation back to the system and faults it in again on the next step.
     # Keeping the memory makes the student 1.4 times as fast on a CPU.
     _set_malloc({_M_MMAP_MAX: 0, _M_TRIM_THRESHOLD: 1 << 30})
-
-
-@contextmanager
-def tuned_process() -> Iterator[None]:
-    """`tune_process`, undone afterwards, since the process may be a user's notebook."""
-    was_deterministic = torch.backends.cudnn.deterministic
-    tune_process()
     try:
         yield
     finally:

@@ -19,7 +19,6 @@ from pytorch_lightning.plugins.environments import LightningEnvironment
 
 from easyfirst.curriculum.processes import process_rank
 from easyfirst.messages import InputError
-from easyfirst.training.hardware import tune_process
 
 Result = TypeVar("Result")
 
@@ -86,7 +85,6 @@ def _start_others(folder: Path, devices: list[torch.device], threads: int, work:
 def _follow(index: int, folder: Path, devices: list[torch.device], threads: int) -> None:
     warnings.simplefilter("ignore")  # Rank 0 gives them once.
     logging.disable(logging.WARNING)
-    tune_process()
     if devices[index + 1].type == "cuda":
         torch.cuda.set_device(devices[index + 1])
     work = pickle.loads((folder / "work").read_bytes())
