@@ -2,7 +2,6 @@ from copy import deepcopy
 
 import pytest
 import torch
-from torch import nn
 from torch.optim.swa_utils import update_bn
 
 from easyfirst.models.keras import BatchNorm
@@ -53,21 +52,9 @@ def test_its_statistics_can_be_measured_afresh():
     assert_knows_the_batch(layer)
 
 
-@pytest.mark.parametrize("updates", [1, 50])
-def test_weights_without_the_share_still_load(updates):
-    """Version 0.3.0 saved exactly what PyTorch's own layer does."""
-    saved = nn.Sequential(nn.BatchNorm1d(2, momentum=0.01))
-    for _ in range(updates):
-        saved(BATCH)
-    model = nn.Sequential(BatchNorm(2))
-    model.load_state_dict(dict(saved.state_dict()))
-    assert_knows_the_batch(model)
-
-
-def test_a_saved_share_wins_over_the_count_of_updates():
+def test_the_share_is_saved_with_the_statistics():
     layer = BatchNorm(2)
     layer(BATCH)
-    layer.num_batches_tracked.fill_(1000)
     loaded = BatchNorm(2)
     loaded.load_state_dict(layer.state_dict())
     assert_knows_the_batch(loaded)

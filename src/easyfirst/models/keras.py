@@ -1,7 +1,5 @@
 """The Keras defaults that the paper's models rely on, where PyTorch's differ."""
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -43,14 +41,6 @@ class BatchNorm(nn.modules.batchnorm._BatchNorm):
 
     def _check_input_dim(self, x: Tensor) -> None:
         pass
-
-    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *args: Any, **kwargs: Any) -> None:
-        """Weights saved by version 0.3.0 lack the share, which follows from their number of updates."""
-        updates = state_dict.get(f"{prefix}num_batches_tracked")
-        if updates is not None and f"{prefix}starting_share" not in state_dict:
-            share = (1 - self.MOMENTUM) ** int(updates)
-            state_dict[f"{prefix}starting_share"] = torch.tensor(share, dtype=self.starting_share.dtype)
-        super()._load_from_state_dict(state_dict, prefix, *args, **kwargs)
 
 
 @torch.no_grad()

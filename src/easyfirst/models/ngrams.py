@@ -42,16 +42,16 @@ class NgramNet(nn.Module):
     def forward(self, terms: Tensor) -> Tensor:
         weights = F.normalize(self.rarity(terms)[..., 0], dim=-1)
         if terms.ndim == 2:
-            return self.layers(self._sum(terms, self.dropout(weights)))
+            return self.layers(weighted_sums(self.weight, terms, self.dropout(weights)))
         return self.layers(self._compare(terms, weights))
 
     def _compare(self, terms: Tensor, weights: Tensor) -> Tensor:
         """Both arguments are shaped [row, 2, term]."""
         is_shared = _in_other_text(terms)
         kept = self.dropout(weights)
-        shared = self._sum(terms[:, 0], (kept * is_shared)[:, 0])
-        first = self._sum(terms[:, 0], (kept * ~is_shared)[:, 0])
-        second = self._sum(terms[:, 1], (kept * ~is_shared)[:, 1])
+        shared = weighted_sums(self.weight, terms[:, 0], (kept * is_shared)[:, 0])
+        first = weighted_sums(self.weight, terms[:, 0], (kept * ~is_shared)[:, 0])
+        second = weighted_sums(self.weight, terms[:, 1], (kept * ~is_shared)[:, 1])
 
         # For each text: how much of it the other has, by weight and by count; and its length. All lie near zero.
         is_known = weights > 0
@@ -60,14 +60,6 @@ class NgramNet(nn.Module):
         overlap_by_count = (is_known & is_shared).sum(-1) / lengths.clamp(min=1)
         measures = [4 * overlap_by_weight - 2, 4 * overlap_by_count - 2, (lengths + 1).log() - 4]
         return torch.cat([shared, first, second, first * second, (first - second).abs(), *measures], dim=1)
-
-    def _sum(self, terms: Tensor, weights: Tensor) -> Tensor:
-        """Each row's weighted sum of its terms' vectors."""
-        if terms.is_cpu:
-            return weighted_sums(self.weight, terms, weights)
-        # A CUDA graph needs fixed shapes, and a GPU does not mind multiplying zeros.
-        bag = weights.new_zeros(len(terms), len(self.weight))
-        return bag.scatter_add(1, terms, weights) @ self.weight
 
 
 def _in_other_text(terms: Tensor) -> Tensor:

@@ -68,14 +68,7 @@ class BagOfWords(nn.Module):
 
     def forward(self, words: Tensor) -> Tensor:
         words = words.flatten(1)
-        present = words > 0
-        if words.is_cpu:
-            summed = weighted_sums(self.weight, words, present)
-        else:  # A CUDA graph needs fixed shapes, and a GPU does not mind multiplying zeros.
-            bag = self.weight.new_zeros(len(words), len(self.weight))
-            bag.scatter_add_(1, words, present.to(bag.dtype))
-            summed = bag @ self.weight
-        return self.layers(summed + self.bias)
+        return self.layers(weighted_sums(self.weight, words, words > 0) + self.bias)
 
 
 class BiGRU(nn.Module):

@@ -13,6 +13,8 @@ from easyfirst.models.fast.checks import runs_eagerly_on_cpu
 def weighted_sums(table: Tensor, bags: Tensor, weights: Tensor) -> Tensor:
     """Equals `(table[bags] * weights[..., None]).sum(1)`, for bags shaped [bag, place]. It skips weights of zero."""
     weights = weights.to(table.dtype)
+    if not bags.is_cpu:  # A CUDA graph needs fixed shapes, and a GPU does not mind multiplying zeros.
+        return weights.new_zeros(len(bags), len(table)).scatter_add(1, bags, weights) @ table
     if weights.requires_grad or not runs_eagerly_on_cpu(table):
         return (table[bags] * weights[..., None]).sum(1)
     places = torch.from_numpy(np.flatnonzero(weights.bool().numpy()))
