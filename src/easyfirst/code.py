@@ -44,7 +44,7 @@ NOT_FOLLOWED = {
     "easyfirst.relay",
     "easyfirst.store",
     "easyfirst.tasks.metrics.FORMULAS",  # It only lists them. `Formula.modules` names the one that a run uses.
-    "easyfirst.training.memory",
+    "easyfirst.training.fast.placement",
     "easyfirst.training.orders",
     "easyfirst.training.progress",
     "easyfirst.workers",

@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.optim.swa_utils import update_bn
 
-from easyfirst.models.keras import BatchNorm
+from easyfirst.models.layers import BatchNorm
 
 BATCH = 5 + 3 * torch.randn(64, 2, generator=torch.Generator().manual_seed(0))
 NORMALISED = (BATCH - BATCH.mean(0)) / (BATCH.var(0) + 1e-3).sqrt()

@@ -10,11 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch import nn
 
-from easyfirst.models.embedding import FrozenEmbedding
 from easyfirst.models.fast.dropout import Dropout
 from easyfirst.models.fast.gru import mean_gru_output
-from easyfirst.models.fast.lstm import lstm_over_tokens, lstm_over_vectors
-from easyfirst.models.fast.windows import as_image, convolve_tokens
+from easyfirst.models.fast.padding import lstm_over_tokens, lstm_over_vectors
+from easyfirst.models.fast.sums import as_image, convolve_tokens
+from easyfirst.models.layers import FrozenEmbedding
 from easyfirst.models.nse import NSE
 from easyfirst.models.text import BiGRU, BiLSTM, GloveConv
 

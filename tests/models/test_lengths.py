@@ -5,7 +5,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from easyfirst.models.fast.lengths import GROUP_COST, group_sizes
+from easyfirst.models.fast.padding import GROUP_COST, group_sizes
 from easyfirst.models.pretrained import Transformer
 
 LENGTHS = torch.tensor([3, 100, 4, 40, 2, 5, 38, 3, 4, 41])

@@ -10,9 +10,9 @@ from torch import nn
 from torch.func import functional_call
 
 from easyfirst.models.convnets import Student, Teacher
-from easyfirst.models.fast.checks import onednn_has_type
+from easyfirst.models.fast import onednn_has_type
 from easyfirst.models.fast.onednn import ImageLayers
-from easyfirst.models.keras import BatchNorm
+from easyfirst.models.layers import BatchNorm
 
 IMAGES = torch.rand(6, 2, 9, 11, generator=torch.Generator().manual_seed(0))
 

@@ -5,7 +5,8 @@ from unittest.mock import Mock
 import pytest
 import torch
 
-from easyfirst.training import hardware, memory
+from easyfirst.training import hardware
+from easyfirst.training.fast import placement
 
 
 def test_a_notebook_stays_on_the_gpu_that_it_chose(monkeypatch):
@@ -18,7 +19,7 @@ def test_a_notebook_stays_on_the_gpu_that_it_chose(monkeypatch):
 
 @pytest.mark.parametrize(("total", "has_room"), [(5 * 110, True), (5 * 110 - 1, False), (5 * 10 + 100, False)])
 def test_a_graph_needs_room_for_every_members_batch(monkeypatch, total, has_room):
-    monkeypatch.setattr(memory, "memory_needs", lambda *_: memory.Needs(model=10, batch=100))
+    monkeypatch.setattr(placement, "memory_needs", lambda *_: placement.Needs(model=10, batch=100))
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (total, total))
     setup = Mock(machine=hardware.Machine(torch.device("cuda", 0)))
-    assert memory.check_memory(setup, Mock(), members=5) == has_room
+    assert placement.check_memory(setup, Mock(), members=5) == has_room

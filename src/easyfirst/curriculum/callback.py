@@ -8,7 +8,7 @@ from typing import Any
 from pytorch_lightning import Callback, LightningModule, Trainer
 from torch.nn.modules.batchnorm import _BatchNorm
 
-from easyfirst.curriculum import length, loaders
+from easyfirst.curriculum import loaders
 from easyfirst.curriculum.epochs import EpochSampler
 from easyfirst.curriculum.modes import evaluating
 
@@ -43,12 +43,12 @@ class CurriculumCallback(Callback):
             return
         trainer.reload_dataloaders_every_n_epochs = 1  # type: ignore[attr-defined]
         for sampler in self.samplers:
-            length.pace_over_max_epochs(trainer, sampler)
+            loaders.pace_over_max_epochs(trainer, sampler)
             sampler.has_callback = True
         self._epochs_begun = 0
         self._is_fitted_to_loaders = False
         self._start_at(trainer.current_epoch)
-        length.replace_estimate(trainer, lambda: self._estimate_updates(trainer))
+        loaders.replace_estimate(trainer, lambda: self._estimate_updates(trainer))
 
     def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._move_to(self._first_epoch, pl_module)  # Only now is the model restored, and on its device.
@@ -72,7 +72,7 @@ class CurriculumCallback(Callback):
                 loaders.check_fills_a_batch(loaders.train_loaders(trainer), sampler)
         if self._epochs_begun == 0 or not trainer.is_global_zero:
             return
-        if any(length.grows_after(sampler, self._epochs_begun) for sampler in self.samplers):
+        if any(loaders.grows_after(sampler, self._epochs_begun) for sampler in self.samplers):
             warnings.warn(
                 f"Training stopped after {self._epochs_begun} of the curriculum's {self.samplers[0].epochs} epochs, "
                 "before the pacing had offered every row. Resume it, or lower max_epochs. "
@@ -122,7 +122,7 @@ class CurriculumCallback(Callback):
                 sampler.set_epoch(epoch)
 
     def _let_go(self, trainer: Trainer) -> None:
-        length.restore_estimate(trainer)
+        loaders.restore_estimate(trainer)
         for sampler in self.samplers:
             sampler.has_callback = False
 
@@ -134,7 +134,7 @@ class CurriculumCallback(Callback):
         train_loaders = loaders.train_loaders(trainer)
         loaders.check_wiring(train_loaders, self.samplers)
         sizes_before = [(sampler.epochs, len(sampler)) for sampler in self.samplers]
-        length.pace_over_max_steps(trainer, self.samplers)
+        loaders.pace_over_max_steps(trainer, self.samplers)
         has_batch_norm = any(isinstance(layer, _BatchNorm) for layer in trainer.lightning_module.modules())
         for sampler in self.samplers:
             loaders.check_fills_a_batch(train_loaders, sampler)
@@ -142,7 +142,7 @@ class CurriculumCallback(Callback):
             if has_batch_norm and batcher is not None and not batcher.drop_last:
                 sampler.batch_size = batcher.batch_size
         if sizes_before != [(sampler.epochs, len(sampler)) for sampler in self.samplers]:
-            length.reload_loaders(trainer)
+            loaders.reload_loaders(trainer)
 
     def _estimate_updates(self, trainer: Trainer) -> float:
         """What `trainer.estimated_stepping_batches` gives. Models ask in `configure_optimizers`, before our hooks."""
@@ -152,4 +152,4 @@ class CurriculumCallback(Callback):
         if trainer.num_training_batches == math.inf:  # The loader has no length. This is Lightning's own answer.
             return trainer.max_steps
         self._fit_to_loaders(trainer)
-        return length.total_updates(trainer, self.samplers)
+        return loaders.total_updates(trainer, self.samplers)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from easyfirst.curriculum.epochs import ORDER
 from easyfirst.curriculum.pacing import Pacing
-from easyfirst.curriculum.ranked import RankedSampler
+from easyfirst.curriculum.sampler import RankedSampler
 from easyfirst.curriculum.selection import Algorithm
 
 USUAL_ROUNDS = 30  # A multiple of 3, so that the staircase's stages are thirds of the run.

@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from easyfirst.curriculum import callers
+from easyfirst.curriculum import loops
 from easyfirst.curriculum.pacing import Pacing
-from easyfirst.curriculum.passes import PassWatcher
 from easyfirst.curriculum.processes import process_count, process_rank
 from easyfirst.curriculum.selection import Algorithm
 from easyfirst.curriculum.steps import StepSampler
@@ -80,7 +79,7 @@ class CurriculumStream(StepSampler):
         self._handed_out = 0  # The rows of this epoch that the present pass has given or left out
         self._was_placed = False  # Whether the program itself has set the epoch
         self._has_resumed = False  # Under Lightning
-        self._watcher = PassWatcher()
+        self._watcher = loops.PassWatcher()
 
     def set_epoch(self, epoch: int, start: int | None = None) -> None:
         """Move to an epoch, counted from 0.
@@ -92,9 +91,9 @@ class CurriculumStream(StepSampler):
         """
         if start is not None and not 0 <= start <= len(self):
             raise ValueError(f"start={start} must be from 0 to {len(self):,}: the rows done in this epoch alone.")
-        if fit_loop := callers.lightning_fit_loop():
+        if fit_loop := loops.lightning_fit_loop():
             self._follow_lightning(fit_loop, epoch)
-        elif callers.is_accelerate_starting_a_pass():
+        elif loops.is_accelerate_starting_a_pass():
             self._follow_accelerate(epoch)
         else:
             self._was_placed = True
@@ -146,10 +145,10 @@ class CurriculumStream(StepSampler):
         """Lightning resumes a loader from its beginning, and only runs it for fewer batches."""
         if fit_loop.is_resuming:
             self._has_resumed = True
-            self._move_to(*callers.place_in_lightning(fit_loop, self))
-            callers.restart_loaders(fit_loop)
+            self._move_to(*loops.place_in_lightning(fit_loop, self))
+            loops.restart_loaders(fit_loop)
         elif self._has_resumed:
-            self._move_to(callers.epochs_in_lightning(fit_loop))
+            self._move_to(loops.epochs_in_lightning(fit_loop))
         else:
             self._move_to(lightnings_epoch)
 
@@ -162,7 +161,7 @@ class CurriculumStream(StepSampler):
 
     def _sharers(self) -> int:
         """How many processes the stream itself shares its rows between."""
-        shards = not callers.has_accelerator() if self.shard is None else self.shard
+        shards = not loops.has_accelerator() if self.shard is None else self.shard
         return process_count() if shards else 1
 
     def _own_parts(self, epoch: int) -> Iterator[np.ndarray]:
@@ -187,7 +186,7 @@ class CurriculumStream(StepSampler):
 
     def _check_reader(self) -> None:
         is_left_to_accelerate = self.shard is None and self._sharers() < process_count()
-        if is_left_to_accelerate and callers.is_read_by_unprepared_loader():
+        if is_left_to_accelerate and loops.is_read_by_unprepared_loader():
             raise RuntimeError(
                 "Every process would train on the same rows, because this program has an Accelerator that has not "
                 "prepared the loader. Call accelerator.prepare(loader), or give the stream shard=True."

@@ -4,7 +4,7 @@ from torch import nn
 
 from easyfirst.models.fast.dropout import Dropout
 from easyfirst.models.fast.onednn import ImageLayers
-from easyfirst.models.keras import BatchNorm, initialise
+from easyfirst.models.layers import BatchNorm, initialise
 
 
 class Student(ImageLayers):

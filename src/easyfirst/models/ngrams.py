@@ -5,9 +5,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from easyfirst.models.embedding import FrozenEmbedding
 from easyfirst.models.fast.dropout import Dropout
 from easyfirst.models.fast.sums import weighted_sums
+from easyfirst.models.layers import FrozenEmbedding
 
 
 class NgramNet(nn.Module):

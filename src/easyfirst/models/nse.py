@@ -5,10 +5,9 @@ import torch
 from torch import Tensor, nn
 
 from easyfirst.messages import InputError
-from easyfirst.models.embedding import FrozenEmbedding
 from easyfirst.models.fast.dropout import Dropout
-from easyfirst.models.fast.lstm import lstm_over_vectors
-from easyfirst.models.keras import keep_one_lstm_bias
+from easyfirst.models.fast.padding import lstm_over_vectors
+from easyfirst.models.layers import FrozenEmbedding, keep_one_lstm_bias
 
 
 class NSE(nn.Module):

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from easyfirst.messages import InputError
-from easyfirst.models.fast.lengths import in_groups_by_length
+from easyfirst.models.fast.padding import in_groups_by_length
 
 
 def extra(name: str) -> ModuleType:

@@ -10,13 +10,11 @@ import torch
 from torch import Tensor, nn
 
 from easyfirst.messages import InputError
-from easyfirst.models.embedding import FrozenEmbedding
 from easyfirst.models.fast.dropout import Dropout
 from easyfirst.models.fast.gru import mean_gru_output
-from easyfirst.models.fast.lstm import lstm_over_tokens
-from easyfirst.models.fast.sums import weighted_sums
-from easyfirst.models.fast.windows import as_image, convolve_tokens
-from easyfirst.models.keras import initialise
+from easyfirst.models.fast.padding import lstm_over_tokens
+from easyfirst.models.fast.sums import as_image, convolve_tokens, weighted_sums
+from easyfirst.models.layers import FrozenEmbedding, initialise
 
 
 class GloveConv(nn.Module):

@@ -12,9 +12,9 @@ from torch.utils.weak import WeakIdKeyDictionary
 from easyfirst.messages import InputError
 from easyfirst.seeding import seed_everything
 from easyfirst.tasks import Task
-from easyfirst.training.attributes import attributes, buffer_slots, note_starting_attributes, set_attributes, tensors
 from easyfirst.training.module import TrainingModule
 from easyfirst.training.recipe import Network, Recipe
+from easyfirst.training.weights import attributes, buffer_slots, note_starting_attributes, set_attributes, tensors
 
 LIGHTNINGS_STEPS = ("training_step", "configure_optimizers")
 

@@ -13,9 +13,9 @@ from pytorch_lightning.plugins.io import TorchCheckpointIO
 
 from easyfirst.relay import Relay
 from easyfirst.store import Checkpoints, Entry
-from easyfirst.training.attributes import changed_attributes, hidden_state, set_attributes
 from easyfirst.training.module import TrainingModule
 from easyfirst.training.overrides import can_be_resumed
+from easyfirst.training.weights import changed_attributes, hidden_state, set_attributes
 
 MAX_SHARE = 0.04  # Of the time, that saving may take
 IN_THE_STORE = "in the store"  # The path that we give Lightning. Any other is for a user's own callback.

@@ -26,13 +26,13 @@ from easyfirst.training.cost import Cost
 from easyfirst.training.datamodule import Member, PreparesMember, TrainingData
 from easyfirst.training.fast.cohort import Cohort, EachMember, has_plain_optimizer, suits_a_cohort
 from easyfirst.training.fast.distributed import OwnRanks, on_each
+from easyfirst.training.fast.placement import check_memory
 from easyfirst.training.hardware import announce, tuned_process
 from easyfirst.training.housekeeping import KeepSignals, SeedEachStep, ValidateAsTested, interruptible, quiet_lightning
-from easyfirst.training.length import RunLength
-from easyfirst.training.memory import check_memory
+from easyfirst.training.overrides import RefuseUnreadParts
 from easyfirst.training.progress import ReportProgress
+from easyfirst.training.schedules import RunLength
 from easyfirst.training.setup import Setup
-from easyfirst.training.unread import RefuseUnreadParts
 
 NO_ROWS = np.arange(0)
 

@@ -15,8 +15,8 @@ from torchmetrics import MeanMetric
 
 from easyfirst.tasks import Task
 from easyfirst.training.averaging import WeightAverage
-from easyfirst.training.length import RunLength
 from easyfirst.training.recipe import Recipe
+from easyfirst.training.schedules import RunLength
 from easyfirst.training.validation import ValidationScore
 
 

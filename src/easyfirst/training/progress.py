@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from easyfirst.messages import console, say
 from easyfirst.relay import Relay
-from easyfirst.training.length import RunLength
+from easyfirst.training.schedules import RunLength
 
 REPORT_EVERY = 0.2  # Seconds between a model's reports
 LOG_EVERY = 60  # Seconds between lines, where there is no bar

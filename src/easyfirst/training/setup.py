@@ -15,12 +15,11 @@ from easyfirst.data.batches import Rows
 from easyfirst.messages import InputError
 from easyfirst.seeding import seed_everything
 from easyfirst.tasks import Task
-from easyfirst.training.attributes import left_unchanged
 from easyfirst.training.building import new_module
 from easyfirst.training.hardware import Machine, choose_precision
 from easyfirst.training.module import TrainingModule
 from easyfirst.training.recipe import Recipe
-from easyfirst.training.weights import CHECKED_ROWS, Weights, load_weights
+from easyfirst.training.weights import CHECKED_ROWS, Weights, left_unchanged, load_weights
 
 
 @dataclass(frozen=True)

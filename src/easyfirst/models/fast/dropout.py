@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from easyfirst.models.fast.checks import runs_eagerly_on_cpu
+from easyfirst.models.fast import runs_eagerly_on_cpu
 
 
 class Dropout(nn.Dropout):

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from easyfirst.models.fast.checks import Embed, has_one_simple_layer, is_lookup, is_plain, runs_eagerly_on_cpu
+from easyfirst.models.fast import Embed, has_one_simple_layer, is_lookup, is_plain, runs_eagerly_on_cpu
 
 
 def mean_gru_output(gru: nn.Module, embed: Embed, tokens: Tensor) -> Tensor:

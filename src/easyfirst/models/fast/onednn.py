@@ -12,8 +12,8 @@ import torch
 from torch import Tensor, nn
 from torch.func import functional_call
 
-from easyfirst.models.fast.checks import is_plain, onednn_has_type, runs_eagerly_on_cpu
-from easyfirst.models.keras import BatchNorm
+from easyfirst.models.fast import is_plain, onednn_has_type, runs_eagerly_on_cpu
+from easyfirst.models.layers import BatchNorm
 
 
 class ImageLayers(nn.Sequential):

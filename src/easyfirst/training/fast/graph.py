@@ -13,8 +13,9 @@ from torch.optim import Adam, AdamW, Optimizer
 
 from easyfirst.fingerprints import fingerprint
 from easyfirst.messages import say
-from easyfirst.training.attributes import attributes, left_unchanged, tensors
-from easyfirst.training.fast.logs import Logged
+from easyfirst.training.weights import attributes, left_unchanged, tensors
+
+Logged = dict[str, Tensor]  # What one step gave to `self.log`
 
 COMPILE_OPTIONS: Any = {"dynamic": False, "options": {"deterministic": True}}  # Timing kernels would change rounding.
 
