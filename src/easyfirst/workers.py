@@ -62,8 +62,8 @@ def run_in_workers(jobs: Sequence[Job], usual: int, at_the_end: int) -> None:
     time than if the third had waited, and then left a core idle.
     """
     waiting = deque(range(len(jobs)))
-    workers: dict[Any, BaseProcess] = {}  # By our end of each one's pipe
-    busy: list[Any] = []  # The pipes of those that have a job
+    workers: dict[Connection, BaseProcess] = {}  # By our end of each one's pipe
+    busy: list[Connection] = []  # The pipes of those that have a job
     try:
         while waiting or busy:
             room = at_the_end if len(waiting) + len(busy) <= at_the_end else usual
@@ -74,7 +74,8 @@ def run_in_workers(jobs: Sequence[Job], usual: int, at_the_end: int) -> None:
                 idle = next(pipe for pipe in workers if pipe not in busy)
                 idle.send(waiting.popleft())
                 busy.append(idle)
-            for pipe in wait(busy):
+            ready: list[Any] = wait(busy)
+            for pipe in ready:
                 match _next_message(pipe, workers[pipe]):
                     case "call", number, arguments:
                         Relay.by_number[number](*arguments)

@@ -60,7 +60,7 @@ def tensors(module: nn.Module) -> list[Tensor]:
     """Its parameters, its buffers, and its attributes that are tensors. Sparse and lazy ones are left out."""
     loose = [value for value in attributes(module).values() if isinstance(value, Tensor)]
     found = [*module.parameters(), *module.buffers(), *loose]
-    return [each for each in found if not nn.parameter.is_lazy(each) and each.layout == torch.strided]
+    return [each for each in found if not is_lazy(each) and _is_dense(each)]
 
 
 @contextmanager
@@ -71,7 +71,7 @@ def left_unchanged(module: nn.Module) -> Iterator[None]:
         return dict(_everything(module)) | buffer_slots(module)
 
     def layout() -> list[tuple[int, bool]]:
-        return [(id(each), nn.parameter.is_lazy(each)) for each in module.parameters()]
+        return [(id(each), is_lazy(each)) for each in module.parameters()]
 
     layout_before, slots_before = layout(), slots()
     saved = [(each, each.data, each.data.clone()) for each in tensors(module)]
