@@ -24,6 +24,7 @@ from easyfirst.messages import InputError
 from easyfirst.models.convnets import Student
 from easyfirst.report.audit import OWN_PROBABILITIES, AuditResult
 from easyfirst.study import catalogue
+from easyfirst.study.arrays import as_array
 from easyfirst.study.auditing import audit_rows, describe_scorer, with_audits_recipe
 from easyfirst.study.frames import shared_index
 from easyfirst.study.from_python import building
@@ -160,10 +161,11 @@ def corpus_from(inputs: Any, labels: np.ndarray, classes: list[Any], groups: Any
         columns["hash"] = text_hashes(texts)
     elif isinstance(inputs, pd.DataFrame):
         return frame_corpus(inputs, pa.table(columns), names, screen=not has_scores)
-    elif _array(inputs).ndim <= 2:
-        return frame_corpus(pd.DataFrame(_array(inputs)), pa.table(columns), names, screen=False)
+    elif (array := _array(inputs)).ndim <= 2 and array.size:
+        is_numbers = array.dtype.kind in "biuf"  # Such as embeddings, of which no column is an identifier
+        return frame_corpus(pd.DataFrame(array), pa.table(columns), names, screen=not (has_scores or is_numbers))
     else:
-        images = _pictures(_array(inputs))
+        images = _pictures(array)
         columns["hash"] = content_hashes(image.tobytes() for image in images)
     return Corpus(pa.table(columns), names, images)
 
@@ -205,10 +207,8 @@ def _pictures(pixels: np.ndarray) -> np.ndarray:
 
 
 def _array(values: Any) -> np.ndarray:
-    if isinstance(values, torch.Tensor):
-        return (values.float() if values.dtype == torch.bfloat16 else values).to_dense().numpy(force=True)
     try:
-        return np.asarray(values)
+        return as_array(values)
     except ValueError as error:
         raise InputError(
             "Every row must have one shape. For several labels a row, use easyfirst.score. Resize pictures first."
