@@ -5,7 +5,6 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import PureWindowsPath
 
 import datasets
-import huggingface_hub
 import numpy as np
 import pytest
 from PIL import Image
@@ -60,8 +59,7 @@ def test_an_unreachable_hub_says_how_to_use_a_local_copy(tmp_path, monkeypatch):
     def refuse(name, **_):
         raise ConnectionError("no route")
 
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
-    monkeypatch.setattr(huggingface_hub, "repo_info", refuse)
+    monkeypatch.setattr(datasets, "load_dataset", refuse)
     with pytest.raises(InputError, match=r"no route.*data\.path=LOCAL_COPY"):
         images("some/set", tmp_path)
 

@@ -47,7 +47,7 @@ class Handler(BaseHTTPRequestHandler):
             return self.send(404, headers={"X-Error-Code": "EntryNotFound"})
         headers = {"ETag": f'"{hashlib.sha256(content).hexdigest()}"'}
         wanted = re.fullmatch(r"bytes=(\d+)-(\d*)", self.headers.get("Range", ""))
-        if not wanted or not self.server.resumes:
+        if not wanted:
             return self.send(200, content, headers)
         start, last = int(wanted[1]), int(wanted[2] or len(content) - 1)
         self.send(206, content[start : last + 1], headers | {"Content-Range": f"bytes {start}-{last}/{len(content)}"})
@@ -93,5 +93,5 @@ def running_server():
 @pytest.fixture
 def server(running_server):
     running_server.faults, running_server.requests = [], []
-    running_server.resumes, running_server.stall = True, 0
+    running_server.stall = 0
     return running_server

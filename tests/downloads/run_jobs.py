@@ -7,14 +7,16 @@ import io
 import json
 import os
 import sys
+import time
 from contextlib import redirect_stderr, redirect_stdout
+from unittest import mock
 
 import datasets
 import requests
 from sklearn.datasets import _twenty_newsgroups
 
 from easyfirst.cli.main import main
-from easyfirst.data import downloads, texts
+from easyfirst.data import files, texts
 
 MOCK = os.environ["HF_ENDPOINT"]
 CHECKSUMS = json.loads(sys.argv[1])  # Of the mock's files, by their real URLs
@@ -35,8 +37,8 @@ get = requests.Session.get
 requests.Session.get = lambda session, url, **options: get(session, at_the_mock(url), **options)
 archive = _twenty_newsgroups.ARCHIVE
 _twenty_newsgroups.ARCHIVE = archive._replace(url=at_the_mock(archive.url), checksum=CHECKSUMS[archive.url])
-downloads.SHA256 = {url: CHECKSUMS[url] for url in downloads.SHA256}
-downloads.PAUSE = 0
+mock.patch("huggingface_hub.utils._http.time", wraps=time, sleep=lambda _: None).start()  # Between its attempts
+files.SHA256 = {url: CHECKSUMS[url] for url in files.SHA256}
 (texts.REUTERS_SHA256,) = (checksum for url, checksum in CHECKSUMS.items() if url.endswith("reuters.npz"))
 
 for line in sys.stdin:

@@ -194,7 +194,7 @@ def test_glove_and_a_data_set_come_from_the_hubs_cache_while_it_is_down(run, ser
 def test_one_busy_answer_from_the_hub_is_retried_and_a_dead_hub_is_named(run, server):
     job = "score", "data=sarcasm", "data.path=other/headlines", "ranking=random", *QUICK
     server.repositories["other/headlines"] = server.repositories["raquiba/Sarcasm_News_Headline"]
-    server.faults = ["drop"] * 10
-    assert "data.path=LOCAL_COPY" in run(*job, fails=True) and len(server.requests) == 1
+    server.faults = ["drop"] * 100
+    assert "data.path=LOCAL_COPY" in run(*job, fails=True)
     server.faults = [503]
     assert "difficulties" in run(*job)

@@ -5,8 +5,7 @@ Throughout, `values` has a column's number, or its category's number, for each r
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -34,39 +33,39 @@ ALIKE, NEARLY_EQUAL = 0.8, 0.1
 EVIDENCE = 15  # Chance must give at least this many pairs that differ, or their absence shows nothing.
 
 
-@dataclass(frozen=True)
-class Neighbours:
-    """Rows in the order of one column, so that each is next to a row with its own value, or with the nearest one."""
+def _spread(values: np.ndarray, is_category: bool, labels: np.ndarray) -> tuple[float, float]:
+    """How much the labels of rows of one value differ, and those of adjacent values. For any two rows it is 1.
 
-    shuffled: np.ndarray
-    ordered: np.ndarray
-    same: np.ndarray  # Whether each of `ordered` has the value of the next
+    It leaves out the gaps, and any value that so many rows have that it may stand in for one, as 0 often does.
+    """
+    rng, codes = np.random.default_rng(0), _codes(values)
+    shuffled = rng.permutation(np.flatnonzero(codes >= 0))
+    keys = rng.permutation(len(codes))[codes] if is_category else values  # Categories have no order.
+    ordered = shuffled[np.argsort(keys[shuffled], kind="stable")]
+    same = np.diff(keys[ordered]) == 0  # Whether each row has the value of the next
 
-    @classmethod
-    def by(cls, values: np.ndarray, is_category: bool) -> Self:
-        """Leaves out the gaps, and any value that so many rows have that it may stand in for one, as 0 often does."""
-        rng, codes = np.random.default_rng(0), _codes(values)
-        shuffled = rng.permutation(np.flatnonzero(codes >= 0))
-        keys = rng.permutation(len(codes))[codes] if is_category else values  # Categories have no order.
-        ordered = shuffled[np.argsort(keys[shuffled], kind="stable")]
-        return cls(shuffled, ordered, np.diff(keys[ordered]) == 0)
-
-    def spread(self, labels: np.ndarray) -> tuple[float, float]:
-        """How much the labels of rows of one value differ, and those of adjacent values. For any two rows it is 1."""
-        trait = pd.Series(labels).rank().to_numpy() if labels.dtype.kind == "f" else label_codes(labels)
-        usual = _steps(trait[self.shuffled])
-        if self.same.all() or self.same.sum() * np.mean(usual > 0) < EVIDENCE:
-            return 1, 1
-        steps = _steps(trait[self.ordered])
-        return steps[self.same].mean() / usual.mean(), steps[~self.same].mean() / usual.mean()
+    trait = pd.Series(labels).rank().to_numpy() if labels.dtype.kind == "f" else label_codes(labels)
+    usual = _steps(trait[shuffled])
+    if same.all() or same.sum() * np.mean(usual > 0) < EVIDENCE:
+        return 1, 1
+    steps = _steps(trait[ordered])
+    return steps[same].mean() / usual.mean(), steps[~same].mean() / usual.mean()
 
 
 def sets_the_label(values: np.ndarray, is_category: bool, labels: np.ndarray) -> bool:
     """Whether each of many values has a label of its own. With a measurement, adjacent values have similar ones."""
     if not FEW_VALUES < len(pd.unique(values)) <= len(values) - EVIDENCE:
         return False
-    within, between = Neighbours.by(values, is_category).spread(labels)
+    within, between = _spread(values, is_category, labels)
     return within < NEARLY_EQUAL and between > 0.5
+
+
+def source_note(names: Sequence[str], fixes: Fixes) -> str:
+    """For columns that set the label. A car's model, which sets its price, looks like a patient, who has a disease."""
+    return (
+        f"Rows with one value of {examples(names, 30)} have much the same label. If they come from one source that "
+        f"new rows will not share, such as a patient or an author, the scores are too high: {fixes.group}."
+    )
 
 
 def named_groups(rows: SourceRows, skipped: Collection[str]) -> dict[str, np.ndarray]:
@@ -90,8 +89,7 @@ def _holds_groups(name: str, training: pa.ChunkedArray, values: np.ndarray, labe
         if strings(training).str.fullmatch(CODE).all():
             return distinct >= FEW_PEOPLE
         return not TOPIC.fullmatch(name) and (distinct >= FEW_PEOPLE if person["numbered"] else distinct > FEW_VALUES)
-    neighbours = Neighbours.by(values[: len(training)], is_category=True)
-    return distinct > FEW_VALUES and neighbours.spread(labels[: len(training)])[0] < ALIKE
+    return distinct > FEW_VALUES and _spread(values[: len(training)], True, labels[: len(training)])[0] < ALIKE
 
 
 def with_named_groups(rows: SourceRows, label_column: object, text_columns: Sequence[str] = ()) -> SourceRows:
@@ -105,11 +103,7 @@ def with_named_groups(rows: SourceRows, label_column: object, text_columns: Sequ
     table, used, notes = with_groups(rows.table, found)
     others = [] if used else [name for name in source.column_names if name not in skipped and name not in found]
     if telling := list(_setting_the_label(rows, others, labels)):
-        # A product, whose reviews share its name, looks just like a finer class.
-        notes.append(
-            f"Rows with one value of {examples(telling, 30)} have much the same label. If they come from one source "
-            f"that new rows will not share, such as an author, the scores are too high: {IN_SETTINGS.group}."
-        )
+        notes.append(source_note(telling, IN_SETTINGS))
     return replace(rows, table=table, notes=(*rows.notes, *notes))
 
 

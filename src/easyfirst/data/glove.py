@@ -6,8 +6,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from easyfirst.data.downloads import hub_file
-from easyfirst.data.files import local_copy
+from easyfirst.data.files import hub_file, local_copy
 from easyfirst.messages import InputError, say
 
 REPOSITORY, SETTING = "stanfordnlp/glove", "glove.path"

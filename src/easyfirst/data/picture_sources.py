@@ -27,7 +27,7 @@ from easyfirst.data.columns import (
 from easyfirst.data.files import local_copy
 from easyfirst.data.labels import label_key, label_names
 from easyfirst.data.pictures import is_picture
-from easyfirst.data.sources import is_hub_id, read_splits, split_of
+from easyfirst.data.sources import is_hub_id, joined, read_splits, split_of
 from easyfirst.data.tables import read_table, reading_parquet, table_suffix
 from easyfirst.digests import visible_names
 from easyfirst.messages import InputError, say
@@ -77,7 +77,10 @@ def open_source(
     metadata = [root / name for name in names if posixpath.basename(name) in METADATA]
     in_folders = [name for name in pictures if "/" in name]
     if any(_has_pictures(_peek(file, columns), image_column) for file in metadata):
-        tables = _read_metadata(root, metadata, scratch, image_column, columns)
+        tables = {}
+        for split, files in _metadata_by_split(root, metadata).items():
+            parts = [read_table(file, names=columns, scratch=scratch) for file in files]
+            tables[split] = joined([_with_paths_from(root, part, image_column) for part in parts])
     elif pattern := _listing_pattern(root, names, in_folders, image_column, label_column, columns):
         found = read_splits(str(root), scratch, pattern, names=columns)
         tables = {split: _with_paths_from(root, table, image_column) for split, table in found.items()}
@@ -162,20 +165,6 @@ def _repeats_the_folders(table: pa.Table, label_column: str, pictures: list[str]
         return False
     folders = pa.chunked_array([list({folder for picture in pictures for folder in picture.split("/")[:-1]})])
     return bool(label_key(label_names(table[found[0]])).isin(label_key(label_names(folders))).all())
-
-
-def _read_metadata(
-    root: Path, files: list[Path], scratch: Path, image_column: str, columns: Sequence[str] | None
-) -> dict[str, pa.Table]:
-    tables = {}
-    for split, split_files in _metadata_by_split(root, files).items():
-        parts = [read_splits(str(file), scratch, names=columns)["train"] for file in split_files]
-        parts = [_with_paths_from(root, part, image_column) for part in parts]
-        try:
-            tables[split] = pa.concat_tables(parts, promote_options="permissive")
-        except pa.ArrowException as error:
-            raise InputError(f"Cannot join {split_files[0]} to the other {split} tables: {error}") from error
-    return tables
 
 
 def _metadata_by_split(root: Path, files: list[Path]) -> dict[str, list[Path]]:

@@ -11,7 +11,7 @@ from easyfirst.data.cells import DATES, HOURS, is_category, read_as, source_colu
 from easyfirst.data.columns import examples
 from easyfirst.data.corpus import TRAIN, Corpus
 from easyfirst.data.fixes import IN_PYTHON, IN_SETTINGS, Fixes
-from easyfirst.data.found_groups import named_groups, sets_the_label, with_groups
+from easyfirst.data.found_groups import named_groups, sets_the_label, source_note, with_groups
 from easyfirst.data.giveaways import copies_label, exported_columns, is_identifier, marks_a_class, orders_classes
 from easyfirst.data.row_copies import label_codes, row_hashes, row_likeness
 from easyfirst.data.rows import SourceRows
@@ -151,7 +151,7 @@ def _copy_notes(cells: pa.Table, labels: np.ndarray, fixes: Fixes) -> list[str]:
     distinct = [name for name in cells.column_names if len(cells[name].unique()) >= 0.98 * len(cells)]
     if not distinct:
         return []
-    sources = {source_column(cells, name) for name in distinct}
+    sources = _sources(cells, distinct)
     others = cells.select([name for name in cells.column_names if source_column(cells, name) not in sources])
     if not sets_the_label(_copies(others, labels)[1], True, labels):
         return []
@@ -162,16 +162,15 @@ def _copy_notes(cells: pa.Table, labels: np.ndarray, fixes: Fixes) -> list[str]:
 
 
 def _source_notes(cells: pa.Table, labels: np.ndarray, fixes: Fixes) -> list[str]:
-    """A car's model, which sets its price, looks just like a patient, who sets the diagnosis."""
     columns = zip(cells.column_names, cells.columns, strict=True)
     telling = [name for name, column in columns if sets_the_label(values_of(column), is_category(column), labels)]
-    note = (
-        f"Rows with one value of {_named(cells, telling)} have much the same label, and that is learned from. If they "
-        f"come from one source that new rows will not share, such as a patient, the scores are too high: {fixes.group}."
-    )
-    return [note] if telling else []
+    return [source_note(_sources(cells, telling), fixes)] if telling else []
 
 
 def _named(cells: pa.Table, names: list[str]) -> str:
-    """As the user's table has them."""
-    return examples(list(dict.fromkeys(source_column(cells, name) for name in names)), 30)
+    return examples(_sources(cells, names), 30)
+
+
+def _sources(cells: pa.Table, names: list[str]) -> list[str]:
+    """The user's columns from which these were read."""
+    return list(dict.fromkeys(source_column(cells, name) for name in names))

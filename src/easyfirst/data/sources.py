@@ -13,9 +13,8 @@ import pyarrow as pa
 from easyfirst.data.columns import UNNAMED, examples, holds_text, is_plain, origin, strings, with_origin
 from easyfirst.data.corpus import SPLITS
 from easyfirst.data.delimited import UCI_SUFFIXES
-from easyfirst.data.downloads import from_hub
-from easyfirst.data.files import is_url, local_copy
-from easyfirst.data.tables import SUFFIXES, WORKBOOKS, map_parquet, read_table, refuse_needless_names, table_suffix
+from easyfirst.data.files import getting, is_url, local_copy
+from easyfirst.data.tables import SUFFIXES, WORKBOOKS, read_table, table_suffix
 from easyfirst.digests import visible_names
 from easyfirst.messages import InputError, say
 
@@ -61,11 +60,11 @@ def read_splits(
         return {split: tables[split] for split in wanted if split in tables}
     local = local_copy(path, scratch, members)
     files = files_by_split(local, members) if local.is_dir() else {"train": [local]}
-    return {
-        split: _joined([_read_file(file, scratch, options) for file in files[split]])
-        for split in wanted
-        if split in files
-    }
+    tables = {}
+    for split in wanted:
+        if split in files:
+            tables[split] = joined([read_table(file, scratch=scratch, **options) for file in files[split]])
+    return tables
 
 
 def files_by_split(folder: Path, members: str = "*") -> dict[str, list[Path]]:
@@ -139,14 +138,8 @@ def _check_shards(folder: Path, split: str, files: list[Path], is_whole: bool) -
     say(f"Joining {len(files)} files as the {split} rows: {names}.")
 
 
-def _read_file(file: Path, scratch: Path, options: dict[str, Any]) -> pa.Table:
-    if table_suffix(file) != ".parquet":
-        return read_table(file, **options)
-    refuse_needless_names(file, options.get("names"))
-    return map_parquet(file, scratch)
-
-
-def _joined(shards: list[pa.Table]) -> pa.Table:
+def joined(shards: list[pa.Table]) -> pa.Table:
+    """The parts of one table, end to end."""
     first, *others = shards
     if not others:
         return first
@@ -212,7 +205,7 @@ def is_hub_id(path: str) -> bool:
 def _read_hub(name: str) -> dict[str, pa.Table]:
     import datasets  # It takes a second, which a warm start does not pay.
 
-    with from_hub(name, "dataset"):
+    with getting(f"{name} from the Hugging Face Hub", "data.path"):
         loaded = datasets.load_dataset(name)
     tables = {
         SPLIT_NAMES[split]: with_origin(rows.data.table, name) for split, rows in loaded.items() if split in SPLIT_NAMES

@@ -44,6 +44,7 @@ def read_table(
     quotes: bool = True,
     names: Sequence[str] | None = None,
     blank_lines: bool = False,
+    scratch: Path | None = None,
 ) -> pa.Table:
     """CSV, TSV, JSON, Excel or Parquet. Cells of CSV and TSV stay text, and wholly empty rows and columns are skipped.
 
@@ -54,16 +55,18 @@ def read_table(
         names: The columns of a file that has no header.
         blank_lines: Keep the rows whose cells are all empty, as a file to be predicted needs. A line with nothing on
             it is such a row only in a table of one column.
+        scratch: A folder into which Parquet is unpacked, to be mapped from there. It then need not fit in memory.
     """
     if not file.is_file():
         raise InputError(f"There is no file {file}. Check the path.")
-    refuse_needless_names(file, names)
     suffix = table_suffix(file)
+    if names and suffix in {".parquet", *JSON_SUFFIXES}:
+        raise InputError(f"{file} names its own columns. Remove data.columns, which is for CSV with no header.")
     if suffix in NOT_READ:
         raise InputError(f"{NOT_READ[suffix]} is not read. Save {file} as CSV in UTF-8.")
     if suffix == ".parquet":
         with reading_parquet(file):
-            table = pq.read_table(file)
+            table = _map_parquet(file, scratch) if scratch else pq.read_table(file)
     elif suffix in WORKBOOKS:
         table = read_workbook(file, names, blank_lines)
     elif suffix in JSON_SUFFIXES:
@@ -94,18 +97,16 @@ def _frame_column(cells: pd.Series) -> pa.Array:
         raise InputError(f"Cannot read the inputs ({error}). Give each cell as a text, a number or a date.") from error
 
 
-def map_parquet(file: Path, scratch: Path) -> pa.Table:
-    """A Parquet file of any size: it is unpacked into `scratch`, and mapped into memory from there."""
+def _map_parquet(file: Path, scratch: Path) -> pa.Table:
     unpacked = Path(tempfile.mkdtemp(dir=scratch), "table.arrow")
     with (
-        reading_parquet(file),
         pq.ParquetFile(file) as source,
         pa.OSFile(str(unpacked), "wb") as sink,
         pa.ipc.new_stream(sink, source.schema_arrow) as writer,
     ):
         for batch in source.iter_batches(batch_size=1024):
             writer.write_batch(batch)
-    return with_origin(pa.ipc.open_stream(pa.memory_map(str(unpacked))).read_all(), file)
+    return pa.ipc.open_stream(pa.memory_map(str(unpacked))).read_all()
 
 
 @contextmanager
@@ -114,11 +115,6 @@ def reading_parquet(file: Path) -> Iterator[None]:
         yield
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"Cannot read {file} as Parquet: {error}") from error
-
-
-def refuse_needless_names(file: Path, names: Sequence[str] | None) -> None:
-    if names and table_suffix(file) in {".parquet", *JSON_SUFFIXES}:
-        raise InputError(f"{file} names its own columns. Remove data.columns, which is for CSV with no header.")
 
 
 @contextmanager

@@ -4,7 +4,6 @@ import hashlib
 import json
 import socket
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from http.client import HTTPException
 from pathlib import Path
 from typing import Any
@@ -16,8 +15,7 @@ import pyarrow.compute as pc
 
 from easyfirst.data.columns import TEXT, column_list, find_column, origin, strings
 from easyfirst.data.corpus import CLASSIFICATION, Corpus
-from easyfirst.data.downloads import PATIENCE
-from easyfirst.data.files import is_url, local_copy
+from easyfirst.data.files import PATIENCE, is_url, local_copy
 from easyfirst.data.found_groups import with_named_groups
 from easyfirst.data.repeats import text_hashes, text_likeness
 from easyfirst.data.rows import SourceRows, read_rows
@@ -90,7 +88,7 @@ def _cells(tables: Iterable[pa.Table], name: str, fix: str) -> pa.ChunkedArray:
 
 def news20(path: str | None, scratch: Path) -> Corpus:
     """The by-date split, from scikit-learn unless `path` is given, without each post's header."""
-    splits = read_splits(path, scratch) if path else _fetch_news20(scratch)
+    splits = read_splits(path, scratch) if path else _fetch_news20()
     for split, table in splits.items():
         column = find_column(table, "text", "Rename the posts' column to text.")
         bodies = pc.replace_substring_regex(table[column], r"(?s)\A[\w-]+: .*?\n\n", "", max_replacements=1)
@@ -99,23 +97,17 @@ def news20(path: str | None, scratch: Path) -> Corpus:
     return text_corpus(splits, {"text": "text"}, label_column)
 
 
-def _fetch_news20(scratch: Path) -> dict[str, pa.Table]:
-    """From the user's own scikit-learn cache if it is there, and otherwise by scikit-learn's download."""
+def _fetch_news20() -> dict[str, pa.Table]:
     from sklearn.datasets import fetch_20newsgroups
 
-    def fetch(**options: Any) -> dict[str, pa.Table]:
-        tables = {}
-        for split in "train", "test":
-            posts = fetch_20newsgroups(subset=split, **options)
-            tables[split] = pa.table({"text": posts.data, "label": np.array(posts.target_names)[posts.target]})
-        return tables
-
-    with suppress(OSError):  # The cache does not have it.
-        return fetch(download_if_missing=False)
     patience = socket.getdefaulttimeout()
     socket.setdefaulttimeout(PATIENCE)  # scikit-learn sets none.
     try:
-        return fetch(data_home=scratch, n_retries=1)
+        tables = {}
+        for split in "train", "test":
+            posts = fetch_20newsgroups(subset=split, n_retries=1)
+            tables[split] = pa.table({"text": posts.data, "label": np.array(posts.target_names)[posts.target]})
+        return tables
     except (OSError, HTTPException) as error:
         raise InputError(
             f"Cannot get 20 Newsgroups through scikit-learn ({error}). data.path=SetFit/20_newsgroups reads a copy "
