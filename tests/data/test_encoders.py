@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer
 
-from easyfirst.data import encoders, fitted
-from easyfirst.data.encoders import Encoded, Encoder, open_encoder
-from easyfirst.data.ragged import Ragged
+from easyfirst.data import encoders
+from easyfirst.data.encoders import Encoded, Encoder, fitted, open_encoder
+from easyfirst.data.encoders.compact import Ragged
 from easyfirst.data.words import tokenize, tokenize_columns
 from easyfirst.messages import InputError
 from easyfirst.store import Store
@@ -104,6 +104,13 @@ def test_a_users_own_encoder_is_kept_too(tmp_path):
         entry.meta["encoder"]["class"] = name
         with pytest.raises(InputError, match=cause):
             open_encoder(entry)
+
+
+@pytest.mark.parametrize("name", ["fitted:BagEncoder", "ngrams:NgramEncoder"])
+def test_an_encoder_opens_by_the_name_that_a_store_of_format_2_has(tmp_path, name):
+    entry = stored(tmp_path, encoders.bag(tokenize(FIRST), np.arange(4), 9).contents())
+    entry.meta["encoder"]["class"] = f"easyfirst.data.{name}"
+    assert name.endswith(type(open_encoder(entry)).__name__)
 
 
 def test_an_encoder_that_would_read_new_texts_differently_is_dropped():

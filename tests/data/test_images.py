@@ -110,7 +110,7 @@ def test_an_unreadable_image_is_named(pictures, tmp_path):
 
 
 def test_large_images_keep_their_order_and_a_broken_one_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr("easyfirst.data.pictures.QUEUED", 16)
+    monkeypatch.setattr("easyfirst.data.pixels.QUEUED", 16)
     for shade in range(40):
         (folder := tmp_path / "photos" / str(shade // 20)).mkdir(parents=True, exist_ok=True)
         Image.new("L", (150, 400 - 5 * shade), shade).save(folder / f"{shade:02}.png")

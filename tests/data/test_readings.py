@@ -9,12 +9,12 @@ import pytest
 
 from easyfirst import load
 from easyfirst.data.cells import column_kinds
-from easyfirst.data.column_types import read_cells
+from easyfirst.data.encoders.tables import TableEncoder
 from easyfirst.data.exports import write_csv
 from easyfirst.data.features import table
 from easyfirst.data.new_rows import new_cells
+from easyfirst.data.readers.column_types import read_cells
 from easyfirst.data.rows import read_rows
-from easyfirst.data.table_encoder import TableEncoder
 from easyfirst.messages import InputError
 
 

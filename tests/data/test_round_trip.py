@@ -12,10 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from easyfirst.data.cells import column_kinds
+from easyfirst.data.encoders.tables import TableEncoder
 from easyfirst.data.exports import write_csv
 from easyfirst.data.features import table
 from easyfirst.data.new_rows import new_cells
-from easyfirst.data.table_encoder import TableEncoder
 from easyfirst.data.tables import read_table
 
 ROWS = 8

@@ -14,8 +14,7 @@ from torch import Tensor
 from easyfirst.seeding import seed_everything, seed_from
 
 if TYPE_CHECKING:
-    from easyfirst.data.one_hot import OneHot
-    from easyfirst.data.ragged import Ragged
+    from easyfirst.data.encoders.compact import OneHot, Ragged
 
 
 class Rows(ABC):

@@ -9,12 +9,11 @@ import pandas as pd
 import pyarrow as pa
 
 from easyfirst.data.cells import source_column
-from easyfirst.data.column_types import read_cells
 from easyfirst.data.columns import column_list, find_column, is_plain, matching_columns, origin, strings
 from easyfirst.data.corpus import Corpus
-from easyfirst.data.fixes import IN_PYTHON, IN_SETTINGS, Fixes
 from easyfirst.data.found_groups import named_groups
-from easyfirst.data.giveaways import exported_columns
+from easyfirst.data.giveaways import IN_PYTHON, IN_SETTINGS, Fixes, exported_columns
+from easyfirst.data.readers.column_types import read_cells
 from easyfirst.data.rows import SourceRows, read_rows
 from easyfirst.data.screening import EXPORTED, NESTED, left_out_notes, screened, with_copies
 from easyfirst.data.sources import SPLIT_NAMES

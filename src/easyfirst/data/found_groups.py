@@ -14,10 +14,8 @@ import pyarrow as pa
 from easyfirst.data.cells import as_categories, values_of
 from easyfirst.data.columns import column_list, examples, is_plain, matching_columns, strings
 from easyfirst.data.corpus import TEST, TRAIN, VALIDATION, Corpus
-from easyfirst.data.fixes import IN_SETTINGS, Fixes
-from easyfirst.data.giveaways import FEW_VALUES, ID_NAME, copies_label
-from easyfirst.data.repeats import linked_sets
-from easyfirst.data.row_copies import label_codes
+from easyfirst.data.giveaways import FEW_VALUES, ID_NAME, IN_SETTINGS, Fixes, copies_label
+from easyfirst.data.repeats import label_codes, linked_sets
 from easyfirst.data.rows import SourceRows
 
 PERSON = re.compile(

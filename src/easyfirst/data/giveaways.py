@@ -5,12 +5,13 @@ Throughout, `values` has a column's number, or its category's number, for each t
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from easyfirst.data.columns import UNNAMED
-from easyfirst.data.row_copies import label_codes
+from easyfirst.data.repeats import label_codes
 
 ENOUGH_ROWS = 20  # With fewer, chance alone makes a column look like either.
 FEW_VALUES = 20  # A column called type_id, with no more values than this, holds categories.
@@ -18,6 +19,42 @@ ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_])|[a-z](Id|ID)$")
 ROW_NAME = re.compile(r"(?i)(^|[\W_])(index|idx|key|no|nr|number|row|code|ticket)\.?$")  # Only if all are distinct
 SCALE_NAME = re.compile(r"(?i)(^|[\W_])(year|month|week|day|hour|time|age|rank)s?([\W_]|$)")  # These count up too.
 AUDIT_COLUMNS = {"suggested_label", "alternative_label", "probability_wrong", "review_order"}
+
+
+@dataclass(frozen=True)
+class Fixes:
+    """How a user overrules a decision about a column: by settings in a command, or by arguments in Python.
+
+    These end the notes. All but `ignore` and `group` are whole sentences.
+    """
+
+    keep: str
+    retype: str
+    texts: str
+    ignore: str
+    group: str
+    regroup: str
+    uncopy: str
+
+
+IN_SETTINGS = Fixes(
+    keep="To learn from one, name it in data.kept_columns.",
+    retype="Or name the column in data.categorical_columns or data.ignored_columns.",
+    texts="For texts, use data=text.",
+    ignore="name it in data.ignored_columns",
+    group="name the column in data.group_column",
+    regroup="data.group_column names another column, or false for none.",
+    uncopy="If they are not, name the dates in data.kept_columns.",
+)
+IN_PYTHON = Fixes(
+    keep="To learn from every column, give an array of numbers, such as pd.get_dummies(inputs).to_numpy(float).",
+    retype='Or convert the column with astype("category"), or drop it.',
+    texts="For texts, give their column alone.",
+    ignore="drop it from the DataFrame",
+    group="give the column as groups=",
+    regroup="groups= gives other groups, or a number for each row for none.",
+    uncopy="If they are not, give the dates as numbers.",
+)
 
 
 def exported_columns(names: Sequence[str]) -> list[str]:

@@ -16,8 +16,7 @@ from easyfirst.data.columns import column_list
 from easyfirst.data.corpus import CLASSIFICATION, Corpus
 from easyfirst.data.found_groups import with_named_groups
 from easyfirst.data.picture_sources import open_source, picture_column
-from easyfirst.data.pictures import Picture, from_cell, read_each
-from easyfirst.data.pixels import ImageFormat, choose_format, survey
+from easyfirst.data.pixels import ImageFormat, Picture, choose_format, from_cell, read_each, survey
 from easyfirst.data.repeats import content_hashes
 from easyfirst.data.rows import SourceRows, read_rows
 from easyfirst.data.sources import is_hub_id

@@ -14,7 +14,7 @@ from easyfirst.component import Component
 from easyfirst.data.batches import Rows, rows_of
 from easyfirst.data.dataset import Data
 from easyfirst.data.encoders import Encoded
-from easyfirst.data.table_encoder import table_matrix
+from easyfirst.data.encoders.tables import table_matrix
 from easyfirst.data.words import Words, tokenize_columns
 from easyfirst.keys import Keys
 from easyfirst.messages import InputError

@@ -20,8 +20,8 @@ from easyfirst.data.columns import (
     origin,
     strings,
 )
-from easyfirst.data.dates import MOMENT, DateReading, HourReading, date_reading, mostly, parse_moments
 from easyfirst.data.numerals import NumberReading, Numbers, as_text, decimal_marks, is_numeric, number_reading
+from easyfirst.data.readers.dates import MOMENT, DateReading, HourReading, date_reading, mostly, parse_moments
 from easyfirst.data.stray_rows import refuse_named_totals
 from easyfirst.data.tables import JSON_SUFFIXES, WORKBOOKS, read_frame, read_table, table_suffix
 from easyfirst.messages import InputError, counted, say

@@ -13,7 +13,6 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from easyfirst.data.class_folders import read_class_folders
 from easyfirst.data.columns import (
     TEXT,
     find_column,
@@ -26,7 +25,8 @@ from easyfirst.data.columns import (
 )
 from easyfirst.data.files import local_copy
 from easyfirst.data.labels import label_key, label_names
-from easyfirst.data.pictures import is_picture
+from easyfirst.data.pixels import is_picture
+from easyfirst.data.readers.class_folders import read_class_folders
 from easyfirst.data.sources import is_hub_id, joined, read_splits, split_of
 from easyfirst.data.tables import read_table, reading_parquet, table_suffix
 from easyfirst.digests import visible_names

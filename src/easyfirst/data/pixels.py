@@ -1,14 +1,26 @@
-"""How pictures become arrays of one shape: looking a set over, choosing its format, and decoding to that format."""
+"""From pictures to arrays of one shape: opening them, looking a set over, choosing its format, and decoding."""
 
+import io
+import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import NamedTuple
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+import pyarrow as pa
 from PIL import ExifTags, Image, ImageOps, TiffImagePlugin
 
 from easyfirst.messages import InputError, say
+
+QUEUED = 256  # Pictures handed to the threads at a time, so that Ctrl-C waits for no more
+SUFFIXES = {".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif", ".jp2"}
+SUFFIXES |= {".ppm", ".pgm", ".pbm", ".pnm", ".tga"}
+SUFFIXES |= {".heic", ".heif", ".jxl"}  # These need a Pillow plug-in. They are named as unreadable, not skipped.
+
+Result = TypeVar("Result")
 
 LONGEST_DEFAULT_SIDE = 64
 MAX_SIDE = 2048
@@ -16,6 +28,53 @@ STRAY_SHARE = 0.001  # So many of a picture's pixels, at each end of its range, 
 BACKGROUNDS = (255, 0, 128)  # White, black and grey, in order of preference
 LEAST_CONTRAST = 32  # A picture whose every visible value is nearer than this to the background is lost on it.
 QUARTER_TURNS = (5, 6, 7, 8)  # The EXIF orientations that exchange height and width
+
+
+class Picture(NamedTuple):
+    content: Path | bytes | Image.Image | None  # None stands for an empty cell.
+    name: str | None  # Its file's name, as the source gives it
+    place: str  # Where a message says that it is, such as "train row 3"
+
+    @property
+    def title(self) -> str:
+        return f"{self.name or 'the image'} ({self.place})"
+
+
+def is_picture(name: str) -> bool:
+    return PurePosixPath(name).suffix.lower() in SUFFIXES
+
+
+def from_cell(cell: object, folder: Path, place: str) -> Picture:
+    """A cell holds a path from `folder`, a file's bytes, or a struct of the two, as `datasets` writes it."""
+    name, content = (cell.get("path"), cell.get("bytes")) if isinstance(cell, dict) else (cell, cell)
+    name = name.strip() if isinstance(name, str) else None
+    if isinstance(content, bytes):
+        return Picture(content, name, place)
+    return Picture(folder / name if name else None, name, place)
+
+
+def read_each(pictures: Iterable[Picture], read: Callable[[Image.Image], Result], threads: bool) -> Iterator[Result]:
+    """What `read` makes of each picture, in order. A picture that cannot be read is named."""
+
+    def read_one(picture: Picture) -> Result:
+        content = picture.content
+        try:
+            if content is None:
+                raise ValueError("its cell holds no path and no picture")
+            if isinstance(content, Image.Image):
+                return read(content)
+            with Image.open(io.BytesIO(content) if isinstance(content, bytes) else content) as image:
+                return read(image)
+        except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError) as error:
+            raise InputError(f"Cannot read {picture.title}: {error}. Replace it or remove it.") from error
+
+    if not threads:
+        yield from map(read_one, pictures)
+        return
+    waiting = iter(pictures)
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        while batch := list(itertools.islice(waiting, QUEUED)):
+            yield from pool.map(read_one, batch)
 
 
 @dataclass(frozen=True)

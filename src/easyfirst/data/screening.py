@@ -10,12 +10,16 @@ import pyarrow as pa
 from easyfirst.data.cells import DATES, HOURS, is_category, read_as, source_column, values_of
 from easyfirst.data.columns import examples
 from easyfirst.data.corpus import TRAIN, Corpus
-from easyfirst.data.fixes import IN_PYTHON, IN_SETTINGS, Fixes
-from easyfirst.data.found_groups import named_groups, sets_the_label, source_note, with_groups
-from easyfirst.data.giveaways import copies_label, exported_columns, is_identifier, marks_a_class, orders_classes
-from easyfirst.data.row_copies import label_codes, row_hashes, row_likeness
-from easyfirst.data.rows import SourceRows
-from easyfirst.messages import InputError
+from easyfirst.data.found_groups import sets_the_label, source_note, with_groups
+from easyfirst.data.giveaways import (
+    IN_SETTINGS,
+    Fixes,
+    copies_label,
+    is_identifier,
+    marks_a_class,
+    orders_classes,
+)
+from easyfirst.data.repeats import label_codes, row_hashes, row_likeness
 
 COPY = "each is a copy of the label"
 MARK = "each gives the label away, by being filled or blank for one class alone"
@@ -78,20 +82,6 @@ def with_copies(corpus: Corpus) -> Corpus:
     hashes, likeness = _copies(corpus.cells, corpus.labels)
     table = corpus.table.append_column("hash", pa.array(hashes)).append_column("likeness", pa.array(likeness))
     return replace(corpus, table=table)
-
-
-def screened_frame(corpus: Corpus) -> Corpus:
-    """`screened`, for cells that came from a DataFrame, and not through a reader."""
-    assert corpus.cells is not None
-    exported = exported_columns(corpus.cells.column_names)
-    cells, groups = corpus.cells.drop_columns(exported), None
-    if corpus.groups is None:
-        groups = named_groups(SourceRows(corpus.table, corpus.classes, {"train": cells}, ()), skipped=())
-    notes = (*corpus.notes, *left_out_notes(dict.fromkeys(exported, EXPORTED), IN_PYTHON))
-    corpus = screened(replace(corpus, cells=cells, notes=notes), (), groups, IN_PYTHON)
-    if corpus.cells is None or not corpus.cells.num_columns:
-        raise InputError(" ".join(["The inputs have no column to learn from.", *corpus.notes]))
-    return corpus
 
 
 def left_out_notes(causes: Mapping[str, str], fixes: Fixes = IN_SETTINGS) -> list[str]:

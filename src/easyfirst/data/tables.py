@@ -1,12 +1,20 @@
-"""Reading a table as people save it."""
+"""Reading a table as people save it.
+
+The cells of JSON and Excel say whether they are numbers. Such a number has no decimal mark to guess.
+"""
 
 import io
+import json
+import re
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
+from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
@@ -15,10 +23,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from rich.filesize import decimal
 
-from easyfirst.data.columns import matching_columns, with_origin
+from easyfirst.data.columns import TEXT, examples, matching_columns, with_header, with_origin
 from easyfirst.data.delimited import read_delimited
-from easyfirst.data.typed_tables import read_json, read_workbook
-from easyfirst.messages import InputError
+from easyfirst.messages import InputError, counted, say
 
 JSON_SUFFIXES = {".jsonl", ".jsonlines", ".ndjson", ".json"}
 WORKBOOKS = {".xlsx", ".xlsm"}
@@ -30,6 +37,8 @@ NOT_READ = {
     ".numbers": "Apple Numbers",
     ".xml": "XML",
 }
+
+NOT_SPACE = re.compile(r"\S")
 
 
 def table_suffix(file: Path) -> str:
@@ -68,10 +77,10 @@ def read_table(
         with reading_parquet(file):
             table = _map_parquet(file, scratch) if scratch else pq.read_table(file)
     elif suffix in WORKBOOKS:
-        table = read_workbook(file, names, blank_lines)
+        table = _read_workbook(file, names, blank_lines)
     elif suffix in JSON_SUFFIXES:
         with _opened(file, encoding) as text:
-            table = read_json(file, text.read(), blank_lines)
+            table = _read_json(file, text.read(), blank_lines)
     else:
         table = read_delimited(file, partial(_opened, file, encoding), quotes, names, blank_lines)
     return with_origin(table, file)
@@ -134,3 +143,94 @@ def _opened(file: Path, encoding: str) -> Iterator[TextIO]:
             "CSV in UTF-8; for data=text or data=table, you can instead name its encoding, such as "
             "data.encoding=cp1252 or utf-16."
         ) from error
+
+
+def _read_json(file: Path, text: str, keep_empty_rows: bool) -> pa.Table:
+    """Objects one after another, as in JSON Lines, or a list of them. Rows need not have the same keys."""
+    if not text.strip():
+        raise InputError(f"{file} is empty.")
+    rows = [row for row in _objects(file, text) if keep_empty_rows or not _is_empty(row.values())]
+    columns = {}
+    for name in dict.fromkeys(name for row in rows for name in row):
+        holds_lists = {type(row.get(name)) for row in rows} - {type(None)} == {list}
+        if holds_lists and (lacking := sum(name not in row for row in rows)):
+            say(f"In {file.name}, {name!r} is read as an empty list in {counted(lacking, 'row')} without that key.")
+        columns[name] = _column([row.get(name, [] if holds_lists else None) for row in rows])
+    return pa.table(columns)
+
+
+def _read_workbook(file: Path, names: Sequence[str] | None, keep_empty_rows: bool) -> pa.Table:
+    """The first visible sheet that has any cells. A formula is read as the value that was saved with it."""
+    rows = _first_sheet(file)
+    filled = [number for number, row in enumerate(rows) if not _is_empty(row)]
+    # A sheet may run on for many rows that have a format and nothing else.
+    rows = rows[filled[0] : filled[-1] + 1] if keep_empty_rows else [rows[number] for number in filled]
+    width = max(map(len, rows))
+    columns = list(zip(*([*row, *[None] * (width - len(row))] for row in rows), strict=True))
+    if not (names and len(names) == width):
+        columns = [column for column in columns if not _is_empty(column)]
+    header = [_text(column[0]) or "" for column in columns]
+    return with_header(file, header, names, lambda first_row: [_column(column[first_row:]) for column in columns])
+
+
+def _objects(file: Path, text: str) -> Iterator[dict[str, Any]]:
+    decoder = json.JSONDecoder(parse_constant=lambda _: None)  # NaN and Infinity are gaps.
+    end = 0
+    while mark := NOT_SPACE.search(text, end):
+        try:
+            found, end = decoder.raw_decode(text, mark.start())
+            rows = found if isinstance(found, list) else [found]
+            if not all(isinstance(row, dict) for row in rows):
+                raise json.JSONDecodeError("Expecting an object", text, mark.start())
+        except json.JSONDecodeError as error:
+            raise InputError(
+                f"Cannot read line {error.lineno} of {file} as JSON ({error.msg}). Save the file with one whole "
+                "object a line."
+            ) from error
+        yield from rows
+
+
+def _first_sheet(file: Path) -> list[tuple[Any, ...]]:
+    from openpyxl import load_workbook  # Most jobs need not pay for this import.
+
+    try:
+        with (
+            warnings.catch_warnings(action="ignore"),  # They are about styles, which are not read.
+            closing(load_workbook(file, read_only=True, data_only=True)) as book,
+        ):
+            sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+            for place, sheet in enumerate(sheets):
+                sheet.reset_dimensions()  # Some programs write a size that is too small.
+                rows = list(sheet.values)
+                if all(map(_is_empty, rows)):
+                    continue
+                if others := [other.title for other in sheets[place + 1 :]]:
+                    say(f"Reading the sheet {sheet.title!r} of {file.name}, and not {examples(others)}.")
+                return rows
+    except (BadZipFile, KeyError, OSError, SyntaxError, TypeError, ValueError) as error:
+        raise InputError(
+            f"Cannot read {file} as an Excel workbook ({error}). Save it again, with no password, or as CSV."
+        ) from error
+    raise InputError(f"{file} is empty.")
+
+
+def _is_empty(cells: Iterable[Any]) -> bool:
+    return all(cell is None or (isinstance(cell, str) and not cell.strip()) for cell in cells)
+
+
+def _column(cells: Sequence[Any]) -> pa.Array:
+    """Numbers or dates, if the cells that are not blank are all such. Otherwise text."""
+    values = [None if cell == "" else cell for cell in cells]
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds <= {int, float} or kinds == {datetime}:
+        with suppress(OverflowError, pa.ArrowInvalid):  # A whole number that is too long is a code.
+            return pa.array(values)
+    return pa.array(map(_text, cells), TEXT)
+
+
+def _text(cell: Any) -> str | None:
+    if isinstance(cell, str):
+        return cell.encode(errors="replace").decode()  # Half an emoji, as in a cut tweet, is no character.
+    if isinstance(cell, bool | list | dict):
+        return json.dumps(cell)
+    return None if cell is None else str(cell)

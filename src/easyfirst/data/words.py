@@ -1,4 +1,4 @@
-"""Splitting texts into words."""
+"""Splitting texts into words, and into n-grams: words, their neighbouring pairs, their pieces, and punctuation."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from scipy import sparse
 
 # The patterns are in RE2's syntax. They see lower-case text.
 _GAPS = r"[^\p{L}\p{N}\p{M}\p{So}\x{200C}' ]+"
@@ -16,12 +17,15 @@ _SIGN = r"[\p{Han}\p{So}]\p{M}*"
 
 # These scripts need no spaces either, but one of their letters means as little as a Latin one.
 _LETTER = r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Hiragana}\p{Katakana}ー]"
-_LONGEST_WORD = 6  # A longer run of such letters is likely to be a phrase.
+_LONGEST_RUN = 6  # A longer run of such letters is likely to be a phrase.
 
 # Some emoticons could be code or punctuation, and count only if they stand alone. The others may touch a word.
 _LONE_FACE = r">?[:;=]'?[-^]?[()\[\]dpo/\\|*]|[()]-?:|</?3|\^\^|>\.<|[-^>;.*ot]_[-^<;.*ot]"
 _SMILE = r"[:;]'?-?\)|\^_\^"
 _FROWN = r":'?-?\(|-_-|>_<"
+
+MARKS = ["!", "!!", "?", "??", "...", ".", ",", ":", ";", '"', "(", "-", "/", "*", "$", "%", "#", "@"]
+LONGEST_WORD = 30  # Letters. A longer one is a code or an address, whose further pieces mean nothing.
 
 
 @dataclass(frozen=True)
@@ -121,9 +125,62 @@ def _put_emoticons_between_tabs(texts: pa.Array) -> pa.Array:
 
 def _space_unspaced_scripts(pieces: pa.Array) -> pa.Array:
     """A run of letters "abcd" becomes "ab bc cd d", so a word gives the same pairs wherever it stands in a phrase."""
-    is_one_word = pc.match_substring_regex(pieces, rf"^{_LETTER}{{1,{_LONGEST_WORD}}}$")
+    is_one_word = pc.match_substring_regex(pieces, rf"^{_LETTER}{{1,{_LONGEST_RUN}}}$")
     spaced = pc.replace_substring_regex(pieces, _SIGN, r" \0 ")
     spaced = pc.replace_substring_regex(spaced, rf"{_LETTER}+", r" #\0 ")  # "#abcd"
     spaced = pc.replace_substring_regex(spaced, _LETTER, r"\0 \0")  # "#a ab bc cd d"
     spaced = pc.replace_substring_regex(spaced, "#.", "")  # "ab bc cd d"
     return pc.if_else(is_one_word, pieces, spaced)
+
+
+def ngrams_of(words: Words, texts: list[pa.ChunkedArray], pieces: Sequence[int]) -> Words:
+    """Each text's distinct terms, given its words. A piece starts with ~, and has < or > at the ends of its word.
+
+    >>> texts = [pa.chunked_array([["Not bad!"]])]
+    >>> terms = ngrams_of(tokenize_columns(texts), texts, pieces=[4])
+    >>> sorted(terms.vocabulary.take(terms.ids).to_pylist())
+    ['!', 'bad', 'not', 'not bad', '~<bad', '~<not', '~bad>', '~not>']
+    """
+    has_word = _flags(words.rows, words.ids, (len(words.lengths), len(words.vocabulary)))
+    has_pair, pair_names = _word_pairs(words)
+    pieces_of_words, piece_names = _pieces(words.vocabulary, pieces)
+    has_term = sparse.hstack([has_word, has_pair, has_word @ pieces_of_words, _punctuation(texts)], format="csr")
+    names = [part.cast(pa.large_string()) for part in (words.vocabulary, pair_names, piece_names, pa.array(MARKS))]
+    return Words(has_term.indices, has_term.indptr.astype(np.int64), pa.concat_arrays(names))
+
+
+def _flags(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
+    return sparse.csr_array((np.ones(len(rows), bool), (rows, columns)), shape=shape)
+
+
+def _punctuation(texts: list[pa.ChunkedArray]) -> sparse.csr_array:
+    """Which of MARKS each text has."""
+    parts = []
+    for column in texts:
+        found = [pc.match_substring(column.fill_null(""), mark).to_numpy() for mark in MARKS]
+        parts.append(np.stack(found, axis=1))
+    return sparse.csr_array(np.concatenate(parts))
+
+
+def _word_pairs(words: Words) -> tuple[sparse.csr_array, pa.Array]:
+    """Which pairs each row has, and their names."""
+    rows, size = words.rows, max(len(words.vocabulary), 1)
+    in_one_row = rows[:-1] == rows[1:]
+    codes = words.ids[:-1].astype(np.int64) * size + words.ids[1:]
+    distinct, ids = np.unique(codes[in_one_row], return_inverse=True)
+    first, second = (words.vocabulary.take(places) for places in np.divmod(distinct, size))
+    names = pc.binary_join_element_wise(first, second, pa.scalar(" ", first.type))
+    return _flags(rows[1:][in_one_row], ids, (len(words.lengths), len(distinct))), names
+
+
+def _pieces(vocabulary: pa.Array, lengths: Sequence[int]) -> tuple[sparse.csr_array, pa.Array]:
+    """Which pieces each word has, and their names."""
+    owners, found = [], []
+    for number, word in enumerate(vocabulary.to_pylist()):
+        marked = f"<{word[:LONGEST_WORD]}>"
+        own = [f"~{marked[start : start + length]}" for length in lengths for start in range(len(marked) - length + 1)]
+        found += own
+        owners += [number] * len(own)
+    coded = pa.array(found, pa.large_string()).dictionary_encode()
+    shape = (len(vocabulary), len(coded.dictionary))
+    return _flags(np.array(owners, np.int64), coded.indices.to_numpy(), shape), coded.dictionary

@@ -11,20 +11,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from easyfirst.data.fitted import (
+from easyfirst.data.encoders.compact import OneHot, Ragged
+from easyfirst.data.encoders.fitted import (
     FIRST_WORD,
     BagEncoder,
     Encoder,
+    NgramEncoder,
     PretrainedEncoder,
     SequenceEncoder,
     group_sentences,
     open_encoder,
 )
-from easyfirst.data.glove import read_glove
-from easyfirst.data.one_hot import OneHot
-from easyfirst.data.ragged import Ragged
-from easyfirst.data.table_encoder import TableEncoder
-from easyfirst.data.words import Words
+from easyfirst.data.encoders.tables import TableEncoder
+from easyfirst.data.readers.glove import read_glove
+from easyfirst.data.words import Words, ngrams_of
 from easyfirst.messages import InputError
 from easyfirst.store import Contents, Entry, Part
 
@@ -131,11 +131,7 @@ def bag(words: Words, train: np.ndarray, size: int) -> Encoded:
     >>> bag(tokenize(["to be or not to be", "be quick"]), train=np.array([0]), size=10).inputs.tolist()
     [[2, 3, 4, 5], [1, 2, 0, 0]]
     """
-    encoder = BagEncoder(_commonest(words, train, size))
-    inputs = encoder.encode_words(words)
-    if isinstance(inputs, np.ndarray):
-        encoder = replace(encoder, width=inputs.shape[1])
-    return Encoded(inputs, encoder.vocabulary, encoder=encoder)
+    return _bags(BagEncoder(_commonest(words, train, size)), words)
 
 
 def ngrams(words: Words, texts: list[pa.ChunkedArray], train: np.ndarray, size: int, pieces: list[int]) -> Encoded:
@@ -148,8 +144,6 @@ def ngrams(words: Words, texts: list[pa.ChunkedArray], train: np.ndarray, size: 
         size: The most term numbers to use, counting 0 and 1.
         pieces: The lengths of the pieces, in letters.
     """
-    from easyfirst.data.ngrams import NgramEncoder, ngrams_of  # SciPy is slow to import.
-
     if not isinstance(pieces, list) or not all(isinstance(length, int) and length > 0 for length in pieces):
         raise InputError(f"model.encoder.pieces={pieces} must list lengths, such as [3,4]; or none, as [].")
     terms = ngrams_of(words, texts, pieces)
@@ -158,12 +152,7 @@ def ngrams(words: Words, texts: list[pa.ChunkedArray], train: np.ndarray, size: 
     counts = counts[pc.index_in(known, terms.vocabulary).to_numpy()]
     rarities = np.zeros((FIRST_WORD + len(known), 1), np.float32)
     rarities[FIRST_WORD:, 0] = 1 + np.log((1 + len(train)) / (1 + counts))  # The inverse document frequency
-
-    encoder = NgramEncoder(known, pieces=pieces)
-    inputs = encoder.encode_words(terms)
-    if isinstance(inputs, np.ndarray):
-        encoder = replace(encoder, width=inputs.shape[1])
-    return Encoded(inputs, encoder.vocabulary, rarities, encoder)
+    return _bags(NgramEncoder(known, pieces=pieces), terms, rarities)
 
 
 def glove(
@@ -218,6 +207,14 @@ def table(cells: pa.Table, train: np.ndarray, size: int) -> Encoded:
     if not inputs.width:
         raise InputError("No two training rows share a category, so there is nothing to learn from. Add columns.")
     return Encoded(inputs, encoder=encoder)
+
+
+def _bags(encoder: BagEncoder, words: Words, vectors: np.ndarray | None = None) -> Encoded:
+    """The encoder keeps the width of these bags, so that new rows are padded alike."""
+    inputs = encoder.encode_words(words)
+    if isinstance(inputs, np.ndarray):
+        encoder = replace(encoder, width=inputs.shape[1])
+    return Encoded(inputs, encoder.vocabulary, vectors, encoder)
 
 
 def _commonest(words: Words, train: np.ndarray, size: int) -> pa.Array:

@@ -1,6 +1,8 @@
 """Fitted encoders: what a trained model needs in order to read new texts exactly as it read its training rows."""
 
+import re
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pkgutil import resolve_name
@@ -12,9 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from easyfirst.data.one_hot import OneHot
-from easyfirst.data.ragged import Ragged
-from easyfirst.data.words import Words, tokenize_columns
+from easyfirst.data.encoders.compact import OneHot, Ragged
+from easyfirst.data.words import Words, ngrams_of, tokenize_columns
 from easyfirst.messages import InputError
 from easyfirst.store import Contents, Entry, Part
 
@@ -26,6 +27,8 @@ MAX_LENGTH = 100_000
 # Padding is wasteful when the widest row is wider than this, and also this many times as wide as the average row.
 WASTEFUL_WIDTH = 256
 WASTEFUL_RATIO = 16
+
+FORMAT_2_MODULES = re.compile(r"^easyfirst\.data\.(fitted|ngrams|table_encoder):")  # As such a store names our classes
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ def open_encoder(entry: Entry) -> Encoder | None:
     if saved is None:
         return None
     try:
-        kind = resolve_name(saved["class"])
+        kind = resolve_name(FORMAT_2_MODULES.sub("easyfirst.data.encoders:", saved["class"]))
     except (ImportError, AttributeError, ValueError) as error:
         raise InputError(
             f"{entry.folder} needs the encoder {saved['class']}, which cannot be imported ({error}). "
@@ -145,6 +148,17 @@ class BagEncoder(WordEncoder):
         padded = _padding(len(lengths), width, distinct.dtype)
         padded[np.arange(width) < lengths[:, None]] = distinct
         return padded
+
+
+@dataclass(frozen=True)
+class NgramEncoder(BagEncoder):
+    """A `BagEncoder` whose known terms are n-grams. `pieces` are the lengths of the pieces, in letters."""
+
+    pieces: Sequence[int] = ()
+
+    def encode(self, texts: list[pa.ChunkedArray]) -> np.ndarray | Ragged:
+        terms = ngrams_of(tokenize_columns(texts), texts, self.pieces)
+        return group_sentences(self.encode_words(terms), len(texts))
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,7 @@ import pyarrow.compute as pc
 from easyfirst.data.cells import CategoryReading, Reading, as_numbers, field_of
 from easyfirst.data.columns import find_column, origin
 from easyfirst.data.corpus import SPLITS
-from easyfirst.data.dates import CLOCK, MOMENT, HourReading, date_reading, mostly, parse_moments
-from easyfirst.data.fixes import IN_SETTINGS, Fixes
-from easyfirst.data.giveaways import exported_columns
+from easyfirst.data.giveaways import IN_SETTINGS, Fixes, exported_columns
 from easyfirst.data.numerals import (
     NumberReading,
     Numbers,
@@ -23,6 +21,7 @@ from easyfirst.data.numerals import (
     is_numeric,
     number_reading,
 )
+from easyfirst.data.readers.dates import CLOCK, MOMENT, HourReading, date_reading, mostly, parse_moments
 from easyfirst.data.rows import SourceRows
 from easyfirst.messages import InputError
 
