@@ -299,6 +299,14 @@ def test_a_dataframes_dates_are_dates(read, kind):
     assert "dates alone sort the classes" in given.notes[0]
 
 
+def test_pandas_own_types_are_read_as_they_print():
+    months = pd.period_range("2020-01", periods=2, freq="M")
+    frame = pd.DataFrame({"month": months, "band": pd.interval_range(0, 2), "label": [0, 1]})
+    cells = given_in_python(frame, screen=False).cells
+    assert cells["month"].to_pylist() == pytest.approx([2020, 2020.08], abs=0.01)
+    assert cells["band"].to_pylist() == ["(0, 1]", "(1, 2]"]
+
+
 def test_a_dataframes_doubtful_column_is_refused_in_pythons_terms():
     with pytest.raises(InputError, match=r"the DataFrame, 'day'.*day or the month.*astype"):
         given_in_python(pd.DataFrame({"day": ["01/02/2024", "03/04/2024"], "label": [0, 1]}))

@@ -24,7 +24,7 @@ import pyarrow.parquet as pq
 from rich.filesize import decimal
 
 from easyfirst.data.columns import TEXT, examples, matching_columns, with_header, with_origin
-from easyfirst.data.delimited import read_delimited
+from easyfirst.data.readers.delimited import read_delimited
 from easyfirst.messages import InputError, counted, say
 
 JSON_SUFFIXES = {".jsonl", ".jsonlines", ".ndjson", ".json"}
@@ -38,6 +38,7 @@ NOT_READ = {
     ".xml": "XML",
 }
 
+PANDAS_OWN_TYPES = pd.CategoricalDtype | pd.SparseDtype | pd.PeriodDtype | pd.IntervalDtype
 NOT_SPACE = re.compile(r"\S")
 
 
@@ -97,9 +98,9 @@ def read_frame(frame: pd.DataFrame, used: Sequence[str] | None = None) -> pa.Tab
 
 
 def _frame_column(cells: pd.Series) -> pa.Array:
-    """Python objects, which may be of several types, become text."""
+    """Python objects, which may be of several types, become text. So do the types that only pandas has."""
     try:
-        if cells.dtype == object or isinstance(cells.dtype, pd.CategoricalDtype | pd.SparseDtype):
+        if cells.dtype == object or isinstance(cells.dtype, PANDAS_OWN_TYPES):
             cells = cells.astype(object).astype("string")
         return pa.array(cells, from_pandas=True)
     except (pa.ArrowException, UnicodeError) as error:
