@@ -194,7 +194,7 @@ def _recipe(method: MethodRuns, usual: Settings) -> Iterator[str]:
     settings = method.listing.settings
     if settings.get("updates"):
         yield f"Trains for {settings['updates']:,} updates."
-    elif of_each_step(method, "budget")[-1:] == ["updates"]:
+    elif "updates" in of_each_step(method, "budget"):
         yield "Trains for as many updates as vanilla."
     if schedule := settings.get("schedule"):
         yield f"Its learning rate {SCHEDULES.get(_our_name(schedule), f'follows {_call(schedule)}')}."

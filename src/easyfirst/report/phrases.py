@@ -117,7 +117,7 @@ def waiting_controls(verdict: Verdict, candidate: MethodRuns) -> list[str]:
         return []
     has_met_its_match = candidate.updates == verdict.baseline.updates or plain_control(verdict, candidate)
     is_planned = verdict.study.plan.looks_of(candidate.listing.key)
-    if not is_planned or share_of(candidate) or not has_met_its_match:
+    if not is_planned or "selection" in candidate.listing.settings or not has_met_its_match:
         return []
     return verdict.missing_controls(candidate)
 
