@@ -23,6 +23,7 @@ from easyfirst.store import Store
 from easyfirst.study import catalogue
 from easyfirst.study.metric_choice import MetricChoice, best_guess, scoring_notes
 from easyfirst.tasks import Classification, Multilabel, Regression
+from easyfirst.tasks.inference import read_array
 from easyfirst.tasks.metrics import FORMULAS
 from easyfirst.training.losses import logit_adjustment, with_fitted_loss
 from easyfirst.training.recipe import Network, Recipe
@@ -178,6 +179,21 @@ def test_class_weights_and_logit_adjustment_are_as_defined():
 def test_what_has_no_meaning_is_refused(labels, outputs, settings, message):
     with pytest.raises(InputError, match=message):
         compared(labels, outputs, **settings)
+
+
+@pytest.mark.parametrize(
+    ("given", "outputs", "task", "classes", "values"),
+    [
+        (["b", "a", "b"], 2, "classification", ["a", "b"], [1, 0, 1]),
+        ([0.0, 2.0, 2.0], 3, "classification", [0, 1, 2], [0, 2, 2]),
+        ([5, 7, 9], 1, "regression", [], [5, 7, 9]),
+        ([[True, True], [False, True]], 2, "multilabel", [0, 1], [[1, 1], [0, 1]]),
+    ],
+)
+def test_an_array_and_the_models_outputs_tell_the_task(given, outputs, task, classes, values):
+    for asked in None, task:
+        labels = read_array(np.array(given), outputs, asked)
+        assert (labels.task, labels.classes, labels.values.tolist()) == (task, classes, values)
 
 
 def test_the_default_adjustment_follows_the_metric_and_the_model():
