@@ -1,6 +1,7 @@
-"""The reader for data=table: which columns a model learns from, and whether each holds numbers or categories."""
+"""The reader for data=table: the columns to learn from, the rows that are copies, and the rows that form groups."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,17 +9,32 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from easyfirst.data.cells import source_column
-from easyfirst.data.columns import column_list, find_column, is_plain, matching_columns, origin, strings
-from easyfirst.data.corpus import Corpus
-from easyfirst.data.found_groups import named_groups
-from easyfirst.data.giveaways import IN_PYTHON, IN_SETTINGS, Fixes, exported_columns
+from easyfirst.data.cells import DATES, HOURS, is_category, read_as, source_column, values_of
+from easyfirst.data.columns import column_list, examples, find_column, is_plain, matching_columns, origin, strings
+from easyfirst.data.corpus import TRAIN, Corpus
+from easyfirst.data.found_groups import named_groups, sets_the_label, source_note, with_groups
+from easyfirst.data.giveaways import (
+    IN_PYTHON,
+    IN_SETTINGS,
+    Fixes,
+    copies_label,
+    exported_columns,
+    is_identifier,
+    marks_a_class,
+    orders_classes,
+)
 from easyfirst.data.readers.column_types import read_cells
+from easyfirst.data.repeats import label_codes, row_hashes, row_likeness
 from easyfirst.data.rows import SourceRows, read_rows
-from easyfirst.data.screening import EXPORTED, NESTED, left_out_notes, screened, with_copies
 from easyfirst.data.sources import SPLIT_NAMES
 from easyfirst.data.tables import read_frame
 from easyfirst.messages import InputError
+
+COPY = "each is a copy of the label"
+MARK = "each gives the label away, by being filled or blank for one class alone"
+ENTERED = "their dates alone sort the classes, as they do when one class is collected after another"
+EXPORTED, NESTED = "they are named as those that easyfirst adds to an export", "they hold lists or bytes"
+IDENTIFIER = "each is an identifier, or has another text in nearly every row"
 
 
 def table(
@@ -63,7 +79,7 @@ def table(
     names = [name for name in source.column_names if name not in unused]
     exported = [name for name in exported_columns(source.column_names) if name not in kept]
     groups = named_groups(rows, {*labels, *kept, *exported}) if group_column is None else None
-    return _screened_corpus(rows, names, categorical, kept, groups, IN_SETTINGS)
+    return _table_corpus(rows, names, categorical, kept, groups, IN_SETTINGS)
 
 
 def frame_corpus(frame: pd.DataFrame, table: pa.Table, classes: list[str], screen: bool = True) -> Corpus:
@@ -79,12 +95,13 @@ def frame_corpus(frame: pd.DataFrame, table: pa.Table, classes: list[str], scree
     rows, names = SourceRows(table, classes, {"train": source}, ()), source.column_names
     categorical = [str(name) for name in frame.select_dtypes("category")]
     if not screen:
-        return with_copies(Corpus(table, classes, cells=read_cells(rows, names, categorical, IN_PYTHON)))
+        corpus = Corpus(table, classes, cells=read_cells(rows, names, categorical, IN_PYTHON))
+        return replace(corpus, table=_with_copies(table, *_copies(corpus.cells, corpus.labels)))
     groups = None if "group" in table.column_names else named_groups(rows, exported_columns(names))
-    return _screened_corpus(rows, names, categorical, (), groups, IN_PYTHON)
+    return _table_corpus(rows, names, categorical, (), groups, IN_PYTHON)
 
 
-def _screened_corpus(
+def _table_corpus(
     rows: SourceRows,
     names: list[str],
     categorical: Collection[str],
@@ -92,16 +109,16 @@ def _screened_corpus(
     groups: Mapping[str, np.ndarray] | None,
     fixes: Fixes,
 ) -> Corpus:
-    """Of the columns `names`, those that can be read and do not leak. `screened` explains the last three arguments."""
+    """Of the columns `names`, those that can be read and do not leak. `_screened` explains the last three arguments."""
     source = rows.splits["train"]
     for name in names:
         find_column(source, name, "")  # Two columns may have one name.
     exported = [name for name in exported_columns(source.column_names) if name in names and name not in kept]
     unread = dict.fromkeys(exported, EXPORTED) | {name: NESTED for name in names if not is_plain(source[name])}
     cells = read_cells(rows, [name for name in names if name not in unread], categorical, fixes)
-    corpus = Corpus(rows.table, rows.classes, notes=(*rows.notes, *left_out_notes(unread, fixes)), cells=cells)
+    corpus = Corpus(rows.table, rows.classes, notes=(*rows.notes, *_left_out_notes(unread, fixes)), cells=cells)
     kept = [name for name in cells.column_names if source_column(cells, name) in kept]  # A date's hour too
-    corpus = screened(corpus, kept, groups, fixes)
+    corpus = _screened(corpus, kept, groups, fixes)
     if corpus.cells is None or not corpus.cells.num_columns:
         problem = f"In {origin(source)}, there is no column to learn from. {fixes.texts}"
         raise InputError(" ".join([problem, *corpus.notes]))
@@ -119,3 +136,135 @@ def _split_columns(source: pa.Table, split_column: str | bool | None) -> list[st
         if is_plain(source[name]) and strings(source[name]).str.casefold().isin(SPLIT_NAMES).all():
             named.append(name)
     return named
+
+
+def _screened(corpus: Corpus, kept: Collection[str], groups: Mapping[str, np.ndarray] | None, fixes: Fixes) -> Corpus:
+    """The corpus with only the cells to learn from, with `hash` and `likeness`, and with a note for each decision.
+
+    Args:
+        corpus: Its `cells` have all the columns that could be read.
+        kept: The columns to learn from, whatever they look like.
+        groups: The columns whose names show that they hold groups: see `named_groups`. None if the user has said.
+        fixes: What the notes advise.
+    """
+    assert corpus.cells is not None
+    training = np.flatnonzero(corpus.column("split") == TRAIN)
+    cells = corpus.cells.select(_filled_columns(corpus.cells, training))
+    doubted = [name for name in cells.column_names if name not in kept]
+    table, grouping, group_notes = with_groups(corpus.table, groups or {}, fixes)
+    causes = _causes(cells.select(doubted), corpus.labels, training)
+    causes |= {name: IDENTIFIER for name in doubted if name in grouping and name not in causes}
+    cells = cells.drop_columns(list(causes))
+    hashes, likeness = _copies(cells, corpus.labels)
+
+    # Copies make an identifier repeat, and any column seem to set the label. So the rest goes by one row of each.
+    is_copy = pd.DataFrame({"input": likeness, "label": label_codes(corpus.labels)}).iloc[training].duplicated()
+    originals = training[~is_copy.to_numpy()]
+    doubted = [name for name in doubted if name not in causes]
+    more = _causes(cells.select(doubted), corpus.labels, originals, only_identifiers=True) if is_copy.any() else {}
+    if more:
+        cells = cells.drop_columns(list(more))
+        hashes, likeness = _copies(cells, corpus.labels)
+
+    doubted = [name for name in doubted if name not in more]
+    remaining, labels = cells.select(doubted).take(originals), corpus.labels[originals]
+    doubts = _order_notes(remaining, labels, fixes)
+    # A split that the user made is often by date, and is meant to have the same shops or accounts on both sides.
+    stamps = read_as(remaining, DATES, HOURS) if len(training) == len(corpus.labels) else []
+    undated = _copies(cells.drop_columns(stamps), corpus.labels)[1] if stamps else likeness
+    if stamps and sets_the_label(undated[originals], True, label_codes(labels)):
+        likeness = undated
+        doubts.append(
+            f"Many rows have the same cells and label, but for {_named(cells, stamps)}, so they count as copies of "
+            f"one record. {fixes.uncopy}"
+        )
+    elif groups is not None and not grouping:
+        doubts += _copy_notes(remaining, labels, fixes) or _source_notes(remaining, labels, fixes)
+    notes = (*corpus.notes, *_left_out_notes(causes | more, fixes), *doubts, *group_notes)
+    return replace(corpus, table=_with_copies(table, hashes, likeness), cells=cells, notes=notes)
+
+
+def _left_out_notes(causes: Mapping[str, str], fixes: Fixes) -> list[str]:
+    """A sentence for each cause, given each column's."""
+    notes = []
+    for cause in dict.fromkeys(causes.values()):
+        names = examples([name for name in causes if causes[name] == cause], 30)
+        way_back = "" if cause == NESTED else f" {fixes.keep}"
+        notes.append(f"These columns are not learned from, because {cause}: {names}.{way_back}")
+    return notes
+
+
+def _filled_columns(cells: pa.Table, rows: np.ndarray) -> list[str]:
+    return [name for name in cells.column_names if not np.isnan(values_of(cells[name])[rows]).all()]
+
+
+def _causes(cells: pa.Table, labels: np.ndarray, rows: np.ndarray, only_identifiers: bool = False) -> dict[str, str]:
+    """Why each of the columns that must be left out is, going by these rows."""
+    causes, labels = {}, labels[rows]
+    for name in cells.column_names:
+        values, has_categories = values_of(cells[name])[rows], is_category(cells[name])
+        if not only_identifiers and copies_label(values, has_categories, labels):
+            causes[name] = COPY
+        elif not only_identifiers and marks_a_class(values, has_categories, labels):
+            causes[name] = MARK
+        elif is_identifier(name, values, has_categories, labels):
+            causes[name] = IDENTIFIER
+    for date in read_as(cells, DATES):
+        if date not in causes and orders_classes(values_of(cells[date])[rows], labels, is_date=True):
+            source = source_column(cells, date)  # Its times of day go with it.
+            causes |= {name: ENTERED for name in cells.column_names if source_column(cells, name) == source}
+    return causes
+
+
+def _copies(cells: pa.Table, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's hash and likeness."""
+    if not cells.num_columns:
+        return np.arange(len(labels)), np.arange(len(labels))
+    hashes = row_hashes(cells)
+    return hashes, row_likeness(cells, hashes, labels)
+
+
+def _with_copies(table: pa.Table, hashes: np.ndarray, likeness: np.ndarray) -> pa.Table:
+    return table.append_column("hash", pa.array(hashes)).append_column("likeness", pa.array(likeness))
+
+
+def _order_notes(cells: pa.Table, labels: np.ndarray, fixes: Fixes) -> list[str]:
+    """Nothing shows whether such a column is a serial number, or the measurement by which the labels were given."""
+    numbers = [name for name in cells.column_names if not is_category(cells[name])]
+    telling = [name for name in numbers if orders_classes(values_of(cells[name]), labels)]
+    note = (
+        f"Each of these columns tells the classes apart by itself: {_named(cells, telling)}. If one only says when or "
+        f"in what order the rows were entered, or is known only once the label is, {fixes.ignore}. If it numbers "
+        f"patients or the like, {fixes.group}."
+    )
+    return [note] if telling else []
+
+
+def _copy_notes(cells: pa.Table, labels: np.ndarray, fixes: Fixes) -> list[str]:
+    """Copies that each have a number of their own look just like cars of one model, each with its own mileage."""
+    distinct = [name for name in cells.column_names if len(cells[name].unique()) >= 0.98 * len(cells)]
+    if not distinct:
+        return []
+    sources = _sources(cells, distinct)
+    others = cells.select([name for name in cells.column_names if source_column(cells, name) not in sources])
+    if not sets_the_label(_copies(others, labels)[1], True, labels):
+        return []
+    return [
+        f"Many rows have the same cells and label, but for {_named(cells, distinct)}. If they are copies of one "
+        f"record, the scores are too high. To keep copies together, take each such column and {fixes.ignore}."
+    ]
+
+
+def _source_notes(cells: pa.Table, labels: np.ndarray, fixes: Fixes) -> list[str]:
+    columns = zip(cells.column_names, cells.columns, strict=True)
+    telling = [name for name, column in columns if sets_the_label(values_of(column), is_category(column), labels)]
+    return [source_note(_sources(cells, telling), fixes)] if telling else []
+
+
+def _named(cells: pa.Table, names: list[str]) -> str:
+    return examples(_sources(cells, names), 30)
+
+
+def _sources(cells: pa.Table, names: list[str]) -> list[str]:
+    """The user's columns from which these were read."""
+    return list(dict.fromkeys(source_column(cells, name) for name in names))
