@@ -47,7 +47,10 @@ def job_config(tmp_path):
         names.register()
         with initialize_config_module("easyfirst.configs", version_base="1.3"):
             config = Config.composed(job, [*([f"store={tmp_path / 'store'}"] if store else []), *overrides])
-            _ = config.method_file  # Only Hydra can tell, and it is about to be let go.
+            _ = (
+                config.method_file,
+                job in ("train", "compare", "score") and config.settings,
+            )  # Only Hydra can tell, and it is about to be let go.
             return config
 
     return composed

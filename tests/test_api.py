@@ -103,7 +103,7 @@ def test_given_difficulties_follow_their_rows_when_validation_is_carved():
         seen.append(inputs[:, 2].numpy())
         return inputs
 
-    mine = {"ranking": X[:300, 2], "pacing": lambda epoch, epochs: 0.3, "augment": note_rows}
+    mine = {"ranking": X[:300, 2], "algorithm": "gcl", "pacing": lambda epoch, epochs: 0.3, "augment": note_rows}
     easyfirst.compare(two_outputs, *halves(X, CLASSES), methods={"mine": mine}, controls=False, **QUICK)
     assert np.concatenate(seen).max() < np.quantile(X[:300, 2], 0.45)
 

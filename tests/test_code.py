@@ -13,11 +13,10 @@ import pytest
 
 from easyfirst import code
 from easyfirst.cli import build
-from easyfirst.cli.methods import build_method
 from easyfirst.component import Component
 from easyfirst.messages import InputError
 from easyfirst.store import Store
-from easyfirst.study.arm import Arm
+from easyfirst.study.runs import code_of
 
 ROOT = Path(__file__).parents[1]
 
@@ -90,7 +89,7 @@ def test_the_hash_is_of_the_code_that_runs(write_module):
 def test_a_keys_reach_is_small(job_config):
     def files(*overrides):
         config = job_config(*overrides)
-        return {name.removeprefix("easyfirst/") for name in Arm(build.study(config), build_method(config, config)).code}
+        return {name.removeprefix("easyfirst/") for name in code_of(build.study(config), build.method(config, config))}
 
     vanilla, curriculum = files(), files("+method=etl_pcl")
     assert {
@@ -100,7 +99,7 @@ def test_a_keys_reach_is_small(job_config):
         "training/schedules.py",
         "torch",
     } <= vanilla
-    assert {"data/inputs.py", "study/arm.py", "study/runs.py", "study/study.py"} <= vanilla
+    assert {"data/inputs.py", "study/plan.py", "study/runs.py", "study/study.py"} <= vanilla
     assert not vanilla & {"curriculum/pacing.py", "curriculum/selection.py", "models/text.py", "ranking/scorer.py"}
     assert {"curriculum/pacing.py", "ranking/scorer.py", "ranking/trained.py"} <= curriculum
     assert not [name for name in vanilla | curriculum if name.startswith(("report/", "cli/", "statistics/"))]
@@ -123,7 +122,7 @@ def test_an_edit_to_a_metric_retrains_just_the_runs_that_use_it(job_config, monk
     configs = {name: job_config(f"metric={name}", "+method=etl_pcl") for name in ("accuracy", "macro_f1", "auroc")}
 
     def code_of_runs():
-        return {name: Arm(build.study(each), build_method(each, each)).code for name, each in configs.items()}
+        return {name: code_of(build.study(each), build.method(each, each)) for name, each in configs.items()}
 
     old, source = code_of_runs(), code._sources[code.BY_DEFINITION]
     assert before.encode() in source.content

@@ -10,6 +10,7 @@ from easyfirst import entries, space
 from easyfirst.digests import digest
 from easyfirst.messages import InputError
 from easyfirst.store import FORMAT, Checkpoints, Store
+from easyfirst.training.orders import Order, train_missing
 
 KEY, OTHER_KEY = "a" * 32, "b" * 32
 
@@ -73,7 +74,9 @@ def test_of_two_processes_one_computes_and_a_killed_one_holds_no_lock(process, k
     assert second.stdout.read().split() == (["computing", str(second.pid)] if killed else [str(first.pid)])
 
 
-def test_a_cohorts_entries_appear_together_and_its_checkpoints_outlive_a_failure(tmp_path):
+def test_a_cohorts_entries_appear_together_and_its_checkpoints_outlive_a_failure(tmp_path, study):
+    digits = study("workers=0")
+    setup = digits.setup(digits.recipe)
     store, keys = Store(tmp_path), {seed: f"key{seed}" for seed in (2, 3)}
 
     def train(seeds, checkpoints):
@@ -84,10 +87,11 @@ def test_a_cohorts_entries_appear_together_and_its_checkpoints_outlive_a_failure
                 raise KeyboardInterrupt
             yield {"cohort": seeds, "resumed": resumed}, {}
 
+    order = Order(store, "runs", keys, train, setup)
     with pytest.raises(KeyboardInterrupt):
-        store.trained("runs", keys, train)
+        train_missing([order], "test")
     assert store.missing("runs", keys) == [2, 3]
-    assert store.trained("runs", keys, train)[2].meta == {"cohort": [2, 3], "resumed": True}
+    assert train_missing([order], "test")[0][2].meta == {"cohort": [2, 3], "resumed": True}
     assert not store.entries("checkpoints")
 
 

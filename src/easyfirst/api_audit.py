@@ -9,10 +9,10 @@ import pyarrow as pa
 import torch
 from scipy import sparse
 
+from easyfirst.api.arguments import keys_for
 from easyfirst.auditing.findings import Findings, columns_in_corpus
 from easyfirst.auditing.noise import estimate
 from easyfirst.auditing.probabilities import as_scores, class_columns
-from easyfirst.component import Component
 from easyfirst.data.columns import TEXT
 from easyfirst.data.corpus import TRAIN, Corpus
 from easyfirst.data.dataset import Data
@@ -21,20 +21,15 @@ from easyfirst.data.inputs import Inputs
 from easyfirst.data.repeats import content_hashes, text_hashes
 from easyfirst.keys import Keys
 from easyfirst.messages import InputError
-from easyfirst.models.convnets import Student
 from easyfirst.report.audit import OWN_PROBABILITIES, AuditResult
-from easyfirst.study import catalogue
+from easyfirst.study import build, catalogue
 from easyfirst.study.arrays import as_array
 from easyfirst.study.auditing import audit_rows, describe_scorer, with_audits_recipe
 from easyfirst.study.frames import shared_index
-from easyfirst.study.from_python import building
 from easyfirst.study.source import StudyData
 from easyfirst.study.study import Study
 from easyfirst.tasks import Classification
-from easyfirst.training.hardware import Machine, choose_device
-from easyfirst.training.recipe import Network, Recipe
 
-RATE = 3e-3  # As in configs/audit.yaml
 KINDS = (
     "a list of texts or of pairs of texts, a DataFrame, numbers [row, feature], "
     "or uint8 pictures [row, height, width, channel]"
@@ -90,8 +85,8 @@ def audit(
         found = estimate(read_given_probabilities(probabilities, len(numbers), classes), numbers)
         scorer = OWN_PROBABILITIES
     else:
-        with building(store) as build:
-            study = study_of(corpus, build.keys, device)
+        with keys_for(store) as keys:
+            study = study_of(corpus, keys, device)
             found, scorer = audit_rows(study, study.data.train, encoder, encoder_size), describe_scorer(study, encoder)
 
     is_frame = isinstance(inputs, pd.DataFrame)
@@ -173,14 +168,8 @@ def corpus_from(inputs: Any, labels: np.ndarray, classes: list[Any], groups: Any
 def study_of(corpus: Corpus, keys: Keys, device: str) -> Study:
     """Every row is a training row. The recipe, which only pictures need, is that of `easyfirst audit`."""
     data = Data(corpus, np.arange(len(corpus.table)), np.arange(0), np.arange(0))
-    recipe = Recipe(
-        model=Network(Component(Student, name="student")),
-        optimizer=catalogue.component("optimizer", "adam"),
-        epochs="auto",
-        schedule=catalogue.component("schedule", "cosine"),
-        average=True,
-    ).with_rate(RATE)
-    rows, machine = StudyData("data", data), Machine(choose_device(device))
+    settings = catalogue.training_defaults() | {"device": device, "lr": catalogue.defaults("audit")["optimizer"]["lr"]}
+    rows, recipe, machine = StudyData("data", data), build.recipe(settings), build.machine(settings)
     return with_audits_recipe(Study(rows, Classification(corpus.classes), Inputs(keys, data), recipe, machine, keys))
 
 

@@ -31,6 +31,13 @@ def _plain(value: Any) -> Any:
     return value.item() if numpy and isinstance(value, numpy.generic) else value
 
 
+def as_list(value: Any) -> list[Any]:
+    """For a setting that takes one value or several."""
+    if value is None:
+        return []
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
 def whole_number(value: Any, setting: str, least: int = 1) -> int:
     if type(value) is not int or value < least:
         bound = "above 0" if least == 1 else f"of {least} or more"

@@ -48,6 +48,8 @@ class Component:
         """From the contents of a YAML file. `group`, such as "optimizer", names the settings in error messages."""
         if "_target_" not in described:
             raise InputError(f"{group} has the settings {', '.join(described)}, but no _target_ that reads them.")
+        if isinstance(described["_target_"], cls):  # The Python API has the function itself.
+            return described["_target_"]
         settings = {
             key: _with_components(value, f"{group}.{key}")
             for key, value in described.items()

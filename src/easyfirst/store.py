@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from filelock import FileLock, Timeout
 
-from easyfirst.digests import MARKER, digest
+from easyfirst.digests import MARKER
 from easyfirst.entries import FORMAT, MANIFEST, Contents, Entry, Part, open_entry, own_files, remove_entry, write_entry
 from easyfirst.messages import InputError, say
 from easyfirst.outputs import can_write
@@ -45,6 +45,13 @@ class Store:
         """The entry, or None when it is missing or damaged."""
         return self._open(kind, key, quiet, check_up_to=math.inf)
 
+    def get_all(self, kind: str, keys: Mapping[Name, str]) -> dict[Name, Entry]:
+        """Entries that a job has just made sure of."""
+        found = {name: entry for name, key in keys.items() if (entry := self.get(kind, key))}
+        if len(found) < len(keys):
+            raise InputError(f"Some {kind} were removed from {self.root} while this job ran. Run it again.")
+        return found
+
     def entries(self, kind: str) -> list[Entry]:
         folders = sorted((self.root / kind).glob("[!.]*"))
         found = [self._open(kind, folder.name, quiet=False, check_up_to=LARGE) for folder in folders]
@@ -60,46 +67,23 @@ class Store:
         return entry
 
     def cached(self, kind: str, key: str, compute: Callable[[], Contents]) -> Entry:
-        return self.ensure(kind, {key: key}, lambda _: [compute()])[key]
+        with self.claim(kind, {key: key}) as (found, missing):
+            return self.put(kind, [key], [compute()])[0] if missing else found[key]
 
     def cached_with_scratch(self, kind: str, key: str, compute: Callable[[Path], Contents]) -> Entry:
         """`cached`, for work that needs a temporary folder. The folder lasts until the entry is written."""
-        with self._claim(kind, {key: key}) as (found, missing):
+        with self.claim(kind, {key: key}) as (found, missing):
             if not missing:
                 return found[key]
             with self._scratch(f"{kind}-{key}-work") as folder:
                 return self.put(kind, [key], [compute(folder)])[0]
 
-    def ensure(
-        self, kind: str, keys: Mapping[Name, str], compute: Callable[[list[Name]], Iterable[Contents]]
-    ) -> dict[Name, Entry]:
-        """Every named entry. One call of `compute` makes the missing ones, while other jobs that need them wait."""
-        with self._claim(kind, keys) as (found, missing):
-            computed = compute(missing) if missing else []
-            for name, contents in zip(missing, computed, strict=True):
-                (found[name],) = self.put(kind, [keys[name]], [contents])
-        return {name: found[name] for name in keys}
-
     def missing(self, kind: str, keys: Mapping[Name, str]) -> list[Name]:
         return [name for name, key in keys.items() if self.get(kind, key, quiet=True) is None]
 
-    def trained(
-        self, kind: str, keys: Mapping[Name, str], train: Callable[[list[Name], "Checkpoints"], Iterable[Contents]]
-    ) -> dict[Name, Entry]:
-        """`ensure`, for models that train side by side. Their checkpoints last until their entries are written."""
-        with self._claim(kind, keys) as (found, missing):
-            if missing:
-                missing_keys = [keys[name] for name in missing]
-                checkpoints = Checkpoints(self, digest(kind, missing_keys))
-                with self.lock("checkpoints", checkpoints.key):
-                    entries = self.put(kind, missing_keys, train(missing, checkpoints))
-                    found.update(zip(missing, entries, strict=True))
-                    checkpoints.clear()
-        return {name: found[name] for name in keys}
-
     @contextmanager
-    def _claim(self, kind: str, keys: Mapping[Name, str]) -> Iterator[tuple[dict[Name, Entry], list[Name]]]:
-        """The entries that exist, and the names of the rest, locked."""
+    def claim(self, kind: str, keys: Mapping[Name, str]) -> Iterator[tuple[dict[Name, Entry], list[Name]]]:
+        """The entries that exist, and the names of the rest. Other jobs that need those wait until the block ends."""
         found = {name: entry for name, key in keys.items() if (entry := self.get(kind, key))}
         missing = {name: key for name, key in keys.items() if name not in found}
         with ExitStack() as locks:

@@ -5,7 +5,7 @@ import sys
 import pytest
 from omegaconf import OmegaConf
 
-from easyfirst.cli.methods import build_method
+from easyfirst.cli import build
 from easyfirst.cli.usage import JOBS
 from easyfirst.study.catalogue import options
 
@@ -33,7 +33,7 @@ TRAINED = ["st", "est", "cvst", "ecvst", "tl", "etl", "cvtl", "ecvtl"]
 )
 def test_a_method_is_called_what_it_was_asked_for_by(job_config, method):
     config = job_config(f"+experiment=reuters_{method}", "teacher=bag")
-    assert build_method(config, job_config("data=reuters")).name == method
+    assert build.method(config, job_config("data=reuters")).name == method
     assert (config.cfg.data.name, config.cfg.model.name, config.cfg.batch_size) == ("reuters", "bag", 512)
 
 
@@ -41,7 +41,7 @@ def test_a_method_is_called_what_it_was_asked_for_by(job_config, method):
 def test_every_data_set_composes_and_yields_to_the_command_line(job_config, data):
     config = job_config(f"+experiment={data}_st_pcl", "epochs=2", "algorithm=gcl", "model=teacher", "teacher=timm")
     cfg = OmegaConf.create(config.as_dict())
-    assert (cfg.data.name, cfg.epochs, build_method(config, config).name) == (data, 2, "st_gcl")
+    assert (cfg.data.name, cfg.epochs, build.method(config, config).name) == (data, 2, "st_gcl")
     assert (cfg.model.name, cfg.teacher.name) == ("teacher", "resnet18")
     assert (config.choices["schedule"], cfg.average) == (("cosine", True) if data == "digits" else ("constant", False))
 

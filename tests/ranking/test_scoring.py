@@ -8,12 +8,17 @@ from PIL import Image
 from sklearn.metrics import log_loss
 
 from easyfirst.cli import build
-from easyfirst.cli.methods import build_ranking
 from easyfirst.curriculum.assessment import assess_logits
 from easyfirst.ranking import scorer
 from easyfirst.store import Store
+from easyfirst.study.plan import evidence_for
 from easyfirst.study.scoring import Scoring
 from easyfirst.training.setup import Setup
+
+
+def scoring(study, config):
+    method = build.method(config, config)
+    return Scoring(evidence_for(study, method), method.choices[0].ranking)
 
 
 @pytest.fixture
@@ -21,7 +26,7 @@ def score(job_config, pictures):
     def run(*overrides, seeds=(0,)):
         config = job_config("data=image", f"data.path={pictures}", "epochs=1", "ranking=st", *overrides)
         study = build.study(config)
-        return Scoring(study, build_ranking(config), study.recipe).difficulties(list(seeds)), study
+        return scoring(study, config).difficulties(list(seeds)), study
 
     return run
 
@@ -110,7 +115,7 @@ def test_one_changed_label_misses_the_cache(job_config, reviews, tmp_path):
     def key():
         config = job_config("data=text", f"data.path={folder}", "epochs=1", "ranking=st")
         study = build.study(config)
-        return Scoring(study, build_ranking(config), study.recipe).difficulties([0])[0].key
+        return scoring(study, config).difficulties([0])[0].key
 
     before = key()
     (folder / "train.csv").write_text((folder / "train.csv").read_text().replace(",good\n", ",bad\n", 1))

@@ -9,12 +9,13 @@ import torch
 from scipy import stats
 from sklearn.metrics import accuracy_score
 
+from easyfirst.api.verdict import results_of
 from easyfirst.component import Component
 from easyfirst.messages import InputError
 from easyfirst.statistics.estimates import Estimate, mean_interval
 from easyfirst.statistics.groups import Groups, group_numbers
 from easyfirst.statistics.judging import judge
-from easyfirst.study.given_scores import judge_scores
+from easyfirst.study.verdict import Verdict
 from easyfirst.tasks import Classification
 from easyfirst.tasks.formula import Answers
 from easyfirst.tasks.metrics import FORMULAS
@@ -123,12 +124,13 @@ def test_groups_may_be_any_names_and_a_missing_one_stands_alone(names):
 
 def test_given_scores_are_judged_by_their_groups():
     scores = {"vanilla": np.zeros((3, 80)), "mine": np.tile(np.arange(80) < 20, (3, 1))}
-    verdict = judge_scores(scores, "vanilla", {}, True, None, "scores", groups=np.repeat(list("abcdefgh"), 10))
+    results = results_of(scores, "vanilla", {}, True, None, "scores", groups=np.repeat(list("abcdefgh"), 10))
+    verdict = Verdict.against("vanilla", results)
     assert verdict.gains["mine"].verdict == "inconclusive"
     assert replace(verdict, study=replace(verdict.study, groups=None)).gains["mine"].verdict == "helps"
     for groups, message in ([1, 2], "2 values for 80"), (["a"] * 80, "one group"), ("patient", "shape"):
         with pytest.raises(InputError, match=message):
-            judge_scores(scores, "vanilla", {}, True, None, "scores", groups=groups)
+            results_of(scores, "vanilla", {}, True, None, "scores", groups=groups)
 
 
 def test_one_group_gives_no_verdict():

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from easyfirst.api.verdict import results_of
 from easyfirst.statistics.judging import judge
-from easyfirst.study.given_scores import judge_scores
+from easyfirst.study.verdict import Verdict
 
 PAIR = "mine", "other"
 
@@ -49,7 +50,7 @@ def test_a_ranking_of_noise_seldom_differs_from_its_shuffled_control(seed_luck):
     for _ in range(250):
         rankings = {"vanilla": 0, "mine": rng.normal(), "shuffled": rng.normal(size=(10, 1))}
         scores = {name: luck + seed_luck * rng.normal(size=(10, 1)) + np.zeros(2) for name, luck in rankings.items()}
-        verdict = judge_scores(scores, "vanilla", {"mine": ["shuffled"]}, True, None, "noise")
+        verdict = Verdict.against("vanilla", results_of(scores, "vanilla", {"mine": ["shuffled"]}, True, None, "noise"))
         claims.append(verdict.against_controls["mine", "shuffled"].confirmed)
     assert np.mean(claims) < 0.08
 

@@ -13,6 +13,7 @@ from easyfirst.curriculum.epochs import EpochSampler
 from easyfirst.data.batches import ArrayRows
 from easyfirst.data.dataset import Corpus, Data
 from easyfirst.tasks import Classification
+from easyfirst.training.datamodule import Member
 from easyfirst.training.hardware import Machine
 from easyfirst.training.recipe import Network, Recipe
 from easyfirst.training.runs import train_runs
@@ -32,7 +33,7 @@ def train_members():
             rows,
         )
         options = {"optimizer": Component(torch.optim.Adam), "precision": "float32"} | settings
-        max_updates = options.pop("max_updates", None)
+        max_updates, targets = options.pop("max_updates", None), options.pop("targets", {})
         open_ended = options.pop("open_ended", False)
         recipe = Recipe(Network(Component(build), clip=clip), epochs=epochs, batch_size=8, **options)
         machine = Machine(
@@ -41,7 +42,11 @@ def train_members():
         own_inputs = ArrayRows(inputs, machine.device, pixels=inputs.dtype == np.uint8)
         setup = Setup(recipe, Classification(["a", "b"]), own_inputs, labels, machine)
         samplers = samplers or [EpochSampler(len(rows), seed, epochs=epochs) for seed in seeds]
-        return train_runs(setup, data, samplers, "test", max_updates=max_updates, open_ended=open_ended)
+        members = [
+            Member(setup.build_module(sampler.seed), rows[: sampler.rows], sampler, targets=targets.get(sampler.seed))
+            for sampler in samplers
+        ]
+        return train_runs(setup, data, members, "test", max_updates=max_updates, open_ended=open_ended)
 
     return train
 

@@ -7,12 +7,12 @@ from torch import nn
 from torch.nn import functional
 
 from easyfirst.component import Component
+from easyfirst.curriculum.epochs import EpochSampler
 from easyfirst.curriculum.pruning import infobatch
 from easyfirst.messages import InputError
 from easyfirst.seeding import seed_everything
 from easyfirst.training.losses import WeightedCrossEntropy
 from easyfirst.training.module import TrainingModule
-from easyfirst.training.soft_labels import SoftLabelSampler
 from easyfirst.training.weighing import WeighingSampler
 
 ROWS, EPOCHS, RATE = 37, 8, 0.3
@@ -111,18 +111,12 @@ def test_what_cannot_be_weighed_is_refused(train, settings, reason):
 
 @pytest.mark.parametrize("trainer", [{}, {"gradient_clip_val": 1e9}], ids=["cohort", "plain"])
 def test_each_seed_learns_the_soft_labels_of_its_own_rows(train, trainer):
-    chances = np.random.default_rng(1).dirichlet([1, 1], ROWS).astype(np.float32)
-    samplers = [SoftLabelSampler(np.arange(seed, 30 + seed), chances, seed, EPOCHS) for seed in (2, 3)]
-    runs = train(samplers, trainer=trainer)
-
-    def soft_loss(outputs, rows):
-        return -(torch.from_numpy(chances)[rows] * outputs.log_softmax(1)).sum(1).mean()
-
+    chances = {seed: np.random.default_rng(seed).dirichlet([1, 1], 30).astype(np.float32) for seed in (2, 3)}
+    samplers = [EpochSampler(30, seed, epochs=EPOCHS) for seed in chances]
+    runs = train(samplers, trainer=trainer, targets=chances)
     for run, sampler in zip(runs, samplers, strict=True):
+
+        def soft_loss(outputs, rows, own=chances[sampler.seed]):
+            return -(torch.from_numpy(own)[rows] * outputs.log_softmax(1)).sum(1).mean()
+
         np.testing.assert_allclose(run.weights["weight"], plain_loop(sampler, soft_loss), atol=1e-5)
-
-
-def test_a_loss_that_needs_class_numbers_is_refused_soft_labels(train):
-    sampler = SoftLabelSampler(np.arange(ROWS), np.full((ROWS, 2), 0.5, np.float32), 0, EPOCHS)
-    with pytest.raises(InputError, match="drop_flagged"):
-        train([sampler], loss=Component(functional.multi_margin_loss))

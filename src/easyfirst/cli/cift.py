@@ -31,9 +31,9 @@ def main(cfg: DictConfig) -> None:
     rows = base_rows(whole, crowd, splits.subset, sick)
     sick_rows = np.arange(len(whole.data.labels), len(rows.data.labels))
 
-    base, records = train(config, build.study(config.of_study(), rows, keys))
+    study, base, records = train(config, build.study(config.of_study(), rows, keys))
     name = f"{cfg.crowd.name} {cfg.crowd.get('held_out', '')}".strip()
-    trial = CrowdTrial(name, base, crowd, read_crowd.description, tuning)
+    trial = CrowdTrial(name, study, base, crowd, read_crowd.description, tuning)
     trial.train([record.entry for record in records], sick_rows)
     publish(keys.store, focus=trial.key, trial_code={trial.key: keys.recorded(trial.code)})
     refuse_divergence(records)

@@ -1,66 +1,109 @@
 """The comparison job: candidates and their controls on paired seeds, and then the verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from omegaconf import DictConfig
 
-from easyfirst.checks import true_or_false
+from easyfirst.checks import as_list, true_or_false
 from easyfirst.cli import build
-from easyfirst.cli.candidates import asked_methods, suits_the_study, usual_methods
 from easyfirst.cli.config import ROWS_GROUPS, Config
-from easyfirst.cli.methods import build_method
 from easyfirst.cli.overrides import is_within
 from easyfirst.cli.report import publish
 from easyfirst.cli.tracking import tracked
-from easyfirst.cli.train import refuse_divergence
+from easyfirst.cli.train import refuse_divergence, train_and_log
 from easyfirst.cli.unread import refuse, refuse_idle_settings
 from easyfirst.messages import InputError
-from easyfirst.study import comparison
-from easyfirst.study.arm import Arm
+from easyfirst.study.build import component
+from easyfirst.study.choices import checked_share
+from easyfirst.study.compare import StudyRunner, compare
+from easyfirst.study.method import Method
+from easyfirst.study.names import MethodName
+from easyfirst.study.plan import is_worth_trying
 from easyfirst.study.record import RunRecord
-from easyfirst.study.runs import get_runs
 
+ABOUT_CURRICULA = ("ranking", "algorithm", "pacing", "teacher", "experiment")
 IN_THE_NAME = "here, because compare takes it from each method's name. List yours: methods=[RANKING_gcl,...]"
 
 
 def main(cfg: DictConfig) -> None:
     config = Config.of_running_job("compare", cfg)
-    asked = asked_methods(config)
-    names = [str(cfg.baseline), *(usual_methods(config) if asked is None else asked)]
-    if not cfg.ranking and any(name.startswith("RANKING_") for name in names):
-        raise InputError("ranking=none leaves nothing to compare. Choose a ranking, such as ranking=ecvst.")
-    configs = {name: config.of_method(name.replace("RANKING", config.choices["ranking"], 1)) for name in names}
-    _refuse_unused_choices(config, configs)
+    asked = _asked_names(config)
+    configs = _configs(config, [str(cfg.baseline), *(_usual_names(config) if asked is None else asked)])
     of_study = config.of_study()
-    baseline, *methods = (build_method(each, of_study) for each in configs.values())
-    refuse_idle_settings(config, [baseline, *methods])
-
+    baseline, *others = methods = [build.method(each, of_study) for each in configs]
+    refuse_idle_settings(config, methods)
     study, seeds = build.study(of_study), config.values("seeds")
-    own_configs = dict(zip((method.name for method in [baseline, *methods]), configs.values(), strict=True))
     if asked is None:
-        methods = [method for method in methods if suits_the_study(study, method)]
-
-    def train_and_log(arm: Arm, seeds: Sequence[int]) -> list[RunRecord]:
-        with tracked(own_configs.get(arm.method.name, config), arm.method.name, seeds) as tracker:
-            records = get_runs(arm, seeds, tracker.follow)
-            tracker.conclude(arm, records)
-        return records
+        others = [method for method in others if is_worth_trying(study, method)]
 
     # A logger follows one method at a time. Only W&B is worth training them apart for, since people watch it live.
     is_live = seeds != "auto" and config.choices["logger"] == "wandb"
+    own_configs = {method.name: own for method, own in zip(methods, configs, strict=True)}
+
+    def train_alone(method: Method, seeds: Sequence[int]) -> list[RunRecord]:
+        return train_and_log(own_configs.get(method.name, config), study, method, seeds)
+
     with_controls = true_or_false(cfg.controls, "controls")
-    train_alone = train_and_log if is_live else None
-    _, trained = comparison.compare(study, baseline, methods, seeds, cfg.margin, with_controls, train_alone)
-    for arm, records in [] if is_live else trained:
-        train_and_log(arm, [record.seed for record in records])
-    publish(study.store, focus=study.facts.key)
-    refuse_divergence([record for _, records in trained for record in records])
+    runner = StudyRunner(study, [baseline, *others], seeds, cfg.margin, with_controls, train_alone if is_live else None)
+    verdict = compare(runner)
+
+    if not is_live:
+        for key, records in runner.records.items():
+            name = runner.methods[key].name
+            with tracked(own_configs.get(name, config), name, [record.seed for record in records]) as tracker:
+                tracker.conclude(study, records)
+    publish(study.store, focus=verdict.study.facts.key)
+    refuse_divergence([record for records in runner.records.values() for record in records])
+
+
+def _asked_names(config: Config) -> list[str] | None:
+    """The names in `methods=`, and those that settings such as `keep=`, `clean=` and `ranking=` stand for. Or None."""
+    cfg = config.cfg
+    names = [str(name) for name in as_list(config.values("methods"))]
+    shares = [checked_share(share) for share in as_list(config.values("keep"))]
+    if shares and not cfg.selection:
+        raise InputError("selection=none leaves keep= no way to choose the rows. Use ccs, hardest or random.")
+    names += [_pruned(config, share) for share in shares]
+    if cfg.selection and "selection" in config.given and not shares and not names:
+        names.append(_pruned(config, None))
+    if cfg.clean:
+        names.append(config.choices["clean"])
+    if names or cfg.methods is not None:
+        return names
+    if _gives_any(config, ABOUT_CURRICULA):
+        return as_list(config.values("usual")["curricula"])
+    return _usual_names(config) if _gives_any(config, ["audit"]) else None
+
+
+def _usual_names(config: Config) -> list[str]:
+    return as_list(config.values("usual")["methods"])
+
+
+def _configs(config: Config, names: list[str]) -> list[Config]:
+    """Each method's own."""
+    if not config.cfg.ranking and any("RANKING_" in name for name in names):
+        raise InputError("ranking=none leaves nothing to compare. Choose a ranking, such as ranking=ecvst.")
+    configs = {name: config.of_method(name.replace("RANKING", config.choices["ranking"], 1)) for name in names}
+    _refuse_unused_choices(config, configs)
+    return list(configs.values())
+
+
+def _pruned(config: Config, share: float | None) -> str:
+    """The name of the job's selection at this share, with a ranking if it reads one."""
+    ranking = None
+    if component(config.settings["selection"], "selection").takes("difficulty"):
+        ranking = "RANKING" if _gives_any(config, ["ranking"]) else config.cfg.usual.pruning_ranking
+    return str(MethodName(ranking=ranking, selection=config.choices["selection"], keep=share))
+
+
+def _gives_any(config: Config, settings: Collection[str]) -> bool:
+    return any(is_within(setting, settings) for setting in config.given)
 
 
 def _refuse_unused_choices(config: Config, methods: dict[str, Config]) -> None:
     """`ranking=`, `pacing=` and the like say whose settings the command line gives. A method must use them."""
     refuse(config.given, dict.fromkeys(["hard_first", "updates", "role"], IN_THE_NAME))
-    meant = [each for name, each in methods.items() if name.startswith("RANKING_") or "methods" in config.given]
+    meant = [each for name, each in methods.items() if "RANKING_" in name or "methods" in config.given]
     for group in ROWS_GROUPS:
         users = meant if meant and group != "clean" else methods.values()
         is_used = any(_uses(each, group, config.choices[group]) for each in users)
@@ -73,7 +116,7 @@ def _refuse_unused_choices(config: Config, methods: dict[str, Config]) -> None:
 
 
 def _uses(method: Config, group: str, option: str) -> bool:
-    has_curriculum = method.cfg.ranking and not method.cfg.selection
+    has_curriculum = method.cfg.ranking and (method.settings["is_paced"] or not method.cfg.selection)
     if group in ("algorithm", "pacing") and not has_curriculum:
         return False
     return method.choices[group] == option

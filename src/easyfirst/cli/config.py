@@ -13,7 +13,7 @@ from omegaconf import DictConfig, OmegaConf, open_dict
 from easyfirst.cli import names
 from easyfirst.cli.overrides import is_within, setting_of, without
 from easyfirst.cli.unread import refuse_unknown_settings
-from easyfirst.study.names import MethodName
+from easyfirst.study.names import CURRICULUM_SETTINGS, MethodName
 
 ROWS_GROUPS = ("ranking", "algorithm", "pacing", "selection", "clean")  # They say which rows a method trains on.
 METHODS_OWN = (*ROWS_GROUPS, "keep", "hard_first", "updates", "role", "method")  # Never shared by a study
@@ -68,10 +68,24 @@ class Config:
     def as_dict(self) -> dict[str, Any]:
         return {str(setting): self.values(str(setting)) for setting in self.cfg}
 
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """`as_dict`, for study/build.py: each part has its name."""
+        settings = self.as_dict()
+        for group in (*ROWS_GROUPS, "schedule", "augment"):
+            if settings[group]:
+                settings[group]["name"] = self._name_of(group)
+        for group in ("model", "teacher"):
+            if settings[group]:
+                own_name = str(settings[group].get("name") or self.choices[group])
+                settings[group]["name"] = "" if f"{group}._target_" in self.given else own_name
+        asked = [*self.given, *_settings_in_method_file(self.method_file)]
+        is_named = bool(self._method_name and self._method_name.algorithm)
+        return settings | {"is_paced": is_named or any(is_within(each, CURRICULUM_SETTINGS) for each in asked)}
+
     def of_study(self) -> "Config":
         """What remains when the method is taken away. A learning-rate schedule always belongs to the method."""
-        name = self.choices.get("method")
-        parsed = MethodName.parse(name, names.options) if name and not self.method_file else None
+        parsed = self._method_name
         names_a_schedule = bool(parsed and parsed.schedule) or any(is_within(each, ["schedule"]) for each in self.given)
         if not self.method_file and not names_a_schedule:
             return self
@@ -94,6 +108,18 @@ class Config:
             if method.choices[group] == self.choices[group] and not has_own_settings:
                 method.cfg[group] = self.cfg[group]
         return method
+
+    @cached_property
+    def _method_name(self) -> MethodName | None:
+        """Where the method was chosen by a name such as ecvst_pcl."""
+        name = self.choices.get("method")
+        return MethodName.parse(name, names.options) if name and not self.method_file else None
+
+    def _name_of(self, group: str) -> str:
+        """That of the file that was chosen, unless the command line put another function in its place."""
+        is_replaced = f"{group}._target_" in self.given or self.choices[group] in ("none", "constant")
+        target = self.cfg[group].get("_target_", "")
+        return target.rpartition(".")[2] if is_replaced and target else self.choices[group]
 
     def _choosing_method(self, name: str) -> list[str]:
         """An experiment's file may have chosen a method already, and Hydra then wants no plus sign."""

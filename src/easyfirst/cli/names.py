@@ -16,6 +16,7 @@ from easyfirst.study import catalogue
 from easyfirst.study.names import GRAMMAR, MethodName, ensemble_parts
 
 GROUPS = ("experiment", "method", "ranking", "teacher")
+NAMED_GROUPS = ("ranking", "algorithm", "pacing", "schedule", "selection", "clean")  # Those in a method's name
 CIFT_LOSSES = ("cce", "mse", "soft")
 
 
@@ -72,18 +73,9 @@ def grammar(group: str) -> str:
 
 
 def _method_config(name: MethodName) -> dict[str, Any]:
-    chosen = {"ranking": name.ranking or "none", "algorithm": name.algorithm, "pacing": name.pacing}
-    chosen |= {"schedule": name.schedule, "selection": name.selection or "none", "clean": name.clean or "none"}
-    config: dict[str, Any] = {
-        "defaults": [{f"override /{group}": option} for group, option in chosen.items() if option]
-    }
-    if name.hard_first:
-        config["hard_first"] = True
-    if name.updates:
-        config["updates"] = name.updates
-    if name.keep is not None:
-        config["keep"] = name.keep
-    return config
+    settings = name.settings
+    chosen = [{f"override /{group}": settings.pop(group)} for group in NAMED_GROUPS if group in settings]
+    return {"defaults": chosen, **settings}
 
 
 class GeneratedConfigs(ConfigSource):

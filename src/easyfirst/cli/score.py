@@ -7,15 +7,16 @@ from omegaconf import DictConfig
 
 from easyfirst.cli import build
 from easyfirst.cli.config import Config
-from easyfirst.cli.methods import build_method
 from easyfirst.cli.paths import input_paths
-from easyfirst.cli.unread import CURRICULUM_SETTINGS, refuse, refuse_idle_settings
+from easyfirst.cli.unread import refuse, refuse_idle_settings
 from easyfirst.data.exports import check_csv_name, write_csv
 from easyfirst.messages import InputError, say
 from easyfirst.outputs import check_file
 from easyfirst.report.examples import ranked_rows
+from easyfirst.statistics.looks import checked_seeds
 from easyfirst.store import Entry
-from easyfirst.study.runs import checked_seeds
+from easyfirst.study.names import CURRICULUM_SETTINGS
+from easyfirst.study.plan import evidence_for
 from easyfirst.study.scoring import Scoring
 from easyfirst.study.study import Study
 
@@ -33,9 +34,8 @@ def main(cfg: DictConfig) -> None:
         check_csv_name(out)
         check_file(out, input_paths(cfg))
     seeds, of_study = checked_seeds(config.values("seeds")), config.of_study()
-    method = build_method(config, of_study)
-    assert method.curriculum
-    ranking = method.curriculum.ranking
+    method = build.method(config, of_study)
+    ranking = next(choice.ranking for choice in method.choices if choice.ranking)
     ranking.require_fixed()
     refuse_idle_settings(config, [method])
     if unused := sorted(setting for setting in config.given if setting.partition(".")[0] in NOT_FOR_SCORERS):
@@ -44,7 +44,7 @@ def main(cfg: DictConfig) -> None:
         )
 
     study = build.study(of_study)
-    entries = Scoring(study, ranking, method.recipe).difficulties(seeds)
+    entries = Scoring(evidence_for(study, method), ranking).difficulties(seeds)
     say(f"{study.rows.name} {ranking.name}: {len(study.data.train):,} difficulties, in {entries[0].folder}")
     _say_how_it_finds_noise(study, ranking.name, entries)
     if out:

@@ -15,8 +15,8 @@ from easyfirst.data.exports import slug
 from easyfirst.digests import digest
 from easyfirst.outputs import can_write
 from easyfirst.report.examples import ranked_rows, thumbnail
-from easyfirst.study.arm import Arm
 from easyfirst.study.record import RunRecord
+from easyfirst.study.study import Study
 from easyfirst.training.housekeeping import quiet_lightning
 from easyfirst.training.recorder import History
 
@@ -35,11 +35,12 @@ class Tracker:
         self._histories[seed] = history
         self._log_until(min(len(history["epoch"]) for history in self._histories.values()))
 
-    def conclude(self, arm: Arm, records: Sequence[RunRecord]) -> None:
+    def conclude(self, study: Study, records: Sequence[RunRecord]) -> None:
+        self._histories = {record.seed: record.history for record in records}
         self._log_until(max(len(record.history["epoch"]) for record in records))  # Some seeds may have stopped early.
         sound = [record for record in records if not record.diverged]
         if isinstance(self.logger, WandbLogger) and sound:
-            _summarise_in_wandb(self.logger, arm, sound)
+            _summarise_in_wandb(self.logger, study, sound)
 
     def _log_until(self, epochs: int) -> None:
         while self.logger and self._logged < epochs:
@@ -90,11 +91,10 @@ def tracked(config: Config, method: str, seeds: Sequence[int]) -> Iterator[Track
             logger.finalize("finished")
 
 
-def _summarise_in_wandb(logger: WandbLogger, arm: Arm, records: Sequence[RunRecord]) -> None:
+def _summarise_in_wandb(logger: WandbLogger, study: Study, records: Sequence[RunRecord]) -> None:
     import wandb
 
-    run, study = logger.experiment, arm.study
-    metric = study.task.metric
+    run, metric = logger.experiment, study.task.metric
     summary = {metric.name: np.mean([record.scores.mean() for record in records])}
     run.summary.update(summary | {f"max_test_{metric.name}": np.mean([record.best_on_test for record in records])})
     entry = study.store.get("difficulties", records[0].difficulty) if records[0].difficulty else None

@@ -1,17 +1,20 @@
 """The training job: one method, several seeds."""
 
+from collections.abc import Sequence
+
 from omegaconf import DictConfig
 
 from easyfirst.cli import build
 from easyfirst.cli.config import Config
-from easyfirst.cli.methods import build_method
 from easyfirst.cli.overrides import setting_of, swept_settings
 from easyfirst.cli.tracking import tracked
 from easyfirst.cli.unread import refuse_idle_settings
 from easyfirst.messages import InputError, say
-from easyfirst.study.arm import Arm
+from easyfirst.statistics.looks import checked_seeds
+from easyfirst.study.method import Method
+from easyfirst.study.plan import plan
 from easyfirst.study.record import RunRecord
-from easyfirst.study.runs import checked_seeds, describe_runs, get_runs
+from easyfirst.study.runs import describe_runs, train_methods
 from easyfirst.study.study import Study
 
 IN_THE_NAME = ("data", "method", "experiment", "ranking", "algorithm", "pacing", "hard_first", "schedule", "seeds")
@@ -19,24 +22,30 @@ IN_THE_NAME = ("data", "method", "experiment", "ranking", "algorithm", "pacing",
 
 def main(cfg: DictConfig) -> None:
     config = Config.of_running_job("train", cfg)
-    arm, records = train(config)
-    for note in arm.study.facts.notes:
-        if note not in arm.study.data.corpus.notes:  # Those were shown when the data was read.
+    study, _, records = train(config)
+    for note in study.describe().notes:
+        if note not in study.data.corpus.notes:  # Those were shown when the data was read.
             say(note)
     refuse_divergence(records)
 
 
-def train(config: Config, study: Study | None = None) -> tuple[Arm, list[RunRecord]]:
-    """The config's method, and a record for each of its seeds."""
+def train(config: Config, study: Study | None = None) -> tuple[Study, Method, list[RunRecord]]:
+    """The config's study and its method, and a record for each of its seeds."""
     seeds, of_study = checked_seeds(config.values("seeds")), config.of_study()
-    method = build_method(config, of_study)
+    method = build.method(config, of_study)
     refuse_idle_settings(config, [method])
+    study = study or build.study(of_study)
+    method = plan(study, method)
+    records = train_and_log(config, study, method, seeds)
+    say(describe_runs(f"{study.rows.name} {method.name}{_swept_values(config)}", records))
+    return study, method, records
+
+
+def train_and_log(config: Config, study: Study, method: Method, seeds: Sequence[int]) -> list[RunRecord]:
     with tracked(config, method.name, seeds) as tracker:
-        arm = Arm(study or build.study(of_study), method)
-        records = get_runs(arm, seeds, tracker.follow)
-        tracker.conclude(arm, records)
-    say(describe_runs(f"{arm.study.rows.name} {method.name}{_swept_values(config)}", records))
-    return arm, records
+        (records,) = train_methods(study, [method], seeds, tracker.follow)
+        tracker.conclude(study, records)
+    return records
 
 
 def refuse_divergence(records: list[RunRecord]) -> None:

@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
-import yaml
 from omegaconf import DictConfig, OmegaConf
 
 from easyfirst.checks import nearest
 from easyfirst.cli.overrides import is_within, swept_settings
 from easyfirst.messages import InputError
+from easyfirst.study import catalogue
+from easyfirst.study.names import CURRICULUM_SETTINGS
 
 if TYPE_CHECKING:
     from easyfirst.cli.config import Config
@@ -18,13 +18,12 @@ if TYPE_CHECKING:
 
 PLAIN_GROUPS = ("scorer", "audit", "usual", "glove", "tune", "sick")  # They have no `_target_` to check them.
 OTHER_NAMES = {"learning_rate": "optimizer.lr", "lr": "optimizer.lr", "max_epochs": "epochs", "seed": "seeds"}
-CURRICULUM_SETTINGS = ("algorithm", "pacing", "hard_first")  # What is done with a ranking
 CHOOSES_WHAT_RUNS = ("method", "experiment", "ranking", "selection", "clean", "model", "data")
 
 
 def refuse_unknown_settings(job: str, cfg: DictConfig) -> None:
     """A setting that the job's own file lacks is allowed only where another refers to it, as `${name}`."""
-    known = _shipped_settings(job)
+    known = catalogue.defaults(job)
     given: Any = OmegaConf.to_container(cfg)
     for name, value in given.items():
         if name in ("method", "experiment") and isinstance(value, dict):
@@ -40,11 +39,11 @@ def refuse_unknown_settings(job: str, cfg: DictConfig) -> None:
 
 def refuse_idle_settings(config: "Config", methods: Sequence["Method"]) -> None:
     """Refuse what the command line sets and none of the job's methods uses. A data set's defaults may go unused."""
-    from easyfirst.training.overrides import OWN_OPTIMIZER, ignores_the_optimizer  # It imports torch.
+    from easyfirst.study.evidence import FROM_THE_AUDIT, ask_for  # These import torch.
+    from easyfirst.training.overrides import OWN_OPTIMIZER, ignores_the_optimizer
 
-    curricula = [method.curriculum for method in methods if method.curriculum]
-    rankings = [single for method in methods if method.ranking for single in method.ranking.singles]
-    scorers = [ranking.scorers for ranking in rankings if ranking.scorers]
+    curricula = [method for method in methods if method.is_paced]
+    scorers = [ranking.scorers for method in methods for ranking in method.rankings if ranking.scorers]
     networks = [method.recipe.model for method in methods] + [each.teacher for each in scorers if each.teacher]
     idle = {}
     if not any(each.teacher for each in scorers):
@@ -53,16 +52,14 @@ def refuse_idle_settings(config: "Config", methods: Sequence["Method"]) -> None:
         idle["scorer"] = "without a ranking that trains scorers. Add one, such as ranking=ecvst"
     if not any(network.encoder and network.encoder.takes("release") for network in networks):
         idle["glove"] = "unless the model reads word vectors, as glove_conv and nse do"
-    if not any(method.choice and "clean" in method.choice.settings for method in methods):
-        idle["audit"] = "without a method that cleans the labels. Add one, such as clean=drop_flagged"
+    if not any(ask_for(method.parts, "features", *FROM_THE_AUDIT) for method in methods):
+        idle["audit"] = "without a method that cleans the labels, such as clean=drop_flagged, or that reads features"
     elif not config.cfg.audit.encoder:
         idle["audit.encoder_size"] = "without audit.encoder="
-    if not curricula and any(method.choice for method in methods):
-        idle |= dict.fromkeys(CURRICULUM_SETTINGS, "with selection= or clean=, which choose the rows themselves")
-    elif not curricula:
+    if not curricula:
         idle |= dict.fromkeys(CURRICULUM_SETTINGS, "without a ranking. Add one, such as ranking=ecvst")
-    elif all(curriculum.ranking.chooses_rows for curriculum in curricula):
-        idle |= dict.fromkeys(CURRICULUM_SETTINGS, f"with {curricula[0].ranking.name}, which chooses its own rows")
+    elif all(method.is_open_ended for method in curricula):
+        idle |= dict.fromkeys(CURRICULUM_SETTINGS, f"with {curricula[0].name}, which chooses its own rows")
     if not scorers and all(ignores_the_optimizer(method.recipe.module) for method in methods):
         idle |= dict.fromkeys(["optimizer", "schedule"], OWN_OPTIMIZER)
     if not set(CHOOSES_WHAT_RUNS).isdisjoint(swept_settings()):
@@ -81,17 +78,6 @@ def refuse(given: Iterable[str], reasons: dict[str, str]) -> None:
         for name, reason in reasons.items():
             if is_within(setting, [name]):
                 raise InputError(f"{setting}= does nothing {reason}.")
-
-
-def _shipped_settings(job: str) -> dict[str, Any]:
-    """Those of the job's file and the files that it builds on. A group, such as `model`, counts as a setting."""
-    settings = yaml.safe_load(files("easyfirst.configs").joinpath(f"{job}.yaml").read_text("utf-8"))
-    for default in settings.pop("defaults"):
-        if isinstance(default, dict):
-            settings |= {group: {} for group in default if not group.startswith("override ")}
-        elif default not in ("_self_", "job"):
-            settings = _shipped_settings(default) | settings
-    return settings
 
 
 def _is_referred_to(name: str, settings: Any) -> bool:

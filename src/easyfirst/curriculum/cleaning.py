@@ -1,7 +1,7 @@
 """Cleaning: what to do about the labels that an audit doubts.
 
-A function gets whichever of `labels`, `flagged`, `soft_labels` and `rng` it has a parameter for. `flagged` is a mask
-of the rows, and `soft_labels` is each row's chance of each true class.
+A function asks for what it needs by its parameters' names: `rng`, or any that study/evidence.py gives. `flagged` is a
+mask of the rows, and `soft_labels` is each row's chance of each true class.
 """
 
 from typing import NamedTuple
@@ -10,8 +10,30 @@ import numpy as np
 
 
 class Cleaned(NamedTuple):
-    rows: np.ndarray  # The numbers of the rows to train on. Every seed must get as many.
-    soft_labels: np.ndarray | None = None  # [row, class] for all the rows, to learn in place of their labels
+    """`soft_labels` and `labels` are for all the rows, kept or not. Either is learned in place of their own labels."""
+
+    rows: np.ndarray  # The numbers of the rows to train on
+    soft_labels: np.ndarray | None = None  # [row, class]
+    labels: np.ndarray | None = None  # Class numbers
+
+    @property
+    def likeliest_labels(self) -> np.ndarray | None:
+        if self.soft_labels is not None:
+            return np.argmax(self.soft_labels, axis=1)
+        return None if self.labels is None else np.asarray(self.labels, np.int64)
+
+    def fault(self, count: int, classes: int) -> str | None:
+        """What it should have been, for so many rows and classes, unless it is."""
+        rows = np.asarray(self.rows)
+        if rows.ndim != 1 or rows.dtype.kind not in "iu" or not np.isin(rows, np.arange(count)).all() or len(rows) < 2:
+            return f"that keeps two rows or more, by their numbers from 0 to {count - 1:,}"
+        if self.soft_labels is not None and (self.labels is not None or np.shape(self.soft_labels) != (count, classes)):
+            return f"with no labels=, and soft labels shaped [{count}, {classes}]"
+        if self.labels is not None and (
+            np.shape(self.labels) != (count,) or not np.isin(self.labels, range(classes)).all()
+        ):
+            return f"with {count:,} labels, each a class's number from 0 to {classes - 1}"
+        return None
 
 
 def drop_flagged(flagged: np.ndarray) -> Cleaned:

@@ -1,7 +1,7 @@
 """Pruning: which rows to train on, where not all of them are wanted.
 
-A fixed selection returns the numbers of `count` rows, once for a run. It gets whichever of `difficulty`, `labels`,
-`count`, `keep` and `rng` it has a parameter for.
+A fixed selection returns the numbers of `count` rows, once for a run. It asks for what it needs by its parameters'
+names: `difficulty`, `labels`, `count`, `keep`, `rng`, or any that study/evidence.py gives.
 
 A selection with a `losses` parameter is asked before every epoch, and returns a weight for each row's loss. A row
 whose weight is 0 is skipped. It may also ask for `epoch`, `epochs` and `rng`.

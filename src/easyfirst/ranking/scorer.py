@@ -63,6 +63,7 @@ class Scorer:
 
     Attributes:
         settings: With the training rows and `code`, all that the models depend on.
+        recorded: How many members a record of training follows.
         for_the_report: Arrays about the latest request that the report can draw.
     """
 
@@ -72,6 +73,7 @@ class Scorer:
     epochs: int
     settings: dict[str, Any]
     code: Code
+    recorded: int | None = None
     for_the_report: dict[str, Part] = field(default_factory=dict)
     _used: list[tuple[Plan, Entry]] = field(default_factory=list)
 
@@ -90,8 +92,9 @@ class Scorer:
             answers[plan.member][:, plan.scores] = entry.array("answers")
         return np.concatenate(list(answers.values()))
 
-    def dynamics(self, members: Sequence[int]) -> Dynamics:
+    def dynamics(self, members: Sequence[int] | None = None) -> Dynamics:
         """The record of members that train on every row."""
+        members = members or range(self.recorded or 1)
         records = [entry.array("dynamics") for _, entry in self._models(members, False, notes="dynamics")]
         dynamics = Dynamics(*np.moveaxis(np.stack(records), 2, 0))
         self.for_the_report["map"] = map_coordinates(dynamics).astype(np.float32)
@@ -115,8 +118,8 @@ class Scorer:
             }
             orders.append(Order(self.keys.store, "scorers", keys, partial(self._train, own, notes), self.setup))
             plans |= own
-        train_missing(orders, "Scoring")
-        models = [(plans[seed], entry) for order in orders for seed, entry in order.entries("Scoring").items()]
+        trained = train_missing(orders, "Scoring")
+        models = [(plans[seed], entry) for entries in trained for seed, entry in entries.items()]
         self._used += models
         return models
 

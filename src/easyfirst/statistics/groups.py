@@ -70,3 +70,11 @@ def group_numbers(names: Any) -> np.ndarray:
     is_missing = numbers < 0
     numbers[is_missing] = len(known) + np.arange(is_missing.sum())
     return numbers
+
+
+def checked_groups(groups: Any) -> np.ndarray:
+    """The user's `groups=`, as a number for each test row."""
+    numbers = group_numbers(groups)
+    if not numbers.any():
+        raise InputError("groups= puts every test row in one group, which shows nothing of others. Test on several.")
+    return numbers

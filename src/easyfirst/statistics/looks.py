@@ -1,15 +1,35 @@
 """The plan of `seeds=auto`: when to look at the results, and when more seeds would be wasted."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
+import numpy as np
 from scipy.special import stdtrit
 
+from easyfirst.messages import InputError
 from easyfirst.statistics.estimates import Estimate, Variance
 from easyfirst.statistics.verdicts import Rules
 
 LOOKS = (4, 7, 10)  # The numbers of seeds at which the results are judged.
 HOPE = 0.1  # A pair stops early when the chance of reaching a verdict by the last look seems under this.
+MAX_SEED = 500_000_000  # Scorers' seeds are made from these, and must stay below 2**32.
+
+
+def checked_seeds(seeds: Any) -> list[int]:
+    listed = list(seeds) if isinstance(seeds, list | tuple | range | np.ndarray) else []
+    are_whole = all(isinstance(seed, int | np.integer) and not isinstance(seed, bool) for seed in listed)
+    if not listed or not are_whole or not 0 <= min(listed) <= max(listed) <= MAX_SEED:
+        raise InputError(f"seeds={seeds} must list whole numbers from 0 to 500 million, such as seeds=[0,1,2].")
+    return list(dict.fromkeys(map(int, listed)))
+
+
+def seed_stages(seeds: Any) -> tuple[tuple[int, ...], list[Sequence[int]]]:
+    """The looks that "auto" plans, and the seeds of each. A list of seeds is one stage, and has no looks."""
+    if isinstance(seeds, str) and seeds == "auto":
+        return LOOKS, [range(look) for look in LOOKS]
+    return (), [checked_seeds(seeds)]
 
 
 def is_futile(estimate: Estimate, rules: Rules, more_seeds: int) -> bool:

@@ -17,8 +17,8 @@ from easyfirst.data.labels import Labels
 from easyfirst.data.repeats import content_hashes
 from easyfirst.messages import InputError
 from easyfirst.seeding import seed_everything
+from easyfirst.statistics.groups import checked_groups
 from easyfirst.study.frames import column_names, shared_index, with_columns
-from easyfirst.study.given_scores import checked_groups
 
 READ_AGAIN = 100  # Rows of a Dataset, to see whether it is random
 NOT_FINITE = "Row {} of {} has a NaN or an infinity among its inputs. Fill it in first."

@@ -23,7 +23,7 @@ from easyfirst.ranking.scorer import ScorerModule
 from easyfirst.store import Checkpoints, Contents, Entry
 from easyfirst.study.study import Study
 from easyfirst.training.cost import Cost
-from easyfirst.training.orders import Order
+from easyfirst.training.orders import Order, train_missing
 
 BATCH = 1024
 
@@ -106,9 +106,8 @@ def needs_network(corpus: Corpus, encoder: str | None) -> bool:
 def describe_scorer(study: Study, encoder: str | None) -> str:
     corpus = study.data.corpus
     if needs_network(corpus, encoder):
-        return (
-            f"the model {study.recipe.model.build.name}, trained for {counted(study.epochs, 'epoch')} on the other rows"
-        )
+        epochs = counted(study.find_epochs(study.recipe), "epoch")
+        return f"the model {study.recipe.model.build.name}, trained for {epochs} on the other rows"
     if encoder:
         return f"a linear model of the other rows' features from {encoder}"
     return "a linear model of the other rows' words" if corpus.texts else "a linear model or a forest of the other rows"
@@ -116,11 +115,11 @@ def describe_scorer(study: Study, encoder: str | None) -> str:
 
 def _scores_by_network(study: Study, rows: np.ndarray, folds: np.ndarray) -> list[Entry]:
     """For each fold, the `scores` of its `places` among the rows. A user's own step and loss are left out."""
-    epochs = study.epochs
+    epochs = study.find_epochs(study.recipe)
     recipe = replace(study.recipe, epochs=epochs, loss=None, module=Component(ScorerModule), callbacks={})
     recipe = replace(recipe, class_weights=None, logit_adjustment=0)  # The audit fits each class's offset itself.
     own_code, setup = study.code(recipe, network_scores.__module__), study.setup(recipe)
-    settings = "audit", digest(study.data.key_of(rows), folds), study.settings(recipe, epochs)
+    settings = "audit", digest(study.data.key_of(rows), folds), study.settings(recipe)
     keys = {fold: study.keys.key("scorers", own_code, *settings, fold) for fold in np.unique(folds).tolist()}
 
     def train(asked: list[int], checkpoints: Checkpoints) -> list[Contents]:
@@ -130,7 +129,8 @@ def _scores_by_network(study: Study, rows: np.ndarray, folds: np.ndarray) -> lis
         meta = {"cost": asdict(cost), "code": study.keys.recorded(own_code)}
         return [(meta, {"scores": scores, "places": np.flatnonzero(is_held)})]
 
-    return list(Order(study.store, "scorers", keys, train, setup, side_by_side=False).entries("Auditing").values())
+    (entries,) = train_missing([Order(study.store, "scorers", keys, train, setup, side_by_side=False)], "Auditing")
+    return list(entries.values())
 
 
 def _scores_by_features(

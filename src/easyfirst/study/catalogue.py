@@ -1,5 +1,6 @@
-"""The shipped rankings, pacings and the like, for the Python API. It reads the very files that the commands use."""
+"""The shipped defaults, rankings, pacings and the like, without Hydra. These are the very files that it reads."""
 
+import copy
 import re
 from functools import cache
 from importlib.resources import files
@@ -32,8 +33,35 @@ def component(group: str, name: str) -> Component:
     return Component.from_settings(settings_of(group, name), group, name)
 
 
+def defaults(config: str) -> dict[str, Any]:
+    """The settings of a job's file or a recipe's, and of those that it builds on. A group has its option's name."""
+    own = _read(config)
+    settings: dict[str, Any] = {}
+    for default in own.pop("defaults", []):
+        if isinstance(default, dict):
+            settings |= {group.removeprefix("override ").lstrip("/"): option for group, option in default.items()}
+        elif default not in ("_self_", "job"):
+            settings |= defaults(default)
+    return settings | own
+
+
+def training_defaults() -> dict[str, Any]:
+    """What `train` has where nothing is set, but for the choices that its data set makes."""
+    settings = defaults("train")
+    return settings | defaults(f"recipe/{settings['recipe']}")
+
+
+def _read(config: str) -> dict[str, Any]:
+    return copy.deepcopy(_parsed(config))
+
+
+@cache
+def _parsed(config: str) -> dict[str, Any]:
+    return yaml.safe_load(files("easyfirst.configs").joinpath(f"{config}.yaml").read_text("utf-8")) or {}
+
+
 def _inherited(group: str, name: str) -> dict[str, Any]:
-    own = yaml.safe_load(files("easyfirst.configs").joinpath(group, f"{name}.yaml").read_text("utf-8")) or {}
+    own = _read(f"{group}/{name}")
     settings: dict[str, Any] = {}
     for parent in own.pop("defaults", []):
         if parent != "_self_":

@@ -22,10 +22,12 @@ from easyfirst.digests import digest
 from easyfirst.keys import Keys
 from easyfirst.messages import InputError
 from easyfirst.store import Checkpoints, Contents, Entry
-from easyfirst.study.arm import Arm
+from easyfirst.study.method import Method
+from easyfirst.study.runs import code_of
 from easyfirst.study.source import StudyData
+from easyfirst.study.study import Study
 from easyfirst.training import phases
-from easyfirst.training.orders import Order
+from easyfirst.training.orders import Order, train_missing
 from easyfirst.training.phases import Phase, train_phase
 
 TRAINING_SAMPLE = 10_000  # Rows on which the training accuracy is measured
@@ -97,16 +99,18 @@ class CrowdTrial:
     `crowd_settings` are all that `crowd` depends on.
     """
 
-    def __init__(self, name: str, base: Arm, crowd: Crowd, crowd_settings: dict[str, Any], tuning: Tuning) -> None:
-        study, recipe = base.study, base.method.recipe
+    def __init__(
+        self, name: str, study: Study, base: Method, crowd: Crowd, crowd_settings: dict[str, Any], tuning: Tuning
+    ) -> None:
+        recipe = base.recipe
         self.name, self.study, self.crowd, self.tuning = name, study, crowd, tuning
         self.recipe = recipe.at_constant_rate()
-        self.code = base.code | study.code(recipe, phases.__name__, LOSSES["mse"].__module__)
+        self.code = code_of(study, base) | study.code(recipe, phases.__name__, LOSSES["mse"].__module__)
         self.design = {
             "crowd": crowd_settings,
             "tune": {"epochs": tuning.epochs, "lr_scale": tuning.lr_scale},
-            "base": base.departures,
-            **study.facts.settings,
+            "base": base.settings,
+            **study.describe().settings,
             "epochs": study.recipe.epochs,  # As given, so that a sweep's sizes with epochs=auto are plotted together
         }
 
@@ -118,7 +122,7 @@ class CrowdTrial:
             self.truth[f"{part}_groups"] = np.unique(data.corpus.together[rows], return_inverse=True)[1]
         self.truth |= {"crowd_shares": shares(crowd.evaluated_counts), "items": crowd.items}
         contents = [data.key_of(rows) for rows in self.evaluated.values()]
-        self.key = digest(study.facts.key, self.design, *contents, *self.truth.values())
+        self.key = digest(study.describe().key, self.design, *contents, *self.truth.values())
 
     def train(self, bases: list[Entry], sick_rows: np.ndarray) -> None:
         """Train each arm that the store lacks, from each of the base runs. `sick_rows` may be empty."""
@@ -149,7 +153,7 @@ class CrowdTrial:
     def _train_arm(self, name: str, phase: Phase, parents: list[Entry]) -> list[Entry]:
         study = self.study
         shared: dict[str, Any] = {"trial": self.key, "name": self.name, "design": self.design, "arm": name}
-        shared |= {"source": study.facts.source, "base_rows": len(study.data.train), "phase": phase.settings}
+        shared |= {"source": study.describe().source, "base_rows": len(study.data.train), "phase": phase.settings}
 
         def tune(places: list[int], checkpoints: Checkpoints) -> Iterator[Contents]:
             cohort = [parents[place] for place in places]
@@ -161,4 +165,5 @@ class CrowdTrial:
             place: study.keys.key("arms", self.code, self.key, name, phase.settings, parent.meta["seed"])
             for place, parent in enumerate(parents)
         }
-        return list(Order(study.store, "arms", keys, tune, phase.setup).entries(f"{self.name} {name}").values())
+        (entries,) = train_missing([Order(study.store, "arms", keys, tune, phase.setup)], f"{self.name} {name}")
+        return list(entries.values())

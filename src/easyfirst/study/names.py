@@ -1,17 +1,20 @@
 """The grammar of methods' names, such as `ecvst_pcl_cyclical`: reading them, and writing them."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 Options = Callable[[str], Iterable[str]]  # The names that a group, such as "pacing", offers
 
 GRAMMAR = (
     "METHOD is vanilla, rand_cl, dihcl, ddaclae, infobatch, CLEAN, random_keep_PERCENT, "
     "RANKING_SELECTION_keep_PERCENT, or RANKING_ALGORITHM with optionally _PACING and _hard_first. "
-    "Any may end with _SCHEDULE and _N_updates."
+    "Any may end with _SCHEDULE and _N_updates. To combine them, put CLEAN_ first, or SELECTION_keep_PERCENT_ before "
+    "the ALGORITHM."
 )
+CURRICULUM_SETTINGS = ("algorithm", "pacing", "hard_first")  # They say how a ranking paces the rows.
 DEFAULT_PACING = "staircase"
 SHORT_NAMES = {"rand_cl": ("random", "gcl")}
 
@@ -26,7 +29,7 @@ class MethodName:
     hard_first: bool = False
     schedule: str | None = None
     updates: int | None = None
-    selection: str | None = None  # In place of an algorithm and a pacing
+    selection: str | None = None  # Before any algorithm and pacing
     keep: float | None = None  # The share that the selection keeps: 0.5 is written keep_50, and 0.125 keep_12p5.
     clean: str | None = None
 
@@ -35,18 +38,23 @@ class MethodName:
         """None if the name does not follow the grammar."""
         for short_name, (ranking, algorithm) in SHORT_NAMES.items():
             name = re.sub(f"^{short_name}(?=_|$)", f"{ranking}_{algorithm}", name)
-        with_algorithm = f"(?P<ranking>.+)_(?P<algorithm>{_any_of(options('algorithm'))})"
-        with_algorithm += f"(_(?P<pacing>{_any_of(options('pacing'))}))?(?P<hard_first>_hard_first)?"
-        alone = f"(?P<alone>vanilla|{_any_of(options('ranking'))})"
-        pruned = f"((?P<pruned_by>.+)_)?(?P<selection>{_any_of(options('selection'))})"
-        pruned += r"(_keep_(?P<percent>\d+(p\d+)?))?"
-        cleaned = f"(?P<clean>{_any_of(options('clean'))})"
+        clean, selection = _any_of(options("clean")), _any_of(options("selection"))
+        paced = f"(?P<algorithm>{_any_of(options('algorithm'))})"
+        paced += f"(_(?P<pacing>{_any_of(options('pacing'))}))?(?P<hard_first>_hard_first)?"
         ending = rf"(_(?P<schedule>{_any_of(options('schedule'))}))?(_(?P<updates>[1-9]\d*)_updates)?"
-        found = re.fullmatch(f"({with_algorithm}|{alone}|{cleaned}|{pruned}){ending}", name)
-        if found is None or "none" in (found["selection"], found["clean"]):
+        kept = r"_keep_(?P<percent>\d+(p\d+)?)"
+        shapes = [
+            f"(?P<ranking>.+?)_((?P<selection>{selection}){kept}_)?{paced}",
+            f"(?P<ranking>vanilla|{_any_of(options('ranking'))})",
+            f"((?P<ranking>.+)_)?(?P<selection>{selection})({kept})?",
+        ]
+        patterns = [f"(?P<clean>{clean})", *(f"((?P<clean>{clean})_)?{shape}" for shape in shapes)]
+        match = next(filter(None, (re.fullmatch(pattern + ending, name) for pattern in patterns)), None)
+        found: dict[str, Any] = defaultdict(lambda: None, match.groupdict() if match else {})
+        if match is None or "none" in (found["selection"], found["clean"]):
             return None
         return cls(
-            ranking=None if found["alone"] == "vanilla" else found["ranking"] or found["alone"] or found["pruned_by"],
+            ranking=None if found["ranking"] == "vanilla" and not found["algorithm"] else found["ranking"],
             algorithm=found["algorithm"],
             pacing=found["pacing"] or (DEFAULT_PACING if found["algorithm"] else None),
             hard_first=bool(found["hard_first"]),
@@ -57,14 +65,20 @@ class MethodName:
             clean=found["clean"],
         )
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What the name stands for, as configs/train.yaml would have it."""
+        given = {name: value for name, value in vars(self).items() if value is not None and value is not False}
+        return dict.fromkeys(["ranking", "selection", "clean"], "none") | given
+
     def __str__(self) -> str:
-        words = [self.ranking or "vanilla", self.algorithm]
-        for short_name, parts in SHORT_NAMES.items():
-            if parts == (self.ranking, self.algorithm):
+        kept = f"keep_{100 * self.keep:.10g}".replace(".", "p") if self.keep else None
+        words = [self.clean, self.ranking, self.selection, kept, self.algorithm]
+        for short_name, (ranking, algorithm) in SHORT_NAMES.items():
+            if words == [None, ranking, None, None, algorithm]:
                 words = [short_name]
-        if self.selection or self.clean:
-            words = [self.ranking, self.selection, self.clean]
-        words.append(f"keep_{100 * self.keep:.10g}".replace(".", "p") if self.keep else None)
+        if not any(words):
+            words = ["vanilla"]
         words.append(None if self.pacing == DEFAULT_PACING else self.pacing)
         words.append("hard_first" if self.hard_first else None)
         words.append(self.schedule)

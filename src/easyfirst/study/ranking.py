@@ -7,7 +7,10 @@ from typing import Any, Self
 from easyfirst.checks import one_of, positive_number, true_or_false, whole_number
 from easyfirst.component import Component
 from easyfirst.messages import InputError
+from easyfirst.study import catalogue
 from easyfirst.training.recipe import Network
+
+ABOUT_SCORERS = ["network", "scorer_share", "recorded"]
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,12 @@ class ScoringModels:
             whole_number(self.epochs, "scorer.epochs")
         if self.recorded is not None:
             whole_number(self.recorded, "ranking.recorded")
+
+    @classmethod
+    def for_a_record(cls) -> Self:
+        """Those behind the record of training that the shipped rankings read."""
+        settings = catalogue.settings_of("ranking", "aum")
+        return cls(share=settings["scorer_share"], recorded=settings["recorded"])
 
 
 @dataclass(frozen=True)
@@ -81,9 +90,12 @@ class Ranking:
         if "dynamic" in settings:
             flags["dynamic"] = Component.from_settings(settings.pop("dynamic"), "ranking.dynamic")
             flags["blind"] = False  # It may start from a blind ranking, but it goes on to ask the model.
-        if "network" in settings:
-            flags["scorers"] = _scoring_models(name, settings, teacher, scorer_epochs)
-        return cls(name, Component.from_settings(settings, "ranking", name), **flags)
+        about_scorers = {key: settings.pop(key) for key in ABOUT_SCORERS if key in settings}
+        function = Component.from_settings(settings, "ranking", name)
+        asks_for_models = about_scorers or function.takes("scorer") or function.takes("dynamics")
+        if asks_for_models and not settings.get("path"):  # Answers from a file need no scorer.
+            flags["scorers"] = _scoring_models(function, about_scorers, teacher, scorer_epochs)
+        return cls(name, function, **flags)
 
     @property
     def singles(self) -> list["Ranking"]:
@@ -107,16 +119,14 @@ class Ranking:
 
 
 def _scoring_models(
-    name: str, settings: dict[str, Any], teacher: Network | None, epochs: int | None
-) -> ScoringModels | None:
-    """Takes the scorers' keys out of `settings`."""
-    uses_teacher = one_of(settings.pop("network"), "ranking.network", ["model", "teacher"]) == "teacher"
-    share, recorded = settings.pop("scorer_share", 1.0), settings.pop("recorded", None)
-    if settings.get("path"):  # Answers from a file need no scorer.
-        return None
+    function: Component, settings: Mapping[str, Any], teacher: Network | None, epochs: int | None
+) -> ScoringModels:
+    uses_teacher = one_of(settings.get("network", "model"), "ranking.network", ["model", "teacher"]) == "teacher"
     if uses_teacher and teacher is None:
         raise InputError(
-            f"ranking={name} needs a teacher, and this data set has none. "
+            f"ranking={function.name} needs a teacher, and this data set has none. "
             "Choose one with teacher=NAME, or use a self-taught ranking: st, est, cvst or ecvst."
         )
+    usual = ScoringModels.for_a_record() if function.takes("dynamics") else ScoringModels()
+    share, recorded = settings.get("scorer_share", usual.share), settings.get("recorded", usual.recorded)
     return ScoringModels(teacher if uses_teacher else None, epochs, share, recorded)

@@ -1,9 +1,9 @@
 """Run records, grouped so that only runs of the same data, settings and code are ever averaged."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -93,6 +93,18 @@ class StudyRuns:
 
     def find(self, name_or_key: str) -> MethodRuns | None:
         return next((each for each in self.methods if name_or_key in (each.name, each.listing.key)), None)
+
+    def cut_to(self, seeds: Mapping[str, Collection[int]]) -> Self:
+        """The methods with these keys keep only these seeds, and their other controls go. The rest stay whole."""
+        controls = {key for method in self.methods if method.listing.key in seeds for key in method.listing.controls}
+        methods = []
+        for method in self.methods:
+            if (own := seeds.get(method.listing.key)) is not None:
+                scores = {seed: row for seed, row in method.scores.items() if seed in own}
+                methods.append(replace(method, scores=scores, runs=[run for run in method.runs if run.seed in own]))
+            elif method.listing.key not in controls:
+                methods.append(method)
+        return replace(self, methods=[method for method in methods if method.failed < len(method.scores)])
 
 
 def load_studies(store: Store, every_version: bool = False) -> list[StudyRuns]:

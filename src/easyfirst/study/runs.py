@@ -1,68 +1,59 @@
-"""Getting a method's run records: from the store, or by training the seeds that it lacks."""
+"""Training the seeds that the store lacks, and storing each one's record."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
+from easyfirst import code
+from easyfirst.code import Code
 from easyfirst.curriculum.errors import SettingError
+from easyfirst.data.cells import column_kinds
 from easyfirst.digests import digest
 from easyfirst.messages import InputError, counted, say
 from easyfirst.ranking.scorer import FIRST_SCORER_SEED
 from easyfirst.relay import Relay
-from easyfirst.statistics.looks import LOOKS
-from easyfirst.store import Checkpoints, Contents, Entry, Part
-from easyfirst.study.arm import Arm
+from easyfirst.store import Checkpoints, Contents, Part
+from easyfirst.study import plan
+from easyfirst.study.choices import TrainingSet
+from easyfirst.study.evidence import FROM_THE_AUDIT, ask_for
 from easyfirst.study.listing import Listing
+from easyfirst.study.method import Method
 from easyfirst.study.provenance import provenance
 from easyfirst.study.record import RunRecord
+from easyfirst.study.study import Study
 from easyfirst.study.trained import keep_encoder, predicting_module
+from easyfirst.training.datamodule import Member
 from easyfirst.training.losses import logit_shift
 from easyfirst.training.orders import Order, train_missing
 from easyfirst.training.recorder import Follower
 from easyfirst.training.runs import TrainedRun, environment, train_runs
 
-MAX_SEED = 500_000_000  # Scorers' seeds are made from these, and must stay below 2**32.
 TUNING_SEED = FIRST_SCORER_SEED - 1  # No reported run has it, so none is picked for its luck.
 
 
-def checked_seeds(seeds: Any) -> list[int]:
-    listed = list(seeds) if isinstance(seeds, list | tuple | range | np.ndarray) else []
-    are_whole = all(isinstance(seed, int | np.integer) and not isinstance(seed, bool) for seed in listed)
-    if not listed or not are_whole or not 0 <= min(listed) <= max(listed) <= MAX_SEED:
-        raise InputError(f"seeds={seeds} must list whole numbers from 0 to 500 million, such as seeds=[0,1,2].")
-    return list(dict.fromkeys(map(int, listed)))
+def train_methods(
+    study: Study, methods: Sequence[Method], seeds: Sequence[int], follow: Follower | None = None
+) -> list[list[RunRecord]]:
+    """For each planned method, a record of each seed. They train together, which keeps more cores busy.
 
-
-def seed_stages(seeds: Any) -> tuple[tuple[int, ...], list[Sequence[int]]]:
-    """The looks that "auto" plans, and the seeds of each. A list of seeds is one stage, and has no looks."""
-    if isinstance(seeds, str) and seeds == "auto":
-        return LOOKS, [range(look) for look in LOOKS]
-    return (), [checked_seeds(seeds)]
-
-
-def get_runs(arm: Arm, seeds: Sequence[int], follow: Follower | None = None) -> list[RunRecord]:
-    """A record for each seed. `follow` is shown every seed's history, whether that trains now or is in the store."""
-    study, tuned = arm.study, _with_best_rate(arm)
-    order = _order(arm, tuned, seeds, Relay(follow) if follow else None)
-
-    def show_stored() -> None:
+    `follow` is shown each seed's history: after every epoch, or at once if the store has it.
+    """
+    methods = [_with_best_rate(study, method) for method in methods]
+    orders = [_order(study, method, seeds, Relay(follow) if follow else None) for method in methods]
+    for order in orders:
         for seed, key in order.keys.items():
             if follow and (entry := study.store.get("runs", key, quiet=True)):
                 follow(seed, entry.meta["history"])
-
-    show_stored()
-    records = [RunRecord.open(entry) for entry in order.entries(f"{study.rows.name} {arm.method.name}").values()]
-    show_stored()
-    _listing(arm, tuned, records[0].cost.updates).save(study.store)
+    title = (
+        f"{study.rows.name} {methods[0].name}" if len(methods) == 1 else f"{study.rows.name}, {len(methods)} methods"
+    )
+    records = [list(map(RunRecord.open, entries.values())) for entries in train_missing(orders, title)]
+    for method, own in zip(methods, records, strict=True):
+        _listing(study, method, plan.notes(study, method), own[0].cost.updates).save(study.store)
     return records
-
-
-def train_together(arms: Sequence[Arm], seeds: Sequence[int], title: str) -> None:
-    """Train all that `get_runs` would for each arm. Together, they keep more cores busy."""
-    train_missing([_order(arm, _with_best_rate(arm), seeds) for arm in arms], title)
 
 
 def describe_runs(title: str, records: Sequence[RunRecord]) -> str:
@@ -80,151 +71,154 @@ def describe_runs(title: str, records: Sequence[RunRecord]) -> str:
     return f"{title}: {score} (optimistic best on test {optimistic}); {length}"
 
 
-def _order(arm: Arm, tuned: Arm, seeds: Sequence[int], follow: Follower | None = None) -> Order[int]:
-    study = arm.study
-    keys = {seed: study.keys.key("runs", tuned.code, tuned.runs_key, seed) for seed in seeds}
-    setup = study.setup(tuned.method.training_recipe)
-    encoder = keep_encoder(study, setup)
-    for_predicting = {"encoder": encoder, "logit_shift": logit_shift(setup.recipe)}
-    origin = {}
+def code_of(study: Study, method: Method) -> Code:
+    """Vanilla's reaches no pacing, ranking or report, so an edit to those does not retrain it."""
+    found = study.code(method.recipe, train_runs.__module__) | code.own_files([__name__, plan.__name__])
+    for choice in method.choices:
+        found |= choice.code(plan.evidence_for(study, method))
+    return dict(sorted(found.items()))
+
+
+def runs_key(study: Study, method: Method) -> str:
+    """With the seed and the code, all that a run depends on. It is the same in any study that has such runs."""
+    training = study.settings(method.training_recipe)
+    about_rows = {name: value for name, value in method.settings.items() if name not in training}
+    cells = study.data.corpus.cells  # Equal values may have been written otherwise, and `predict` must follow that.
+    readings = None if cells is None else column_kinds(cells)
+    return digest(study.data.key, readings, study.task.description, training, about_rows)
+
+
+def _order(study: Study, method: Method, seeds: Sequence[int], follow: Follower | None) -> Order[int]:
+    """All that the workers will need is computed here, once."""
+    own_code, setup = code_of(study, method), study.setup(method.training_recipe)
+    keys = {seed: study.keys.key("runs", own_code, runs_key(study, method), seed) for seed in seeds}
+    shared = {"encoder": keep_encoder(study, setup), "logit_shift": logit_shift(setup.recipe)}
+    sets, notes, origin = {}, [], {}
     if missing := study.store.missing("runs", keys):
         origin = provenance(study.command)  # Before training, during which the user may edit or commit
-        _prepare(arm, missing)
+        sets = dict(zip(missing, plan.choose_rows(study, method, missing), strict=True))
+        notes = plan.notes(study, method)
 
-    def train_cohort(cohort: list[int], checkpoints: Checkpoints) -> Iterator[Contents]:
-        trained, difficulties = _train(tuned, cohort, cohort, checkpoints, follow)
-        listing = _listing(arm, tuned, trained[0].cost.updates)
-        for place, run in enumerate(trained):
-            meta, parts = _contents(tuned, listing, run, difficulties[place] if difficulties else None)
-            yield meta | for_predicting | {"environment": environment(setup) | origin}, parts
+    def train_cohort(cohort: list[int], checkpoints: Checkpoints) -> list[Contents]:
+        runs = _train(study, method, [sets[seed] for seed in cohort], checkpoints, follow)
+        listing = _listing(study, method, notes, runs[0].cost.updates)
+        meta = shared | {"environment": environment(setup) | origin, "code": study.keys.recorded(own_code)}
+        return [(meta | _meta(method, listing, sets[run.seed], run), _parts(study, run)) for run in runs]
 
-    # A ranking that sizes the epochs gives each seed epochs of its own, so no two can train side by side.
-    side_by_side = not arm.method.is_open_ended
-    updates = arm.length.updates or arm.vanillas_updates
-    return Order(study.store, "runs", keys, train_cohort, setup, updates, side_by_side)
+    updates = method.planned_updates or plan.vanillas_updates(study, method.recipe)
+    are_alike = not method.is_open_ended and len({_sizes(study, method, rows) for rows in sets.values()}) == 1
+    return Order(study.store, "runs", keys, train_cohort, setup, updates, side_by_side=are_alike)
 
 
-def _prepare(arm: Arm, seeds: list[int]) -> None:
-    """Compute here, once, what every worker will need."""
-    _ = arm.length, arm.study.facts  # First, so that a bad pacing is refused before any scoring.
-    if arm.scoring:
-        arm.scoring.difficulties(seeds)
-    _ = arm.notes
+def _sizes(study: Study, method: Method, rows: TrainingSet) -> tuple[int, ...]:
+    """Of each epoch, and of its own targets. Only seeds that agree in these can train side by side."""
+    sampler = plan.sampler_of(study, method, rows)
+    return 0 if rows.targets is None else rows.targets.ndim, *map(sampler.size, range(sampler.known_epochs()))
 
 
 def _train(
-    arm: Arm, seeds: list[int], ranking_seeds: list[int], checkpoints: Checkpoints, follow: Follower | None = None
-) -> tuple[list[TrainedRun], list[Entry] | None]:
-    """The runs, and the difficulties that each started from."""
-    study, method = arm.study, arm.method
-    difficulties = arm.scoring.difficulties(ranking_seeds) if arm.scoring else None
-    title = f"{study.rows.name} {method.name}"
-    if len(seeds) == 1 and seeds != [TUNING_SEED]:
-        title += f", seed {seeds[0]}"
+    study: Study, method: Method, sets: list[TrainingSet], checkpoints: Checkpoints, follow: Follower | None = None
+) -> list[TrainedRun]:
+    setup, title = study.setup(method.training_recipe), f"{study.rows.name} {method.name}"
+    if len(sets) == 1 and sets[0].seed != TUNING_SEED:
+        title += f", seed {sets[0].seed}"
+    members = []
+    for rows in sets:
+        module, sampler = setup.build_module(rows.seed), plan.sampler_of(study, method, rows)
+        members.append(Member(module, study.data.train[rows.places], sampler, targets=rows.targets))
+    max_updates = plan.budget(study, method)
     try:
-        trained = train_runs(
-            study.setup(method.training_recipe),
-            study.data,
-            arm.samplers(seeds, difficulties),
-            title,
-            checkpoints,
-            max_updates=arm.length.updates,
-            open_ended=method.is_open_ended,
-            follow=follow,
-        )
+        return train_runs(setup, study.data, members, title, checkpoints, follow, max_updates, method.is_open_ended)
     except SettingError as error:
         raise InputError(str(error)) from error
-    return trained, difficulties
 
 
-def _with_best_rate(arm: Arm) -> Arm:
+def _with_best_rate(study: Study, method: Method) -> Method:
     """One run at each of the study's rates, of which only the validation score is kept."""
-    study, metric = arm.study, arm.study.task.metric
     if not study.rates:
-        return arm
-    own, usual = arm.method.recipe.optimizer, study.recipe.optimizer
+        return method
+    own, usual, metric = method.recipe.optimizer, study.recipe.optimizer, study.task.metric
     if own.target is usual.target and own.settings.get("lr") != usual.settings.get("lr"):
-        raise InputError(f"{arm.method.name} sets a learning rate of its own, and rates= would replace it. Remove one.")
-    trials = {rate: Arm(study, replace(arm.method, rate=rate)) for rate in study.rates}
-    keys = {rate: study.keys.key("pilots", arm.code, trial.runs_key, "rate") for rate, trial in trials.items()}
+        raise InputError(f"{method.name} sets a learning rate of its own, and rates= would replace it. Remove one.")
+    trials, own_code = {rate: replace(method, rate=rate) for rate in study.rates}, code_of(study, method)
+    keys = {rate: study.keys.key("pilots", own_code, runs_key(study, trial), "rate") for rate, trial in trials.items()}
+    sets = [plan.rows_for_tuning(study, method, TUNING_SEED)] if study.store.missing("pilots", keys) else []
 
     def try_rate(rates: list[float], checkpoints: Checkpoints) -> list[Contents]:
-        (run,), _ = _train(trials[rates[0]], [TUNING_SEED], [0], checkpoints)
+        (run,) = _train(study, trials[rates[0]], sets, checkpoints)
         best = None if run.diverged else np.nanmax(metric.sign * np.array(run.history[f"validation_{metric.name}"]))
         outcome = "diverged"
         if best is not None:
             outcome = f"gives {metric.show_with_unit(metric.sign * best)} on the validation rows"
-        say(f"{study.rows.name} {arm.method.name}: the rate {rates[0]:g} {outcome}.")
-        return [({"best": best, "cost": asdict(run.cost), "code": study.keys.recorded(arm.code)}, {})]
+        say(f"{study.rows.name} {method.name}: the rate {rates[0]:g} {outcome}.")
+        return [({"best": best, "cost": asdict(run.cost), "code": study.keys.recorded(own_code)}, {})]
 
-    if study.store.missing("pilots", keys):
-        _prepare(arm, [0])
-    order = Order(study.store, "pilots", keys, try_rate, study.setup(arm.method.recipe), side_by_side=False)
-    entries = order.entries(f"Choosing the rate of {arm.method.name}")
+    order = Order(study.store, "pilots", keys, try_rate, study.setup(method.recipe), side_by_side=False)
+    (entries,) = train_missing([order], f"Choosing the rate of {method.name}")
     scores = {rate: entry.meta["best"] for rate, entry in entries.items() if entry.meta["best"] is not None}
     if not scores:
-        raise InputError(f"{arm.method.name} diverged at each of rates={list(study.rates)}. Add lower ones.")
+        raise InputError(f"{method.name} diverged at each of rates={list(study.rates)}. Add lower ones.")
     return trials[max(scores, key=scores.__getitem__)]
 
 
-def _listing(arm: Arm, tuned: Arm, updates_taken: int) -> Listing:
-    study, method = arm.study, arm.method
-    has_twin = method.role == "candidate" and method.curriculum and not method.is_open_ended
+def _listing(study: Study, method: Method, notes: list[str], updates_taken: int) -> Listing:
+    planned = method.planned_updates or updates_taken
+    if updates_taken < planned:
+        consequence = ", perhaps before its pacing had offered every row" if method.is_paced else ""
+        stop = f"{method.name} stopped early: a seed took {updates_taken:,} of {planned:,} updates{consequence}."
+        notes = [*notes, stop]
     return Listing(
-        study=study.facts,
-        key=arm.key,
-        runs=tuned.runs_key,
-        name=method.name if arm.departures else "vanilla",  # Whatever it was asked for as, that is what it is.
-        role=method.role if arm.departures else "baseline",
-        settings=arm.departures,
-        controls={control.key: control.method.name for control in arm.controls(updates_taken)},
-        reversed=Arm(study, method.reversed()).key if has_twin else None,
-        code=digest(study.keys.recorded(arm.code)),
+        study=study.describe(),
+        key=method.key,
+        runs=runs_key(study, method),
+        name=method.name if method.settings else "vanilla",  # Whatever it was asked for as, that is what it is.
+        role=method.role if method.settings else "baseline",
+        settings=dict(method.settings),
+        controls={control.key: control.name for control in plan.controls(study, method, planned)},
+        reversed=plan.reversed_key(study, method),
+        code=digest(study.keys.recorded(code_of(study, method))),
         any_code=study.keys.any_code,
-        rate=tuned.method.rate,
-        notes=[*arm.notes, *_stopped_early(arm, updates_taken)],
+        rate=method.rate,
+        notes=notes,
         time=time.time(),
     )
 
 
-def _stopped_early(arm: Arm, updates_taken: int) -> list[str]:
-    planned = arm.length.updates
-    if planned is None or updates_taken >= planned:
-        return []
-    consequence = ", perhaps before its pacing had offered every row" if arm.method.curriculum else ""
-    return [f"{arm.method.name} stopped early: a seed took {updates_taken:,} of {planned:,} updates{consequence}."]
-
-
-def _contents(arm: Arm, listing: Listing, run: TrainedRun, difficulty: Entry | None) -> Contents:
-    study, facts = arm.study, listing.study
-    meta: dict[str, Any] = {
-        "names": {"data": facts.name, "model": arm.method.recipe.model.build.name, "method": listing.name},
+def _meta(method: Method, listing: Listing, rows: TrainingSet, run: TrainedRun) -> dict[str, Any]:
+    """docs/store.md lists these."""
+    evidence, facts, model = rows.evidence, listing.study, method.recipe.model
+    own_parts = [part for choice in method.choices for part in choice.parts]
+    scorers = evidence.costs(own_parts, run.seed) | (rows.ranked_by.meta["scorers"] if rows.ranked_by else {})
+    difficulty = rows.ranked_by or (evidence.audit(run.seed) if ask_for(own_parts, *FROM_THE_AUDIT) else None)
+    data = {"key": facts.data_key, "source": facts.source, "splits": facts.splits, "rows": facts.sizes}
+    return {
+        "names": {"data": facts.name, "model": model.build.name, "method": listing.name},
         "seed": run.seed,
-        "config": dict(arm.method.config),
-        "data": {"key": facts.data_key, "source": facts.source, "splits": facts.splits, "rows": facts.sizes},
-        "settings": arm.training_settings,
-        "method": arm.departures,
-        "model": arm.method.recipe.model.build.as_settings(),
-        "gets_facts": arm.method.recipe.model.gets_facts,
-        "module": predicting_module(arm.method.recipe),
-        "code": study.keys.recorded(arm.code),
+        "config": dict(method.config),
+        "data": data | ({"labels": facts.noise, "wrong": facts.wrong_labels} if facts.noise else {}),
+        "settings": evidence.study.settings(method.training_recipe),
+        "method": listing.settings,
+        "model": model.build.as_settings(),
+        "gets_facts": model.gets_facts,
+        "module": predicting_module(method.recipe),
         "listing": asdict(listing),
         "history": run.history,
         "cost": asdict(run.cost),
         "difficulty": difficulty.key if difficulty else None,
-        "scorers": difficulty.meta["scorers"] if difficulty else {},
+        "scorers": scorers,
         "diverged": run.diverged,
         "finished": time.time(),
     }
-    if facts.noise:
-        meta["data"] |= {"labels": facts.noise, "wrong": facts.wrong_labels}
-    parts: dict[str, Part] = {
-        "labels": study.data.labels[study.data.test].astype(run.predictions.dtype),
-        "groups": np.unique(study.data.corpus.together[study.data.test], return_inverse=True)[1],
+
+
+def _parts(study: Study, run: TrainedRun) -> dict[str, Part]:
+    data = study.data
+    return {
+        "labels": data.labels[data.test].astype(run.predictions.dtype),
+        "groups": np.unique(data.corpus.together[data.test], return_inverse=True)[1],
         "outputs": run.outputs,
         "predictions": run.predictions,
         "scores": run.scores,
         "weights": run.weights,
         "check": run.check,
     }
-    return meta, parts

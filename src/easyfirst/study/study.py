@@ -21,7 +21,7 @@ from easyfirst.study.source import StudyData
 from easyfirst.tasks import Task
 from easyfirst.training import losses, pilot
 from easyfirst.training.hardware import Machine
-from easyfirst.training.orders import Order
+from easyfirst.training.orders import Order, train_missing
 from easyfirst.training.recipe import Network, Recipe
 from easyfirst.training.setup import Setup
 
@@ -50,7 +50,8 @@ class Study:
     notes: Sequence[str] = ()
     command: str | None = None
     _model_inputs: dict[str, ModelInputs] = field(default_factory=dict, init=False)
-    _found_epochs: dict[str, int] = field(default_factory=dict, init=False)  # By the pilot's key
+    _found_epochs: dict[str, int] = field(default_factory=dict, init=False)  # By the pilot's settings
+    _facts: StudyFacts | None = field(default=None, init=False)
 
     def __post_init__(self) -> None:
         self.rates = sorted({positive_number(rate, "rates") for rate in self.rates})
@@ -66,22 +67,15 @@ class Study:
     def store(self) -> Store:
         return self.keys.store
 
-    @cached_property
-    def epochs(self) -> int:
-        """Vanilla's length."""
-        return self._pilots_epochs(self.recipe) if self.recipe.epochs == "auto" else self.recipe.epochs
-
-    def epochs_of(self, recipe: Recipe) -> int:
-        """Where the study's length is found by a pilot run, a method that names no length has that one too."""
+    def find_epochs(self, recipe: Recipe) -> int:
+        """For "auto", a pilot runs. If the study's own length is found so, a method that names none shares it."""
         if recipe.epochs != "auto":
             return recipe.epochs
-        return self.epochs if self.recipe.epochs == "auto" else self._pilots_epochs(recipe)
+        return self._run_pilot(self.recipe if self.recipe.epochs == "auto" else recipe)
 
-    def settings(self, recipe: Recipe, epochs: int | None) -> dict[str, Any]:
+    def settings(self, recipe: Recipe) -> dict[str, Any]:
         """With the data and the code, all that training by this recipe depends on."""
-        # Batch norm sees only its own device's share of a batch.
-        settings = recipe.description | {"epochs": epochs, "devices": self.machine.devices}
-        return settings | {"task": self.task.name, "metric": self.task.formula.description}
+        return self._settings_at_any_length(recipe) | {"epochs": self.find_epochs(recipe)}
 
     def code(self, recipe: Recipe, *modules: str) -> Code:
         """The code of these modules, and of all that the recipe names."""
@@ -112,11 +106,14 @@ class Study:
         recipe, inputs = self._with_fitted_loss(recipe), self.model_inputs(recipe.model)
         return Setup(recipe, self.task, inputs.rows, self.task.targets(self.data.labels), self.machine, inputs.facts)
 
-    @cached_property
-    def facts(self) -> StudyFacts:
+    def describe(self) -> StudyFacts:
         """What the report says of the study. Its key tells it from every other."""
+        self._facts = self._facts or self._gather_facts()
+        return self._facts
+
+    def _gather_facts(self) -> StudyFacts:
         data, task, noise = self.data, self.task, self.rows.noise
-        settings = self.settings(self.recipe, self.epochs) | {"rates": list(self.rates)}
+        settings = self.settings(self.recipe) | {"rates": list(self.rates)}
         guess, guessing_score = best_guess(task, data)
         return StudyFacts(
             key=digest(data.key, task.description, settings),
@@ -144,31 +141,36 @@ class Study:
     def _replayed(self, recipe: Recipe) -> Code:
         if not self.keys.is_lasting or not any(users_components([replace(recipe, callbacks={})])):
             return {}
-        settings = [self.data.train_key, self.settings(recipe, None)]
+        settings = [self.data.train_key, self._settings_at_any_length(recipe)]
         return self._behaviour.replayed(self.setup(recipe), settings, self.data)
+
+    def _settings_at_any_length(self, recipe: Recipe) -> dict[str, Any]:
+        # Batch norm sees only its own device's share of a batch.
+        settings = recipe.description | {"epochs": None, "devices": self.machine.devices}
+        return settings | {"task": self.task.name, "metric": self.task.formula.description}
 
     def _with_fitted_loss(self, recipe: Recipe) -> Recipe:
         return losses.with_fitted_loss(recipe, self.task, self.data.labels[self.data.train])
 
-    def _pilots_epochs(self, recipe: Recipe) -> int:
+    def _run_pilot(self, recipe: Recipe) -> int:
         """The paper's rule: three times the epoch after which validation stops improving."""
         data, recipe = self.data, replace(recipe.at_constant_rate(), epochs=pilot.MAX_EPOCHS)
         if not len(data.validation):
             raise InputError("epochs=auto needs validation rows. Set data.validation=0.1, or give epochs=N.")
+        settings = self._settings_at_any_length(recipe)
+        if digest(settings) in self._found_epochs:
+            return self._found_epochs[digest(settings)]
         own_code = self.code(recipe, pilot.__name__)
-        key = self.keys.key(
-            "pilots", own_code, data.train_key, data.key_of(data.validation), self.settings(recipe, None)
-        )
-        if key in self._found_epochs:
-            return self._found_epochs[key]
+        key = self.keys.key("pilots", own_code, data.train_key, data.key_of(data.validation), settings)
 
         def train(_: object, checkpoints: Checkpoints) -> list[Contents]:
             peak = pilot.find_peak(self.setup(recipe), data, checkpoints)
             return [({"peak": peak, "code": self.keys.recorded(own_code)}, {})]
 
         order = Order(self.store, "pilots", {key: key}, train, self.setup(recipe))
-        peak = order.entries("Finding the epochs")[key].meta["peak"]
+        (entries,) = train_missing([order], "Finding the epochs")
+        peak = entries[key].meta["peak"]
         found = "was still improving at the limit," if peak == pilot.MAX_EPOCHS else "stops improving after"
         say(f"epochs=auto: validation {found} epoch {peak}, so vanilla trains for {3 * peak}.")
-        self._found_epochs[key] = 3 * peak
-        return self._found_epochs[key]
+        self._found_epochs[digest(settings)] = 3 * peak
+        return 3 * peak

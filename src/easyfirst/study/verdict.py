@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 from easyfirst.code import changed_files
 from easyfirst.statistics.judging import Judgement, judge
@@ -19,6 +20,11 @@ class Verdict:
 
     study: StudyRuns
     baseline: MethodRuns | None
+
+    @classmethod
+    def against(cls, baseline: str, study: StudyRuns) -> Self:
+        """`baseline` is a name or a key."""
+        return cls(study, study.find(baseline))
 
     @cached_property
     def methods(self) -> list[MethodRuns]:
@@ -69,6 +75,18 @@ class Verdict:
 
     def missing_controls(self, candidate: MethodRuns) -> list[str]:
         return [name for key, name in candidate.listing.controls.items() if self.study.find(key) is None]
+
+    def helps(self, key: str) -> bool:
+        method = self.study.find(key)
+        gain = self.gains.get(method.name) if method else None
+        return gain is not None and gain.verdict == "helps"
+
+    def undecided(self, keys: Sequence[str]) -> list[str]:
+        """Of these methods: the candidates that want more seeds, and any that serve as their controls."""
+        wanting = [candidate.listing for candidate in self.candidates if not self.is_decided(candidate)]
+        needed = {key for listing in wanting for key in [listing.key, listing.reversed, *listing.controls]}
+        still_open = [key for key in keys if key in needed]
+        return still_open if any(candidate.listing.key in still_open for candidate in self.candidates) else []
 
     def is_decided(self, method: MethodRuns) -> bool:
         """Whether `seeds=auto` has no use for more seeds of it. Only a method that helps must beat its controls."""

@@ -27,7 +27,7 @@ class Member:
         rows: The rows of the data set that it trains on.
         sampler: Chooses and orders them for each epoch, by their places in `rows`. Its seed is the member's.
         observers: Our own callbacks for this model. They read what it does, and keep their own state.
-        soft_labels: [place in `rows`, class]: what it learns in place of the labels.
+        targets: For each of `rows`, what it learns in place of its label: another label, or a chance of each class.
         suits_a_graph: Whether a CUDA graph can replay its step.
     """
 
@@ -35,13 +35,13 @@ class Member:
     rows: np.ndarray
     sampler: EpochSampler
     observers: list[Callback] = field(default_factory=list)
-    soft_labels: np.ndarray | None = None
+    targets: np.ndarray | None = None
     suits_a_graph: bool = True
 
 
 @runtime_checkable
 class PreparesMember(Protocol):
-    """A sampler that also says how its rows are learned, as by weights or soft labels. `fit` lets it set that up."""
+    """A sampler that also says how its rows are learned, as by weights. `fit` lets it set that up."""
 
     def prepare(self, member: Member) -> None: ...
 
@@ -57,8 +57,8 @@ class TrainingData(LightningDataModule):
         self.validation_rows = validation
         self.inputs = setup.inputs
         self.targets = ArrayRows(setup.targets, setup.inputs.device)
-        self.soft_labels = [
-            ArrayRows(member.soft_labels, setup.inputs.device) for member in members if member.soft_labels is not None
+        self.own_targets = [
+            ArrayRows(each.targets, setup.inputs.device) for each in members if each.targets is not None
         ]
         self.batch_size, self.validation_batch_size = setup.process_batch_size, setup.evaluation_batch_size
         self.accumulation = setup.recipe.accumulation
@@ -88,12 +88,12 @@ class TrainingData(LightningDataModule):
         rows = np.stack([member.rows[own] for member, own in zip(self.members, places, strict=True)])
         seeds = [seed_from(member.sampler.seed, member.sampler.epoch, process_rank()) for member in self.members]
         batches = self._batches(rows if self.as_cohort else rows[0], self.batch_size, seeds)
-        if self.soft_labels:
-            batches = zip((inputs for inputs, _ in batches), self._soft_batches(places), strict=True)
+        if self.own_targets:
+            batches = zip((inputs for inputs, _ in batches), self._own_target_batches(places), strict=True)
         return islice(batches, self._training_batch_count())
 
-    def _soft_batches(self, places: list[np.ndarray]) -> Iterator[Tensor]:
-        by_member = [labels.batches(own, self.batch_size) for labels, own in zip(self.soft_labels, places, strict=True)]
+    def _own_target_batches(self, places: list[np.ndarray]) -> Iterator[Tensor]:
+        by_member = [labels.batches(own, self.batch_size) for labels, own in zip(self.own_targets, places, strict=True)]
         for batches in zip(*by_member, strict=True):
             yield torch.stack(batches) if self.as_cohort else batches[0]
 

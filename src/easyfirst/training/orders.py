@@ -3,15 +3,17 @@
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, TypeVar
 
+from easyfirst.digests import digest
 from easyfirst.store import Checkpoints, Contents, Entry, Store
 from easyfirst.training.fast.placement import Placement, one_thread, place
 from easyfirst.training.fit import cohort_size
 from easyfirst.training.hardware import announce
 from easyfirst.training.progress import Progress
 from easyfirst.training.setup import Setup
-from easyfirst.workers import Job, run_in_workers
+from easyfirst.workers import run_in_workers
 
 Name = TypeVar("Name", bound=Hashable)
 
@@ -37,11 +39,6 @@ class Order(Generic[Name]):
     updates: int = 1
     side_by_side: bool = True
 
-    def entries(self, title: str) -> dict[Name, Entry]:
-        """Every model's entry. Those that are missing are trained first."""
-        train_missing([self], title)
-        return self.store.trained(self.kind, self.keys, self.train)
-
 
 @dataclass(eq=False)
 class _Cohort:
@@ -55,23 +52,31 @@ class _Cohort:
     def updates(self) -> int:
         return self.order.updates * len(self.names)
 
-    def job(self, progress: Progress, number: int) -> Job:
-        order = self.order
+    def train(self, progress: Progress, number: int) -> None:
+        """Its checkpoints last until its entries are written."""
+        store, kind = self.order.store, self.order.kind
+        with store.claim(kind, {name: self.order.keys[name] for name in self.names}) as (_, missing):
+            if not missing:  # Another job has trained them meanwhile.
+                return
+            keys = [self.order.keys[name] for name in missing]
+            checkpoints = Checkpoints(store, digest(kind, keys))
+            with progress.of_job(number), store.lock("checkpoints", checkpoints.key):
+                trained = list(self.order.train(missing, checkpoints))
+                store.put(kind, keys, trained)
+                checkpoints.clear()
 
-        def train() -> None:
-            with progress.of_job(number):
-                order.store.trained(order.kind, {name: order.keys[name] for name in self.names}, order.train)
 
-        return train
+def train_missing(orders: Sequence[Order], title: str) -> list[dict[Any, Entry]]:
+    """Each order's entries, by name. Those that the store lacks are trained first."""
+    if cohorts := [cohort for order in orders for cohort in _cohorts(order)]:
+        _train(cohorts, title)
+    return [order.store.get_all(order.kind, order.keys) for order in orders]
 
 
-def train_missing(orders: Sequence[Order], title: str) -> None:
-    """The orders share the workers, and one progress bar."""
-    cohorts = [cohort for order in orders for cohort in _cohorts(order)]
-    if not cohorts:
-        return
+def _train(cohorts: list[_Cohort], title: str) -> None:
+    """They share the workers, and one progress bar."""
     with closing(Progress(title, [cohort.updates for cohort in cohorts])) as progress:
-        jobs = {cohort: cohort.job(progress, number) for number, cohort in enumerate(cohorts)}
+        jobs = {cohort: partial(cohort.train, progress, number) for number, cohort in enumerate(cohorts)}
         in_workers = [cohort for cohort in cohorts if cohort.placement.workers > 1]
         if len(in_workers) > 1:  # A lone model needs no worker.
             in_workers.sort(key=lambda cohort: -cohort.updates)  # Short jobs last, so that the workers finish together

@@ -12,7 +12,6 @@ import numpy as np
 import torch
 
 from easyfirst.curriculum.assessment import Assessment
-from easyfirst.curriculum.epochs import EpochSampler
 from easyfirst.data.dataset import Data
 from easyfirst.store import Checkpoints
 from easyfirst.tasks import Task
@@ -47,22 +46,19 @@ class TrainedRun:
 def train_runs(
     setup: Setup,
     data: Data,
-    samplers: Sequence[EpochSampler],
+    members: Sequence[Member],
     title: str,
     checkpoints: Checkpoints | None = None,
-    *,
+    follow: Follower | None = None,
     max_updates: int | None = None,
     open_ended: bool = False,
-    follow: Follower | None = None,
 ) -> list[TrainedRun]:
-    """Train one model for each sampler, from that sampler's seed. The last three arguments are as for `fit`."""
-    members, recorders = [], []
-    for sampler in samplers:
-        module = setup.build_module(sampler.seed)
-        if sampler.asks_model:
-            sampler.assess = partial(_assess, setup, module, data.train)  # type: ignore[attr-defined]
-        recorders.append(Recorder(setup, data, sampler.seed, follow))
-        members.append(Member(module, data.train, sampler, [recorders[-1]]))
+    """Train the members, and score each on the test rows. `fit` explains most of the arguments."""
+    recorders = [Recorder(setup, data, member.sampler.seed, follow) for member in members]
+    for member, recorder in zip(members, recorders, strict=True):
+        member.observers.append(recorder)
+        if member.sampler.asks_model:
+            member.sampler.assess = partial(_assess, setup, member.module, member.rows)  # type: ignore[attr-defined]
     costs = fit(
         setup, members, title, checkpoints, validation=data.validation, max_updates=max_updates, open_ended=open_ended
     )

@@ -2,46 +2,97 @@
 
 import os
 import time
+import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from easyfirst import code
+from easyfirst.api.arguments import component_of
+from easyfirst.api.verdict import as_numbers, results_of
 from easyfirst.checks import one_of, positive_number, true_or_false
 from easyfirst.component import Component
 from easyfirst.curriculum.stream import CurriculumStream
 from easyfirst.digests import digest
 from easyfirst.fingerprints import fingerprint
+from easyfirst.keys import Keys
 from easyfirst.messages import InputError, counted, say
 from easyfirst.seeding import seed_everything
 from easyfirst.space import OUTSIDE_RUNS
-from easyfirst.store import Contents, Entry
-from easyfirst.study.attempts import Attempt, Reuse
-from easyfirst.study.from_python import Builder
-from easyfirst.study.given_scores import as_numbers, checked_groups, judge_scores
-from easyfirst.study.runs import seed_stages
+from easyfirst.statistics.groups import checked_groups
+from easyfirst.statistics.looks import seed_stages
+from easyfirst.store import Contents, Entry, Store
+from easyfirst.study.listing import read_json, write_json
+from easyfirst.study.results import StudyRuns
 from easyfirst.study.verdict import Verdict
 
 Run = Callable[[CurriculumStream, int], Any]
+Reuse = bool | Literal["unfinished"]
 
 BASELINE, CANDIDATE = "vanilla", "easy_first"
 CONTROLS = ("hard_first", "shuffled_difficulty")
 MOSTLY_READ = 0.9  # The report remarks on runs that read less than this share of their stream.
 
 
-@dataclass
-class OutsideStudy:
-    """`settings` are the candidate's arguments for `CurriculumStream`, but for the difficulty and the seed."""
+@dataclass(frozen=True)
+class Attempt:
+    """The latest call for one study.
 
-    build: Builder
+    Nothing short of calling the user's `run` shows that it still does the same. So runs are stored under an attempt,
+    and each call starts a new one, unless it finishes a study that was cut short, or the user vouches for its runs.
+
+    Attributes:
+        family: The key that the study shares with those that have the same vanilla runs.
+        study: The key of its curriculum.
+        token: Is a part of the key of each of its runs.
+        code: The hash of as much of the user's code as can be seen.
+    """
+
+    family: str
+    study: str
+    token: str
+    code: str
+    time: float
+    is_finished: bool = False
+
+    @classmethod
+    def begin(cls, store: Store, family: str, study: str, code: str, reuse: Reuse) -> Self:
+        files = (store.root / "methods").glob(f"attempt-{family}-*.json")
+        earlier = sorted((cls(**values) for values in map(read_json, files) if values), key=lambda each: each.time)
+        own = next((attempt for attempt in earlier if attempt.study == study), None)
+        token = uuid.uuid4().hex
+        if reuse is True and earlier:
+            token = (own or earlier[-1]).token
+        elif reuse == "unfinished" and own and not own.is_finished and own.code == code:
+            token = own.token
+        attempt = cls(family, study, token, code, time.time())
+        attempt._save(store)
+        return attempt
+
+    def finish(self, store: Store) -> None:
+        replace(self, is_finished=True)._save(store)
+
+    def _save(self, store: Store) -> None:
+        write_json(store, f"attempt-{self.family}-{self.study}.json", asdict(self))
+
+
+@dataclass
+class OwnRunner:
+    """A `Runner` for study/compare.py. `settings` are the candidate's other arguments for `CurriculumStream`."""
+
+    keys: Keys
     run: Run
     difficulty: Any
     settings: Mapping[str, Any]
     name: str
-    groups: Any = None
-    reuse: Reuse = "unfinished"
+    seeds: Any
+    with_controls: bool | Sequence[str]
+    groups: Any
+    higher_is_better: bool
+    margin: float | None
+    reuse: Reuse
     entries: dict[str, dict[int, Entry]] = field(default_factory=dict)  # By method and seed
     test_rows: int | None = None
     reused: int = 0  # How many runs came from the store
@@ -49,7 +100,7 @@ class OutsideStudy:
     def __post_init__(self) -> None:
         if not callable(self.run):
             raise InputError(f"run must be a function of a stream and a seed, not {type(self.run).__name__}.")
-        if self.build.is_lasting and int(os.environ.get("WORLD_SIZE", 1)) > 1:
+        if self.keys.is_lasting and int(os.environ.get("WORLD_SIZE", 1)) > 1:
             raise InputError("The processes of one launch would wait for each other's locks. Leave store= out.")
         stream = CurriculumStream(self.difficulty, **self.settings)
         for number in range(stream.rounds):  # A bad setting is refused before anything trains.
@@ -60,55 +111,46 @@ class OutsideStudy:
             self.groups = checked_groups(self.groups)
         if self.reuse != "unfinished" and not isinstance(self.reuse, bool):
             raise InputError(f"reuse={self.reuse!r} must be True, False or 'unfinished'.")
+        true_or_false(self.higher_is_better, "higher_is_better")
+        if self.margin is not None:
+            positive_number(self.margin, "margin")
+        self.names = {BASELINE: BASELINE, CANDIDATE: CANDIDATE}
+        self.control_names = _control_names(self.with_controls)
+        self.looks, self.stages = seed_stages(self.seeds)
 
         # Now, since a run may change the values that its fingerprint is taken from.
-        run = self.build.component(self.run, "run")
-        parts = {name: self.build.component(value, name) for name, value in self.settings.items() if callable(value)}
-        self.visible_code = self._hash_of([run, *parts.values()]) if self.build.is_lasting else ""
+        is_lasting = self.keys.is_lasting
+        parts = {
+            name: component_of(value, name, is_lasting) for name, value in self.settings.items() if callable(value)
+        }
+        visible_code = self._hash_of([component_of(self.run, "run", True), *parts.values()]) if is_lasting else ""
         self.vanillas_key = digest(self.name, stream.rows, stream.draws)
         described = {name: self.settings[name] for name in ("algorithm", "pacing", "by_rank")}
         described |= {name: part.description for name, part in parts.items()}
         labels = None if stream.labels is None else stream.labels.astype(str)
         self.curriculums_key = digest(self.vanillas_key, self.difficulty, labels, described, stream.rounds)
+        self.attempt = Attempt.begin(self.keys.store, self.vanillas_key, self.curriculums_key, visible_code, self.reuse)
 
-    def compare(
-        self, seeds: Any, controls: bool | Sequence[str], higher_is_better: bool, margin: float | None
-    ) -> Verdict:
-        """With seeds="auto", seeds are added at planned looks, for as long as the candidate is undecided."""
-        true_or_false(higher_is_better, "higher_is_better")
-        if margin is not None:
-            positive_number(margin, "margin")
-        control_names = _control_names(controls)
-        looks, stages = seed_stages(seeds)
-        store = self.build.keys.store
-        attempt = Attempt.begin(store, self.vanillas_key, self.curriculums_key, self.visible_code, self.reuse)
-        for stage in stages:
-            for seed in stage:
-                for method in BASELINE, CANDIDATE, *control_names:
-                    self._get_run(attempt, method, seed, f"seed {seed} ({stage.index(seed) + 1} of {len(stage)})")
-            scores = {
-                method: [np.array(entry.array("scores")) for entry in by_seed.values()]
-                for method, by_seed in self.entries.items()
-            }
-            verdict = judge_scores(
-                scores,
-                BASELINE,
-                {CANDIDATE: control_names},
-                higher_is_better,
-                margin,
-                self.name,
-                groups=self.groups,
-                seeds=stage,
-                looks=looks,
-                notes=list(self._notes()),
-            )
-            candidate = verdict.study.find(CANDIDATE)
-            if candidate is None or verdict.is_decided(candidate):
-                break
-            if stage is not stages[-1]:
-                say(f"{len(stage)} seeds leave {CANDIDATE} undecided. Adding more.")
-        attempt.finish(store)
-        return verdict
+    def controls(self, key: str, seeds: Sequence[int], so_far: Verdict | None) -> list[str]:
+        return self.control_names
+
+    def train(self, keys: Sequence[str], seeds: Sequence[int]) -> None:
+        for place, seed in enumerate(seeds, 1):
+            for method in keys:
+                self._get_run(method, seed, f"seed {seed} ({place} of {len(seeds)})")
+
+    def results(self, seeds: Sequence[int]) -> StudyRuns:
+        scores = {
+            method: [entry.copy_of("scores") for entry in by_seed.values()] for method, by_seed in self.entries.items()
+        }
+        settings: dict[str, Any] = {
+            "groups": self.groups,
+            "seeds": seeds,
+            "looks": self.looks,
+            "notes": list(self._notes()),
+        }
+        controls = {CANDIDATE: self.control_names}
+        return results_of(scores, BASELINE, controls, self.higher_is_better, self.margin, self.name, **settings)
 
     def stream(self, method: str, seed: int) -> CurriculumStream:
         """Vanilla's is a plain shuffle of every row in every epoch."""
@@ -126,18 +168,21 @@ class OutsideStudy:
         found = code.reach([CurriculumStream.__module__, "easyfirst.hf", *modules])
         return digest(found, [(each.description, each.fingerprint or fingerprint(each.target)) for each in components])
 
-    def _get_run(self, attempt: Attempt, method: str, seed: int, place: str) -> None:
-        by_seed, store = self.entries.setdefault(method, {}), self.build.keys.store
+    def _get_run(self, method: str, seed: int, place: str) -> None:
+        by_seed, store = self.entries.setdefault(method, {}), self.keys.store
         if seed in by_seed:
             return
-        key = digest(attempt.token, self.vanillas_key if method == BASELINE else self.curriculums_key, method, seed)
-        was_stored = store.get(OUTSIDE_RUNS, key, quiet=True) is not None
-        self.reused += was_stored
-        entry = by_seed[seed] = store.cached(OUTSIDE_RUNS, key, lambda: self._train(method, seed))
+        key = digest(
+            self.attempt.token, self.vanillas_key if method == BASELINE else self.curriculums_key, method, seed
+        )
+        with store.claim(OUTSIDE_RUNS, {seed: key}) as (stored, missing):
+            entry = store.put(OUTSIDE_RUNS, [key], [self._train(method, seed)])[0] if missing else stored[seed]
+        by_seed[seed] = entry
+        self.reused += len(stored)
         scores = entry.array("scores")
         self._check_test_rows(len(scores), method, seed)
         outcome = f"mean score {scores.mean():.4g}" if np.isfinite(scores).all() else "diverged"
-        cost = "from the store" if was_stored else f"in {entry.meta['seconds']:.0f} s"
+        cost = "from the store" if stored else f"in {entry.meta['seconds']:.0f} s"
         say(f"{self.name} {method}, {place}: {outcome}, {cost}")
 
     def _train(self, method: str, seed: int) -> Contents:

@@ -1,4 +1,4 @@
-"""The Python API. It needs no config, and keeps nothing on the disk unless it is given a store."""
+"""`easyfirst.score`, `compare` and `load`: the calls in which easyfirst trains the user's model."""
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -7,18 +7,17 @@ from typing import Any, Literal
 import numpy as np
 from torch import nn
 
+from easyfirst.api.arguments import Arguments, keys_for
 from easyfirst.checks import with_plain_numbers
 from easyfirst.messages import InputError
 from easyfirst.report.result import Result
 from easyfirst.store import Store
-from easyfirst.study import comparison
-from easyfirst.study.from_python import Training, building
-from easyfirst.study.given_scores import judge_scores
+from easyfirst.study import catalogue
+from easyfirst.study import compare as comparison
 from easyfirst.study.method import Method
-from easyfirst.study.python_methods import named_method, own_method, ranking_from
+from easyfirst.study.plan import evidence_for, is_worth_trying
 from easyfirst.study.scoring import Scoring
 from easyfirst.study.trained import TrainedModel, load_model
-from easyfirst.training.hardware import Machine, choose_device
 from easyfirst.training.module import TrainingModule
 
 DEFAULT_RANKING = "data_map"
@@ -52,7 +51,7 @@ def score(
         device: "cpu" or "cuda".
         workers: On a CPU, how many processes train models at once. With 0, they all train in this one.
         store: A folder that keeps the results, so that the same call computes nothing twice.
-        training: Any of the settings of `easyfirst.study.from_python.Training`, such as `lr` or `batch_size`.
+        training: Any of the settings in docs/python.md, such as `lr` or `batch_size`.
 
     Example:
         >>> X = np.random.default_rng(0).normal(size=(200, 2))
@@ -65,13 +64,15 @@ def score(
     """
     if unused := sorted(training.keys() & NOT_FOR_SCORERS):
         raise InputError(f"Scorers train plainly, so {unused[0]}= would change no difficulty. Leave it out.")
-    with building(store) as build:
-        settings = Training(make_model, epochs).changed(training)
-        machine = Machine(choose_device(device), workers=workers)
-        study = build.study("data", settings, {"train": train}, 0, task, machine)
-        chosen = ranking_from(build, study, ranking or DEFAULT_RANKING)
+    with keys_for(store) as keys:
+        shared = {"task": task, "device": device, "workers": workers}
+        arguments = Arguments(keys, {"make_model": make_model, "epochs": epochs, **training}, shared)
+        study = arguments.study("data", {"train": train})
+        method = arguments.own_method(study, "scored", {"ranking": ranking or DEFAULT_RANKING})
+        chosen = method.choices[0].ranking
+        assert chosen
         chosen.require_fixed()
-        (entry,) = Scoring(study, chosen, study.recipe).difficulties([seed])
+        (entry,) = Scoring(evidence_for(study, method), chosen).difficulties([seed])
         return entry.copy_of("difficulty")
 
 
@@ -108,8 +109,8 @@ def compare(
         test: The same, for the rows that are scored.
         methods: The candidates: a list of names such as "ecvst_pcl_cyclical", or a dict from your own names to the
             settings in which each departs from vanilla. Those are any of `training`; `make_model`; and `ranking` (a
-            name, a function, or a difficulty for each row of `train`), `algorithm`, `pacing` and `hard_first`; or
-            `selection` and `keep`; or `clean` and `encoder`.
+            name, a function, or a difficulty for each row of `train`), `algorithm`, `pacing` and `hard_first`;
+            `selection` and `keep`; and `clean` and `encoder`. A method cleans first, then prunes, and then paces.
         seeds: The seeds to train. "auto" starts with a few, and adds more while a result is undecided.
         validation: The rows that choose each run's epoch: a share of `train`, or rows given as `train` is.
         rates: Learning rates, among which each method's is chosen on the validation rows.
@@ -128,8 +129,7 @@ def compare(
         cuda_graph: Whether a GPU may replay the training step as one graph, where that is seen to be the same.
         store: A folder that keeps the runs, so that the same call trains nothing twice.
         name: What the report calls the data.
-        training: Any of the settings of `easyfirst.study.from_python.Training`, such as `epochs`, `lr` or
-            `class_weights`.
+        training: Any of the settings in docs/python.md, such as `epochs`, `lr` or `class_weights`.
 
     Example:
         >>> X = np.random.default_rng(0).normal(size=(400, 2))
@@ -142,55 +142,27 @@ def compare(
         >>> result.table["verdict"].tolist()
         ['baseline', 'hurts']
     """
-    with building(store) as build:
-        settings = Training(make_model).changed(training)
-        is_share = isinstance(validation, int | float)
-        splits = {"train": train, "test": test} | ({} if is_share else {"validation": validation})
-        share, chosen_metric = validation if is_share else 0, build.metric(metric, higher_is_better)
-        machine = Machine(choose_device(device), workers=workers, cuda_graph=cuda_graph)
-        study = build.study(name, settings, splits, share, task, machine, rates, chosen_metric, score_repeats, groups)
+    with keys_for(store) as keys:
+        shared: dict[str, Any] = {
+            "task": task,
+            "metric": metric,
+            "higher_is_better": higher_is_better,
+            "rates": list(rates),
+        }
+        shared |= {"device": device, "workers": workers, "cuda_graph": cuda_graph}
+        arguments = Arguments(keys, {"make_model": make_model, **training}, shared)
+        study = arguments.study(name, {"train": train, "test": test}, validation, score_repeats, groups)
         if isinstance(methods, Mapping):
-            candidates = [own_method(build, study, settings, *method) for method in methods.items()]
-        else:
+            candidates = [arguments.own_method(study, *method) for method in methods.items()]
+        elif methods:
             names = [methods] if isinstance(methods, str) else methods
-            names = names or [f"{DEFAULT_RANKING}_gcl_sawtooth"]
-            candidates = [named_method(build, study, each) for each in names]
+            candidates = [arguments.named_method(study, each) for each in names]
+        else:
+            usual = [arguments.named_method(study, each) for each in catalogue.defaults("compare")["usual"]["methods"]]
+            candidates = [method for method in usual if is_worth_trying(study, method)]
         vanilla = Method.unnamed(study.recipe, study.recipe)
-        judged, _ = comparison.compare(study, vanilla, candidates, seeds, margin, controls)
-        return Result(judged, study.store)
-
-
-@with_plain_numbers
-def verdict(
-    scores: Mapping[str, Any],
-    baseline: str = "vanilla",
-    *,
-    controls: Mapping[str, Sequence[str]] | None = None,
-    groups: Any = None,
-    higher_is_better: bool = True,
-    margin: float | None = None,
-    name: str = "scores",
-) -> Result:
-    """Judge scores that were computed anywhere.
-
-    Args:
-        scores: For each method, an array shaped [seed, test row]. Row s of every method must come from the same seed,
-            and the test rows must be in one order. Scores that are all 0 or 1 are shown as a percentage. A seed with
-            a NaN counts as diverged.
-        baseline: The method that the others are compared with.
-        controls: For a candidate, the methods that it must also beat, such as {"mine": ["shuffled"]}.
-        groups: Each test row's group, such as its patient or its document. By default the rows are independent.
-        higher_is_better: False for an error or a loss.
-        margin: A difference smaller than this does not matter. It is in the table's unit: points, for accuracy.
-        name: What the report calls the study.
-
-    Example:
-        >>> rng = np.random.default_rng(0)
-        >>> result = verdict({"vanilla": rng.random((5, 2000)) < 0.7, "mine": rng.random((5, 2000)) < 0.8})
-        >>> result.table["verdict"].tolist()
-        ['baseline', 'helps']
-    """
-    return Result(judge_scores(scores, baseline, controls or {}, higher_is_better, margin, name, groups=groups))
+        runner = comparison.StudyRunner(study, [vanilla, *candidates], seeds, margin, controls)
+        return Result(comparison.compare(runner), study.store)
 
 
 @with_plain_numbers

@@ -6,12 +6,13 @@ from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
-from easyfirst.api import Result
+from easyfirst.api.arguments import keys_for
+from easyfirst.api.own_runs import OwnRunner
 from easyfirst.curriculum.pacing import Pacing
 from easyfirst.curriculum.selection import Algorithm
 from easyfirst.curriculum.stream import CurriculumStream
-from easyfirst.study.from_python import building
-from easyfirst.study.outside_runs import OutsideStudy
+from easyfirst.report.result import Result
+from easyfirst.study.compare import compare
 
 
 def compare_runs(
@@ -71,6 +72,10 @@ def compare_runs(
         "rounds": rounds,
         "by_rank": by_rank,
     }
-    with building(store) as build:
-        study = OutsideStudy(build, run, difficulty, settings, name, groups, reuse)
-        return Result(study.compare(seeds, controls, higher_is_better, margin))
+    with keys_for(store) as keys:
+        runner = OwnRunner(
+            keys, run, difficulty, settings, name, seeds, controls, groups, higher_is_better, margin, reuse
+        )
+        verdict = compare(runner)
+        runner.attempt.finish(keys.store)
+        return Result(verdict)

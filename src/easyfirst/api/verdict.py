@@ -1,21 +1,55 @@
-"""A study's results from scores that were computed anywhere."""
+"""`easyfirst.verdict`: a study's results from scores that were computed anywhere. It imports no torch."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import torch
 
-from easyfirst.checks import nearest, positive_number
+from easyfirst.checks import nearest, positive_number, with_plain_numbers
 from easyfirst.messages import InputError
 from easyfirst.metric import ACCURACY, Metric
-from easyfirst.statistics.groups import Groups, group_numbers
+from easyfirst.report.result import Result
+from easyfirst.statistics.groups import Groups, checked_groups
 from easyfirst.study.listing import Listing, Plan, Role, StudyFacts
 from easyfirst.study.results import MethodRuns, StudyRuns
 from easyfirst.study.verdict import Verdict
 
 
-def judge_scores(
+@with_plain_numbers
+def verdict(
+    scores: Mapping[str, Any],
+    baseline: str = "vanilla",
+    *,
+    controls: Mapping[str, Sequence[str]] | None = None,
+    groups: Any = None,
+    higher_is_better: bool = True,
+    margin: float | None = None,
+    name: str = "scores",
+) -> Result:
+    """Judge scores that were computed anywhere.
+
+    Args:
+        scores: For each method, an array shaped [seed, test row]. Row s of every method must come from the same seed,
+            and the test rows must be in one order. Scores that are all 0 or 1 are shown as a percentage. A seed with
+            a NaN counts as diverged.
+        baseline: The method that the others are compared with.
+        controls: For a candidate, the methods that it must also beat, such as {"mine": ["shuffled"]}.
+        groups: Each test row's group, such as its patient or its document. By default the rows are independent.
+        higher_is_better: False for an error or a loss.
+        margin: A difference smaller than this does not matter. It is in the table's unit: points, for accuracy.
+        name: What the report calls the study.
+
+    Example:
+        >>> rng = np.random.default_rng(0)
+        >>> result = verdict({"vanilla": rng.random((5, 2000)) < 0.7, "mine": rng.random((5, 2000)) < 0.8})
+        >>> result.table["verdict"].tolist()
+        ['baseline', 'helps']
+    """
+    results = results_of(scores, baseline, controls or {}, higher_is_better, margin, name, groups=groups)
+    return Result(Verdict.against(baseline, results))
+
+
+def results_of(
     scores: Mapping[str, Any],
     baseline: str,
     controls: Mapping[str, Sequence[str]],
@@ -27,7 +61,7 @@ def judge_scores(
     seeds: Sequence[int] | None = None,
     looks: tuple[int, ...] = (),
     notes: Sequence[str] = (),
-) -> Verdict:
+) -> StudyRuns:
     """`easyfirst.verdict` explains `groups`, and the arguments before it.
 
     Args:
@@ -61,21 +95,12 @@ def judge_scores(
     lost = [method.name for method in methods if not len(method.table)]
     plan = Plan(looks, margin=None if margin is None else positive_number(margin, "margin"))
     sound = [method for method in methods if method.name not in lost]
-    study = StudyRuns(name, facts, sound, lost, plan, groups=numbers)
-    return Verdict(study, study.find(baseline))
-
-
-def checked_groups(groups: Any) -> np.ndarray:
-    """The user's `groups=`, as a number for each test row."""
-    numbers = group_numbers(groups)
-    if not numbers.any():
-        raise InputError("groups= puts every test row in one group, which shows nothing of others. Test on several.")
-    return numbers
+    return StudyRuns(name, facts, sound, lost, plan, groups=numbers)
 
 
 def as_numbers(scores: Any) -> np.ndarray:
     """From a list, an array, or a tensor of any type on any device."""
-    if isinstance(scores, torch.Tensor):
+    if hasattr(scores, "detach"):
         scores = scores.detach().cpu().double()
     return np.asarray(scores, np.float64)
 

@@ -7,7 +7,7 @@ import pytest
 from torch import nn
 
 import easyfirst
-from easyfirst.study import comparison, verdict
+from easyfirst.study import compare, verdict
 
 X = np.random.default_rng(0).normal(size=(80, 2))
 Y = (X[:, 0] > 0).astype(int)
@@ -44,15 +44,15 @@ def script(monkeypatch):
 
 def test_a_job_that_is_given_again_takes_the_steps_of_an_unbroken_one(script, tmp_path, monkeypatch, capsys):
     script(lambda name, seeds, family: "helps" if seeds >= 7 else None)
-    train_together = comparison.train_together
+    train_methods = compare.train_methods
 
-    def stop_at_the_control(arms, *others):
-        if any(arm.method.role == "control" for arm in arms):
+    def stop_at_the_control(study, methods, seeds):
+        if any(method.role == "control" for method in methods):
             raise KeyboardInterrupt
-        train_together(arms, *others)
+        return train_methods(study, methods, seeds)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(comparison, "train_together", stop_at_the_control)
+        patch.setattr(compare, "train_methods", stop_at_the_control)
         trained_seeds(tmp_path, ours=OURS)
     capsys.readouterr()
     assert trained_seeds(tmp_path, ours=OURS) == {"vanilla": 7, "ours": 7, "uniform_pcl_linear": 7}

@@ -1,0 +1,234 @@
+"""From the Python API's arguments to the settings that study/build.py reads. The defaults are those in configs/."""
+
+import inspect
+import pkgutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from easyfirst import code
+from easyfirst.checks import nearest
+from easyfirst.component import Component
+from easyfirst.data.corpus import TEST, TRAIN, Corpus
+from easyfirst.data.dataset import Data
+from easyfirst.digests import digest
+from easyfirst.fingerprints import fingerprint_and_modules, objects_reached
+from easyfirst.keys import Keys
+from easyfirst.messages import InputError
+from easyfirst.seeding import generators_restored
+from easyfirst.store import Store
+from easyfirst.study import build, catalogue
+from easyfirst.study.arrays import GivenInputs, corpus_of, joined, read_splits
+from easyfirst.study.evidence import FROM_THE_AUDIT, ask_for
+from easyfirst.study.method import Method
+from easyfirst.study.names import CURRICULUM_SETTINGS, GRAMMAR, MethodName
+from easyfirst.study.ranking import Ranking
+from easyfirst.study.source import StudyData
+from easyfirst.study.study import Study
+from easyfirst.tasks.inference import read_array
+from easyfirst.training.building import build_model
+from easyfirst.training.overrides import OWN_OPTIMIZER, ignores_the_optimizer
+from easyfirst.training.recipe import Network
+
+# What a call, or one of its methods, may say. docs/python.md explains each.
+CODE = ("make_model", "loss", "augment", "schedule", "module", "callbacks")
+PLAIN = ("epochs", "lr", "batch_size", "average", "clip", "precision", "trainer", "class_weights", "logit_adjustment")
+TRAINING = (*CODE, "optimizer", *PLAIN)
+ROWS = ("clean", "encoder", "selection", "keep", "ranking", *CURRICULUM_SETTINGS)
+
+FUNCTIONS = ("optimizer", "module", "metric", "clean", "selection", "algorithm", "pacing")  # Or a shipped one's name
+FOR_ANY_MODEL = {"precision": "float32", "module": None}  # The commands' own models are known to suit bfloat16.
+
+
+@contextmanager
+def keys_for(store: str | Path | None) -> Iterator[Keys]:
+    """Without a store, results go to a temporary one, which is removed afterwards."""
+    with generators_restored(), TemporaryDirectory(prefix="easyfirst-", ignore_cleanup_errors=True) as temporary:
+        yield Keys(Store(store or temporary), is_lasting=store is not None)
+
+
+@dataclass
+class Arguments:
+    """One call's. `training` are those that a method may change, and `shared` hold for the whole study."""
+
+    keys: Keys
+    training: Mapping[str, Any]
+    shared: Mapping[str, Any]
+    _two_rows: Tensor = field(init=False)  # Of the study's inputs, to try models on
+    _output_sizes: dict[int, int] = field(default_factory=dict, init=False)  # By the id of a `make_model`
+    _components: dict[int, Component] = field(default_factory=dict, init=False)  # By the id of what the user gave
+
+    def __post_init__(self) -> None:
+        _check(self.training, TRAINING, self.training.get("module"))
+
+    def study(
+        self, name: str, splits: dict[str, Any], validation: Any = 0, score_repeats: bool = False, groups: Any = None
+    ) -> Study:
+        """`validation` is a share, or rows. Without a split called "test", every row is a training row."""
+        is_share = isinstance(validation, int | float)
+        given = read_splits(splits if is_share else splits | {"validation": validation})
+        rows = joined(given)
+        self._two_rows = next(rows.on(torch.device("cpu")).batches(np.zeros(2, int), 2))
+        labels = read_array(rows.labels, self._output_size(self.training["make_model"]), self.shared["task"])
+        corpus = corpus_of(given, labels.values, labels.classes, score_repeats, groups, labels.task)
+        if "test" in splits:
+            data = _split(corpus, validation if is_share else 0)
+        else:
+            data = Data(corpus, np.arange(len(rows)), np.arange(0), np.arange(0))
+
+        settings, inputs = self._settings({}), GivenInputs(rows, data.train)
+        task, notes = build.metric(settings).task(data, labels.classes)
+        recipe, machine = build.recipe(settings), build.machine(settings)
+        return Study(StudyData(name, data), task, inputs, recipe, machine, self.keys, settings["rates"], notes)
+
+    def named_method(self, study: Study, name: str) -> Method:
+        """From a name such as "ecvst_pcl_cyclical"."""
+        parts = MethodName.parse(name, catalogue.options)
+        if parts is None:
+            raise InputError(f"There is no method called {name!r}. {GRAMMAR}")
+        return build.method(self._settings(parts.settings), study.recipe)
+
+    def own_method(self, study: Study, name: str, own: Mapping[str, Any]) -> Method:
+        """From the arguments in which it departs from vanilla."""
+        _check(own, (*TRAINING, *ROWS), {**self.training, **own}.get("module"))
+        settings = self._settings(own) | {"ranking": self._ranking(own.get("ranking"), study), "role": "candidate"}
+        method = build.method(settings, study.recipe, name)
+        if settings["is_paced"] and not method.is_paced:
+            raise InputError(f"{name} has a curriculum's settings, and no ranking. Add one, such as ranking='ecvst'.")
+        if own.get("encoder") and not ask_for(method.parts, "features", *FROM_THE_AUDIT):
+            raise InputError(f"{name} has an encoder, and no part that reads features or the audit. Add clean=.")
+        return method
+
+    def _settings(self, own: Mapping[str, Any]) -> dict[str, Any]:
+        defaults = catalogue.training_defaults() | FOR_ANY_MODEL
+        given = {**self.shared, **self.training, **own}
+        settings = defaults | given | {name: self._part(given[name], name) for name in FUNCTIONS if name in given}
+        settings |= {name: self._runs_own(given, name) for name in ("loss", "augment", "schedule") if name in given}
+
+        callbacks = given.get("callbacks", ())
+        if not isinstance(callbacks, list | tuple) or not all(map(callable, callbacks)):
+            raise InputError(
+                "Each run needs callbacks of its own. Give a list of functions, such as [lambda: EarlyStopping(...)]."
+            )
+        self._output_size(given["make_model"])
+        model = self._part(given["make_model"], "model")
+        return settings | {
+            "model": {"_target_": model, "clip": given.get("clip"), "gets_facts": False},
+            "callbacks": {str(place): self._part(each, "callbacks") for place, each in enumerate(callbacks)},
+            "audit": {"encoder": given.get("encoder"), "encoder_size": None},
+            "is_paced": not given.keys().isdisjoint(CURRICULUM_SETTINGS),
+        }
+
+    def _ranking(self, ranking: Any, study: Study) -> Any:
+        """From a shipped ranking's name, a function, or an array with a difficulty for each row of `train`."""
+        if ranking is None or isinstance(ranking, str) or callable(ranking):
+            return self._part(ranking, "ranking")
+        difficulty = np.asarray(ranking.cpu() if isinstance(ranking, Tensor) else ranking, np.float64)
+        given_rows = int(np.sum(study.data.corpus.column("split") == TRAIN))
+        if difficulty.shape != (given_rows,):
+            raise InputError(f"The difficulties have shape {difficulty.shape}, but train has {given_rows:,} rows.")
+        own = difficulty[study.data.train]  # The validation rows were carved from the same rows.
+        return Ranking("given", Component(partial(np.copy, own), name="given", fingerprint=digest(own)), is_given=True)
+
+    def _part(self, given: Any, group: str) -> Any:
+        """A function becomes a `Component`, just once: trying it out may change a value that it refers to."""
+        if given is None or isinstance(given, str):
+            return given
+        if id(given) not in self._components:
+            self._components[id(given)] = component_of(given, group, self.keys.is_lasting)
+        return self._components[id(given)]
+
+    def _runs_own(self, given: Mapping[str, Any], name: str) -> Any:
+        """Each run copies an object. But a hook of the model's, or a callback, may feed the one that the user gave."""
+        part = self._part(given[name], name)
+        if not isinstance(part, Component) or inspect.isfunction(part.target) or inspect.isclass(part.target):
+            return part
+        others = [given.get(other) for other in CODE if other != name]
+        return replace(part, shared=tuple(objects_reached(others)))
+
+    def _output_size(self, make_model: Any) -> int:
+        """A large model is slow to build, so each is tried once."""
+        if id(make_model) not in self._output_sizes:
+            self._output_sizes[id(make_model)] = _try_model(make_model, self._two_rows)
+        return self._output_sizes[id(make_model)]
+
+
+def component_of(function: Any, group: str, is_lasting: bool) -> Component:
+    """Results that outlive the call need a fingerprint that does too."""
+    if not callable(function):
+        raise InputError(f"{group} must be a function or a class, not {type(function).__name__}.")
+    inner = function.func if isinstance(function, partial) else function
+    name = getattr(inner, "__name__", type(inner).__name__).strip("<>")
+    component = Component(function, name=name)
+    if isinstance(function, partial) and _is_plain([function.args, function.keywords]):
+        component = Component(inner, function.keywords, name, function.args)
+    if _can_be_imported(component.target):  # Its file is then hashed.
+        return component
+    if not is_lasting:
+        return replace(component, fingerprint=str(id(component.target)))
+    code.remember_loaded()
+    fingerprint, uses = fingerprint_and_modules(component.target)
+    return replace(component, fingerprint=fingerprint, uses=uses)
+
+
+def _check(given: Mapping[str, Any], names: tuple[str, ...], module: Any) -> None:
+    for name in given:
+        if name not in names:
+            raise InputError(f"There is no setting {name!r}. {nearest(name, names)}")
+    unread = sorted(given.keys() & {"lr", "optimizer", "schedule"})
+    if unread and module and ignores_the_optimizer(Component(module)):
+        raise InputError(f"{unread[0]}= does nothing {OWN_OPTIMIZER}.")
+
+
+@torch.no_grad()
+def _try_model(make_model: Any, two_rows: Tensor) -> int:
+    """How many outputs it gives for a row."""
+    if isinstance(make_model, nn.Module) or not callable(make_model):
+        raise InputError("make_model must be a function that returns a new model, such as lambda: MyNet().")
+    model = build_model(Network(Component(make_model, name="make_model")), facts={})
+    try:
+        outputs = model.cpu().eval()(two_rows)
+    except RuntimeError as error:
+        raise InputError(
+            f"The model cannot read a batch of shape {tuple(two_rows.shape)} and type {two_rows.dtype}: {error}. "
+            "Change the model, or the inputs: whole numbers stay whole unless you convert them."
+        ) from error
+    if not isinstance(outputs, Tensor) or outputs.ndim not in (1, 2):
+        found = tuple(outputs.shape) if isinstance(outputs, Tensor) else type(outputs).__name__
+        raise InputError(f"The model must return a tensor shaped [row, output], and returns {found}.")
+    return outputs.shape[1] if outputs.ndim == 2 else 1
+
+
+def _can_be_imported(target: Any) -> bool:
+    """Whether its name leads to it. After its module is reloaded, the name leads to newer code."""
+    if not (inspect.isfunction(target) or inspect.isclass(target)) or target.__module__ == "__main__":
+        return False
+    try:
+        return pkgutil.resolve_name(f"{target.__module__}.{target.__qualname__}") is target
+    except (ImportError, AttributeError, ValueError):
+        return False
+
+
+def _split(corpus: Corpus, validation_share: float) -> Data:
+    is_test = corpus.column("split") == TEST
+    if corpus.repeats(np.flatnonzero(is_test), np.flatnonzero(~is_test)).mean() > 0.5:
+        raise InputError(
+            "Most test rows repeat a training row, and such rows are not scored. Give other test rows; or, if your "
+            "inputs take few values and so repeat by nature, say score_repeats=True."
+        )
+    any_test_share = (1 - validation_share) / 2  # It goes unused, since there are test rows.
+    return Data.split(corpus, validation_share, any_test_share)
+
+
+def _is_plain(value: Any) -> bool:
+    if type(value) in (dict, list, tuple):
+        return all(map(_is_plain, value.values() if isinstance(value, dict) else value))
+    return value is None or isinstance(value, str | int | float)

@@ -1,0 +1,202 @@
+"""What a part may ask about the training rows, by naming a parameter: `inputs`, `features`, `flagged` and the like.
+
+Each is computed only when a part asks for it. What it depends on then joins the keys of that part's results.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from easyfirst import code
+from easyfirst.auditing.caveats import UNFLAGGED, about_flagged_classes
+from easyfirst.checks import whole_number
+from easyfirst.code import Code
+from easyfirst.component import Component, Facts
+from easyfirst.digests import digest, digest_path
+from easyfirst.messages import InputError, counted
+from easyfirst.ranking.dynamics import Dynamics
+from easyfirst.ranking.scorer import Scorer, scorer_recipe
+from easyfirst.store import Contents, Entry
+from easyfirst.study import auditing
+from easyfirst.study.ranking import ScoringModels
+from easyfirst.study.study import Study
+from easyfirst.training.recipe import Recipe
+
+FROM_THE_AUDIT = ("flagged", "soft_labels", "probability_wrong")
+ABOUT_EACH_ROW = ("inputs", "images", "words", "features", "dynamics", *FROM_THE_AUDIT)
+NOISY = 0.05  # Labels look noisy where an audit flags this share of them.
+FEWEST_TEST_ROWS = 100  # An audit of fewer says too little.
+
+
+def ask_for(parts: Iterable[Component], *names: str) -> bool:
+    return any(part.takes(name) and name not in part.settings for part in parts for name in names)
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    """The encoder behind the features and the audit. Pictures are scaled to `size` pixels, or as it prescribes."""
+
+    path: str | None = None
+    size: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.size is not None:
+            whole_number(self.size, "audit.encoder_size")
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        if self.path is None:
+            return {}
+        folder = Path(self.path).expanduser()
+        return {"encoder": {"model": digest_path(folder) if folder.is_dir() else self.path, "size": self.size}}
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """About one study's training rows, for a method that trains by `recipe`. No other row is looked at."""
+
+    study: Study
+    recipe: Recipe
+    pretrained: Pretrained
+
+    def facts(self, seed: int, rows: np.ndarray) -> Facts:
+        """For these places among the training rows."""
+        study, data = self.study, self.study.data
+        encoder = self.pretrained.path, self.pretrained.size
+        return {
+            "labels": lambda: data.labels[data.train][rows],
+            "inputs": lambda: study.inputs.training_inputs()[rows],
+            "images": lambda: study.inputs.training_inputs()[rows],
+            "words": lambda: study.inputs.training_words().take(rows),
+            "features": lambda: auditing.features_of(study, data.train, *encoder)[rows],
+            "dynamics": lambda: Dynamics(*(each[..., rows] for each in self._record().dynamics())),
+            "flagged": lambda: self.audit(seed).copy_of("flagged")[rows],
+            "soft_labels": lambda: self.audit(seed).copy_of("soft_labels")[rows],
+            "probability_wrong": lambda: self.audit(seed).copy_of("difficulty")[rows],
+            "device": lambda: study.machine.device,
+        }
+
+    def settings(self, parts: Sequence[Component]) -> dict[str, Any]:
+        """With the rows and the code, all that the answers to these parts depend on. Refuses what the data lacks."""
+        settings = {}
+        if ask_for(parts, "words") and not self.study.data.corpus.texts:
+            raise InputError(
+                f"{parts[0].name} counts words, and {self.study.rows.name} holds images or numbers. "
+                "Use a ranking by a model, such as ecvst."
+            )
+        if ask_for(parts, "features"):
+            settings["features"] = self.pretrained.settings
+        if ask_for(parts, "dynamics"):
+            settings["record"] = self.scorer_settings(ScoringModels.for_a_record())
+        if ask_for(parts, *FROM_THE_AUDIT):
+            settings["audit"] = self._audit_settings()
+        return settings
+
+    def code(self, parts: Sequence[Component]) -> Code:
+        """Of these parts, and of all that they ask for."""
+        found = code.reach(module for part in parts for module in part.modules) | code.own_files([__name__])
+        found |= self.study.live_code(parts, with_files=True)
+        if ask_for(parts, "inputs", "images", "words"):
+            found |= code.reach([type(self.study.inputs).__module__])
+        if ask_for(parts, "dynamics"):
+            found |= self.scorer_code(ScoringModels.for_a_record())
+        if ask_for(parts, "features", *FROM_THE_AUDIT):
+            found |= self._audit_code()
+        return found
+
+    def costs(self, parts: Sequence[Component], seed: int) -> dict[str, Any]:
+        """What the models took that these parts have asked about, by key."""
+        costs = dict(self.audit(seed).meta["scorers"]) if ask_for(parts, *FROM_THE_AUDIT) else {}
+        if ask_for(parts, "dynamics"):
+            record = self._record()
+            record.dynamics()
+            costs |= record.costs()
+        return costs
+
+    # The models that score the rows
+
+    def scorer(self, models: ScoringModels) -> Scorer:
+        study, setup = self.study, self.study.setup(self._scorer_recipe(models))
+        settings, own_code = self.scorer_settings(models), self.scorer_code(models)
+        return Scorer(study.keys, study.data, setup, settings["epochs"], settings, own_code, models.recorded)
+
+    def scorer_settings(self, models: ScoringModels) -> dict[str, Any]:
+        settings = self.study.settings(self._scorer_recipe(models))
+        del settings["metric"]  # A scorer chooses no epoch.
+        return settings
+
+    def scorer_code(self, models: ScoringModels) -> Code:
+        return self.study.code(self._scorer_recipe(models))
+
+    def _scorer_recipe(self, models: ScoringModels) -> Recipe:
+        epochs = models.epochs or max(1, round(models.share * self.study.find_epochs(self.recipe)))
+        return replace(scorer_recipe(self.recipe), model=models.teacher or self.recipe.model, epochs=epochs)
+
+    def _record(self) -> Scorer:
+        return self.scorer(ScoringModels.for_a_record())
+
+    # The audit of the labels
+
+    @property
+    def is_audit_dear(self) -> bool:
+        """Whether the study's own model must train for it, once for each fold."""
+        return auditing.needs_network(self.study.data.corpus, self.pretrained.path)
+
+    def audit(self, seed: int) -> Entry:
+        """Unless it is dear, each seed has an audit of its own, so that the intervals include its folds' luck.
+
+        Every seed flags as many rows as seed 0, so that they can train side by side.
+        """
+        study, seed = self.study, 0 if self.is_audit_dear else seed
+        key = study.keys.key(
+            "difficulties", self._audit_code(), study.data.train_key, "audit", self._audit_settings(), seed
+        )
+        with study.store.claim("difficulties", {seed: key}) as (found, missing):
+            return study.store.put("difficulties", [key], [self._audit_anew(seed)])[0] if missing else found[seed]
+
+    def audit_notes(self) -> list[str]:
+        """What it found, and what it took. The test rows get an audit of their own, which no run sees."""
+        entry, data = self.audit(0), self.study.data
+        flagged, (cost,) = entry.array("flagged"), entry.meta["scorers"].values()
+        updates = f" and {counted(cost['updates'], 'update')}" if cost["updates"] else ""
+        notes = [
+            f"The audit flagged {flagged.sum():,} of the {len(flagged):,} training labels ({flagged.mean():.1%}). "
+            f"It saw no other rows, and took {cost['seconds']:,.1f} seconds{updates}. {UNFLAGGED}",
+            *about_flagged_classes(data.labels[data.train], flagged, data.corpus.classes),
+        ]
+        if flagged.mean() < NOISY or len(np.unique(data.corpus.together[data.test])) < FEWEST_TEST_ROWS:
+            return notes
+        share = auditing.audit_rows(self.study, data.test, self.pretrained.path, self.pretrained.size).flagged.mean()
+        if share >= max(NOISY, flagged.mean() / 3):  # A weak scorer flags a few right labels anywhere.
+            notes.append(
+                f"The test labels look noisy too: an audit of the {len(data.test):,} test rows flags {share:.1%}. "
+                "The scores measure agreement with those labels, so they may understate what cleaning gains, or reward "
+                "a model for repeating their errors. Audit and correct them, and compare again."
+            )
+        return notes
+
+    def _audit_anew(self, seed: int) -> Contents:
+        """A row's difficulty is the chance that its label is wrong."""
+        study, data = self.study, self.study.data
+        audit = auditing.audit_rows(study, data.train, self.pretrained.path, self.pretrained.size, draw=seed)
+        count = (self.audit(0).array("flagged") if seed else audit.flagged).sum()
+        meta = {"name": "audit", "rows": data.train_key, "settings": self._audit_settings(), "seed": seed}
+        meta |= {"code": study.keys.recorded(self._audit_code()), "scorers": {audit.key: asdict(audit.cost)}}
+        return meta, {
+            "index": data.corpus.column("index")[data.train],
+            "difficulty": audit.probability_wrong,
+            "flagged": np.isin(np.arange(len(data.train)), audit.by_doubt[:count]),
+            "soft_labels": audit.soft_labels.astype(np.float32),
+        }
+
+    def _audit_settings(self) -> dict[str, Any]:
+        study, data = self.study, self.study.data
+        auditing.require_classes(data.corpus)
+        settings = {"folds": digest(data.corpus.together[data.train])} | self.pretrained.settings
+        return settings | ({"scorer": study.settings(study.recipe)} if self.is_audit_dear else {})
+
+    def _audit_code(self) -> Code:
+        return self.study.code(self.study.recipe, __name__)

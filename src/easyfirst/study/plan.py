@@ -1,0 +1,200 @@
+"""Planning a method within a study: how it departs from vanilla, its rows and its length, and its controls."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from easyfirst.curriculum.epochs import EpochSampler, count_updates
+from easyfirst.curriculum.errors import SettingError
+from easyfirst.curriculum.steps import StepSampler
+from easyfirst.messages import InputError, say
+from easyfirst.study import catalogue
+from easyfirst.study.choices import Choice, TrainingSet
+from easyfirst.study.evidence import FROM_THE_AUDIT, Evidence, ask_for
+from easyfirst.study.method import Method
+from easyfirst.study.study import Study
+from easyfirst.training.overrides import OWN_OPTIMIZER, ignores_the_optimizer
+from easyfirst.training.recipe import Recipe
+
+WORTH_CLEANING = 0.02  # The least share of flagged labels at which cleaning is tried unasked
+
+
+def plan(study: Study, method: Method) -> Method:
+    """Check all that can be checked of a method before it trains. Where `epochs` is "auto", the pilot runs here."""
+    if study.rates and ignores_the_optimizer(method.recipe.module):
+        raise InputError(f"rates= does nothing {OWN_OPTIMIZER}.")
+    method = replace(method, recipe=replace(method.recipe, epochs=study.find_epochs(method.recipe)))
+    settings, planned_updates = _departures(study, method), None
+    sampler = _rehearsal(study, method)
+    if not method.is_open_ended and len(method.choices) < 2:  # Otherwise, the epochs' sizes depend on the rows.
+        planned_updates = _count(study, method.recipe, sampler)
+    return replace(method, settings=settings, planned_updates=budget(study, method) or planned_updates)
+
+
+def plan_together(study: Study, methods: Sequence[Method]) -> dict[str, Method]:
+    """By key. Every method is checked, before any trains."""
+    planned: dict[str, Method] = {}
+    for method in methods:
+        study.setup(method.recipe)
+        method = plan(study, method)
+        if any(ranking.reads_a_file for ranking in method.rankings):
+            choose_rows(study, method, [0])  # A bad file is refused now.
+        twin = planned.setdefault(method.key, method)
+        if any(other.name == method.name and other.key != method.key for other in planned.values()):
+            raise InputError(f"Two different methods are called {method.name}. Give yours another name.")
+        if twin.name != method.name and method.role == "candidate":
+            raise InputError(
+                f"{method.name} has the very same settings as {twin.name}, so there is nothing to compare. "
+                "Change one of them, or leave it out."
+            )
+    return planned
+
+
+def is_worth_trying(study: Study, method: Method) -> bool:
+    """For a method that the user did not ask for. One that has no use here is left out, with a word of why."""
+    study.describe()  # What is wrong with the study itself is no fault of the method's.
+    evidence, reason = evidence_for(study, method), None
+    try:
+        plan(study, method)
+        if ask_for(method.parts, "flagged") and evidence.is_audit_dear:
+            reason = "an audit of these rows costs as much as four runs"
+        elif ask_for(method.parts, "flagged") and (share := evidence.audit(0).array("flagged").mean()) < WORTH_CLEANING:
+            reason = f"the audit flags only {share:.1%} of the training labels (others may still be wrong)"
+    except InputError as error:
+        say(f"{method.name} is left out. {error}")
+        return False
+    if reason:
+        say(f"{method.name} is left out, since {reason}. methods=[{method.name}] tries it all the same.")
+    return reason is None
+
+
+def evidence_for(study: Study, method: Method) -> Evidence:
+    return Evidence(study, method.recipe, method.pretrained)
+
+
+def choose_rows(study: Study, method: Method, seeds: Sequence[int]) -> list[TrainingSet]:
+    """Each seed's rows. Any scorers and audits that the choices ask for run here."""
+    evidence, every_row = evidence_for(study, method), np.arange(len(study.data.train))
+    sets = [TrainingSet(evidence, seed, seed, every_row) for seed in seeds]
+    return _chosen(method, sets)
+
+
+def rows_for_tuning(study: Study, method: Method, seed: int) -> TrainingSet:
+    """For a run that is never reported. It borrows seed 0's ranking, and so costs no scorer."""
+    (rows,) = _chosen(method, [TrainingSet(evidence_for(study, method), seed, 0, np.arange(len(study.data.train)))])
+    return rows
+
+
+def sampler_of(study: Study, method: Method, rows: TrainingSet) -> EpochSampler:
+    """Given a budget of updates, it has the fewest epochs that hold them. The last may then be cut short."""
+    last, updates = method.choices[-1] if method.choices else Choice(), budget(study, method)
+    if updates is None:
+        return last.sampler(rows, study.find_epochs(method.recipe))
+    updates_an_epoch = _count(study, method.recipe, EpochSampler(len(rows), epochs=1))
+    sampler = last.sampler(rows, updates / updates_an_epoch)
+    sampler.epochs = max(1, updates // updates_an_epoch)
+    while _count(study, method.recipe, sampler) < updates:
+        sampler.epochs += 1
+    return sampler
+
+
+def budget(study: Study, method: Method) -> int | None:
+    """The updates that it must take. None where it trains for a number of epochs."""
+    matches_vanilla = any(choice.vanillas_updates for choice in method.choices) and not method.is_open_ended
+    return method.updates or (vanillas_updates(study, method.recipe) if matches_vanilla else None)
+
+
+def vanillas_updates(study: Study, recipe: Recipe) -> int:
+    """How many updates this recipe takes when it trains on every row in every epoch."""
+    return _count(study, recipe, EpochSampler(len(study.data.train), epochs=study.find_epochs(recipe)))
+
+
+def controls(study: Study, method: Method, updates: int, only_plain: bool = False) -> list[Method]:
+    """What a candidate must beat before its own idea gets the credit. Each has the candidate's other settings.
+
+    `updates` are the candidate's. `only_plain` gives just the control that trains on every row, for as many.
+    """
+    if method.role != "candidate":
+        return []
+    if not method.choices:  # Its own settings are on trial, so its one control is the study's recipe.
+        changes_length = "epochs" in method.settings or "updates" in method.settings
+        plain = replace(Method.unnamed(study.recipe, study.recipe, (), updates), config=method.config)
+        found = [plan(study, plain)] if changes_length else []
+        return [control for control in found if control.settings]
+
+    equal_updates = None if updates == vanillas_updates(study, method.recipe) else updates
+    changes: dict[str, dict[str, Any]] = {}  # By a word for the control
+    for place, choice in enumerate([] if only_plain else method.choices):
+        for word, blind in choice.controls().items():
+            choices = (*method.choices[:place], blind, *method.choices[place + 1 :])
+            changes[f"{word}_too" if word in changes else word] = {"choices": choices}
+    changes["plain"] = {"choices": (), "updates": equal_updates}
+    if method.is_paced and method.recipe.schedule is None and not only_plain:
+        recipe = replace(method.recipe, schedule=catalogue.component("schedule", "decay"))
+        changes["decay"] = {"choices": (), "updates": None, "recipe": recipe}
+    found = [_control(study, method, word, **change) for word, change in changes.items()]
+    return [control for control in found if control.settings]  # Without any, it is vanilla itself.
+
+
+def reversed_key(study: Study, method: Method) -> str | None:
+    """That of a candidate's hard-first twin, if it has one."""
+    twin = replace(method, choices=tuple(choice.reversed() for choice in method.choices))
+    key = replace(twin, settings=_departures(study, twin)).key
+    return key if method.role == "candidate" and key != method.key else None
+
+
+def notes(study: Study, method: Method) -> list[str]:
+    """Sentences that stand beside its results."""
+    found = evidence_for(study, method).audit_notes() if ask_for(method.parts, *FROM_THE_AUDIT) else []
+    sampler = _rehearsal(study, method) if method.is_paced else None
+    if isinstance(sampler, StepSampler) and (left_out := sampler.rows_left_out()):
+        rows = f"{left_out:,} of the {sampler.rows:,} training rows"
+        found.append(f"{method.name} is so short that its pacing never draws about {rows}.")
+    return found
+
+
+def _departures(study: Study, method: Method) -> dict[str, Any]:
+    usual = study.settings(study.recipe)
+    settings = {name: value for name, value in study.settings(method.recipe).items() if value != usual[name]}
+    if method.updates and (method.choices or method.updates != vanillas_updates(study, method.recipe)):
+        settings["updates"] = method.updates
+    for choice in method.choices:
+        for name, value in choice.describe(evidence_for(study, method)).items():
+            settings[name if settings.get(name, value) == value else f"then_{name}"] = value
+    return settings
+
+
+def _chosen(method: Method, sets: list[TrainingSet]) -> list[TrainingSet]:
+    try:
+        for choice in method.choices:
+            sets = [choice.keep(rows) for rows in choice.prepare(sets)]
+    except SettingError as error:
+        raise InputError(str(error)) from error
+    return sets
+
+
+def _rehearsal(study: Study, method: Method) -> EpochSampler:
+    """It has the sizes of the method's epochs, and takes no scoring."""
+    rows = TrainingSet(evidence_for(study, method), 0, 0, np.arange(len(study.data.train)))
+    for choice in method.choices:
+        rows = choice.rehearse(rows)
+    return sampler_of(study, method, rows)
+
+
+def _control(study: Study, method: Method, word: str, **changes: Any) -> Method:
+    """It is named after its parts, where those say all that it is. Otherwise it is named after its candidate."""
+    control = replace(method, role="control", **changes)
+    name = Method.unnamed(study.recipe, control.recipe, control.choices, control.updates).name
+    candidates_name = Method.unnamed(study.recipe, method.recipe, method.choices, method.updates).name
+    has_own_recipe = not method.settings.keys().isdisjoint(study.settings(study.recipe).keys() - {"schedule"})
+    if has_own_recipe or len(control.choices) > 1 or name == candidates_name:
+        name = f"{method.name}_{word}"
+    return plan(study, replace(control, name=name))
+
+
+def _count(study: Study, recipe: Recipe, sampler: EpochSampler) -> int:
+    devices = study.machine.devices
+    sampler.batch_size = max(1, recipe.batch_size // devices)
+    return count_updates(sampler, sampler.batch_size, recipe.accumulation, processes=devices)
