@@ -13,9 +13,9 @@ import pytest
 from easyfirst.data.exports import write_csv
 from easyfirst.data.features import table
 from easyfirst.data.images import images
+from easyfirst.data.readers.sources import read_splits
+from easyfirst.data.readers.tables import read_table
 from easyfirst.data.rows import read_rows
-from easyfirst.data.sources import read_splits
-from easyfirst.data.tables import read_table
 from easyfirst.data.texts import texts
 from easyfirst.messages import InputError
 

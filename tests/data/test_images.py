@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from easyfirst.data.files import local_copy
 from easyfirst.data.images import images
+from easyfirst.data.readers.files import local_copy
 from easyfirst.messages import InputError
 
 PIXELS = np.arange(4 * 6 * 5, dtype=np.uint8).reshape(4, 6, 5)
@@ -35,7 +35,7 @@ def test_parquet_keeps_pixels_order_and_class_names(tmp_path):
 
 
 def test_a_hub_id_goes_through_datasets_with_its_slash_as_it_is(tmp_path, monkeypatch):
-    for module in ("images", "picture_sources"):
+    for module in ("images", "readers.picture_sources"):
         monkeypatch.setattr(f"easyfirst.data.{module}.Path", PureWindowsPath)
     monkeypatch.setattr(datasets, "load_dataset", {"some/set": {"train": hub_rows(), "extra": None}}.__getitem__)
     np.testing.assert_array_equal(images("some/set", tmp_path).images[..., 0], PIXELS)

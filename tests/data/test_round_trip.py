@@ -16,7 +16,7 @@ from easyfirst.data.encoders.tables import TableEncoder
 from easyfirst.data.exports import write_csv
 from easyfirst.data.features import table
 from easyfirst.data.new_rows import new_cells
-from easyfirst.data.tables import read_table
+from easyfirst.data.readers.tables import read_table
 
 ROWS = 8
 SIGNS = ["-{}", "({})", "−{}", "{}-"]

@@ -13,10 +13,10 @@ from easyfirst.data.dataset import Data
 from easyfirst.data.encoders.tables import TableEncoder, table_matrix
 from easyfirst.data.features import table
 from easyfirst.data.new_rows import new_cells
-from easyfirst.data.numerals import decimal_marks, number_reading
 from easyfirst.data.readers import delimited
 from easyfirst.data.readers.dates import MOMENT, date_reading, mostly, parse_moments
-from easyfirst.data.tables import read_table
+from easyfirst.data.readers.numerals import decimal_marks, number_reading
+from easyfirst.data.readers.tables import read_table
 from easyfirst.messages import InputError
 
 ROWS = 100

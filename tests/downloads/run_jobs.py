@@ -16,7 +16,8 @@ import requests
 from sklearn.datasets import _twenty_newsgroups
 
 from easyfirst.cli.main import main
-from easyfirst.data import files, texts
+from easyfirst.data import texts
+from easyfirst.data.readers import files
 
 MOCK = os.environ["HF_ENDPOINT"]
 CHECKSUMS = json.loads(sys.argv[1])  # Of the mock's files, by their real URLs

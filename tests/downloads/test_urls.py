@@ -5,8 +5,8 @@ import time
 import numpy as np
 import pytest
 
-from easyfirst.data import files
-from easyfirst.data.files import local_copy
+from easyfirst.data.readers import files
+from easyfirst.data.readers.files import local_copy
 from easyfirst.messages import InputError
 
 CONTENT = np.random.default_rng(0).bytes(300_000)

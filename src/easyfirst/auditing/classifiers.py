@@ -18,9 +18,8 @@ from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.preprocessing import normalize
 
 from easyfirst.auditing.held_out import Model
-from easyfirst.data.ngrams import ngrams_of
-from easyfirst.data.table_encoder import table_matrix
-from easyfirst.data.words import tokenize_columns
+from easyfirst.data.encoders.tables import table_matrix
+from easyfirst.data.words import ngrams_of, tokenize_columns
 
 PENALTIES = (0.1, 1.0)  # To choose from. Many classes want the lighter one, and many wrong labels the heavier.
 MOST_ROWS_A_TREE = 20_000

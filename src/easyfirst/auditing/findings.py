@@ -19,8 +19,8 @@ from easyfirst.data import features, images, texts
 from easyfirst.data.columns import holds_bytes, matching_columns, origin
 from easyfirst.data.corpus import SPLITS, Corpus
 from easyfirst.data.giveaways import AUDIT_COLUMNS
-from easyfirst.data.picture_sources import open_source
-from easyfirst.data.sources import read_splits
+from easyfirst.data.readers.picture_sources import open_source
+from easyfirst.data.readers.sources import read_splits
 from easyfirst.keys import Keys
 from easyfirst.store import Contents, Entry
 

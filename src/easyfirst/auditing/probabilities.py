@@ -12,7 +12,7 @@ from easyfirst.data.columns import examples, numbers
 from easyfirst.data.dataset import Data
 from easyfirst.data.joins import lines_of
 from easyfirst.data.labels import class_numbers
-from easyfirst.data.tables import read_table
+from easyfirst.data.readers.tables import read_table
 from easyfirst.messages import InputError
 
 PREFIX = "probability_"  # As `easyfirst predict` names its columns

@@ -12,7 +12,7 @@ from easyfirst.crowd import irt
 from easyfirst.crowd.responses import read_responses
 from easyfirst.crowd.sets import LALOR_URL, read_lalor
 from easyfirst.data.exports import write_csv
-from easyfirst.data.files import local_copy
+from easyfirst.data.readers.files import local_copy
 from easyfirst.messages import say
 from easyfirst.outputs import check_file, write_folder
 from easyfirst.report.items import information_figure, item_curves, item_table, subject_table

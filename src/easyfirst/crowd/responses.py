@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from easyfirst.crowd.irt import refuse_unlinked
 from easyfirst.data.columns import TEXT, UNNAMED, find_column, matching_columns, strings
-from easyfirst.data.tables import SUFFIXES, read_table, table_suffix
+from easyfirst.data.readers.tables import SUFFIXES, read_table, table_suffix
 from easyfirst.digests import visible_names
 from easyfirst.messages import InputError, say
 

@@ -11,10 +11,10 @@ from easyfirst.crowd.votes import read_votes
 from easyfirst.data.columns import strings
 from easyfirst.data.corpus import SPLITS, TEST
 from easyfirst.data.dataset import Data
-from easyfirst.data.files import local_copy
 from easyfirst.data.pairs import CLASSES
+from easyfirst.data.readers.files import local_copy
+from easyfirst.data.readers.tables import read_table
 from easyfirst.data.splits import carve
-from easyfirst.data.tables import read_table
 from easyfirst.messages import InputError
 
 SETTING = "crowd.path"

@@ -10,11 +10,10 @@ from scipy.special import entr
 
 from easyfirst.data.columns import examples, find_column, index_column, matching_columns, numbers
 from easyfirst.data.corpus import Corpus
-from easyfirst.data.join_checks import NO_ROW, check_inputs, misplaced_inputs
-from easyfirst.data.joins import check_label_column, check_unproven, source_rows
+from easyfirst.data.joins import NO_ROW, check_inputs, check_label_column, check_unproven, misplaced_inputs, source_rows
 from easyfirst.data.labels import class_numbers, label_names
-from easyfirst.data.sources import split_of
-from easyfirst.data.tables import read_table
+from easyfirst.data.readers.sources import split_of
+from easyfirst.data.readers.tables import read_table
 from easyfirst.messages import InputError
 
 CLEAR_MAJORITY = 0.8  # A crowd whose majorities are smaller, on average, says too little to check a join with.

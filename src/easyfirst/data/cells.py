@@ -15,8 +15,8 @@ import pyarrow as pa
 
 from easyfirst.data.columns import TEXT, examples
 from easyfirst.data.labels import label_key, label_names
-from easyfirst.data.numerals import NumberReading
 from easyfirst.data.readers.dates import DateReading, HourReading
+from easyfirst.data.readers.numerals import NumberReading
 
 NUMBERS, CATEGORIES, DATES, HOURS = "numbers", "categories", "dates", "hours"
 CATEGORY_GAPS = ["", "na", "n/a", "nan", "null", "<na>", "#n/a", "?"]  # "None" is often a category in its own right.

@@ -24,10 +24,10 @@ from easyfirst.data.giveaways import (
     orders_classes,
 )
 from easyfirst.data.readers.column_types import read_cells
+from easyfirst.data.readers.sources import SPLIT_NAMES
+from easyfirst.data.readers.tables import read_frame
 from easyfirst.data.repeats import label_codes, row_hashes, row_likeness
 from easyfirst.data.rows import SourceRows, read_rows
-from easyfirst.data.sources import SPLIT_NAMES
-from easyfirst.data.tables import read_frame
 from easyfirst.messages import InputError
 
 COPY = "each is a copy of the label"

@@ -15,11 +15,11 @@ from easyfirst.data.cache import LINKS
 from easyfirst.data.columns import column_list
 from easyfirst.data.corpus import CLASSIFICATION, Corpus
 from easyfirst.data.found_groups import with_named_groups
-from easyfirst.data.picture_sources import open_source, picture_column
 from easyfirst.data.pixels import ImageFormat, Picture, choose_format, from_cell, read_each, survey
+from easyfirst.data.readers.picture_sources import open_source, picture_column
+from easyfirst.data.readers.sources import is_hub_id
 from easyfirst.data.repeats import content_hashes
 from easyfirst.data.rows import SourceRows, read_rows
-from easyfirst.data.sources import is_hub_id
 from easyfirst.messages import InputError
 from easyfirst.store import Contents
 

@@ -7,10 +7,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from PIL import Image
 
-from easyfirst.data.files import local_copy
-from easyfirst.data.picture_sources import picture_column
 from easyfirst.data.pixels import ImageFormat, Picture, from_cell, is_picture, read_each
-from easyfirst.data.tables import read_table
+from easyfirst.data.readers.files import local_copy
+from easyfirst.data.readers.picture_sources import picture_column
+from easyfirst.data.readers.tables import read_table
 from easyfirst.digests import visible_names
 from easyfirst.messages import InputError
 

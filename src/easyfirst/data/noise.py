@@ -8,7 +8,7 @@ from easyfirst.data.columns import find_column, matching_columns
 from easyfirst.data.dataset import Data
 from easyfirst.data.joins import lines_of, spellings
 from easyfirst.data.labels import class_numbers, label_names
-from easyfirst.data.tables import read_table
+from easyfirst.data.readers.tables import read_table
 from easyfirst.messages import InputError
 
 

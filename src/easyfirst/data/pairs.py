@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from easyfirst.data.columns import find_column, matching_columns, strings
 from easyfirst.data.corpus import Corpus
-from easyfirst.data.files import local_copy
-from easyfirst.data.sources import SPLIT_NAMES, files_by_split, read_splits
-from easyfirst.data.tables import read_table
+from easyfirst.data.readers.files import local_copy
+from easyfirst.data.readers.sources import SPLIT_NAMES, files_by_split, read_splits
+from easyfirst.data.readers.tables import read_table
 from easyfirst.data.texts import text_corpus
 from easyfirst.messages import InputError
 

@@ -15,11 +15,11 @@ import pyarrow.compute as pc
 
 from easyfirst.data.columns import TEXT, column_list, find_column, origin, strings
 from easyfirst.data.corpus import CLASSIFICATION, Corpus
-from easyfirst.data.files import PATIENCE, is_url, local_copy
 from easyfirst.data.found_groups import with_named_groups
+from easyfirst.data.readers.files import PATIENCE, is_url, local_copy
+from easyfirst.data.readers.sources import read_splits
 from easyfirst.data.repeats import text_hashes, text_likeness
 from easyfirst.data.rows import SourceRows, read_rows
-from easyfirst.data.sources import read_splits
 from easyfirst.messages import InputError, say
 
 REUTERS_SHA256 = "d6586e694ee56d7a4e65172e12b3e987c03096cb01eab99753921ef915959916"

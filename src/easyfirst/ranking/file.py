@@ -8,7 +8,7 @@ import pyarrow as pa
 from easyfirst.data.columns import find_column, matching_columns, numbers
 from easyfirst.data.dataset import Data
 from easyfirst.data.joins import lines_of
-from easyfirst.data.tables import read_table
+from easyfirst.data.readers.tables import read_table
 from easyfirst.messages import InputError
 
 

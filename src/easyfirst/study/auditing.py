@@ -16,7 +16,7 @@ from easyfirst.auditing.noise import LabelAudit, estimate
 from easyfirst.checks import whole_number
 from easyfirst.component import Component
 from easyfirst.data.corpus import CLASSIFICATION, REGRESSION, Corpus
-from easyfirst.data.table_encoder import table_matrix
+from easyfirst.data.encoders.tables import table_matrix
 from easyfirst.digests import digest, digest_path
 from easyfirst.messages import InputError, counted, say
 from easyfirst.ranking.scorer import ScorerModule

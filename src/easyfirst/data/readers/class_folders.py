@@ -14,7 +14,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from easyfirst.data.corpus import SPLITS
-from easyfirst.data.sources import SPLIT_NAMES, split_of
+from easyfirst.data.readers.sources import SPLIT_NAMES, split_of
 from easyfirst.messages import InputError, say
 
 Folder = tuple[str, ...]  # The names of the folders from the root down to a picture

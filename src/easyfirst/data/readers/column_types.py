@@ -11,7 +11,8 @@ from easyfirst.data.cells import CategoryReading, Reading, as_numbers, field_of
 from easyfirst.data.columns import find_column, origin
 from easyfirst.data.corpus import SPLITS
 from easyfirst.data.giveaways import IN_SETTINGS, Fixes, exported_columns
-from easyfirst.data.numerals import (
+from easyfirst.data.readers.dates import CLOCK, MOMENT, HourReading, date_reading, mostly, parse_moments
+from easyfirst.data.readers.numerals import (
     NumberReading,
     Numbers,
     are_slips,
@@ -21,7 +22,6 @@ from easyfirst.data.numerals import (
     is_numeric,
     number_reading,
 )
-from easyfirst.data.readers.dates import CLOCK, MOMENT, HourReading, date_reading, mostly, parse_moments
 from easyfirst.data.rows import SourceRows
 from easyfirst.messages import InputError
 

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from easyfirst.data.numerals import Numbers, distinct_cells, each_row
+from easyfirst.data.readers.numerals import Numbers, distinct_cells, each_row
 from easyfirst.messages import InputError
 
 MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from easyfirst.data.files import hub_file, local_copy
+from easyfirst.data.readers.files import hub_file, local_copy
 from easyfirst.messages import InputError, say
 
 REPOSITORY, SETTING = "stanfordnlp/glove", "glove.path"

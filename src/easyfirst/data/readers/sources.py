@@ -12,9 +12,9 @@ import pyarrow as pa
 
 from easyfirst.data.columns import UNNAMED, examples, holds_text, is_plain, origin, strings, with_origin
 from easyfirst.data.corpus import SPLITS
-from easyfirst.data.files import getting, is_url, local_copy
 from easyfirst.data.readers.delimited import UCI_SUFFIXES
-from easyfirst.data.tables import SUFFIXES, WORKBOOKS, read_table, table_suffix
+from easyfirst.data.readers.files import getting, is_url, local_copy
+from easyfirst.data.readers.tables import SUFFIXES, WORKBOOKS, read_table, table_suffix
 from easyfirst.digests import visible_names
 from easyfirst.messages import InputError, say
 

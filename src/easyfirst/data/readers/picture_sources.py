@@ -23,12 +23,12 @@ from easyfirst.data.columns import (
     strings,
     with_origin,
 )
-from easyfirst.data.files import local_copy
 from easyfirst.data.labels import label_key, label_names
 from easyfirst.data.pixels import is_picture
 from easyfirst.data.readers.class_folders import read_class_folders
-from easyfirst.data.sources import is_hub_id, joined, read_splits, split_of
-from easyfirst.data.tables import read_table, reading_parquet, table_suffix
+from easyfirst.data.readers.files import local_copy
+from easyfirst.data.readers.sources import is_hub_id, joined, read_splits, split_of
+from easyfirst.data.readers.tables import read_table, reading_parquet, table_suffix
 from easyfirst.digests import visible_names
 from easyfirst.messages import InputError, say
 
