@@ -7,7 +7,7 @@ from torch import nn
 
 import easyfirst
 from easyfirst.cli.errors import explain
-from easyfirst.metric import ACCURACY, Metric
+from easyfirst.tasks.formula import ACCURACY, Metric
 
 
 def test_a_pipe_that_lacks_a_letter_gets_its_escape(process):

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from easyfirst.data.exports import write_csv
 from easyfirst.messages import InputError
 from easyfirst.outputs import check_file, write_file, write_folder
-from easyfirst.report.folder import save_report
+from easyfirst.report.page import save_report
 
 
 def text(content):

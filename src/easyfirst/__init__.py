@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from easyfirst import hf as hf
+    from easyfirst.api.audit import audit
     from easyfirst.api.compare import compare, load, score
     from easyfirst.api.runs import compare_runs
     from easyfirst.api.verdict import verdict
-    from easyfirst.api_audit import audit
     from easyfirst.curriculum.callback import CurriculumCallback
     from easyfirst.curriculum.sampler import CurriculumSampler
     from easyfirst.curriculum.stream import CurriculumStream
@@ -29,7 +29,7 @@ _HOMES = {
     "CurriculumCallback": "easyfirst.curriculum.callback",
     "CurriculumSampler": "easyfirst.curriculum.sampler",
     "CurriculumStream": "easyfirst.curriculum.stream",
-    "audit": "easyfirst.api_audit",
+    "audit": "easyfirst.api.audit",
     "compare_runs": "easyfirst.api.runs",
     "verdict": "easyfirst.api.verdict",
     **dict.fromkeys(["compare", "load", "score"], "easyfirst.api.compare"),

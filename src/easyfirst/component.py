@@ -11,10 +11,10 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
-from easyfirst import code
 from easyfirst.checks import nearest, whole_number
 from easyfirst.digests import digest_path
 from easyfirst.messages import InputError
+from easyfirst.store import code
 
 Facts = Mapping[str, Callable[[], Any]]  # What a target may ask for by naming a parameter. Each is computed on demand.
 

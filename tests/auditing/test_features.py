@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 import torch
 
-from easyfirst.api_audit import corpus_from, study_of
-from easyfirst.keys import Keys
+from easyfirst.api.audit import corpus_from, study_of
 from easyfirst.store import Store
+from easyfirst.store.keys import Keys
 from easyfirst.study.arrays import GivenInputs, corpus_of, read_split
 from easyfirst.study.auditing import features_of
 

@@ -6,7 +6,7 @@ import pytest
 from omegaconf import OmegaConf
 
 from easyfirst.cli import build
-from easyfirst.cli.usage import JOBS
+from easyfirst.cli.main import JOBS
 from easyfirst.study.catalogue import options
 
 TRAINED = ["st", "est", "cvst", "ecvst", "tl", "etl", "cvtl", "ecvtl"]

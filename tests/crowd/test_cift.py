@@ -8,16 +8,17 @@ import torch
 from scipy.special import expit, softmax
 from torchmetrics.functional.classification import binary_calibration_error
 
+from easyfirst.crowd import fine_tuning
+from easyfirst.crowd.fine_tuning import LOSSES
 from easyfirst.crowd.irt import Scale
-from easyfirst.crowd.losses import LOSSES
-from easyfirst.crowd.metrics import BINS, ability_terms, calibration_terms
 from easyfirst.data import pairs
 from easyfirst.data.dataset import Corpus
 from easyfirst.models.nse import NSE
+from easyfirst.report.crowds import BINS, ability_terms, calibration_terms
 from easyfirst.statistics.estimates import mean_interval
 from easyfirst.store import Store
 from easyfirst.study.cift import CrowdTrial
-from easyfirst.training import fit, phases, runs
+from easyfirst.training import fit, runs
 
 
 def test_the_nse_has_the_papers_size():
@@ -99,7 +100,7 @@ def test_the_posters_sweep_shares_its_base_and_trains_on_no_evaluated_row(easyfi
         return fit.fit(setup, members, title, *rest, **options)
 
     monkeypatch.setattr(CrowdTrial, "__init__", lambda trial, *parts: trials.append(trial) or start(trial, *parts))
-    for module in phases, runs:
+    for module in fine_tuning, runs:
         monkeypatch.setattr(module, "fit", spy)
     job = (
         "cift",

@@ -6,17 +6,16 @@ import numpy as np
 import pytest
 
 from easyfirst.digests import digest
-from easyfirst.metric import ACCURACY
 from easyfirst.report.crowds import load_trials
 from easyfirst.report.details import Details
-from easyfirst.report.folder import save_report
-from easyfirst.report.page import write_report
+from easyfirst.report.page import save_report, write_report
 from easyfirst.report.summary import Summary
+from easyfirst.results.listing import Listing, StudyFacts
+from easyfirst.results.record import RunRecord
+from easyfirst.results.studies import MethodRuns, StudyRuns
+from easyfirst.results.verdict import Verdict
 from easyfirst.store import Store
-from easyfirst.study.listing import Listing, StudyFacts
-from easyfirst.study.record import RunRecord
-from easyfirst.study.results import MethodRuns, StudyRuns
-from easyfirst.study.verdict import Verdict
+from easyfirst.tasks.formula import ACCURACY
 from easyfirst.training.cost import Cost
 
 LABELS = np.repeat([0, 1, 2], [2990, 1000, 10])

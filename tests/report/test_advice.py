@@ -5,20 +5,20 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from easyfirst.metric import ACCURACY, Metric
 from easyfirst.report import tables
 from easyfirst.report.advice import Advice
 from easyfirst.report.summary import Summary
 from easyfirst.report.terminal import summary_text
-from easyfirst.study.listing import Listing, Plan, StudyFacts
-from easyfirst.study.results import MethodRuns, StudyRuns
-from easyfirst.study.verdict import Verdict
+from easyfirst.results.listing import JudgingRules, Listing, StudyFacts
+from easyfirst.results.studies import MethodRuns, StudyRuns
+from easyfirst.results.verdict import Verdict
+from easyfirst.tasks.formula import ACCURACY, Metric
 
 POINTS = replace(ACCURACY, step=0)  # The scores here are not all or nothing.
 LOG_LOSS = Metric("log_loss", higher_is_better=False)
 
 
-def judged(means, metric=POINTS, row_spread=0.0, plan=None, **facts):
+def judged(means, metric=POINTS, row_spread=0.0, rules=None, **facts):
     """Each method's scores lie around its mean. `ccs_50` keeps half of the rows, and `random_50` is its control."""
     rng, study = np.random.default_rng(0), StudyFacts("study", "study", metric, **facts)
     methods = []
@@ -30,7 +30,7 @@ def judged(means, metric=POINTS, row_spread=0.0, plan=None, **facts):
         of_rows = row_spread * np.sign(rng.permutation(400) - 199.5)
         scores = {seed: mean * rng.normal(1, 0.01, 400) + of_rows for seed in range(4)}
         methods.append(MethodRuns(name, Listing(study, name, name, name, role, settings, controls), scores))
-    return Verdict(StudyRuns("study", study, methods, plan=plan or Plan()), methods[0])
+    return Verdict(StudyRuns("study", study, methods, rules=rules or JudgingRules()), methods[0])
 
 
 def advice(*arguments, **settings):
@@ -105,7 +105,7 @@ def test_a_small_error_rate_leaves_no_room_for_a_large_gain():
 
 
 def test_a_share_stays_undecided_while_its_random_rows_may_yet_be_enough():
-    verdict = judged({"vanilla": 80, "ccs_50": 60, "random_50": 80}, plan=Plan(looks=(4, 7, 10)))
+    verdict = judged({"vanilla": 80, "ccs_50": 60, "random_50": 80}, rules=JudgingRules(looks=(4, 7, 10)))
     chosen = verdict.study.find("ccs_50")
     assert verdict.gains["ccs_50"].verdict == "hurts" and verdict.is_decided(chosen)
     verdict.gains["random_50"] = replace(verdict.gains["random_50"], verdict="inconclusive", decided=False)
@@ -113,12 +113,14 @@ def test_a_share_stays_undecided_while_its_random_rows_may_yet_be_enough():
 
 
 def test_a_stop_for_futility_advises_no_more_seeds():
-    text = " ".join(advice({"vanilla": 80, "mine": 80}, row_spread=20, plan=Plan(looks=(4, 7, 10))))
+    text = " ".join(advice({"vanilla": 80, "mine": 80}, row_spread=20, rules=JudgingRules(looks=(4, 7, 10))))
     assert "more seeds would be unlikely to settle it" in text and "To settle it" not in text
 
 
 def test_a_method_whose_seeds_were_listed_is_not_said_to_have_been_stopped():
-    text = " ".join(advice({"vanilla": 80, "mine": 80}, row_spread=20, plan=Plan(looks=(4, 7, 10), fixed=("mine",))))
+    text = " ".join(
+        advice({"vanilla": 80, "mine": 80}, row_spread=20, rules=JudgingRules(looks=(4, 7, 10), fixed=("mine",)))
+    )
     assert "To settle it" in text and "has stopped" not in text
 
 
@@ -127,7 +129,7 @@ def test_a_method_whose_seeds_were_listed_is_not_said_to_have_been_stopped():
 )
 def test_under_seeds_auto_the_other_controls_are_said_to_wait_for_a_gain(summary_of, accuracy, looks, waits):
     study = summary_of({"mine": {"accuracy": accuracy, "controls": ["shuffled"]}}).study
-    summary = Summary(Verdict(replace(study, plan=Plan(looks)), study.methods[0]))
+    summary = Summary(Verdict(replace(study, rules=JudgingRules(looks)), study.methods[0]))
     text = summary_text(summary)
     assert text.count("These controls wait for a gain") == waits and "shuffled" in text
     assert ("not run" in text) != waits

@@ -7,12 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import easyfirst
-from easyfirst.metric import Metric
 from easyfirst.report import tables
 from easyfirst.report.summary import Summary
-from easyfirst.study.listing import Listing, Plan, StudyFacts
-from easyfirst.study.results import MethodRuns, StudyRuns
-from easyfirst.study.verdict import Verdict
+from easyfirst.results.listing import JudgingRules, Listing, StudyFacts
+from easyfirst.results.studies import MethodRuns, StudyRuns
+from easyfirst.results.verdict import Verdict
+from easyfirst.tasks.formula import Metric
 
 METRICS = [Metric("accuracy", unit="points"), Metric("mae", higher_is_better=False), Metric("score")]
 NAME = r"m\d"
@@ -38,8 +38,8 @@ def studies(draw):
         shift, noise = draw(st.sampled_from([-9, -3, 0, 0, 3, 9])), draw(st.sampled_from([0.5, 20]))
         seeds = draw(st.sampled_from([7, 7, 4, 1]))
         methods.append(made(name, role, shift, noise, seeds, {"keep": keep} if keep else {}, controls))
-    plan = Plan(looks=draw(st.sampled_from([(), (4, 7, 10)])))
-    return Summary(Verdict(StudyRuns("study", facts, methods, plan=plan), methods[0]))
+    rules = JudgingRules(looks=draw(st.sampled_from([(), (4, 7, 10)])))
+    return Summary(Verdict(StudyRuns("study", facts, methods, rules=rules), methods[0]))
 
 
 @settings(max_examples=150)
@@ -69,7 +69,7 @@ def test_the_sentences_agree_with_the_table(summary):
     if "as good" in opening:
         assert candidates.isin(["hurts", "equivalent"]).all()
 
-    cells = {cell for table in (tables.readable(summary), tables.against_controls(summary)) for cell in table.stack()}
+    cells = {cell for table in (tables.main_table(summary), tables.against_controls(summary)) for cell in table.stack()}
     assert set(re.findall(rf"interval ({NUMBER} to {NUMBER}),", text)) <= cells
     assert set(re.findall(rf"{NAME} \(({NUMBER})\)", text)) <= cells
     sizes = re.findall(r"(?:gains|loses|, by) ([\d,.]*\d)", text)

@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 
 from easyfirst import limits
 from easyfirst.report import charts, figures
-from easyfirst.report.charts import Looks
+from easyfirst.report.charts import LineStyles
 from easyfirst.report.summary import Summary
-from easyfirst.study.verdict import Verdict
+from easyfirst.results.verdict import Verdict
 
 
 def test_the_page_holds_its_pictures_and_links_only_to_its_own_files(easyfirst, pictures):
@@ -63,8 +63,8 @@ def test_the_page_links_past_the_files_that_the_user_has_edited(report, summary_
 
 def test_methods_keep_their_colours_and_no_two_in_a_study_look_alike(summary_of, crowded):
     small = summary_of({"worse": 90, "better": 60})
-    looks = Looks([small, crowded])
-    lines = [{line.name: line for line in charts.curves(summary, looks).lines} for summary in (small, crowded)]
+    styles = LineStyles([small, crowded])
+    lines = [{line.name: line for line in charts.curves(summary, styles).lines} for summary in (small, crowded)]
     assert all(line.colour == lines[1][name].colour for name, line in lines[0].items())
     assert len({(line.colour, line.dashes) for line in lines[1].values()}) == 18
 
@@ -75,7 +75,7 @@ def test_several_shares_are_drawn_against_the_rows_kept(summary_of):
         settings = {"selection": {"_target_": name}, "keep": keep / 100}
         methods[f"{name}_keep_{keep}"] = {"accuracy": accuracy, "settings": settings}
     summary = summary_of(methods)
-    lines = {line.name: [*line.x, *line.y] for line in charts.rows_kept(summary, Looks([summary])).lines}
+    lines = {line.name: [*line.x, *line.y] for line in charts.rows_kept(summary, LineStyles([summary])).lines}
     assert lines == {"vanilla": [10, 100, 70, 70], "ccs": [10, 50, 60, 69], "random": [10, 50, 50, 65]}
 
 

@@ -6,11 +6,11 @@ import sys
 READ_A_RESULT = """
 import sys
 import numpy as np
-from easyfirst.metric import ACCURACY
+from easyfirst.tasks.formula import ACCURACY
 from easyfirst.report.result import Result
-from easyfirst.study.listing import Listing, StudyFacts
-from easyfirst.study.results import MethodRuns, StudyRuns
-from easyfirst.study.verdict import Verdict
+from easyfirst.results.listing import Listing, StudyFacts
+from easyfirst.results.studies import MethodRuns, StudyRuns
+from easyfirst.results.verdict import Verdict
 
 facts, methods = StudyFacts("study", "study", ACCURACY), []
 for name, role in ("vanilla", "baseline"), ("mine", "candidate"):

@@ -12,8 +12,8 @@ from easyfirst import limits
 from easyfirst.cli.report import publish
 from easyfirst.report import figures, page, reuse
 from easyfirst.report.reuse import FOLDER
+from easyfirst.results.studies import load_studies, load_study
 from easyfirst.store import Store
-from easyfirst.study.results import load_studies, load_study
 
 
 def files_of_the_report():

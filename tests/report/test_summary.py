@@ -6,9 +6,9 @@ import pytest
 from easyfirst.digests import digest
 from easyfirst.report.summary import Summary
 from easyfirst.report.tables import paper_column, paper_table
+from easyfirst.results.studies import load_studies
+from easyfirst.results.verdict import Verdict
 from easyfirst.store import Store
-from easyfirst.study.results import load_studies
-from easyfirst.study.verdict import Verdict
 
 CURRICULUM = {"schedule": {}, "ranking": {"_target_": "a.b"}, "pacing": {}, "hard_first": False, "budget": "epochs"}
 METHODS = {

@@ -16,7 +16,7 @@ import easyfirst
 from easyfirst.report import terminal
 from easyfirst.report.markup import escape_latex, latex_file, latex_table, markdown_study
 from easyfirst.report.sweep import sweep_grid, sweep_rows
-from easyfirst.report.tables import readable, recall_rows
+from easyfirst.report.tables import main_table, recall_rows
 
 
 def test_the_terminal_opens_with_the_advice_and_its_tables_fit(crowded, trials, capsys):
@@ -29,7 +29,7 @@ def test_the_terminal_opens_with_the_advice_and_its_tables_fit(crowded, trials, 
     assert re.search(r"Controls\n  plain .*\n", printed) and re.search(r"shaky +4 of 5", printed)
     assert re.search(r"\nbetter\n  against plain +5 +\+5.00 .* helps\n", printed)
 
-    terminal.print_table("Crowds", trials[0].readable())
+    terminal.print_table("Crowds", trials[0].main_table())
     lines = [*printed.splitlines()[3:], *capsys.readouterr().out.splitlines()]
     assert max(cell_len(line) for line in lines if line not in crowded.advice.sentences) <= 100
 
@@ -96,7 +96,7 @@ def test_markdown_and_latex_keep_text_as_text(summary_of):
     text = markdown_study(summary_of({"my_own": 80}, name="<b>|*x*"))
     assert text.startswith("## \\<b\\>\\|\\*x\\*\n") and "| Candidates | my_own | 5 | 80.00 ± 0.04 |" in text
     assert escape_latex(r"\input{x} 5%") == r"\textbackslash{}input\{x\} 5\%"
-    (table,) = latex_table("a", "b", readable(summary_of({})), comments=["one\n\\two"])
+    (table,) = latex_table("a", "b", main_table(summary_of({})), comments=["one\n\\two"])
     assert table.startswith("% one \\two\n")
 
 
@@ -105,7 +105,7 @@ def test_markdown_and_latex_keep_text_as_text(summary_of):
 def test_the_latex_fits_an_article(full_report, tmp_path, options):
     errors = np.random.default_rng(0).normal([[[2e6]], [[1e6]]], 1e6, (2, 3, 50))
     large = easyfirst.verdict({"vanilla": errors[0], "a_method_of_my_own": errors[1]}, higher_is_better=False)
-    many = [table for n in range(60) for table in latex_table(f"large-{n}", "Large", readable(large._summary))]
+    many = [table for n in range(60) for table in latex_table(f"large-{n}", "Large", main_table(large._summary))]
     tables = (full_report / "summary.tex").read_text("utf-8")
     label = re.search(r"\\label\{(tab:pets.*?)\}", tables)[1]
     body = f"See Table~\\ref{{{label}}}.\n{tables}\\clearpage\n{latex_file(many)}"

@@ -11,15 +11,15 @@ from matplotlib.figure import Figure
 from torch import nn
 
 from easyfirst import compare
-from easyfirst.metric import Metric
 from easyfirst.report import charts, figures, tables
-from easyfirst.report.charts import Looks
+from easyfirst.report.charts import LineStyles
 from easyfirst.report.details import Details
 from easyfirst.report.markup import latex_table
 from easyfirst.report.summary import Summary
 from easyfirst.report.terminal import summary_text
-from easyfirst.study.listing import Plan
-from easyfirst.study.verdict import Verdict
+from easyfirst.results.listing import JudgingRules
+from easyfirst.results.verdict import Verdict
+from easyfirst.tasks.formula import Metric
 from easyfirst.training.cost import Cost
 
 
@@ -34,11 +34,11 @@ def again(summary, **changes):
 
 def test_a_row_says_which_seeds_its_gain_rests_on(summary_of):
     summary = summary_of({"all": 80, "few": {"accuracy": 75, "seeds": 4, "diverged": [1]}})
-    assert tables.readable(summary)["on seeds"].tolist() == ["", "", "0, 2-3"]
+    assert tables.main_table(summary)["on seeds"].tolist() == ["", "", "0, 2-3"]
     assert "This rests on seeds 0-4 (fewer for some" in summary.advice.notes[0]
-    assert "on seeds" not in tables.readable(summary_of({"all": 80}))
+    assert "on seeds" not in tables.main_table(summary_of({"all": 80}))
 
-    stopped = again(summary_of({"mine": 80}), plan=Plan(looks=(4, 7, 10)))  # Five seeds, and decided at four
+    stopped = again(summary_of({"mine": 80}), rules=JudgingRules(looks=(4, 7, 10)))  # Five seeds, and decided at four
     row = stopped.table.iloc[1]
     assert (row["seeds"], row["paired_seed_numbers"]) == (5, "0, 1, 2, 3")
     assert row["delta"] == pytest.approx((stopped.methods[1].means - stopped.baseline.means)[:4].mean())
@@ -95,7 +95,7 @@ def test_a_curve_is_marked_with_the_tables_score_at_the_chosen_epoch(summary_of,
     summary = summary_of({"mine": 80})
     for run in summary.methods[1].runs:
         run.history.update(logged | {"test_accuracy": [70, 80, 60]})
-    chart = charts.curves(summary, Looks([summary]))
+    chart = charts.curves(summary, LineStyles([summary]))
     assert chart.lines[1].mark == pytest.approx((updates, summary.table["value"][1]))
     assert chart.y_limits[1] > chart.lines[1].mark[1]
 
@@ -104,7 +104,7 @@ def test_each_band_and_ring_of_a_figure_has_a_key(summary_of):
     summary = summary_of({"mine": 80})
     keys = [
         " ".join(text.get_text() for text in figures.draw(chart).legends[0].texts)
-        for chart in (charts.forest(summary), charts.curves(summary, Looks([summary])))
+        for chart in (charts.forest(summary), charts.curves(summary, LineStyles([summary])))
     ]
     assert "the margin, ±1.00 points" in keys[0] and "lowest seed" in keys[1] and "chosen epoch" in keys[1]
 
@@ -123,7 +123,7 @@ def test_each_band_and_ring_of_a_figure_has_a_key(summary_of):
 )
 def test_pacing_is_drawn_only_where_the_rows_change_by_epoch(summary_of, settings, is_drawn):
     summary = summary_of({"mine": {"accuracy": 80, "settings": settings}})
-    assert (charts.pacing(summary, Looks([summary])) is not None) == is_drawn
+    assert (charts.pacing(summary, LineStyles([summary])) is not None) == is_drawn
 
 
 def test_a_regression_is_explained_without_classes_and_keeps_tiny_errors(summary_of, report, tmp_path, no_drawing):

@@ -5,8 +5,7 @@ import pytest
 from scipy import stats
 
 from easyfirst.statistics import estimates, judging
-from easyfirst.statistics.estimates import Estimate, mean_interval
-from easyfirst.statistics.pooling import Pool
+from easyfirst.statistics.estimates import Estimate, Pool, mean_interval
 
 
 @pytest.mark.parametrize("module", [estimates, judging])

@@ -12,10 +12,10 @@ from sklearn.metrics import accuracy_score
 from easyfirst.api.verdict import results_of
 from easyfirst.component import Component
 from easyfirst.messages import InputError
+from easyfirst.results.verdict import Verdict
 from easyfirst.statistics.estimates import Estimate, mean_interval
 from easyfirst.statistics.groups import Groups, group_numbers
 from easyfirst.statistics.judging import judge
-from easyfirst.study.verdict import Verdict
 from easyfirst.tasks import Classification
 from easyfirst.tasks.formula import Answers
 from easyfirst.tasks.metrics import FORMULAS

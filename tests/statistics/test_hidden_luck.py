@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 
 from easyfirst.api.verdict import results_of
+from easyfirst.results.verdict import Verdict
 from easyfirst.statistics.judging import judge
-from easyfirst.study.verdict import Verdict
 
 PAIR = "mine", "other"
 

@@ -7,7 +7,8 @@ import pytest
 from torch import nn
 
 import easyfirst
-from easyfirst.study import compare, verdict
+from easyfirst.results import verdict
+from easyfirst.study import compare
 
 X = np.random.default_rng(0).normal(size=(80, 2))
 Y = (X[:, 0] > 0).astype(int)

@@ -10,8 +10,8 @@ from torch import nn
 from torch.nn.functional import cross_entropy
 
 import easyfirst
-from easyfirst.fingerprints import fingerprint
 from easyfirst.messages import InputError
+from easyfirst.store.fingerprints import fingerprint
 from easyfirst.training.module import TrainingModule
 from easyfirst.training.overrides import can_be_resumed
 

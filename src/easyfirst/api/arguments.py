@@ -14,17 +14,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from easyfirst import code
 from easyfirst.checks import nearest
 from easyfirst.component import Component
 from easyfirst.data.corpus import TEST, TRAIN, Corpus
 from easyfirst.data.dataset import Data
 from easyfirst.digests import digest
-from easyfirst.fingerprints import fingerprint_and_modules, objects_reached
-from easyfirst.keys import Keys
 from easyfirst.messages import InputError
 from easyfirst.seeding import generators_restored
-from easyfirst.store import Store
+from easyfirst.store import Store, code
+from easyfirst.store.fingerprints import fingerprint_and_modules, objects_reached
+from easyfirst.store.keys import Keys
 from easyfirst.study import build, catalogue
 from easyfirst.study.arrays import GivenInputs, corpus_of, joined, read_splits
 from easyfirst.study.evidence import FROM_THE_AUDIT, ask_for

@@ -1,18 +1,44 @@
 """The Python API for runs that the user's own code trains."""
 
-from collections.abc import Callable, Sequence
+import os
+import time
+import uuid
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from easyfirst.api.arguments import keys_for
-from easyfirst.api.own_runs import OwnRunner
+from easyfirst.api.arguments import component_of, keys_for
+from easyfirst.api.verdict import as_numbers, results_of
+from easyfirst.checks import one_of, positive_number, true_or_false
+from easyfirst.component import Component
 from easyfirst.curriculum.pacing import Pacing
 from easyfirst.curriculum.selection import Algorithm
 from easyfirst.curriculum.stream import CurriculumStream
+from easyfirst.digests import digest
+from easyfirst.messages import InputError, counted, say
 from easyfirst.report.result import Result
+from easyfirst.results.listing import read_json, write_json
+from easyfirst.results.studies import StudyRuns
+from easyfirst.results.verdict import Verdict
+from easyfirst.seeding import seed_everything
+from easyfirst.statistics.groups import checked_groups
+from easyfirst.statistics.looks import seed_stages
+from easyfirst.store import Contents, Entry, Store, code
+from easyfirst.store.cleanup import OUTSIDE_RUNS
+from easyfirst.store.fingerprints import fingerprint
+from easyfirst.store.keys import Keys
 from easyfirst.study.compare import compare
+
+Run = Callable[[CurriculumStream, int], Any]
+Reuse = bool | Literal["unfinished"]
+
+BASELINE, CANDIDATE = "vanilla", "easy_first"
+CONTROLS = ("hard_first", "shuffled_difficulty")
+MOSTLY_READ = 0.9  # The report remarks on runs that read less than this share of their stream.
 
 
 def compare_runs(
@@ -79,3 +105,218 @@ def compare_runs(
         verdict = compare(runner)
         runner.attempt.finish(keys.store)
         return Result(verdict)
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """The latest call for one study.
+
+    Nothing short of calling the user's `run` shows that it still does the same. So runs are stored under an attempt,
+    and each call starts a new one, unless it finishes a study that was cut short, or the user vouches for its runs.
+
+    Attributes:
+        family: The key that the study shares with those that have the same vanilla runs.
+        study: The key of its curriculum.
+        token: Is a part of the key of each of its runs.
+        code: The hash of as much of the user's code as can be seen.
+    """
+
+    family: str
+    study: str
+    token: str
+    code: str
+    time: float
+    is_finished: bool = False
+
+    @classmethod
+    def begin(cls, store: Store, family: str, study: str, code: str, reuse: Reuse) -> Self:
+        files = (store.root / "methods").glob(f"attempt-{family}-*.json")
+        earlier = sorted((cls(**values) for values in map(read_json, files) if values), key=lambda each: each.time)
+        own = next((attempt for attempt in earlier if attempt.study == study), None)
+        token = uuid.uuid4().hex
+        if reuse is True and earlier:
+            token = (own or earlier[-1]).token
+        elif reuse == "unfinished" and own and not own.is_finished and own.code == code:
+            token = own.token
+        attempt = cls(family, study, token, code, time.time())
+        attempt._save(store)
+        return attempt
+
+    def finish(self, store: Store) -> None:
+        replace(self, is_finished=True)._save(store)
+
+    def _save(self, store: Store) -> None:
+        write_json(store, f"attempt-{self.family}-{self.study}.json", asdict(self))
+
+
+@dataclass
+class OwnRunner:
+    """A `Runner` for study/compare.py. `settings` are the candidate's other arguments for `CurriculumStream`."""
+
+    keys: Keys
+    run: Run
+    difficulty: Any
+    settings: Mapping[str, Any]
+    name: str
+    seeds: Any
+    with_controls: bool | Sequence[str]
+    groups: Any
+    higher_is_better: bool
+    margin: float | None
+    reuse: Reuse
+    entries: dict[str, dict[int, Entry]] = field(default_factory=dict)  # By method and seed
+    test_rows: int | None = None
+    reused: int = 0  # How many runs came from the store
+
+    def __post_init__(self) -> None:
+        if not callable(self.run):
+            raise InputError(f"run must be a function of a stream and a seed, not {type(self.run).__name__}.")
+        if self.keys.is_lasting and int(os.environ.get("WORLD_SIZE", 1)) > 1:
+            raise InputError("The processes of one launch would wait for each other's locks. Leave store= out.")
+        stream = CurriculumStream(self.difficulty, **self.settings)
+        for number in range(stream.rounds):  # A bad setting is refused before anything trains.
+            stream.fraction(number, stream.rounds)
+        stream.offered(0, stream.rounds)
+        self.difficulty = stream.difficulty
+        if self.groups is not None:
+            self.groups = checked_groups(self.groups)
+        if self.reuse != "unfinished" and not isinstance(self.reuse, bool):
+            raise InputError(f"reuse={self.reuse!r} must be True, False or 'unfinished'.")
+        true_or_false(self.higher_is_better, "higher_is_better")
+        if self.margin is not None:
+            positive_number(self.margin, "margin")
+        self.names = {BASELINE: BASELINE, CANDIDATE: CANDIDATE}
+        self.control_names = _control_names(self.with_controls)
+        self.looks, self.stages = seed_stages(self.seeds)
+
+        # Now, since a run may change the values that its fingerprint is taken from.
+        is_lasting = self.keys.is_lasting
+        parts = {
+            name: component_of(value, name, is_lasting) for name, value in self.settings.items() if callable(value)
+        }
+        visible_code = self._hash_of([component_of(self.run, "run", True), *parts.values()]) if is_lasting else ""
+        self.vanillas_key = digest(self.name, stream.rows, stream.draws)
+        described = {name: self.settings[name] for name in ("algorithm", "pacing", "by_rank")}
+        described |= {name: part.description for name, part in parts.items()}
+        labels = None if stream.labels is None else stream.labels.astype(str)
+        self.curriculums_key = digest(self.vanillas_key, self.difficulty, labels, described, stream.rounds)
+        self.attempt = Attempt.begin(self.keys.store, self.vanillas_key, self.curriculums_key, visible_code, self.reuse)
+
+    def controls(self, key: str, seeds: Sequence[int], so_far: Verdict | None) -> list[str]:
+        return self.control_names
+
+    def train(self, keys: Sequence[str], seeds: Sequence[int]) -> None:
+        for place, seed in enumerate(seeds, 1):
+            for method in keys:
+                self._get_run(method, seed, f"seed {seed} ({place} of {len(seeds)})")
+
+    def results(self, seeds: Sequence[int]) -> StudyRuns:
+        scores = {
+            method: [entry.copy_of("scores") for entry in by_seed.values()] for method, by_seed in self.entries.items()
+        }
+        settings: dict[str, Any] = {
+            "groups": self.groups,
+            "seeds": seeds,
+            "looks": self.looks,
+            "notes": list(self._notes()),
+        }
+        controls = {CANDIDATE: self.control_names}
+        return results_of(scores, BASELINE, controls, self.higher_is_better, self.margin, self.name, **settings)
+
+    def stream(self, method: str, seed: int) -> CurriculumStream:
+        """Vanilla's is a plain shuffle of every row in every epoch."""
+        if method == BASELINE:
+            equal = np.ones(len(self.difficulty))
+            return CurriculumStream(equal, pacing="full", seed=seed, epochs=self.settings["epochs"])
+        difficulty = self.difficulty
+        if method == "shuffled_difficulty":
+            difficulty = np.random.default_rng(seed).permutation(difficulty)
+        return CurriculumStream(difficulty, seed=seed, hard_first=method == "hard_first", **self.settings)
+
+    def _hash_of(self, components: Sequence[Component]) -> str:
+        """So that a study which was cut short, and then edited, starts again. `run` may use `easyfirst.hf` unseen."""
+        modules = [module for component in components for module in component.modules]
+        found = code.reach([CurriculumStream.__module__, "easyfirst.hf", *modules])
+        return digest(found, [(each.description, each.fingerprint or fingerprint(each.target)) for each in components])
+
+    def _get_run(self, method: str, seed: int, place: str) -> None:
+        by_seed, store = self.entries.setdefault(method, {}), self.keys.store
+        if seed in by_seed:
+            return
+        key = digest(
+            self.attempt.token, self.vanillas_key if method == BASELINE else self.curriculums_key, method, seed
+        )
+        with store.claim(OUTSIDE_RUNS, {seed: key}) as (stored, missing):
+            entry = store.put(OUTSIDE_RUNS, [key], [self._train(method, seed)])[0] if missing else stored[seed]
+        by_seed[seed] = entry
+        self.reused += len(stored)
+        scores = entry.array("scores")
+        self._check_test_rows(len(scores), method, seed)
+        outcome = f"mean score {scores.mean():.4g}" if np.isfinite(scores).all() else "diverged"
+        cost = "from the store" if stored else f"in {entry.meta['seconds']:.0f} s"
+        say(f"{self.name} {method}, {place}: {outcome}, {cost}")
+
+    def _train(self, method: str, seed: int) -> Contents:
+        stream = self.stream(method, seed)
+        seed_everything(seed)  # The same seed gives the same start, even if `run` sets none.
+        started = time.perf_counter()
+        returned = self.run(stream, seed)
+        seconds = time.perf_counter() - started
+        if not stream.was_read:
+            raise InputError(
+                "run never read its stream, so every method would train alike. Use DataLoader(rows, sampler=stream), "
+                "or easyfirst.hf.with_curriculum(trainer, stream), in this process."
+            )
+        scores = _read_scores(returned)
+        self._check_test_rows(len(scores), method, seed)
+        meta = {"name": self.name, "method": method, "seed": seed, "seconds": seconds}
+        return meta | {"share_read": min(1.0, stream.furthest / stream.draws)}, {"scores": scores}
+
+    def _check_test_rows(self, rows: int, method: str, seed: int) -> None:
+        if self.groups is not None and rows != len(self.groups):
+            raise InputError(
+                f"run gave {rows:,} scores, and groups= has {len(self.groups):,} values. Give one for each test row."
+            )
+        self.test_rows = self.test_rows or rows
+        if rows != self.test_rows:
+            raise InputError(
+                f"run gave {rows:,} scores for {method} with seed {seed}, and {self.test_rows:,} before. Score the "
+                "same test rows every time, in one order."
+            )
+
+    def _notes(self) -> Iterator[str]:
+        if self.reused and self.reuse is not True:
+            yield (
+                f"This call finished a study that was cut short, and took {counted(self.reused, 'run')} from the "
+                "store. If anything that run reads has changed since, call it again with reuse=False."
+            )
+        if left_out := self.stream(CANDIDATE, min(self.entries[CANDIDATE])).rows_left_out():
+            yield (
+                f"{CANDIDATE} never draws {left_out:,} of the {len(self.difficulty):,} training rows, and repeats "
+                "others in their place."
+            )
+        least = min(entry.meta["share_read"] for by_seed in self.entries.values() for entry in by_seed.values())
+        if least < MOSTLY_READ:
+            yield (
+                f"A run read only {least:.0%} of its stream, so it did not follow the whole curriculum. Unless it "
+                "stops early on purpose, make epochs= its true length, and call stream.set_epoch(epoch) before each "
+                "pass."
+            )
+
+
+def _control_names(controls: bool | Sequence[str]) -> list[str]:
+    if isinstance(controls, bool):
+        return list(CONTROLS) if controls else []
+    names = [controls] if isinstance(controls, str) else controls
+    return [one_of(name, "controls", CONTROLS) for name in dict.fromkeys(names)]
+
+
+def _read_scores(returned: Any) -> np.ndarray:
+    advice = "run must return a score for each test row, such as 1 for right and 0 for wrong, and not their mean."
+    try:
+        scores = as_numbers(returned)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{advice} It returned {type(returned).__name__}.") from error
+    if scores.ndim != 1 or len(scores) < 2:
+        raise InputError(f"{advice} It returned {type(returned).__name__}, of shape {scores.shape}.")
+    return scores

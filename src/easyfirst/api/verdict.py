@@ -7,12 +7,12 @@ import numpy as np
 
 from easyfirst.checks import nearest, positive_number, with_plain_numbers
 from easyfirst.messages import InputError
-from easyfirst.metric import ACCURACY, Metric
 from easyfirst.report.result import Result
+from easyfirst.results.listing import JudgingRules, Listing, Role, StudyFacts
+from easyfirst.results.studies import MethodRuns, StudyRuns
+from easyfirst.results.verdict import Verdict
 from easyfirst.statistics.groups import Groups, checked_groups
-from easyfirst.study.listing import Listing, Plan, Role, StudyFacts
-from easyfirst.study.results import MethodRuns, StudyRuns
-from easyfirst.study.verdict import Verdict
+from easyfirst.tasks.formula import ACCURACY, Metric
 
 
 @with_plain_numbers
@@ -93,9 +93,9 @@ def results_of(
         by_seed = {seed: factor * row if np.isfinite(row).all() else None for seed, row in numbered}
         methods.append(MethodRuns(method, listing, by_seed))
     lost = [method.name for method in methods if not len(method.table)]
-    plan = Plan(looks, margin=None if margin is None else positive_number(margin, "margin"))
+    rules = JudgingRules(looks, margin=None if margin is None else positive_number(margin, "margin"))
     sound = [method for method in methods if method.name not in lost]
-    return StudyRuns(name, facts, sound, lost, plan, groups=numbers)
+    return StudyRuns(name, facts, sound, lost, rules, groups=numbers)
 
 
 def as_numbers(scores: Any) -> np.ndarray:

@@ -12,7 +12,6 @@ import pandas as pd
 import pyarrow as pa
 from sklearn.metrics import f1_score, roc_auc_score
 
-from easyfirst import code
 from easyfirst.auditing.noise import LabelAudit
 from easyfirst.component import Component
 from easyfirst.data import features, images, texts
@@ -21,8 +20,8 @@ from easyfirst.data.corpus import SPLITS, Corpus
 from easyfirst.data.giveaways import AUDIT_COLUMNS
 from easyfirst.data.readers.picture_sources import open_source
 from easyfirst.data.readers.sources import read_splits
-from easyfirst.keys import Keys
-from easyfirst.store import Contents, Entry
+from easyfirst.store import Contents, Entry, code
+from easyfirst.store.keys import Keys
 
 
 @dataclass(frozen=True)

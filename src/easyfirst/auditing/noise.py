@@ -1,7 +1,9 @@
 """From held-out scores to the chance that each label is wrong."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +15,12 @@ APART = 2.0  # Classes lie apart where their rows' leads are this many standard 
 FAR_APART = 4.0  # Any further makes no difference.
 LEAST_EVIDENCE = 4.5  # In log-likelihood. For one parameter, that is three standard errors.
 FEWEST_ROWS = 5  # A class that leads in fewer rows does not show how far apart it lies.
+
+UNFLAGGED = (
+    "A label that is not flagged may still be wrong: an audit misses the errors that its model shares, and many "
+    "between classes that look alike."
+)
+MOST_CLASSES = 5  # That are named
 
 
 @dataclass(frozen=True)
@@ -117,3 +125,20 @@ def _scale_of_classes_apart(scores: np.ndarray) -> float | None:
         return None
     distance = np.quantile([own.mean() / max(own.std(), TINY) for own in by_class], 0.5, method="lower")
     return 2 * min(distance, FAR_APART) ** 2 / leads.mean() if distance > APART else None
+
+
+def about_flagged_classes(labels: np.ndarray, flagged: np.ndarray, classes: Sequence[Any]) -> list[str]:
+    """A sentence on the classes of which most rows are flagged, if there are any."""
+    sizes = np.bincount(labels, minlength=len(classes))
+    flags = np.bincount(labels[flagged], minlength=len(classes))
+    shares = flags / sizes.clip(min=1)
+    doubted = [number for number in np.argsort(-shares, kind="stable") if shares[number] > 0.5]
+    if not doubted:
+        return []
+    named = [f"{str(classes[number])!r} ({flags[number]:,} of {sizes[number]:,})" for number in doubted[:MOST_CLASSES]]
+    if len(doubted) > MOST_CLASSES:
+        named.append(f"and {len(doubted) - MOST_CLASSES:,} more")
+    return [
+        f"Most or all rows of a class are flagged: {', '.join(named)}. A class that the model cannot recognise is "
+        "flagged even if its labels are right, and dropping the flagged rows would remove most or all of it."
+    ]

@@ -11,9 +11,9 @@ from easyfirst.checks import as_list, one_of
 from easyfirst.cli.config import Config
 from easyfirst.component import Component
 from easyfirst.data.inputs import Inputs
-from easyfirst.keys import Keys
 from easyfirst.messages import InputError
 from easyfirst.store import Store
+from easyfirst.store.keys import Keys
 from easyfirst.study import build
 from easyfirst.study.method import Method
 from easyfirst.study.source import Splits, StudyData, read_data, with_noise

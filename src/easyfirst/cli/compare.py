@@ -13,13 +13,13 @@ from easyfirst.cli.tracking import tracked
 from easyfirst.cli.train import refuse_divergence, train_and_log
 from easyfirst.cli.unread import refuse, refuse_idle_settings
 from easyfirst.messages import InputError
+from easyfirst.results.record import RunRecord
 from easyfirst.study.build import component
 from easyfirst.study.choices import checked_share
 from easyfirst.study.compare import StudyRunner, compare
 from easyfirst.study.method import Method
 from easyfirst.study.names import MethodName
 from easyfirst.study.plan import is_worth_trying
-from easyfirst.study.record import RunRecord
 
 ABOUT_CURRICULA = ("ranking", "algorithm", "pacing", "teacher", "experiment")
 IN_THE_NAME = "here, because compare takes it from each method's name. List yours: methods=[RANKING_gcl,...]"

@@ -15,8 +15,8 @@ from easyfirst.data.exports import write_csv
 from easyfirst.data.readers.files import local_copy
 from easyfirst.messages import say
 from easyfirst.outputs import check_file, write_folder
+from easyfirst.report.figures import save, styled
 from easyfirst.report.items import information_figure, item_curves, item_table, subject_table
-from easyfirst.report.style import save, styled
 
 
 def main(cfg: DictConfig) -> None:

@@ -11,12 +11,11 @@ from easyfirst.messages import InputError, say
 from easyfirst.report import terminal
 from easyfirst.report.crowds import Trial, load_trials
 from easyfirst.report.details import StoredDetails
-from easyfirst.report.folder import save_report
-from easyfirst.report.page import write_report
+from easyfirst.report.page import save_report, write_report
 from easyfirst.report.summary import Summary
+from easyfirst.results.studies import StudyRuns, load_studies
+from easyfirst.results.verdict import Verdict, find_baseline
 from easyfirst.store import Store
-from easyfirst.study.results import StudyRuns, load_studies
-from easyfirst.study.verdict import Verdict, find_baseline
 
 
 def main(cfg: DictConfig) -> None:
@@ -52,7 +51,7 @@ def publish(
     summaries = []
     for study in studies:
         if margin is not None:
-            study.plan = replace(study.plan, margin=margin)
+            study.rules = replace(study.rules, margin=margin)
         summaries.append(Summary(Verdict(study, find_baseline(study, baseline)), methods))
 
     try:  # First, since `| head` ends the job at a print.
@@ -79,6 +78,6 @@ def _print_results(summaries: list[Summary], trials: list[Trial], focus: str | N
             terminal.print_summary(summary)
     for trial in trials:
         if focus in (None, trial.meta["trial"]):
-            terminal.print_table(f"Crowd-informed fine-tuning: {trial.name}", trial.readable())
+            terminal.print_table(f"Crowd-informed fine-tuning: {trial.name}", trial.main_table())
     if not focus:
         terminal.print_paper_table(summaries)

@@ -7,12 +7,11 @@ import pandas as pd
 from omegaconf import DictConfig, ListConfig
 from rich.filesize import decimal
 
-from easyfirst import space
 from easyfirst.digests import MARKER
 from easyfirst.messages import InputError, say
 from easyfirst.report.terminal import print_table
-from easyfirst.store import Store
-from easyfirst.study.results import load_studies
+from easyfirst.results.studies import load_studies
+from easyfirst.store import Store, cleanup
 
 
 def main(cfg: DictConfig) -> None:
@@ -21,7 +20,7 @@ def main(cfg: DictConfig) -> None:
     if not (store.root / MARKER).exists():
         raise InputError(f"{store.root} is no store. Name one with store=DIR.")
     if wanted:
-        say(f"Freed {decimal(space.free(store, wanted))}.")
+        say(f"Freed {decimal(cleanup.free(store, wanted))}.")
     _list_results(store)
     _list_sizes(store)
 
@@ -41,7 +40,7 @@ def _list_results(store: Store) -> None:
 
 
 def _list_sizes(store: Store) -> None:
-    uses = space.uses(store)
+    uses = cleanup.uses(store)
     total, room = sum(use.size for use in uses), shutil.disk_usage(store.root).free
     rows = [(use.kind, f"{use.count:,}", decimal(use.size), use.freed_by) for use in uses]
     table = pd.DataFrame(rows, columns=["kind", "entries", "size", "removed by free="])

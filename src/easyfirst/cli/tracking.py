@@ -15,7 +15,7 @@ from easyfirst.data.exports import slug
 from easyfirst.digests import digest
 from easyfirst.outputs import can_write
 from easyfirst.report.examples import ranked_rows, thumbnail
-from easyfirst.study.record import RunRecord
+from easyfirst.results.record import RunRecord
 from easyfirst.study.study import Study
 from easyfirst.training.housekeeping import quiet_lightning
 from easyfirst.training.recorder import History

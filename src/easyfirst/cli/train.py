@@ -10,10 +10,10 @@ from easyfirst.cli.overrides import setting_of, swept_settings
 from easyfirst.cli.tracking import tracked
 from easyfirst.cli.unread import refuse_idle_settings
 from easyfirst.messages import InputError, say
+from easyfirst.results.record import RunRecord
 from easyfirst.statistics.looks import checked_seeds
 from easyfirst.study.method import Method
 from easyfirst.study.plan import plan
-from easyfirst.study.record import RunRecord
 from easyfirst.study.runs import describe_runs, train_methods
 from easyfirst.study.study import Study
 

@@ -17,7 +17,6 @@ from easyfirst.tasks import TASKS, Classification, Multilabel, Regression, Task
 
 SPLITS = ("train", "validation", "test")
 TRAIN, VALIDATION, TEST = range(len(SPLITS))
-CLASSIFICATION, REGRESSION, MULTILABEL = Classification.name, Regression.name, Multilabel.name
 
 
 def label_array(labels: np.ndarray) -> pa.Array:

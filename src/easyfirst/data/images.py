@@ -13,7 +13,7 @@ from rich.filesize import decimal
 
 from easyfirst.data.cache import LINKS
 from easyfirst.data.columns import column_list
-from easyfirst.data.corpus import CLASSIFICATION, Corpus
+from easyfirst.data.corpus import Corpus
 from easyfirst.data.found_groups import with_named_groups
 from easyfirst.data.pixels import ImageFormat, Picture, choose_format, from_cell, read_each, survey
 from easyfirst.data.readers.picture_sources import open_source, picture_column
@@ -22,6 +22,7 @@ from easyfirst.data.repeats import content_hashes
 from easyfirst.data.rows import SourceRows, read_rows
 from easyfirst.messages import InputError
 from easyfirst.store import Contents
+from easyfirst.tasks import Classification
 
 THREADED_PIXELS = 128 * 128  # Smaller images spend their time in Python, where threads only queue.
 
@@ -80,7 +81,7 @@ def images(
                 "data.columns. Add a metadata.csv with file_name, label and those columns, or remove the setting."
             )
         image_column, label_column = "image", "label"
-        task = task or CLASSIFICATION  # Folders are classes, whatever they are called.
+        task = task or Classification.name  # Folders are classes, whatever they are called.
     rows = read_rows(source.tables, scratch, label_column, split_column, group_column, columns, task=task)
     if group_column is None:
         rows = with_named_groups(rows, label_column)

@@ -9,16 +9,15 @@ import numpy as np
 import pyarrow as pa
 import torch
 
-from easyfirst import code
 from easyfirst.component import Component
 from easyfirst.data.batches import Rows, rows_of
 from easyfirst.data.dataset import Data
 from easyfirst.data.encoders import Encoded
 from easyfirst.data.encoders.tables import table_matrix
 from easyfirst.data.words import Words, tokenize_columns
-from easyfirst.keys import Keys
 from easyfirst.messages import InputError
-from easyfirst.store import Contents, Entry
+from easyfirst.store import Contents, Entry, code
+from easyfirst.store.keys import Keys
 
 TEXT, IMAGES, TABLE = "text", "images", "a table"
 USUAL_MODELS = {TEXT: "ngrams", IMAGES: "student", TABLE: "mlp"}

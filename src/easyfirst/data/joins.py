@@ -11,10 +11,9 @@ import pandas as pd
 import pyarrow as pa
 
 from easyfirst.data.columns import holds_text, index_column, is_plain, matching_columns, strings
-from easyfirst.data.corpus import CLASSIFICATION, MULTILABEL, SPLITS, Corpus
+from easyfirst.data.corpus import SPLITS, Corpus
 from easyfirst.data.dataset import Data
-from easyfirst.data.label_sets import joined_labels, split_cells
-from easyfirst.data.labels import class_numbers, label_names
+from easyfirst.data.labels import class_numbers, joined_labels, label_names, split_cells
 from easyfirst.data.repeats import text_likeness
 from easyfirst.messages import InputError
 
@@ -82,7 +81,7 @@ def check_label_column(table: pa.Table, rows: np.ndarray, corpus: Corpus, file: 
     columns = matching_columns(table, "label")
     for column in columns:
         given = label_names(table[column].take(lines))
-        if corpus.task == MULTILABEL:
+        if labels.ndim == 2:
             wrong = _other_label_sets(given, labels, corpus.classes)
         elif corpus.classes:
             wrong = min(np.sum(class_numbers(given, list(spelling)) != labels) for spelling in spellings(corpus))
@@ -118,7 +117,7 @@ def check_unproven(
         file: The table's file, for messages.
     """
     labels = np.full(len(source), -1)  # Only classes can be compared with guesses.
-    if corpus.task == CLASSIFICATION:
+    if corpus.task_type.has_one_class:
         labels = np.where(source == NO_ROW, -1, corpus.labels[source])
     if indexed:
         _refuse_counting_from_one(index, labels, guesses, file)
@@ -153,7 +152,7 @@ def _by_position(lines: int, data: Data, file: Path) -> np.ndarray:
 
 def _guesses(table: pa.Table, rows: np.ndarray, corpus: Corpus) -> np.ndarray | None:
     """Of the columns that hold classes, such as noisy labels or predictions, the one that is right most often."""
-    if corpus.task != CLASSIFICATION:
+    if not corpus.task_type.has_one_class:
         return None
     # Beside difficulties, a column of 0 and 1 is likelier to be a flag than a class. Only names count there.
     has_difficulties = bool(matching_columns(table, "difficulty"))

@@ -22,8 +22,14 @@ from easyfirst.data.columns import (
 )
 from easyfirst.data.readers.dates import MOMENT, DateReading, HourReading, date_reading, mostly, parse_moments
 from easyfirst.data.readers.numerals import NumberReading, Numbers, as_text, decimal_marks, is_numeric, number_reading
-from easyfirst.data.readers.stray_rows import refuse_named_totals
-from easyfirst.data.readers.tables import JSON_SUFFIXES, WORKBOOKS, read_frame, read_table, table_suffix
+from easyfirst.data.readers.tables import (
+    JSON_SUFFIXES,
+    WORKBOOKS,
+    read_frame,
+    read_table,
+    refuse_named_totals,
+    table_suffix,
+)
 from easyfirst.messages import InputError, counted, say
 
 AS_IN_TRAINING = "Give the column the name that it had in training. If the file has no header, set columns=[...]."

@@ -13,7 +13,7 @@ from easyfirst.data.columns import column_list, find_column, matching_columns, o
 from easyfirst.data.corpus import SPLITS, Corpus, labelled_table
 from easyfirst.data.labels import LabelColumns, Labels, label_key, label_names, why_unlabelled
 from easyfirst.data.readers.sources import SPLIT_NAMES, read_splits
-from easyfirst.data.readers.stray_rows import refuse_stray_rows, refuse_summed_labels
+from easyfirst.data.readers.tables import refuse_stray_rows, refuse_summed_labels
 from easyfirst.messages import InputError
 from easyfirst.tasks import TASKS
 from easyfirst.tasks.inference import read_columns

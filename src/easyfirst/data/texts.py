@@ -14,13 +14,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from easyfirst.data.columns import TEXT, column_list, find_column, origin, strings
-from easyfirst.data.corpus import CLASSIFICATION, Corpus
+from easyfirst.data.corpus import Corpus
 from easyfirst.data.found_groups import with_named_groups
 from easyfirst.data.readers.files import PATIENCE, is_url, local_copy
 from easyfirst.data.readers.sources import read_splits
 from easyfirst.data.repeats import text_hashes, text_likeness
 from easyfirst.data.rows import SourceRows, read_rows
 from easyfirst.messages import InputError, say
+from easyfirst.tasks import Classification
 
 REUTERS_SHA256 = "d6586e694ee56d7a4e65172e12b3e987c03096cb01eab99753921ef915959916"
 
@@ -59,7 +60,7 @@ def text_corpus(
     columns: Mapping[str, str],
     label_column: str | Sequence[str],
     classes: Sequence[str] = (),
-    task: str | None = CLASSIFICATION,
+    task: str | None = Classification.name,
 ) -> Corpus:
     """The corpus of a data set whose tables are at hand, one for each split. See `with_texts` for `columns`."""
     return with_texts(read_rows(splits, label_column=label_column, classes=classes, task=task), columns)

@@ -8,8 +8,8 @@ from typing import Literal
 from easyfirst.report import caveats
 from easyfirst.report.phrases import AGAINST_A_CONTROL, Phrases, plain_control
 from easyfirst.report.steps import is_plain, of_each_step, only_cleans, share_of
-from easyfirst.study.results import MethodRuns
-from easyfirst.study.verdict import Verdict
+from easyfirst.results.studies import MethodRuns
+from easyfirst.results.verdict import Verdict
 
 Answer = Literal["enough", "not enough", "not shown"]
 

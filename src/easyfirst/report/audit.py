@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from easyfirst.auditing.caveats import UNFLAGGED, about_flagged_classes
 from easyfirst.auditing.findings import Findings, free_name
+from easyfirst.auditing.noise import UNFLAGGED, about_flagged_classes
 from easyfirst.data.corpus import SPLITS
 from easyfirst.data.exports import write_csv
 from easyfirst.outputs import write_file

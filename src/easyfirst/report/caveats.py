@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from easyfirst.report.phrases import hints_for, number_writer, waiting_controls
+from easyfirst.results.studies import MethodRuns
+from easyfirst.results.verdict import MARGIN_AS_SHARE, Verdict, code_conflicts
 from easyfirst.statistics.groups import Groups
-from easyfirst.study.results import MethodRuns
-from easyfirst.study.verdict import MARGIN_AS_SHARE, Verdict, code_conflicts
 
 LONGEST_SEEDS = 12  # Characters in a table's cell. A longer list of seeds is only counted.
 
@@ -57,16 +57,16 @@ def notes(verdict: Verdict, shown: Sequence[MethodRuns]) -> list[str]:
 
 
 def _seed_notes(verdict: Verdict, shown: Sequence[MethodRuns]) -> Iterator[str]:
-    plan, auto = verdict.study.plan, hints_for(verdict.study).auto_seeds
+    rules, auto = verdict.study.rules, hints_for(verdict.study).auto_seeds
     if waiting := dict.fromkeys(name for method in shown for name in waiting_controls(verdict, method)):
         yield (
             f"These controls wait for a gain, since {auto} trains them only once their candidate is shown to help: "
             f"{', '.join(waiting)}."
         )
-    planned = [method for method in shown if plan.looks_of(method.listing.key) and method is not verdict.baseline]
-    if any(len(method.scores) > plan.looks[-1] for method in planned):
+    planned = [method for method in shown if rules.looks_of(method.listing.key) and method is not verdict.baseline]
+    if any(len(method.scores) > rules.looks[-1] for method in planned):
         yield (
-            f"The changes and verdicts use at most {plan.looks[-1]} seeds, as {auto} planned, and the means use all. "
+            f"The changes and verdicts use at most {rules.looks[-1]} seeds, as {auto} planned, and the means use all. "
             "To judge by all, run compare with the seeds listed."
         )
 

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from easyfirst.digests import digest
-from easyfirst.metric import Metric
 from easyfirst.report import glossary, tables
 from easyfirst.report.phrases import baseline_name
 from easyfirst.report.steps import is_paced, share_of
 from easyfirst.report.summary import Summary
-from easyfirst.study.record import RunRecord
-from easyfirst.study.results import MethodRuns, grouped
+from easyfirst.results.record import RunRecord
+from easyfirst.results.studies import MethodRuns, grouped
+from easyfirst.tasks.formula import Metric
 
 # Each can be seen on white and on the dark theme. The first six are Okabe and Ito's, for colour blindness.
 COLOURS = [
@@ -28,7 +28,7 @@ FEATURED_CANDIDATES = 3
 MAX_REACH = 2  # An interval this many times as long as the usual one is cut, or it would shrink all the others.
 
 
-class Looks:
+class LineStyles:
     """Each method's colour and dashes, which are the same in every study of a report.
 
     Methods that share a study get different colours, while there are enough, and then different dashes too.
@@ -144,14 +144,14 @@ def scores(summary: Summary) -> Intervals:
     return Intervals(label, _with_roles(rows), values, [""] * len(rows), means[0])
 
 
-def curves(summary: Summary, looks: Looks) -> LineChart | None:
+def curves(summary: Summary, styles: LineStyles) -> LineChart | None:
     figure, lines = f"test_{summary.metric.name}", []
     for method in _trained(summary):
         if figure in method.runs[0].history:
             values = np.ma.masked_invalid(method.curves(figure).astype(float))
             updates = np.nanmean(method.curves("updates"), axis=0).round()
             mean, low, high = (each.filled(np.nan) for each in (values.mean(0), values.min(0), values.max(0)))
-            line = _line(summary, looks, method, updates, mean, low, high)
+            line = _line(summary, styles, method, updates, mean, low, high)
             lines.append(replace(line, mark=(_chosen_updates(method, summary.metric), float(method.means.mean()))))
     if not lines:
         return None
@@ -179,7 +179,7 @@ def _chosen_updates(method: MethodRuns, metric: Metric) -> float:
     return float(np.mean(updates))
 
 
-def pacing(summary: Summary, looks: Looks) -> LineChart | None:
+def pacing(summary: Summary, styles: LineStyles) -> LineChart | None:
     """Of each method's first seed. None unless some method chooses its rows anew in each epoch."""
     if not any(map(is_paced, summary.methods)):
         return None
@@ -187,7 +187,7 @@ def pacing(summary: Summary, looks: Looks) -> LineChart | None:
     for method in _trained(summary):
         history = method.runs[0].history
         if "rows" in history:
-            lines.append(_line(summary, looks, method, np.array(history["updates"]), np.array(history["rows"])))
+            lines.append(_line(summary, styles, method, np.array(history["updates"]), np.array(history["rows"])))
     if not lines:
         return None
     lines[2:] = [replace(line, featured=False) for line in lines[2:]]  # More steps than two would hide each other.
@@ -195,7 +195,7 @@ def pacing(summary: Summary, looks: Looks) -> LineChart | None:
     return LineChart("updates", "rows in the epoch", lines, (0.0, 1.06 * most), steps=True)
 
 
-def rows_kept(summary: Summary, looks: Looks) -> LineChart | None:
+def rows_kept(summary: Summary, styles: LineStyles) -> LineChart | None:
     """A line for each way to choose the rows. None unless the study has several shares to keep."""
     pruned = [method for method in tables.methods_by_role(summary) if share_of(method)]
     shares = {share_of(method) for method in pruned}
@@ -204,12 +204,12 @@ def rows_kept(summary: Summary, looks: Looks) -> LineChart | None:
     lines = []
     if baseline := summary.baseline:
         level = np.array([baseline.means.mean()] * 2)
-        lines.append(Line(baseline.name, looks.colour(baseline.name), (), np.array([100 * min(shares), 100]), level))
+        lines.append(Line(baseline.name, styles.colour(baseline.name), (), np.array([100 * min(shares), 100]), level))
     for family in grouped(pruned, lambda method: digest(method.listing.settings | {"keep": None})).values():
         family.sort(key=share_of)
         kept = np.array([100 * share_of(method) for method in family])
         mean, low, high = np.array([[each.means.mean(), each.means.min(), each.means.max()] for each in family]).T
-        line = _line(summary, looks, family[-1], kept, mean, low, high)
+        line = _line(summary, styles, family[-1], kept, mean, low, high)
         name = re.sub(r"_keep_[\dp]+| \(keep=[\d.]+\)", "", line.name)
         is_taken = name in [other.name for other in lines]
         lines.append(replace(line, name=line.name if is_taken else name, featured=True))
@@ -263,15 +263,15 @@ def _trained(summary: Summary) -> list[MethodRuns]:
     return [method for method in tables.methods_by_role(summary) if method.runs]
 
 
-def _line(summary: Summary, looks: Looks, method: MethodRuns, *arrays: np.ndarray) -> Line:
+def _line(summary: Summary, styles: LineStyles, method: MethodRuns, *arrays: np.ndarray) -> Line:
     """The baseline and the best few candidates are featured; or every method, where there are only a few."""
     is_few = len(summary.methods) <= 1 + FEATURED_CANDIDATES
     best = [each for each in summary.verdict.candidates if each in summary.methods][:FEATURED_CANDIDATES]
     featured = is_few or method is summary.baseline or method in best
-    dashes = looks.dashes(method.name, method.listing.role == "control")
+    dashes = styles.dashes(method.name, method.listing.role == "control")
     x, y, *band = arrays
     low, high = band or (None, None)
-    return Line(method.name, looks.colour(method.name), dashes, x, y, low, high, featured)
+    return Line(method.name, styles.colour(method.name), dashes, x, y, low, high, featured)
 
 
 def _with_roles(rows: pd.DataFrame) -> list[str]:

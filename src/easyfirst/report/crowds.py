@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 
 from easyfirst.crowd.irt import Scale
-from easyfirst.crowd.metrics import ability_terms, calibration_terms
 from easyfirst.digests import digest
 from easyfirst.report.charts import BROKEN_LINES, COLOURS, Line, LineChart, padded
 from easyfirst.report.tables import formatted, intervals, seeds
+from easyfirst.results.differences import differences, distinct_names
+from easyfirst.results.studies import grouped
 from easyfirst.statistics.judging import judge
 from easyfirst.store import Entry, Store
-from easyfirst.study.differences import differences, distinct_names
-from easyfirst.study.results import grouped
 
 METRICS = {  # name: (in words, +1 if more is better, format)
     "accuracy": ("accuracy on the crowd's held-out rows, %", 1, ".2f"),
@@ -31,6 +30,8 @@ COLUMNS = [
     *("crowd", "base_rows", "metric", "arm", "seeds", "value"),
     *("control", "delta", "delta_low", "delta_high", "verdict", "p_holm", "failed_seeds"),
 ]
+
+BINS = 15
 
 
 def measurements(arm: Entry) -> dict[str, np.ndarray]:
@@ -85,7 +86,7 @@ class Trial:
         rows = [row for metric in METRICS if metric in measured for row in self._rows(metric)]
         return pd.DataFrame(rows, columns=COLUMNS).assign(crowd=self.name, base_rows=self.meta["base_rows"])
 
-    def readable(self) -> pd.DataFrame:
+    def main_table(self) -> pd.DataFrame:
         parts = []
         for metric, rows in self.table.groupby("metric", sort=False):
             words, _, digits = METRICS[str(metric)]
@@ -164,3 +165,18 @@ def base_size_charts(trials: Sequence[Trial]) -> list[LineChart]:
         limits = padded(measured["value"].to_numpy(float))
         charts.append(LineChart("base rows", METRICS[metric][0], lines, limits, log_x=True))
     return charts
+
+
+def calibration_terms(confidence: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """A number a row, whose mean is the expected calibration error over equal bins."""
+    bins = np.minimum((confidence * BINS).astype(int), BINS - 1)
+    gaps = confidence - right
+    sign_of_bin = np.sign(np.bincount(bins, gaps))  # A bin's error is the absolute value of the sum of its gaps.
+    return sign_of_bin[bins] * gaps
+
+
+def ability_terms(scale: Scale, right: np.ndarray) -> np.ndarray:
+    """A number an item, whose mean is the ability: each item's pull on it, so that intervals count the items' luck."""
+    found = scale.abilities(right)
+    pulls = found.error**2 * scale.discrimination * (right - scale.probability(found.mean)[0])
+    return found.mean + len(right) * (pulls - pulls.mean())

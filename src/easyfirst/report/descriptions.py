@@ -6,8 +6,9 @@ from typing import Any
 
 from easyfirst.report.steps import LATER, is_plain, of_each_step
 from easyfirst.report.summary import Summary
-from easyfirst.study.differences import differences
-from easyfirst.study.results import MethodRuns
+from easyfirst.results.differences import differences
+from easyfirst.results.studies import MethodRuns
+from easyfirst.tasks import TASKS
 
 Settings = Mapping[str, Any]
 
@@ -39,11 +40,6 @@ SELECTIONS = {
     "at_random": "chosen at random within each {stratum}",
     "hardest": "the hardest of each {stratum}",
     "ccs": "about as many from every level of difficulty (CCS)",
-}
-STRATA = {
-    "classification": "class",
-    "regression": "quantile of the labels",
-    "multilabel": "set of rows that share their rarest label",
 }
 CLEANINGS = {
     "drop_flagged": "drops the rows that it flags",
@@ -136,7 +132,7 @@ def _cleaning(clean: Settings, settings: Settings) -> str:
 def _selection(selection: Settings, keep: float | None, rows: str, task: str) -> str:
     name = _our_name(selection)
     if keep is not None:
-        how = _filled(SELECTIONS.get(name), {"stratum": STRATA[task]}) or f"chosen by {_call(selection)}"
+        how = _filled(SELECTIONS.get(name), {"stratum": TASKS[task].stratum_words}) or f"chosen by {_call(selection)}"
         return f"Trains on {100 * keep:g}% of {rows}, {how}."
     if name == "infobatch":
         return "Each epoch skips some of the well-learned rows, and weighs the rest of those up (InfoBatch)."
@@ -159,7 +155,7 @@ def _ranking(ranking: Settings, task: str) -> str:
         return f"their loss under {models} trained on {trained_on}" + (f" ({network})" if network else "")
     if name == "length":
         return f"their length, with {'short' if ranking.get('short_first', True) else 'long'} texts as the easy ones"
-    phrases = RANKINGS_OF_NUMBERS if task == "regression" else RANKINGS
+    phrases = RANKINGS if TASKS[task].has_classes else RANKINGS_OF_NUMBERS
     return _filled(phrases.get(name), ranking) or _call(ranking)
 
 

@@ -11,9 +11,9 @@ from easyfirst.data.dataset import Corpus, Data
 from easyfirst.digests import digest
 from easyfirst.report.examples import extremes, ranked_rows
 from easyfirst.report.summary import Summary
+from easyfirst.results.listing import StudyFacts
+from easyfirst.results.studies import MethodRuns
 from easyfirst.store import Entry, Store
-from easyfirst.study.listing import StudyFacts
-from easyfirst.study.results import MethodRuns
 
 MAX_RANKINGS = 16
 

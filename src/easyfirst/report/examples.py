@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from easyfirst.data.corpus import CLASSIFICATION, Corpus
+from easyfirst.data.corpus import Corpus
 from easyfirst.data.dataset import Data
 
 MAX_CLASSES = 100
@@ -80,7 +80,7 @@ def data_uri(kind: str, content: bytes) -> str:
 
 def _groups(corpus: Corpus, order: np.ndarray) -> Iterator[tuple[str, np.ndarray, int]]:
     """Each group's name, its rows in order, and how many to show at each end."""
-    if corpus.task != CLASSIFICATION:
+    if not corpus.task_type.has_one_class:
         yield "All rows", order, 8
         return
     labels = corpus.labels[order]
@@ -102,7 +102,7 @@ def _example(corpus: Corpus, row: int, rank: int, source: str) -> Example:
     if source:
         place = f"{source}, {place}"
     note = f"{file or place}; rank {rank:,}"
-    if corpus.task != CLASSIFICATION:
+    if not corpus.task_type.has_one_class:
         note = f"label {_cell(corpus.named(corpus.labels[[row]])[0])}; {note}"
     if corpus.images is None:
         return Example(note, text)

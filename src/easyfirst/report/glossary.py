@@ -40,12 +40,6 @@ ROW_FILES = {
     "flagged": "The rows that an audit flagged, the most doubtful first.",
     "difficulties": "Every training row's difficulty by each ranking, for the first seed. Higher is harder.",
 }
-# By task: what a data map's confidence is the mean of, and what it takes for a row to be right.
-DATA_MAP_WORDS = {
-    "classification": ("the probability of its label", "its label is the likeliest"),
-    "multilabel": ("the probability that all its labels are right", "all its labels are"),
-    "regression": ("exp(-error²), with the error in standard deviations of the labels", "it beats guessing the mean"),
-}
 
 
 def difference_name(summary: Summary) -> str:
@@ -112,7 +106,7 @@ def short_key(summary: Summary) -> str:
     if any(on_seeds(summary.verdict, method) for method in summary.methods):
         key += ' Where a row says "on seeds", its difference rests on those alone, and its mean on all its own.'
     key += " Intervals are 95% intervals, widened to allow for the number of comparisons"
-    key += " and for adding seeds in steps." if summary.study.plan.looks else "."
+    key += " and for adding seeds in steps." if summary.study.rules.looks else "."
     if margin(summary):
         key += f" Equivalent means shown to be within {margin(summary)}."
     return key

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from easyfirst.crowd.irt import Fit
 from easyfirst.crowd.likelihood import MAX_SLOPE
-from easyfirst.report.style import GREY, INK, PALETTE, WIDTH, canvas
+from easyfirst.report.figures import GREY, INK, PALETTE, WIDE, canvas
 
 ABILITY = np.linspace(-4, 4, 161)
 MAX_CURVES = 60
@@ -37,7 +37,7 @@ def subject_table(fit: Fit, answers: pd.DataFrame) -> pd.DataFrame:
 
 def item_curves(fit: Fit, names: Sequence[str]) -> Figure:
     """Items spread from the easiest to the hardest. A few of them are named."""
-    figure, axes = canvas(WIDTH, 3.8, xlabel="ability", ylabel="chance of a right answer")
+    figure, axes = canvas(WIDE, 3.8, xlabel="ability", ylabel="chance of a right answer")
     order, curves = np.argsort(fit.difficulty), fit.probability(ABILITY)
     some, named = _evenly_spread(order, MAX_CURVES), _evenly_spread(order, len(PALETTE))
     axes.plot(ABILITY, curves[:, some], color="#d5d9de", linewidth=0.8)
@@ -53,7 +53,7 @@ def _evenly_spread(items: np.ndarray, most: int) -> np.ndarray:
 
 def information_figure(fit: Fit) -> Figure:
     """Where the test measures well, above where the subjects are."""
-    figure, axes = canvas(WIDTH, 3.2, xlabel="ability", ylabel="information, 1 / variance")
+    figure, axes = canvas(WIDE, 3.2, xlabel="ability", ylabel="information, 1 / variance")
     axes.plot(ABILITY, fit.information(ABILITY).sum(1), color=INK, label="the whole test")
     subjects = np.unique(fit.subjects.mean.round(2))
     axes.plot(subjects, np.zeros(len(subjects)), "|", color=GREY, markersize=14, label="subjects")

@@ -28,7 +28,7 @@ def markdown_study(summary: Summary) -> str:
     blocks = [f"## {escape_markdown(summary.study.name)}", *map(escape_markdown, summary.advice.sentences)]
     if summary.methods:
         blocks += [
-            _pipe_table(tables.readable(summary)),
+            _pipe_table(tables.main_table(summary)),
             escape_markdown(f"{summary.caption}. {glossary.short_key(summary)}"),
         ]
         for cells in tables.against_controls(summary), tables.other_measures(summary):

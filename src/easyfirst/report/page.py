@@ -10,9 +10,9 @@ from pathlib import Path
 import pandas as pd
 
 from easyfirst.data.exports import rounded, write_csv
-from easyfirst.outputs import final_name
+from easyfirst.outputs import Writer, can_write, final_name, write_folder
 from easyfirst.report import tables
-from easyfirst.report.charts import Looks
+from easyfirst.report.charts import LineStyles
 from easyfirst.report.crowds import Trial, series
 from easyfirst.report.details import Details, StoredDetails
 from easyfirst.report.markup import latex_file
@@ -29,10 +29,10 @@ def write_report(
     studies: Sequence[tuple[Summary, Details | StoredDetails]], trials: Sequence[Trial], draft: Path
 ) -> None:
     """Fill the empty folder that `save_report` gives, which is inside the report's own."""
-    looks, wanted = Looks([summary for summary, _ in studies]), []
+    styles, wanted = LineStyles([summary for summary, _ in studies]), []
     for summary, details in studies:
-        key = study_key(summary, details, looks) if isinstance(details, StoredDetails) else None
-        wanted.append(Wanted(summary.facts.key, key, partial(study_section, summary, details, looks, draft)))
+        key = study_key(summary, details, styles) if isinstance(details, StoredDetails) else None
+        wanted.append(Wanted(summary.facts.key, key, partial(study_section, summary, details, styles, draft)))
     for name, own in series(trials).items():
         wanted.append(Wanted(name, crowd_key(own), partial(crowd_section, name, own, draft)))
     sections = get_sections(wanted, draft.parent)
@@ -67,3 +67,10 @@ def _page(sections: Sequence[Section], table_links: list[str]) -> str:
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),  # No other script may run.
     )
+
+
+def save_report(folder: Path, write: Writer) -> Path | None:
+    """Have `write` draft the report, and put it in `folder`. Returns its page, or None if the folder is read-only."""
+    if not can_write(folder.parent if folder.is_file() else folder):
+        return None
+    return write_folder(folder, write)["index.html"]

@@ -7,11 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
-from easyfirst.metric import Metric
 from easyfirst.report.steps import is_plain, scoring_purpose, share_of
+from easyfirst.results.studies import MethodRuns, StudyRuns
+from easyfirst.results.verdict import Verdict
 from easyfirst.statistics.judging import Judgement
-from easyfirst.study.results import MethodRuns, StudyRuns
-from easyfirst.study.verdict import Verdict
+from easyfirst.tasks.formula import Metric
 from easyfirst.training.cost import Cost
 
 AGAINST_A_CONTROL = {
@@ -116,7 +116,7 @@ def waiting_controls(verdict: Verdict, candidate: MethodRuns) -> list[str]:
     if verdict.baseline is None or gain is None or gain.verdict == "helps":
         return []
     has_met_its_match = candidate.updates == verdict.baseline.updates or plain_control(verdict, candidate)
-    is_planned = verdict.study.plan.looks_of(candidate.listing.key)
+    is_planned = verdict.study.rules.looks_of(candidate.listing.key)
     if not is_planned or "selection" in candidate.listing.settings or not has_met_its_match:
         return []
     return verdict.missing_controls(candidate)
@@ -187,7 +187,7 @@ class Phrases:
         return [f"These controls were not run: {', '.join(missing)}."]
 
     def how_to_settle(self, method: MethodRuns) -> list[str]:
-        gain, looks = self.verdict.gains[method.name], self.verdict.study.plan.looks_of(method.listing.key)
+        gain, looks = self.verdict.gains[method.name], self.verdict.study.rules.looks_of(method.listing.key)
         sentences = []
         sought = "loss" if share_of(method) else "gain"
         if gain.verdict == "inconclusive" and (sought == "loss" or gain.detectable <= self._room_to_improve()):

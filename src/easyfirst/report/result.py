@@ -9,8 +9,8 @@ from easyfirst.messages import InputError
 from easyfirst.report.summary import Summary, with_provenance
 from easyfirst.report.templating import render
 from easyfirst.report.terminal import summary_text
+from easyfirst.results.verdict import Verdict
 from easyfirst.store import Store
-from easyfirst.study.verdict import Verdict
 
 
 class Result:
@@ -40,9 +40,8 @@ class Result:
         Args:
             folder: It is made if need be. No file of yours in it is changed.
         """
-        from easyfirst.report.details import Details  # Slow to import, as are the next two
-        from easyfirst.report.folder import save_report
-        from easyfirst.report.page import write_report
+        from easyfirst.report.details import Details  # Slow to import, as is the next
+        from easyfirst.report.page import save_report, write_report
 
         studies = [(self._summary, self._details or Details())]
         page = save_report(Path(folder).expanduser(), partial(write_report, studies, []))

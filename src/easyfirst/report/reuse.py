@@ -11,7 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from easyfirst.digests import digest, digest_path, visible_names
-from easyfirst.report.charts import Looks
+from easyfirst.report.charts import LineStyles
 from easyfirst.report.crowds import Trial
 from easyfirst.report.details import StoredDetails
 from easyfirst.report.section import MOST_WORKERS, Section
@@ -58,15 +58,15 @@ def get_sections(wanted: Sequence[Wanted], report_folder: Path) -> list[Section]
     return [sections[place] for place in range(len(wanted))]
 
 
-def study_key(summary: Summary, details: StoredDetails, looks: Looks) -> str:
+def study_key(summary: Summary, details: StoredDetails, styles: LineStyles) -> str:
     study = summary.study
-    about_study = [study.name, study.differences, study.lost, asdict(study.facts), asdict(study.plan)]
+    about_study = [study.name, study.differences, study.lost, asdict(study.facts), asdict(study.rules)]
     choices = [summary.baseline and summary.baseline.name, [method.name for method in summary.methods]]
     methods = {}
     for method in study.methods:
         listing = vars(method.listing) | {"time": None, "study": None}  # Every job writes its listings anew.
         runs = [run.entry.checksum for run in method.runs]
-        look = [looks.colour(method.name), looks.dashes(method.name, is_control=False)]
+        look = [styles.colour(method.name), styles.dashes(method.name, is_control=False)]
         methods[method.name] = [method.differences, method.other_code, list(method.scores), listing, runs, look]
     return digest(CODE, about_study, choices, methods, details.key)
 

@@ -10,7 +10,7 @@ from easyfirst.data.exports import write_csv
 from easyfirst.digests import digest_path
 from easyfirst.outputs import final_name
 from easyfirst.report import charts, glossary, tables
-from easyfirst.report.charts import Chart, Looks
+from easyfirst.report.charts import Chart, LineStyles
 from easyfirst.report.crowds import Trial, base_size_charts
 from easyfirst.report.details import Details, StoredDetails
 from easyfirst.report.examples import data_uri
@@ -59,11 +59,11 @@ class LinkedFiles:
 
     def draw(self, named_charts: Mapping[str, Chart]) -> dict[str, dict[str, str]]:
         """For each chart: the links to its `pdf` and its `svg`, and the `picture` that the page holds."""
-        from easyfirst.report import figures, style  # A report in which nothing has changed does without Matplotlib.
+        from easyfirst.report import figures  # A report in which nothing has changed does without Matplotlib.
 
         def draw_one(name: str) -> None:
-            with style.styled():
-                style.save(figures.draw(named_charts[name]), self._draft / f"figures/{self._anchor}-{name}")
+            with figures.styled():
+                figures.save(figures.draw(named_charts[name]), self._draft / f"figures/{self._anchor}-{name}")
 
         map_in_workers(draw_one, list(named_charts), most=len(named_charts) // 2)  # One figure cannot pay for a worker.
         drawn = {}
@@ -88,7 +88,7 @@ class LinkedFiles:
         return link
 
 
-def study_section(summary: Summary, details: Details | StoredDetails, looks: Looks, draft: Path) -> Section:
+def study_section(summary: Summary, details: Details | StoredDetails, styles: LineStyles, draft: Path) -> Section:
     controls, recalls = tables.control_rows(summary, with_waiting=True), tables.recall_rows(summary)
     frames = {"summary.csv": with_provenance(summary), "controls.csv": controls, "recall.csv": recalls}
     html, files = "", LinkedFiles(draft, summary.anchor)
@@ -98,8 +98,8 @@ def study_section(summary: Summary, details: Details | StoredDetails, looks: Loo
             "study.html",
             summary=summary,
             details=details,
-            looks=looks,
-            figures=files.draw(_charts(summary, details, looks)),
+            styles=styles,
+            figures=files.draw(_charts(summary, details, styles)),
             row_files=files.write_rows(details.row_tables),
             bars=charts.interval_bars(tables.rows_by_role(summary), summary.verdict.margin),
             control_bars=charts.interval_bars(tables.control_rows(summary), summary.verdict.margin),
@@ -131,8 +131,8 @@ def crowd_section(key: str, trials: list[Trial], draft: Path) -> Section:
     markdown, floats = [], []
     for trial in trials:
         title = f"Crowd-informed fine-tuning: {trial.name}"
-        markdown.append(markdown_table(title, trial.readable()))
-        floats += latex_table(anchor(name, trial.meta["trial"]), f"{title}.", trial.readable())
+        markdown.append(markdown_table(title, trial.main_table()))
+        floats += latex_table(anchor(name, trial.meta["trial"]), f"{title}.", trial.main_table())
     return Section(
         name=name,
         anchor=own_anchor,
@@ -145,14 +145,14 @@ def crowd_section(key: str, trials: list[Trial], draft: Path) -> Section:
     )
 
 
-def _charts(summary: Summary, details: Details, looks: Looks) -> dict[str, Chart]:
+def _charts(summary: Summary, details: Details, styles: LineStyles) -> dict[str, Chart]:
     """Those that have something to show, by the end of their files' names."""
     every_chart: dict[str, Chart | None] = {
         "forest": charts.forest(summary),
         "accuracy": charts.scores(summary) if summary.methods else None,
-        "kept": charts.rows_kept(summary, looks),
-        "curves": charts.curves(summary, looks),
-        "pacing": charts.pacing(summary, looks),
+        "kept": charts.rows_kept(summary, styles),
+        "curves": charts.curves(summary, styles),
+        "pacing": charts.pacing(summary, styles),
         "agreement": charts.agreement(dict(sorted(details.difficulties.items())) | details.members),
         "map": None if details.data_map is None else charts.DataMap(*details.data_map),
     }
@@ -162,7 +162,7 @@ def _charts(summary: Summary, details: Details, looks: Looks) -> dict[str, Chart
 def _latex(summary: Summary) -> list[str]:
     caption = f"{summary.study.name}: {summary.caption}. {glossary.short_key(summary)}"
     comments = [*summary.advice.warnings, *provenance_lines(summary)]
-    floats = latex_table(summary.anchor, caption, tables.readable(summary), comments)
+    floats = latex_table(summary.anchor, caption, tables.main_table(summary), comments)
     if len(controls := tables.against_controls(summary)):
         caption = f"{summary.study.name}: each candidate against its controls, as the candidate minus the control."
         floats += latex_table(f"{summary.anchor}-controls", caption, controls)

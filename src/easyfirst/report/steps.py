@@ -7,7 +7,7 @@ has too, its name starts with "then_", as in "then_ranking".
 import math
 from typing import Any
 
-from easyfirst.study.results import MethodRuns
+from easyfirst.results.studies import MethodRuns
 
 LATER = "then_"
 

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from easyfirst.answers import Answers
 from easyfirst.data.exports import slug
-from easyfirst.formulas import FORMULAS
-from easyfirst.metric import ACCURACY, Metric
 from easyfirst.report.advice import Advice
 from easyfirst.report.caveats import gain_seeds
+from easyfirst.results.record import RunRecord
+from easyfirst.results.studies import MethodRuns
+from easyfirst.results.verdict import Verdict
 from easyfirst.statistics.estimates import mean_interval
-from easyfirst.study.record import RunRecord
-from easyfirst.study.results import MethodRuns
-from easyfirst.study.verdict import Verdict
+from easyfirst.tasks import TASKS
+from easyfirst.tasks.formula import ACCURACY, Answers, Metric
+from easyfirst.tasks.metrics import FORMULAS
 
 COLUMNS = [
     *("data", "method", "seeds", "updates", "accuracy", "max_test_accuracy", "delta", "delta_low", "delta_high"),
@@ -136,7 +136,7 @@ class Summary:
             ahead = self.metric.sign * (np.nanmean(curves, axis=0) - self.baseline.means.mean())
             reached = np.nanmean(method.curves("updates"), axis=0).round()[ahead >= -1e-4]
             cells["updates_to_baseline"] = reached[0] if len(reached) else np.nan
-        if self.facts.task in FORMULAS["accuracy"].tasks:
+        if TASKS[self.facts.task].has_classes:
             cells |= _about_classes(method.runs, self.study.groups)
         return cells
 

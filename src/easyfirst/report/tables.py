@@ -12,8 +12,8 @@ from easyfirst.report.caveats import on_seeds
 from easyfirst.report.glossary import ROLES, difference_name
 from easyfirst.report.phrases import number_writer, scoring_cost, waiting_controls
 from easyfirst.report.summary import Summary, published
-from easyfirst.study.record import RunRecord
-from easyfirst.study.results import MethodRuns
+from easyfirst.results.record import RunRecord
+from easyfirst.results.studies import MethodRuns
 
 CONTROL_COLUMNS = [
     *("data", "candidate", "control", "delta", "delta_low", "delta_high"),
@@ -40,7 +40,7 @@ def rows_by_role(summary: Summary) -> pd.DataFrame:
     return rows.set_axis(pd.Index([role_heading(summary, method) for method in methods], name="role"))
 
 
-def readable(summary: Summary) -> pd.DataFrame:
+def main_table(summary: Summary) -> pd.DataFrame:
     """The main table, which is narrow enough for a terminal and for an article."""
     rows = rows_by_role(summary)
     cells = {

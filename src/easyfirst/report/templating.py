@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from easyfirst.report import glossary, tables
 from easyfirst.report.descriptions import describe
+from easyfirst.tasks import TASKS
 
 
 def render(template: str, **values: Any) -> str:
@@ -29,6 +30,6 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"glossary": glossary, "tables": tables, "describe": describe}
+    environment.globals |= {"glossary": glossary, "tables": tables, "tasks": TASKS, "describe": describe}
     environment.filters["breakable"] = breakable
     return environment

@@ -52,7 +52,7 @@ def _summary_lines(summary: Summary, width: int) -> Iterator[Text]:
     yield from map(Text, advice.recommendation[1:])
     if summary.methods:
         yield Text()
-        yield from _table_lines(tables.readable(summary), width)
+        yield from _table_lines(tables.main_table(summary), width)
         if len(controls := tables.against_controls(summary)):
             yield from [Text(), Text("Each candidate against its controls", "bold")]
             yield from _table_lines(controls, width)

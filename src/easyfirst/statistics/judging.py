@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from easyfirst.messages import InputError
-from easyfirst.statistics.estimates import Estimate, Variance
+from easyfirst.statistics.estimates import Estimate, Pool, Variance
 from easyfirst.statistics.groups import Groups
 from easyfirst.statistics.looks import is_futile
-from easyfirst.statistics.pooling import Pool
 from easyfirst.statistics.verdicts import Judgement, Pair, Rules, no_verdict
 
 __all__ = ["Judgement", "judge"]

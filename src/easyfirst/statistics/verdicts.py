@@ -8,7 +8,7 @@ from typing import Literal
 from easyfirst.statistics.estimates import ALPHA, Estimate
 
 Pair = tuple[str, str]
-Verdict = Literal["helps", "hurts", "equivalent", "inconclusive", "no verdict"]
+Outcome = Literal["helps", "hurts", "equivalent", "inconclusive", "no verdict"]
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Judgement:
     p_holm: float  # Corrected for the family and the looks. It is under 0.05 for "helps" and "hurts" alone.
     detectable: float  # The smallest true difference that would be confirmed four times in five.
     seeds: int  # How many seeds the judgement rests on.
-    verdict: Verdict
+    verdict: Outcome
     decided: bool  # False while the plan of looks wants more seeds for this pair.
 
     @property
@@ -77,7 +77,7 @@ class Rules:
         return {pair: self._judgement(estimate, *corrected[pair]) for pair, estimate in estimates.items()}
 
     def _judgement(self, estimate: Estimate, p_holm: float, sharing: int) -> Judgement:
-        verdict: Verdict
+        verdict: Outcome
         if p_holm < ALPHA:
             is_higher = estimate.mean > 0
             verdict = "helps" if is_higher == self.higher_is_better else "hurts"

@@ -11,6 +11,7 @@ from torch.utils.data import ConcatDataset, IterableDataset
 
 from easyfirst.component import Component
 from easyfirst.data.batches import ArrayRows, DatasetRows, Rows
+from easyfirst.data.columns import examples
 from easyfirst.data.corpus import SPLITS, TEST, Corpus, labelled_table
 from easyfirst.data.inputs import Inputs, ModelInputs
 from easyfirst.data.labels import Labels
@@ -18,7 +19,6 @@ from easyfirst.data.repeats import content_hashes
 from easyfirst.messages import InputError
 from easyfirst.seeding import seed_everything
 from easyfirst.statistics.groups import checked_groups
-from easyfirst.study.frames import column_names, shared_index, with_columns
 
 READ_AGAIN = 100  # Rows of a Dataset, to see whether it is random
 NOT_FINITE = "Row {} of {} has a NaN or an infinity among its inputs. Fill it in first."
@@ -232,3 +232,48 @@ def as_array(values: Any) -> np.ndarray:
     if not isinstance(values, torch.Tensor):
         return np.asarray(values)
     return (values.float() if values.dtype == torch.bfloat16 else values).to_dense().numpy(force=True)
+
+
+def column_names(values: Any) -> list[str] | None:
+    """None for all but a DataFrame whose columns have been named."""
+    is_named = isinstance(values, pd.DataFrame) and not isinstance(values.columns, pd.RangeIndex)
+    return [str(name) for name in values.columns] if is_named else None
+
+
+def with_columns(values: Any, wanted: Sequence[str] | None, what: str) -> Any:
+    """A DataFrame with its columns in the wanted order. Where either side has no names, the order is trusted."""
+    found = column_names(values)
+    if wanted is None or found is None or found == list(wanted):
+        return values
+    if sorted(found) != sorted(wanted) or len(set(found)) < len(found):
+        odd = sorted(set(found) ^ set(wanted)) or [name for name in found if found.count(name) > 1]
+        raise InputError(
+            f"{what} must have the training rows' columns, once each, and differ in {examples(odd, 10)}. Rename or "
+            "drop those, or give .to_numpy() to match the columns by position."
+        )
+    return values.iloc[:, [found.index(name) for name in wanted]]
+
+
+def shared_index(**arguments: Any) -> pd.Index | None:
+    """The index of the first argument that comes from pandas. None if there is none, or if it only counts the rows.
+
+    Rows are paired by position, so other indexes are refused. A fresh one, as scaling leaves, passes if no pairing by
+    index is possible.
+    """
+    indexes = {name: each.index for name, each in arguments.items() if isinstance(each, pd.DataFrame | pd.Series)}
+    if not indexes:
+        return None
+    (first, index), *others = indexes.items()
+    for name, other in others:
+        if len(other) != len(index) or other.equals(index):  # Another length has an error of its own.
+            continue
+        if index.isin(other).all() or not (_counts_rows(index) or _counts_rows(other)):
+            raise InputError(
+                f"{first} and {name} have different indexes, so their rows may not belong together. To match them by "
+                f"index, give {name}.loc[{first}.index]. If they are in one order, give {name}.set_axis({first}.index)."
+            )
+    return None if _counts_rows(index) else index
+
+
+def _counts_rows(index: pd.Index) -> bool:
+    return index.name is None and index.equals(pd.RangeIndex(len(index)))

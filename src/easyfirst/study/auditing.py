@@ -1,5 +1,6 @@
 """Auditing the labels of a study's rows. The store keeps the held-out scores, and a pretrained encoder's features."""
 
+import math
 import time
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -7,25 +8,32 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from easyfirst import code
 from easyfirst.auditing import pretrained
 from easyfirst.auditing.held_out import fold_numbers, held_out_scores
-from easyfirst.auditing.network import enough_epochs, network_scores, small_shift
 from easyfirst.auditing.noise import LabelAudit, estimate
 from easyfirst.checks import whole_number
 from easyfirst.component import Component
-from easyfirst.data.corpus import CLASSIFICATION, REGRESSION, Corpus
+from easyfirst.curriculum.epochs import EpochSampler
+from easyfirst.data.corpus import Corpus
 from easyfirst.data.encoders.tables import table_matrix
 from easyfirst.digests import digest, digest_path
 from easyfirst.messages import InputError, counted, say
-from easyfirst.ranking.scorer import ScorerModule
-from easyfirst.store import Checkpoints, Contents, Entry
+from easyfirst.ranking.scorer import FIRST_SCORER_SEED, ScorerModule
+from easyfirst.store import Checkpoints, Contents, Entry, code
 from easyfirst.study.study import Study
+from easyfirst.training.augment import crop_flip
 from easyfirst.training.cost import Cost
-from easyfirst.training.orders import Order, train_missing
+from easyfirst.training.datamodule import Member
+from easyfirst.training.fit import fit
+from easyfirst.training.missing import ModelsToTrain, train_missing
+from easyfirst.training.setup import Setup
 
 BATCH = 1024
+
+EPOCHS = 15
+LEAST_UPDATES = 300
 
 
 def audit_rows(
@@ -90,8 +98,8 @@ def with_audits_recipe(study: Study, shifts: bool = True) -> Study:
 
 
 def require_classes(corpus: Corpus) -> None:
-    if corpus.task != CLASSIFICATION:
-        advice = " If the numbers are classes, add task=classification." if corpus.task == REGRESSION else ""
+    if not corpus.task_type.has_one_class:
+        advice = "" if corpus.classes else " If the numbers are classes, add task=classification."
         raise InputError(
             f"An audit needs one class for each row, and these labels are for task={corpus.task}. To list the rows "
             f"whose labels fit worst, run: easyfirst score ranking=ecvst out=difficulty.csv, on the same data.{advice}"
@@ -129,7 +137,9 @@ def _scores_by_network(study: Study, rows: np.ndarray, folds: np.ndarray) -> lis
         meta = {"cost": asdict(cost), "code": study.keys.recorded(own_code)}
         return [(meta, {"scores": scores, "places": np.flatnonzero(is_held)})]
 
-    (entries,) = train_missing([Order(study.store, "scorers", keys, train, setup, side_by_side=False)], "Auditing")
+    (entries,) = train_missing(
+        [ModelsToTrain(study.store, "scorers", keys, train, setup, side_by_side=False)], "Auditing"
+    )
     return list(entries.values())
 
 
@@ -204,3 +214,29 @@ def _encoder_settings(corpus: Corpus, encoder: str, side: int | None) -> dict[st
         "is_e5": bool(pretrained.E5.search(encoder)),  # Its name decides its prompt.
         "side": None if corpus.texts or side is None else whole_number(side, "encoder_size", least=16),
     }
+
+
+def enough_epochs(rows: int, batch_size: int) -> int:
+    """How long the audit's own networks train. An epoch of few rows has too few updates to learn from."""
+    updates_an_epoch = math.ceil(rows / batch_size)
+    return max(EPOCHS, math.ceil(LEAST_UPDATES / updates_an_epoch))
+
+
+def small_shift(images: Tensor) -> Tensor:
+    """It keeps a network from learning wrong labels by heart. Nothing is mirrored, since that changes some classes."""
+    return crop_flip(images, shift=min(images.shape[2:]) // 16, flip=False)
+
+
+def network_scores(
+    setup: Setup, train: np.ndarray, held: np.ndarray, fold: int, checkpoints: Checkpoints
+) -> tuple[np.ndarray, Cost]:
+    """The outputs [held row, class] of a network that is trained on the `train` rows, and what it took."""
+    assert isinstance(setup.recipe.epochs, int)
+    seed = FIRST_SCORER_SEED + fold
+    member = Member(setup.build_module(seed), train, EpochSampler(len(train), seed, epochs=setup.recipe.epochs))
+    (cost,) = fit(setup, [member], f"Auditing fold {fold + 1}", checkpoints)
+    scores = setup.outputs(member.module, held).numpy()
+    if not np.isfinite(scores).all():
+        checkpoints.clear()
+        raise InputError("A model of the audit diverged, so its scores mean nothing. Try a lower optimizer.lr.")
+    return scores, cost

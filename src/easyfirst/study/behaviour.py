@@ -12,15 +12,15 @@ import numpy as np
 import torch
 from pytorch_lightning import Callback, Trainer
 
-from easyfirst.code import LIVE, Code
 from easyfirst.component import Component
 from easyfirst.curriculum.epochs import EpochSampler
 from easyfirst.data.dataset import Data
 from easyfirst.digests import digest, digest_path
-from easyfirst.fingerprints import files_named, fingerprint
-from easyfirst.keys import SETTINGS_LENGTH
 from easyfirst.seeding import generators_restored
 from easyfirst.store import Store
+from easyfirst.store.code import LIVE, Code
+from easyfirst.store.fingerprints import files_named, fingerprint
+from easyfirst.store.keys import SETTINGS_LENGTH
 from easyfirst.training.datamodule import Member
 from easyfirst.training.fit import NO_ROWS, fit
 from easyfirst.training.setup import Setup

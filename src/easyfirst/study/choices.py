@@ -8,9 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from easyfirst import code
 from easyfirst.checks import true_or_false
-from easyfirst.code import Code
 from easyfirst.component import Component
 from easyfirst.curriculum.cleaning import Cleaned, drop_at_random
 from easyfirst.curriculum.dynamic import Revision, Rule, Standing
@@ -20,7 +18,8 @@ from easyfirst.curriculum.pruning import kept_count
 from easyfirst.curriculum.sampler import CurriculumSampler
 from easyfirst.curriculum.steps import USUAL_ROUNDS, StepSampler
 from easyfirst.messages import InputError
-from easyfirst.store import Entry
+from easyfirst.store import Entry, code
+from easyfirst.store.code import Code
 from easyfirst.study import catalogue
 from easyfirst.study.evidence import ABOUT_EACH_ROW, Evidence, ask_for
 from easyfirst.study.names import MethodName

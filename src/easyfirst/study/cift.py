@@ -9,26 +9,24 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from easyfirst import code
 from easyfirst.checks import positive_number, whole_number
 from easyfirst.component import Component
-from easyfirst.crowd.losses import LOSSES
+from easyfirst.crowd import fine_tuning
+from easyfirst.crowd.fine_tuning import LOSSES, Phase, train_phase
 from easyfirst.crowd.sets import Crowd
 from easyfirst.crowd.votes import shares
 from easyfirst.data.corpus import Corpus
 from easyfirst.data.dataset import Data
 from easyfirst.data.splits import sample
 from easyfirst.digests import digest
-from easyfirst.keys import Keys
 from easyfirst.messages import InputError
-from easyfirst.store import Checkpoints, Contents, Entry
+from easyfirst.store import Checkpoints, Contents, Entry, code
+from easyfirst.store.keys import Keys
 from easyfirst.study.method import Method
 from easyfirst.study.runs import code_of
 from easyfirst.study.source import StudyData
 from easyfirst.study.study import Study
-from easyfirst.training import phases
-from easyfirst.training.orders import Order, train_missing
-from easyfirst.training.phases import Phase, train_phase
+from easyfirst.training.missing import ModelsToTrain, train_missing
 
 TRAINING_SAMPLE = 10_000  # Rows on which the training accuracy is measured
 
@@ -58,7 +56,7 @@ class Tuning:
 
 def join_crowd(keys: Keys, rows: StudyData, read_crowd: Component) -> Crowd:
     """The crowd's votes on these rows, divided into those to fine-tune on and those to evaluate."""
-    if rows.data.corpus.task != "classification":
+    if not rows.data.corpus.task_type.has_one_class:
         raise InputError(
             f"cift learns from votes on each row's one class, and this is task={rows.data.corpus.task}. The jobs "
             "train, score, compare and predict work for it."
@@ -105,7 +103,7 @@ class CrowdTrial:
         recipe = base.recipe
         self.name, self.study, self.crowd, self.tuning = name, study, crowd, tuning
         self.recipe = recipe.at_constant_rate()
-        self.code = code_of(study, base) | study.code(recipe, phases.__name__, LOSSES["mse"].__module__)
+        self.code = code_of(study, base) | study.code(recipe, fine_tuning.__name__, LOSSES["mse"].__module__)
         self.design = {
             "crowd": crowd_settings,
             "tune": {"epochs": tuning.epochs, "lr_scale": tuning.lr_scale},
@@ -165,5 +163,5 @@ class CrowdTrial:
             place: study.keys.key("arms", self.code, self.key, name, phase.settings, parent.meta["seed"])
             for place, parent in enumerate(parents)
         }
-        (entries,) = train_missing([Order(study.store, "arms", keys, tune, phase.setup)], f"{self.name} {name}")
+        (entries,) = train_missing([ModelsToTrain(study.store, "arms", keys, tune, phase.setup)], f"{self.name} {name}")
         return list(entries.values())

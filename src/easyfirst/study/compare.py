@@ -6,15 +6,15 @@ from typing import Any, Protocol
 
 from easyfirst.checks import positive_number
 from easyfirst.messages import say
+from easyfirst.results.listing import JudgingRules
+from easyfirst.results.record import RunRecord
+from easyfirst.results.studies import StudyRuns, load_study
+from easyfirst.results.verdict import Verdict
 from easyfirst.statistics.looks import seed_stages
 from easyfirst.study import plan
-from easyfirst.study.listing import Plan
 from easyfirst.study.method import Method
-from easyfirst.study.record import RunRecord
-from easyfirst.study.results import StudyRuns, load_study
 from easyfirst.study.runs import describe_runs, train_methods
 from easyfirst.study.study import Study
-from easyfirst.study.verdict import Verdict
 
 Seeds = Sequence[int]
 
@@ -91,11 +91,11 @@ class StudyRunner:
         self.records: dict[str, list[RunRecord]] = {}
 
         self.study_key = study.describe().key
-        earlier = Plan.load(study.store, self.study_key)
+        earlier = JudgingRules.load(study.store, self.study_key)
         if earlier.looks and not self.looks:
             say("Seeds were added in steps for this study before, so the verdicts still allow for those looks.")
-        self.judging = Plan(self.looks or earlier.looks, margin, next(iter(self.names)), earlier.fixed)
-        self.judging.save(study.store, self.study_key)
+        self.rules = JudgingRules(self.looks or earlier.looks, margin, next(iter(self.names)), earlier.fixed)
+        self.rules.save(study.store, self.study_key)
 
     def controls(self, key: str, seeds: Seeds, so_far: Verdict | None) -> list[str]:
         """Controls ask where a gain comes from, so with seeds="auto" they wait until there is one.
@@ -126,16 +126,16 @@ class StudyRunner:
     def results(self, seeds: Seeds) -> StudyRuns:
         stored = load_study(self.study.store, self.study_key)
         stored_seeds = {method.listing.key: set(method.scores) for method in stored.methods}
-        stored.plan = self.judging = replace(self.judging, fixed=self._fixed(stored_seeds, set(seeds)))
-        self.judging.save(self.study.store, self.study_key)
+        stored.rules = self.rules = replace(self.rules, fixed=self._fixed(stored_seeds, set(seeds)))
+        self.rules.save(self.study.store, self.study_key)
         return stored
 
     def _fixed(self, stored_seeds: Mapping[str, set[int]], seeds: set[int]) -> tuple[str, ...]:
         """The methods whose seeds were listed. To list only some of those that seeds="auto" took changes nothing."""
-        fixed = set(self.judging.fixed)
+        fixed = set(self.rules.fixed)
         if self.looks:
             return tuple(sorted(fixed - set(self.records)))
         for key in self.records.keys() & stored_seeds.keys():
-            if not any(seeds < set(range(look)) <= stored_seeds[key] for look in self.judging.looks):
+            if not any(seeds < set(range(look)) <= stored_seeds[key] for look in self.rules.looks):
                 fixed.add(key)
         return tuple(sorted(fixed))

@@ -10,16 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from easyfirst import code
-from easyfirst.auditing.caveats import UNFLAGGED, about_flagged_classes
+from easyfirst.auditing.noise import UNFLAGGED, about_flagged_classes
 from easyfirst.checks import whole_number
-from easyfirst.code import Code
 from easyfirst.component import Component, Facts
 from easyfirst.digests import digest, digest_path
 from easyfirst.messages import InputError, counted
 from easyfirst.ranking.dynamics import Dynamics
 from easyfirst.ranking.scorer import Scorer, scorer_recipe
-from easyfirst.store import Contents, Entry
+from easyfirst.store import Contents, Entry, code
+from easyfirst.store.code import Code
 from easyfirst.study import auditing
 from easyfirst.study.ranking import ScoringModels
 from easyfirst.study.study import Study

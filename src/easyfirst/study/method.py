@@ -8,9 +8,9 @@ from easyfirst.checks import whole_number
 from easyfirst.component import Component
 from easyfirst.digests import digest
 from easyfirst.messages import InputError
+from easyfirst.results.listing import Role
 from easyfirst.study.choices import Choice
 from easyfirst.study.evidence import Pretrained
-from easyfirst.study.listing import Role
 from easyfirst.study.names import MethodName
 from easyfirst.study.ranking import Ranking
 from easyfirst.training.recipe import Recipe

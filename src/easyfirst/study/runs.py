@@ -1,5 +1,6 @@
 """Training the seeds that the store lacks, and storing each one's record."""
 
+import subprocess
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -7,27 +8,25 @@ from typing import Any
 
 import numpy as np
 
-from easyfirst import code
-from easyfirst.code import Code
 from easyfirst.curriculum.errors import SettingError
 from easyfirst.data.cells import column_kinds
 from easyfirst.digests import digest
 from easyfirst.messages import InputError, counted, say
 from easyfirst.ranking.scorer import FIRST_SCORER_SEED
 from easyfirst.relay import Relay
-from easyfirst.store import Checkpoints, Contents, Part
+from easyfirst.results.listing import Listing
+from easyfirst.results.record import RunRecord
+from easyfirst.store import Checkpoints, Contents, Part, code
+from easyfirst.store.code import Code
 from easyfirst.study import plan
 from easyfirst.study.choices import TrainingSet
 from easyfirst.study.evidence import FROM_THE_AUDIT, ask_for
-from easyfirst.study.listing import Listing
 from easyfirst.study.method import Method
-from easyfirst.study.provenance import provenance
-from easyfirst.study.record import RunRecord
 from easyfirst.study.study import Study
 from easyfirst.study.trained import keep_encoder, predicting_module
 from easyfirst.training.datamodule import Member
 from easyfirst.training.losses import logit_shift
-from easyfirst.training.orders import Order, train_missing
+from easyfirst.training.missing import ModelsToTrain, train_missing
 from easyfirst.training.recorder import Follower
 from easyfirst.training.runs import TrainedRun, environment, train_runs
 
@@ -42,15 +41,15 @@ def train_methods(
     `follow` is shown each seed's history: after every epoch, or at once if the store has it.
     """
     methods = [_with_best_rate(study, method) for method in methods]
-    orders = [_order(study, method, seeds, Relay(follow) if follow else None) for method in methods]
-    for order in orders:
-        for seed, key in order.keys.items():
+    wanted = [_models(study, method, seeds, Relay(follow) if follow else None) for method in methods]
+    for models in wanted:
+        for seed, key in models.keys.items():
             if follow and (entry := study.store.get("runs", key, quiet=True)):
                 follow(seed, entry.meta["history"])
     title = (
         f"{study.rows.name} {methods[0].name}" if len(methods) == 1 else f"{study.rows.name}, {len(methods)} methods"
     )
-    records = [list(map(RunRecord.open, entries.values())) for entries in train_missing(orders, title)]
+    records = [list(map(RunRecord.open, entries.values())) for entries in train_missing(wanted, title)]
     for method, own in zip(methods, records, strict=True):
         _listing(study, method, plan.notes(study, method), own[0].cost.updates).save(study.store)
     return records
@@ -88,7 +87,7 @@ def runs_key(study: Study, method: Method) -> str:
     return digest(study.data.key, readings, study.task.description, training, about_rows)
 
 
-def _order(study: Study, method: Method, seeds: Sequence[int], follow: Follower | None) -> Order[int]:
+def _models(study: Study, method: Method, seeds: Sequence[int], follow: Follower | None) -> ModelsToTrain[int]:
     """All that the workers will need is computed here, once."""
     own_code, setup = code_of(study, method), study.setup(method.training_recipe)
     keys = {seed: study.keys.key("runs", own_code, runs_key(study, method), seed) for seed in seeds}
@@ -107,7 +106,7 @@ def _order(study: Study, method: Method, seeds: Sequence[int], follow: Follower 
 
     updates = method.planned_updates or plan.vanillas_updates(study, method.recipe)
     are_alike = not method.is_open_ended and len({_sizes(study, method, rows) for rows in sets.values()}) == 1
-    return Order(study.store, "runs", keys, train_cohort, setup, updates, side_by_side=are_alike)
+    return ModelsToTrain(study.store, "runs", keys, train_cohort, setup, updates, side_by_side=are_alike)
 
 
 def _sizes(study: Study, method: Method, rows: TrainingSet) -> tuple[int, ...]:
@@ -153,8 +152,8 @@ def _with_best_rate(study: Study, method: Method) -> Method:
         say(f"{study.rows.name} {method.name}: the rate {rates[0]:g} {outcome}.")
         return [({"best": best, "cost": asdict(run.cost), "code": study.keys.recorded(own_code)}, {})]
 
-    order = Order(study.store, "pilots", keys, try_rate, study.setup(method.recipe), side_by_side=False)
-    (entries,) = train_missing([order], f"Choosing the rate of {method.name}")
+    models = ModelsToTrain(study.store, "pilots", keys, try_rate, study.setup(method.recipe), side_by_side=False)
+    (entries,) = train_missing([models], f"Choosing the rate of {method.name}")
     scores = {rate: entry.meta["best"] for rate, entry in entries.items() if entry.meta["best"] is not None}
     if not scores:
         raise InputError(f"{method.name} diverged at each of rates={list(study.rates)}. Add lower ones.")
@@ -222,3 +221,25 @@ def _parts(study: Study, run: TrainedRun) -> dict[str, Part]:
         "weights": run.weights,
         "check": run.check,
     }
+
+
+def provenance(command: str | None) -> dict[str, str]:
+    """Whichever of `command` and `commit` there is."""
+    found = {"command": command, "commit": _commit()}
+    return {name: value for name, value in found.items() if value}
+
+
+def _commit() -> str | None:
+    """It ends in "-dirty" if a tracked file differs from the commit."""
+    try:
+        commit = _git("rev-parse", "HEAD")
+        changes = _git("status", "--porcelain", "--untracked-files=no")
+    except (OSError, subprocess.SubprocessError):  # No git, no checkout, or no commit yet
+        return None
+    return f"{commit}-dirty" if changes else commit
+
+
+def _git(*arguments: str) -> str:
+    command = ["git", "--no-optional-locks", *arguments]
+    finished = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=10)
+    return finished.stdout.decode(errors="replace").strip()

@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from easyfirst import code
-from easyfirst.code import Code
 from easyfirst.component import Component
 from easyfirst.digests import digest
 from easyfirst.messages import InputError, say
 from easyfirst.ranking.ensemble import ensemble
-from easyfirst.store import Contents, Entry, Part
+from easyfirst.store import Contents, Entry, Part, code
+from easyfirst.store.code import Code
 from easyfirst.study import catalogue
 from easyfirst.study.evidence import Evidence
 from easyfirst.study.ranking import Ranking

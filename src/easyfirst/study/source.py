@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from easyfirst import code
 from easyfirst.component import Component
 from easyfirst.data import cache
 from easyfirst.data.dataset import Corpus, Data
-from easyfirst.keys import Keys
 from easyfirst.messages import say
-from easyfirst.store import Contents, Entry
+from easyfirst.store import Contents, Entry, code
+from easyfirst.store.keys import Keys
 
 
 @dataclass(frozen=True)

@@ -5,23 +5,22 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from easyfirst import code
 from easyfirst.checks import positive_number
-from easyfirst.code import Code
 from easyfirst.data.dataset import Data
 from easyfirst.data.inputs import Inputs, ModelInputs
 from easyfirst.digests import digest
-from easyfirst.keys import Keys
 from easyfirst.messages import InputError, say
-from easyfirst.store import Checkpoints, Contents, Store
+from easyfirst.results.listing import StudyFacts
+from easyfirst.store import Checkpoints, Contents, Store, code
+from easyfirst.store.code import Code
+from easyfirst.store.keys import Keys
 from easyfirst.study.behaviour import Behaviour, users_components
-from easyfirst.study.listing import StudyFacts
 from easyfirst.study.metric_choice import best_guess, loss_notes, scoring_notes
 from easyfirst.study.source import StudyData
 from easyfirst.tasks import Task
 from easyfirst.training import losses, pilot
 from easyfirst.training.hardware import Machine
-from easyfirst.training.orders import Order, train_missing
+from easyfirst.training.missing import ModelsToTrain, train_missing
 from easyfirst.training.recipe import Network, Recipe
 from easyfirst.training.setup import Setup
 
@@ -167,8 +166,8 @@ class Study:
             peak = pilot.find_peak(self.setup(recipe), data, checkpoints)
             return [({"peak": peak, "code": self.keys.recorded(own_code)}, {})]
 
-        order = Order(self.store, "pilots", {key: key}, train, self.setup(recipe))
-        (entries,) = train_missing([order], "Finding the epochs")
+        models = ModelsToTrain(self.store, "pilots", {key: key}, train, self.setup(recipe))
+        (entries,) = train_missing([models], "Finding the epochs")
         peak = entries[key].meta["peak"]
         found = "was still improving at the limit," if peak == pilot.MAX_EPOCHS else "stops improving after"
         say(f"epochs=auto: validation {found} epoch {peak}, so vanilla trains for {3 * peak}.")

@@ -10,7 +10,6 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
-from easyfirst import code
 from easyfirst.checks import nearest
 from easyfirst.component import Component
 from easyfirst.data.batches import Rows, rows_of
@@ -21,11 +20,11 @@ from easyfirst.data.new_rows import new_cells, new_texts
 from easyfirst.data.pixels import ImageFormat
 from easyfirst.digests import digest
 from easyfirst.messages import InputError, say
+from easyfirst.results.record import RunRecord
+from easyfirst.results.studies import StudyRuns, load_studies
 from easyfirst.seeding import generators_restored
-from easyfirst.store import Contents, Entry, Store
-from easyfirst.study.frames import with_columns
-from easyfirst.study.record import RunRecord
-from easyfirst.study.results import StudyRuns, load_studies
+from easyfirst.store import Contents, Entry, Store, code
+from easyfirst.study.arrays import with_columns
 from easyfirst.tasks import task_from
 from easyfirst.training.building import new_module
 from easyfirst.training.hardware import choose_device, choose_precision

@@ -12,12 +12,12 @@ import pandas as pd
 import pyarrow as pa
 
 from easyfirst.data.columns import examples, origin
-from easyfirst.data.label_sets import are_lists
 from easyfirst.data.labels import (
     HIDDEN,
     NUMBER,
     LabelColumns,
     Labels,
+    are_lists,
     class_numbers,
     classes_of,
     declared_classes,

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from easyfirst.code import BY_DEFINITION
+from easyfirst.store.code import BY_DEFINITION
 from easyfirst.tasks.jackknife import BLOCKS, block_pseudo_values
 
 

@@ -6,8 +6,16 @@ import pyarrow as pa
 
 from easyfirst.checks import one_of
 from easyfirst.data.columns import find_column, origin
-from easyfirst.data.label_sets import SEPARATORS, are_lists, separator_in, split_cells
-from easyfirst.data.labels import CHOOSE, LabelColumns, Labels, label_names
+from easyfirst.data.labels import (
+    CHOOSE,
+    SEPARATORS,
+    LabelColumns,
+    Labels,
+    are_lists,
+    label_names,
+    separator_in,
+    split_cells,
+)
 from easyfirst.data.readers.numerals import are_slips, decimal_marks, number_reading
 from easyfirst.messages import InputError, say
 from easyfirst.tasks import TASKS, Classification, Multilabel, Regression, Task

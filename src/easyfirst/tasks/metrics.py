@@ -24,7 +24,6 @@ class MeanOfRows(Formula):
 
 class Accuracy(MeanOfRows):
     metric = ACCURACY
-    tasks = ("classification", "multilabel")  # Those whose summary has it, whatever the study's metric
 
     def row_scores(self, answers: Answers) -> np.ndarray:
         return 100.0 * answers.is_right

@@ -12,16 +12,19 @@ import pandas as pd
 import pyarrow as pa
 
 from easyfirst.data.columns import examples, find_column, origin
-from easyfirst.data.label_sets import SEPARATORS, are_lists, joined_labels, split_cells
 from easyfirst.data.labels import (
     CHOOSE,
     HIDDEN,
+    SEPARATORS,
     LabelColumns,
     Labels,
+    are_lists,
     class_numbers,
     classes_of,
     is_missing,
+    joined_labels,
     label_names,
+    split_cells,
     untrained_note,
 )
 from easyfirst.messages import InputError

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from easyfirst.data.columns import origin
-from easyfirst.data.label_sets import are_lists
-from easyfirst.data.labels import LabelColumns, Labels, require_one_a_row
+from easyfirst.data.labels import LabelColumns, Labels, are_lists, require_one_a_row
 from easyfirst.data.readers.numerals import decimal_marks, number_reading
 from easyfirst.messages import InputError
 from easyfirst.tasks.formula import Formula

@@ -1,7 +1,6 @@
 """The LightningModule that every run trains. Edit it freely: stored results notice, and are computed again.
 
-The default loss is in tasks.py, and the metrics are in formulas.py. The faster paths in fast/ call the very steps that
-are written here.
+The default loss and the metrics are in tasks/. The faster paths in fast/ call the very steps that are written here.
 """
 
 from contextlib import AbstractContextManager, nullcontext

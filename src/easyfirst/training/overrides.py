@@ -8,9 +8,9 @@ from pytorch_lightning import Callback, LightningModule, Trainer
 from torch import nn
 from torch.optim import Optimizer
 
-from easyfirst.code import is_users
 from easyfirst.component import Component
 from easyfirst.messages import InputError
+from easyfirst.store.code import is_users
 from easyfirst.training.module import TrainingModule
 
 STEPS = {"forward", "training_step", "validation_step"}

@@ -9,8 +9,8 @@ from pytorch_lightning.callbacks import Checkpoint
 from easyfirst.curriculum.epochs import EpochSampler
 from easyfirst.data.dataset import Data
 from easyfirst.messages import InputError
-from easyfirst.metric import Metric
 from easyfirst.store import Checkpoints
+from easyfirst.tasks.formula import Metric
 from easyfirst.training.datamodule import Member
 from easyfirst.training.fit import fit
 from easyfirst.training.setup import Setup

@@ -16,8 +16,8 @@ from torch import Tensor, nn
 from torch.nn.parameter import is_lazy
 
 from easyfirst.curriculum.modes import evaluating
-from easyfirst.fingerprints import LiveHasher, fingerprint
 from easyfirst.seeding import generators_restored, seed_everything
+from easyfirst.store.fingerprints import LiveHasher, fingerprint
 from easyfirst.training.module import TrainingModule
 
 Weights = dict[str, np.ndarray]

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, cuda, nn
 from torch.optim import Adam, AdamW, Optimizer
 
-from easyfirst.fingerprints import fingerprint
 from easyfirst.messages import say
+from easyfirst.store.fingerprints import fingerprint
 from easyfirst.training.weights import attributes, left_unchanged, tensors
 
 Logged = dict[str, Tensor]  # What one step gave to `self.log`

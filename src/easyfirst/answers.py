@@ -1,5 +1,0 @@
-"""See tasks/formula.py."""
-
-from easyfirst.tasks.formula import Answers
-
-__all__ = ["Answers"]

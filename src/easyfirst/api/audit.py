@@ -1,0 +1,203 @@
+"""`easyfirst.audit`: which labels are wrong?"""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import torch
+from scipy import sparse
+
+from easyfirst.api.arguments import keys_for
+from easyfirst.auditing.findings import Findings, columns_in_corpus
+from easyfirst.auditing.noise import estimate
+from easyfirst.auditing.probabilities import as_scores, class_columns
+from easyfirst.data.columns import TEXT
+from easyfirst.data.corpus import TRAIN, Corpus
+from easyfirst.data.dataset import Data
+from easyfirst.data.features import frame_corpus
+from easyfirst.data.inputs import Inputs
+from easyfirst.data.repeats import content_hashes, text_hashes
+from easyfirst.messages import InputError
+from easyfirst.report.audit import OWN_PROBABILITIES, AuditResult
+from easyfirst.store.keys import Keys
+from easyfirst.study import build, catalogue
+from easyfirst.study.arrays import as_array, shared_index
+from easyfirst.study.auditing import audit_rows, describe_scorer, with_audits_recipe
+from easyfirst.study.source import StudyData
+from easyfirst.study.study import Study
+from easyfirst.tasks import Classification
+
+KINDS = (
+    "a list of texts or of pairs of texts, a DataFrame, numbers [row, feature], "
+    "or uint8 pictures [row, height, width, channel]"
+)
+
+
+def audit(
+    inputs: Any = None,
+    labels: Any = None,
+    *,
+    probabilities: Any = None,
+    groups: Any = None,
+    encoder: str | None = None,
+    encoder_size: int | None = None,
+    device: str = "auto",
+    store: str | Path | None = None,
+    name: str = "data",
+) -> AuditResult:
+    """For each row: the chance that its label is wrong, a flag, its best label, and its likeliest other class.
+
+    Arguments from pandas must have one index, which the result keeps.
+
+    Args:
+        inputs: A list of texts, or of pairs of texts; a DataFrame, which is read as a file is; numbers shaped
+            [row, feature], such as embeddings; or uint8 pictures shaped [row, height, width, channel].
+        labels: One class for each row, as names or as whole numbers.
+        probabilities: Your own model's, for rows that it was not trained on. They are shaped [row, class], with the
+            classes in sorted order, or named in a DataFrame. The inputs are then only shown, and may be left out.
+        groups: Rows with one value here, such as an author, are never scored by a model of one another.
+        encoder: A pretrained transformers model of texts or pictures: its Hub id, or its folder.
+        encoder_size: The pixels to which pictures are scaled for it, in place of its own resizing and cropping.
+        device: "cpu" or "cuda".
+        store: A folder that keeps the features and the scores, so that the same call computes nothing twice.
+        name: What the page calls the data.
+
+    Example:
+        >>> texts = [f"{word} film, take {take}" for take in range(50) for word in ("lovely", "dreadful")]
+        >>> labels = ["good", "bad"] * 50
+        >>> labels[6] = "bad"
+        >>> table = audit(texts, labels).table
+        Scoring ...
+        >>> table.loc[table["flagged"], ["index", "suggested_label"]].to_numpy().tolist()
+        [[6, 'good']]
+    """
+    if inputs is None and probabilities is None:
+        raise InputError("An audit needs the rows, as audit(inputs, labels), or your own probabilities= for them.")
+    if probabilities is not None and (encoder or groups is not None):
+        raise InputError("With probabilities=, nothing is trained, so encoder= and groups= do nothing. Remove them.")
+    own_index = shared_index(inputs=inputs, labels=labels, probabilities=probabilities, groups=groups)
+    numbers, classes = read_labels(labels, probabilities)
+    corpus = corpus_from(inputs, numbers, classes, groups, has_scores=probabilities is not None)
+    if probabilities is not None:
+        found = estimate(read_given_probabilities(probabilities, len(numbers), classes), numbers)
+        scorer = OWN_PROBABILITIES
+    else:
+        with keys_for(store) as keys:
+            study = study_of(corpus, keys, device)
+            found, scorer = audit_rows(study, study.data.train, encoder, encoder_size), describe_scorer(study, encoder)
+
+    is_frame = isinstance(inputs, pd.DataFrame)
+    columns = inputs.rename(columns=str).reset_index(drop=True) if is_frame else columns_in_corpus(corpus)
+    return AuditResult(Findings(name, corpus, classes, found, scorer, columns, own_index=own_index))
+
+
+def read_labels(given: Any, probabilities: Any) -> tuple[np.ndarray, list[Any]]:
+    """Each row's class number, and the classes, which are sorted."""
+    instead = "For numbers, or several labels a row, easyfirst.score ranks the rows by how badly their labels fit."
+    if given is None or np.ndim(_array(given)) != 1:
+        raise InputError(f"An audit needs labels, with one class for each row. {instead}")
+    labels = pd.Series(_array(given) if isinstance(given, torch.Tensor) else list(given))
+    if labels.isna().any():
+        raise InputError(f"Row {labels.isna().argmax()} has no label. Label it, or leave it out.")
+    if labels.dtype.kind == "f" and (labels % 1 != 0).any():
+        raise InputError(f"An audit needs classes, and these labels are numbers such as {labels.max():g}. {instead}")
+    numbers, classes = pd.factorize(labels, sort=True)
+    if len(classes) < 2 or len(classes) > max(2, len(labels) / 2):
+        raise InputError(
+            f"The {len(labels):,} labels have {len(classes):,} different values. An audit needs two classes or more, "
+            "with several rows in each. Check that the labels come second: audit(inputs, labels)."
+        )
+    if labels.dtype.kind in "iu" and probabilities is not None and not isinstance(probabilities, pd.DataFrame):
+        width = _array(probabilities).shape[-1]
+        if labels.between(0, width - 1).all():  # They number the columns, and a class may have no row.
+            return labels.to_numpy(np.int64), list(range(width))
+    return numbers.astype(np.int64), classes.tolist()
+
+
+def read_given_probabilities(given: Any, rows: int, classes: list[Any]) -> np.ndarray:
+    """As scores. A DataFrame's columns are found by name, and an array's follow the sorted classes."""
+    if isinstance(given, pd.DataFrame):
+        named = given.rename(columns=str)
+        given = named[class_columns(list(named.columns), [str(each) for each in classes], "probabilities")]
+    probabilities = _array(given)
+    if probabilities.shape != (rows, len(classes)) or probabilities.dtype.kind not in "iuf":
+        raise InputError(
+            f"probabilities must be numbers of shape {(rows, len(classes))}, with a row for each label and a column "
+            f"for each class, in sorted order. They have shape {probabilities.shape}."
+        )
+    return as_scores(probabilities.astype(np.float64), "probabilities")
+
+
+def corpus_from(inputs: Any, labels: np.ndarray, classes: list[Any], groups: Any, has_scores: bool) -> Corpus:
+    """Where the user `has_scores`, the `inputs` are not learned from, and may be None."""
+    if sparse.issparse(inputs):
+        raise InputError(
+            "The inputs are a sparse matrix. Give inputs.toarray(). If that is too large, give the texts themselves, "
+            "or fewer columns from scikit-learn's TruncatedSVD, or your own model's probabilities= alone."
+        )
+    rows = len(labels)
+    for name, values in ("inputs", inputs), ("groups", groups):
+        if values is not None and (not hasattr(values, "__len__") or len(values) != rows):
+            raise InputError(f"{name} must have an item for each of the {rows:,} labels.")
+    columns: dict[str, Any] = {"split": np.full(rows, TRAIN, np.uint8), "index": np.arange(rows), "label": labels}
+    if groups is not None:
+        columns["group"] = pd.factorize(_array(groups))[0]
+        if (columns["group"] < 0).any():
+            raise InputError(f"Row {columns['group'].argmin()} has no group. Give it one of its own.")
+
+    names, images = [str(each) for each in classes], None
+    if inputs is None:
+        columns["hash"] = np.arange(rows, dtype=np.uint64)
+    elif (texts := _texts(inputs)) is not None:
+        columns |= {name: pa.array(each, TEXT) for name, each in zip(("text", "second"), texts, strict=False)}
+        columns["hash"] = text_hashes(texts)
+    elif isinstance(inputs, pd.DataFrame):
+        return frame_corpus(inputs, pa.table(columns), names, screen=not has_scores)
+    elif (array := _array(inputs)).ndim <= 2 and array.size:
+        is_numbers = array.dtype.kind in "biuf"  # Such as embeddings, of which no column is an identifier
+        return frame_corpus(pd.DataFrame(array), pa.table(columns), names, screen=not (has_scores or is_numbers))
+    else:
+        images = _pictures(array)
+        columns["hash"] = content_hashes(image.tobytes() for image in images)
+    return Corpus(pa.table(columns), names, images)
+
+
+def study_of(corpus: Corpus, keys: Keys, device: str) -> Study:
+    """Every row is a training row. The recipe, which only pictures need, is that of `easyfirst audit`."""
+    data = Data(corpus, np.arange(len(corpus.table)), np.arange(0), np.arange(0))
+    settings = catalogue.training_defaults() | {"device": device, "lr": catalogue.defaults("audit")["optimizer"]["lr"]}
+    rows, recipe, machine = StudyData("data", data), build.recipe(settings), build.machine(settings)
+    return with_audits_recipe(Study(rows, Classification(corpus.classes), Inputs(keys, data), recipe, machine, keys))
+
+
+def _texts(inputs: Any) -> list[list[str]] | None:
+    """One list of texts, or two for pairs. None if the inputs are something else."""
+    if isinstance(inputs, pd.DataFrame | torch.Tensor):
+        return None
+    rows = list(inputs)
+    if any(isinstance(row, str) for row in rows):
+        rows = [[row] for row in rows]
+    elif np.ndim(rows[0]) != 1 or len(rows[0]) != 2 or not all(isinstance(text, str) for text in rows[0]):
+        return None
+    for number, row in enumerate(rows):
+        if not hasattr(row, "__len__") or len(row) != len(rows[0]) or not all(isinstance(text, str) for text in row):
+            raise InputError(f"Row {number} of the inputs is {row!r:.60}, among texts. Give every row its text.")
+    return [list(column) for column in zip(*rows, strict=True)]
+
+
+def _pictures(pixels: np.ndarray) -> np.ndarray:
+    images = pixels[..., None] if pixels.ndim == 3 else pixels
+    if images.dtype != np.uint8 or images.ndim != 4 or images.shape[3] not in (1, 3):
+        raise InputError(f"The inputs are {pixels.dtype} of shape {pixels.shape}. They must be {KINDS}.")
+    return np.ascontiguousarray(images)
+
+
+def _array(values: Any) -> np.ndarray:
+    try:
+        return as_array(values)
+    except ValueError as error:
+        raise InputError(
+            "Every row must have one shape. For several labels a row, use easyfirst.score. Resize pictures first."
+        ) from error

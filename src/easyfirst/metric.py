@@ -1,5 +1,0 @@
-"""See tasks/formula.py."""
-
-from easyfirst.tasks.formula import ACCURACY, Metric
-
-__all__ = ["ACCURACY", "Metric"]

@@ -1,0 +1,138 @@
+"""A study's comparisons: each method against the baseline, and each candidate against its controls."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+from easyfirst.results.studies import MethodRuns, StudyRuns
+from easyfirst.statistics.judging import Judgement, judge
+from easyfirst.statistics.verdicts import Pair
+from easyfirst.store.code import changed_files
+
+MARGIN_IN_POINTS = 1.0
+MARGIN_AS_SHARE = 0.05  # Of the baseline's error, where lower is better
+
+
+@dataclass
+class Verdict:
+    """`baseline` is None where it has not been trained."""
+
+    study: StudyRuns
+    baseline: MethodRuns | None
+
+    @classmethod
+    def against(cls, baseline: str, study: StudyRuns) -> Self:
+        """`baseline` is a name or a key."""
+        return cls(study, study.find(baseline))
+
+    @cached_property
+    def methods(self) -> list[MethodRuns]:
+        """The baseline, and then the rest from the best down."""
+        sign = self.study.facts.metric.sign
+        return sorted(
+            self.study.methods, key=lambda each: (each is not self.baseline, -sign * each.means.mean(), each.name)
+        )
+
+    @cached_property
+    def candidates(self) -> list[MethodRuns]:
+        """Where no method is stated to be one, all that were compared with the baseline are."""
+        others = [method for method in self.methods if method is not self.baseline]
+        return [method for method in others if method.listing.role == "candidate"] or others
+
+    @cached_property
+    def margin(self) -> float | None:
+        """A difference smaller than this does not matter."""
+        if self.study.rules.margin is not None:
+            return self.study.rules.margin
+        if self.study.facts.metric.margin is not None:
+            return self.study.facts.metric.margin
+        if self.study.facts.metric.is_percent:
+            return MARGIN_IN_POINTS
+        if self.baseline is None or self.study.facts.metric.higher_is_better:
+            return None  # Nothing says what a small difference is in such a score.
+        first_look = self.study.rules.looks[0] if self.study.rules.looks else None  # So that later seeds do not move it
+        return MARGIN_AS_SHARE * abs(float(self.baseline.means[:first_look].mean()))
+
+    @cached_property
+    def gains(self) -> dict[str, Judgement]:
+        """By name, each method against the baseline. One that was made by other code is not judged."""
+        if self.baseline is None:
+            return {}
+        found = self._judge([(method, self.baseline) for method in self.methods[1:]])
+        return {name: judgement for (name, _), judgement in found.items()}
+
+    @cached_property
+    def against_controls(self) -> dict[Pair, Judgement]:
+        """The test rows pick the best candidate, so every candidate's comparisons count in the correction."""
+        pairs = [(each, control) for each in self.candidates for control in self.controls(each)]
+        return self._judge(pairs, [(each.name, control.name) for each, control in pairs if _may_be_redrawn(control)])
+
+    def controls(self, candidate: MethodRuns) -> list[MethodRuns]:
+        """Those that were trained."""
+        found = (self.study.find(key) for key in [*candidate.listing.controls, candidate.listing.reversed or ""])
+        return [control for control in found if control is not None and control is not self.baseline]
+
+    def missing_controls(self, candidate: MethodRuns) -> list[str]:
+        return [name for key, name in candidate.listing.controls.items() if self.study.find(key) is None]
+
+    def helps(self, key: str) -> bool:
+        method = self.study.find(key)
+        gain = self.gains.get(method.name) if method else None
+        return gain is not None and gain.verdict == "helps"
+
+    def undecided(self, keys: Sequence[str]) -> list[str]:
+        """Of these methods: the candidates that want more seeds, and any that serve as their controls."""
+        wanting = [candidate.listing for candidate in self.candidates if not self.is_decided(candidate)]
+        needed = {key for listing in wanting for key in [listing.key, listing.reversed, *listing.controls]}
+        still_open = [key for key in keys if key in needed]
+        return still_open if any(candidate.listing.key in still_open for candidate in self.candidates) else []
+
+    def is_decided(self, method: MethodRuns) -> bool:
+        """Whether `seeds=auto` has no use for more seeds of it. Only a method that helps must beat its controls."""
+        gain = self.gains.get(method.name)
+        if gain is None:
+            return True
+        if "keep" in method.listing.settings and gain.verdict in ("hurts", "inconclusive"):
+            # The random rows may yet show that the share is enough.
+            at_random = [each.name for each in self.controls(method) if "keep" in each.listing.settings]
+            return gain.decided and all(self.gains[name].decided for name in at_random if name in self.gains)
+        if gain.verdict != "helps":
+            return gain.decided
+        return all(each.decided for (name, _), each in self.against_controls.items() if name == method.name)
+
+    def _judge(
+        self, pairs: Sequence[tuple[MethodRuns, MethodRuns]], redrawn: Sequence[Pair] = ()
+    ) -> dict[Pair, Judgement]:
+        metric, rules = self.study.facts.metric, self.study.rules
+        return judge(
+            {method.name: method.scores for method in self.methods},
+            [(one.name, other.name) for one, other in pairs if not code_conflicts(one, other)],
+            higher_is_better=metric.higher_is_better,
+            margin=self.margin,
+            step=metric.step,
+            groups=self.study.groups,
+            redrawn=redrawn,
+            looks=rules.looks,
+            fixed=[method.name for method in self.methods if method.listing.key in rules.fixed],
+        )
+
+
+def _may_be_redrawn(control: MethodRuns) -> bool:
+    """Whether it draws its rows or its ranking anew for each seed. Scores that a user brought do not say."""
+    return not control.runs or not {"keep", "clean"}.isdisjoint(control.listing.settings)
+
+
+def code_conflicts(one: MethodRuns, other: MethodRuns) -> list[str]:
+    """The files that both were made with, in different versions. A difference between them may be due to those."""
+    if one.listing.any_code or other.listing.any_code:
+        return []
+    return changed_files(one.code, other.code)
+
+
+def find_baseline(study: StudyRuns, name: str | None = None) -> MethodRuns | None:
+    """By default it is the one that `compare` last used; or else vanilla; or else any that is stated to be one."""
+    if name is not None:
+        return study.find(name)
+    stated = (method for method in study.methods if method.listing.role == "baseline")
+    return study.find(study.rules.baseline or "vanilla") or study.find("vanilla") or next(stated, None)
