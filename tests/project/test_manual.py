@@ -156,9 +156,8 @@ def test_extending(easyfirst, monkeypatch):
         file.write_text(block)
     for job, *settings in commands("extending.md"):
         easyfirst(job, *settings, *([] if job == "report" else BRIEFLY))
-    assert {"ours", "brightness_gcl_warm_start", "cvst_pcl_warm_start"} < set(
-        pd.read_csv("store/report/summary.csv")["method"]
-    )
+    assert {"ours", "brightness_gcl_warm_start", "cvst_pcl_warm_start"} < reported("method")
+    assert {"k_center_keep_50", "random_keep_50", "neighbours", "neighbours_random"} < reported("method")
 
 
 def test_predicting(easyfirst, reviews):

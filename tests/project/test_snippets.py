@@ -128,7 +128,7 @@ def test_pruning_and_cleaning(easyfirst, reviews):
     for command in commands_with("pruning.md", "reviews.csv"):
         easyfirst(*command, *BRIEFLY)
     wanted = {"data_map_ccs_keep_50", "data_map_hardest_keep_30", "infobatch", "drop_flagged", "soften_flagged"}
-    assert wanted < trained_methods()
+    assert wanted | {"drop_flagged_aum_gcl", "aum_ccs_keep_50_gcl_uniform"} < trained_methods()
 
 
 def test_pruning_in_python(capsys):

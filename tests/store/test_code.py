@@ -142,9 +142,9 @@ def test_nothing_outside_cli_imports_hydra_and_imports_point_one_way():
         tops = {".".join(name.split(".")[: 2 if name.startswith("easyfirst.") else 1]) for name in imported}
         if place not in ("cli", "__main__.py"):
             assert not tops & {"hydra", "omegaconf", "easyfirst.cli"}, file
-        if place not in ("cli", "report") and not place.startswith("api"):
+        if place not in ("api", "cli", "report", "__init__.py"):
             assert "easyfirst.report" not in tops, file
-        if place in ("curriculum", "data", "models", "ranking", "statistics", "training"):
+        if place in ("curriculum", "data", "models", "ranking", "results", "statistics", "store", "tasks", "training"):
             assert "easyfirst.study" not in tops, file
 
 
