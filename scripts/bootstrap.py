@@ -1,7 +1,8 @@
 """Set the project up in .venv, with nothing but Python, and run something there.
 
 python scripts/bootstrap.py demo            # a real comparison on scikit-learn's digits, offline
-python scripts/bootstrap.py test [ARGS...]  # the tests; ARGS go to pytest
+python scripts/bootstrap.py test [ARGS...]  # all the tests; ARGS go to pytest
+python scripts/bootstrap.py quick           # those that are not marked slow
 python scripts/bootstrap.py install         # only the set-up
 """
 
@@ -17,9 +18,11 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+PYTEST = ["-m", "pytest", "--numprocesses", "auto", "--maxprocesses", "4", "--dist", "loadfile"]
 COMMANDS = {
     "demo": ["-m", "easyfirst", "compare"],
-    "test": ["-m", "pytest", "--numprocesses", "auto", "--maxprocesses", "4", "--dist", "loadfile"],
+    "test": PYTEST,
+    "quick": [*PYTEST, "-m", "not slow"],
     "install": ["-c", "pass"],
 }
 OTHER_WAYS = """There are two other ways in. In the clone:

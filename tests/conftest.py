@@ -19,6 +19,13 @@ settings.register_profile("quick", max_examples=40, deadline=None, derandomize=T
 settings.load_profile("quick")
 
 
+def pytest_collection_modifyitems(items):
+    """A test that runs a command, or starts Python, is slow without saying so."""
+    for item in items:
+        if {"easyfirst", "process"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture
 def easyfirst(tmp_path, monkeypatch, capsys):
     """Runs the command in an empty folder, and returns what it printed. `fails` expects a clean error; None, either."""

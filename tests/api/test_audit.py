@@ -10,6 +10,8 @@ from easyfirst.auditing import pretrained
 from easyfirst.messages import InputError
 from easyfirst.study.auditing import audit_rows
 
+pytestmark = pytest.mark.slow
+
 
 def flagged(result):
     return np.flatnonzero(result.table["flagged"]).tolist()

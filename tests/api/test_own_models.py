@@ -12,6 +12,8 @@ from easyfirst.messages import InputError
 from easyfirst.store import Store
 from easyfirst.training.module import TrainingModule
 
+pytestmark = pytest.mark.slow
+
 X = np.random.default_rng(0).normal(size=(300, 3))
 Y = (X[:, 0] > 0).astype(int)
 TRAIN, TEST = (X[:200], Y[:200]), (X[200:], Y[200:])
@@ -97,7 +99,7 @@ def test_one_epoch_is_still_a_curriculum():
         seen.extend(inputs[:, 1].tolist())
         return inputs
 
-    methods = {"easy_first": {"ranking": TRAIN[0][:, 1], "pacing": "staircase", "augment": note_rows}}
+    methods = {"easy_first": {"ranking": TRAIN[0][:, 1], "algorithm": "gcl", "augment": note_rows}}
     settings = ONE_RUN | {"epochs": 1, "methods": methods, "validation": 0, "controls": False}
     table = easyfirst.compare(linear, TRAIN, TEST, **settings).table
     assert table["updates"].tolist() == [7, 7]

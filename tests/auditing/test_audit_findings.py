@@ -15,6 +15,8 @@ import easyfirst
 from easyfirst.auditing.noise import LabelAudit, estimate
 from easyfirst.messages import InputError
 
+pytestmark = pytest.mark.slow
+
 
 def sure_of(true, classes):
     return softmax(6 * np.eye(classes)[true] + np.random.default_rng(0).normal(size=(len(true), classes)) / 3, axis=1)

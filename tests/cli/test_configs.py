@@ -9,6 +9,8 @@ from easyfirst.cli import build
 from easyfirst.cli.main import JOBS
 from easyfirst.study.catalogue import options
 
+pytestmark = pytest.mark.slow
+
 TRAINED = ["st", "est", "cvst", "ecvst", "tl", "etl", "cvtl", "ecvtl"]
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from wandb.proto.wandb_internal_pb2 import Record
 
-from easyfirst.cli.dashboard import CURVES, SCORES, workspace
+from easyfirst.report.dashboard import CURVES, SCORES, workspace
 from easyfirst.store import Store
 
 BLOCK, HEADER = 32768, 7

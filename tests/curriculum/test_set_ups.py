@@ -28,7 +28,7 @@ from easyfirst.curriculum.epochs import EpochSampler, count_updates
 ROWS = range(90)
 RIGHT = [30, 30, 60, 60, 90, 90]
 
-pytestmark = pytest.mark.filterwarnings("error:Training stopped after")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("error:Training stopped after")]
 
 
 class Recorder(LightningModule):

@@ -22,6 +22,8 @@ from easyfirst.data.features import table
 from easyfirst.data.texts import texts
 from easyfirst.statistics.judging import judge
 
+pytestmark = pytest.mark.slow
+
 ROWS, PEOPLE, VISITS = 480, 120, 5
 
 

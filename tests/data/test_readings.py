@@ -17,6 +17,8 @@ from easyfirst.data.readers.column_types import read_cells
 from easyfirst.data.rows import read_rows
 from easyfirst.messages import InputError
 
+pytestmark = pytest.mark.slow
+
 
 def trained(train, test=()):
     """The cells of a table whose one column is called a."""

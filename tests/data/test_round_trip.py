@@ -18,6 +18,8 @@ from easyfirst.data.features import table
 from easyfirst.data.new_rows import new_cells
 from easyfirst.data.readers.tables import read_table
 
+pytestmark = pytest.mark.slow
+
 ROWS = 8
 SIGNS = ["-{}", "({})", "−{}", "{}-"]
 UNITS = ["{}", "${}", "{} €", "USD {}", "{} kg", "{}%"]

@@ -11,6 +11,8 @@ from easyfirst.data.features import frame_corpus, table
 from easyfirst.data.giveaways import exported_columns
 from easyfirst.messages import InputError
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def read(tmp_path):

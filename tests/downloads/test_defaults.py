@@ -19,6 +19,8 @@ from PIL import Image
 
 from easyfirst.study.catalogue import options
 
+pytestmark = pytest.mark.slow
+
 CLASSES = ["entailment", "neutral", "contradiction"]
 SIZES = {"train": 40, "test": 20}
 SOURCES = [name for name in options("data") if name not in ("digits", "image", "text", "table")]

@@ -14,6 +14,8 @@ import easyfirst
 from easyfirst import CurriculumStream
 from easyfirst.messages import InputError
 
+pytestmark = pytest.mark.slow
+
 accelerate = pytest.importorskip("accelerate")
 tokenizers = pytest.importorskip("tokenizers")
 transformers = pytest.importorskip("transformers")

@@ -13,6 +13,8 @@ import yaml
 
 from easyfirst.cli.main import JOBS
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 DOCS = ROOT / "docs"
 BRIEFLY = ["epochs=1", "seeds=[0]", "data.subset=20"]

@@ -19,6 +19,8 @@ from pytorch_lightning.demos.boring_classes import BoringModel
 from easyfirst.cli import main
 from easyfirst.store import Store
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 README = (ROOT / "README.md").read_text()
 

@@ -18,6 +18,8 @@ from easyfirst.results.record import RunRecord
 from easyfirst.store import Store
 from easyfirst.training.module import TrainingModule
 
+pytestmark = pytest.mark.slow
+
 DOCS = Path(__file__).parents[2] / "docs"
 BRIEFLY = ["epochs=1", "seeds=[0]"]
 

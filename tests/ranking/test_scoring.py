@@ -15,6 +15,8 @@ from easyfirst.study.plan import evidence_for
 from easyfirst.study.scoring import Scoring
 from easyfirst.training.setup import Setup
 
+pytestmark = pytest.mark.slow
+
 
 def scoring(study, config):
     method = build.method(config, config)

@@ -6,7 +6,7 @@ import pytest
 
 playwright = pytest.importorskip("playwright.sync_api")
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="There is no Chromium on the PATH.")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(CHROMIUM is None, reason="There is no Chromium on the PATH.")]
 
 A4_TEXT_WIDTH = 688  # Pixels, within the page's own margins
 SMALLEST_TEXT = """() => {

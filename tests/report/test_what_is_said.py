@@ -22,6 +22,8 @@ from easyfirst.results.verdict import Verdict
 from easyfirst.tasks.formula import Metric
 from easyfirst.training.cost import Cost
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def no_drawing(monkeypatch):

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from simulate_verdicts import TABLES, simulate
 
+pytestmark = pytest.mark.slow
+
 STUDIES = 500
 
 

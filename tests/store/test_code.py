@@ -17,6 +17,8 @@ from easyfirst.messages import InputError
 from easyfirst.store import Store, code
 from easyfirst.study.runs import code_of
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 
 

@@ -16,6 +16,8 @@ import easyfirst
 from easyfirst.digests import digest
 from easyfirst.training.datamodule import TrainingData
 
+pytestmark = pytest.mark.slow
+
 FILE = Path(__file__).with_name("pinned.json")
 rng = np.random.default_rng(0)
 X = rng.normal(size=(360, 3))

@@ -19,6 +19,8 @@ from easyfirst.training.fast.graph import CohortGraph
 from easyfirst.training.module import TrainingModule
 from easyfirst.training.schedules import linear_decay
 
+pytestmark = pytest.mark.slow
+
 ROWS = 30  # Three full batches, and a short one
 IMAGES = np.random.default_rng(0).integers(256, size=(ROWS, 4, 4, 3), dtype=np.uint8)
 TOKENS = np.random.default_rng(0).integers(9, size=(ROWS, 2, 75))

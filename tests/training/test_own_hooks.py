@@ -15,6 +15,8 @@ from easyfirst.store.fingerprints import fingerprint
 from easyfirst.training.module import TrainingModule
 from easyfirst.training.overrides import can_be_resumed
 
+pytestmark = pytest.mark.slow
+
 X = torch.randn(160, 4, generator=torch.Generator().manual_seed(0))
 Y = (X[:, 0] > X[:, 1]).long()
 

@@ -18,6 +18,8 @@ from easyfirst.training.fast.cohort import Cohort
 from easyfirst.training.module import TrainingModule
 from easyfirst.training.recorder import Recorder
 
+pytestmark = pytest.mark.slow
+
 X = torch.randn(88, 4, generator=torch.Generator().manual_seed(0)) + 1
 Y = (X[:, 0] > X[:, 1]).long()
 TRAIN, VALIDATION, TEST = ((X[rows], Y[rows]) for rows in (slice(40), slice(40, 64), slice(64, None)))
