@@ -9,8 +9,8 @@ defaults:
   - ranking: none       # what scores the rows; none is vanilla training
   - algorithm: pcl      # which rows fill an epoch
   - pacing: staircase   # what fraction of the rows an epoch uses
-  - selection: none     # or, in place of those two, prune: ccs, hardest or random, with keep=; or infobatch
-  - clean: none         # or audit the training labels first: drop_flagged or soften_flagged
+  - selection: none     # prunes: ccs, hardest or random, with keep=; or infobatch
+  - clean: none         # audits the training labels first: drop_flagged or soften_flagged
   - schedule: constant  # the learning rate; the recipe may choose another
   - trainer: default
   - callbacks: none

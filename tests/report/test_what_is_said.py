@@ -164,9 +164,17 @@ def test_the_page_links_to_the_rows_that_a_cleaning_drops(easyfirst, reviews, no
     assert len(difficulties) == of and "easyfirst score" not in page
     assert set(difficulties.nlargest(count, "difficulty_audit")["index"]) == set(flagged["index"])
 
-    easyfirst("train", "data=text", f"data.path={reviews}", "epochs=1", "seeds=[0,1]", "clean=drop_flagged")
-    easyfirst("report")
-    assert "the flags of seed 0 of drop_flagged. Each other seed" in Path("store/report/index.html").read_text("utf-8")
+    easyfirst(
+        "train",
+        "data=text",
+        f"data.path={reviews}",
+        "epochs=1",
+        "seeds=[0,1]",
+        "+method=drop_flagged_ug_gcl",
+        "store=paced",
+    )
+    easyfirst("report", "store=paced")
+    assert "flags of seed 0 of drop_flagged_ug_gcl. Each other" in Path("paced/report/index.html").read_text("utf-8")
 
 
 def test_from_python_a_flagged_row_has_its_place_in_the_users_array(tmp_path, no_drawing):

@@ -11,9 +11,11 @@ from torch import nn
 from torch.nn import functional
 
 import easyfirst as library
+from easyfirst.cli import build
 from easyfirst.curriculum.cleaning import Cleaned
 from easyfirst.messages import InputError
 from easyfirst.store import Store
+from easyfirst.study.plan import choose_rows
 from easyfirst.training.module import TrainingModule
 
 rng = np.random.default_rng(0)
@@ -168,3 +170,16 @@ def test_the_commands_and_the_api_build_one_method_from_one_ranking(easyfirst, c
     compared({"mine": {"ranking": "random"}}, store=tmp_path / "python")
     (command,), calls = Store("store").entries("runs"), Store(tmp_path / "python").entries("runs")
     assert command.meta["method"] in [run.meta["method"] for run in calls]
+
+
+def shortest(inputs, count):
+    return np.argsort([len(text) for text in inputs], kind="stable")[:count]
+
+
+def test_a_part_gets_texts_as_its_inputs(job_config, reviews, monkeypatch):
+    monkeypatch.setattr("easyfirst.curriculum.pruning.at_random", shortest)
+    config = job_config("data=text", f"data.path={reviews}", "selection=random", "keep=0.25", "epochs=1")
+    study = build.study(config)
+    (kept,) = choose_rows(study, build.method(config, config), [0])
+    lengths = pd.read_csv(reviews)["text"].str.len().to_numpy()[study.data.train]
+    assert sorted(lengths[kept.places]) == sorted(lengths)[: len(kept)] and len(kept) == 35

@@ -71,12 +71,13 @@ class Inputs:
         return ModelInputs(rows_of(encoded.inputs, device), facts, fitted, entry.key)
 
     def training_inputs(self) -> np.ndarray:
-        """The training rows' pictures, as uint8 [row, height, width, channel]; or their `table_matrix`."""
+        """The training rows' pictures, as uint8 [row, height, width, channel]; their `table_matrix`; or their texts."""
         if self.corpus.cells is not None:
             return table_matrix(self.corpus.cells, self.data.train, self.data.train)
-        if self.corpus.images is None:
-            raise InputError("This ranking reads images, and this data is text. Choose another ranking.")
-        return self.corpus.images[self.data.train]
+        if self.corpus.images is not None:
+            return self.corpus.images[self.data.train]
+        texts = [column.take(self.data.train).fill_null("").to_numpy() for column in self.corpus.texts]
+        return texts[0] if len(texts) == 1 else np.stack(texts, axis=1)
 
     def training_words(self) -> Words:
         """Each training row's words, before any truncation. A pair's two sentences are one row."""

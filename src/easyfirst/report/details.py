@@ -12,6 +12,7 @@ from easyfirst.digests import digest
 from easyfirst.report.examples import extremes, ranked_rows
 from easyfirst.report.summary import Summary
 from easyfirst.results.listing import StudyFacts
+from easyfirst.results.record import RunRecord
 from easyfirst.results.studies import MethodRuns
 from easyfirst.store import Entry, Store
 
@@ -69,7 +70,7 @@ class StoredDetails:
         source = Path(str(latest.config.get("data", {}).get("path") or "")).name
         audit = _audit(rankings)
         audited = next(
-            (each for each in _candidates_first(summary) if audit and each.runs[0].difficulty == audit.key), None
+            (each for each in _candidates_first(summary) if audit and audit.key in _evidence(each.runs[0])), None
         )
         return cls(facts, rankings, corpus, noise, source, audited)
 
@@ -124,7 +125,7 @@ def _audit(rankings: dict[str, Entry]) -> Entry | None:
 
 
 def _whose_flags(method: MethodRuns) -> str:
-    if len({run.difficulty for run in method.runs}) > 1:
+    if len({run.audit for run in method.runs}) > 1:
         return (
             f"They are the flags of seed {method.runs[0].seed} of {method.name}. Each other seed has an audit of its "
             "own, which flags as many rows, but not quite the same ones."
@@ -147,8 +148,13 @@ def _rankings(store: Store, summary: Summary) -> dict[str, Entry]:
     """Each method's first seed's, unless they are all the same and so order nothing."""
     entries: dict[str, Entry] = {}
     for method in _candidates_first(summary):
-        key = method.runs[0].difficulty
-        entry = store.get("difficulties", key) if key else None
-        if entry and np.ptp(entry.copy_of("difficulty")):
-            entries.setdefault(entry.meta["name"], entry)
+        for key in _evidence(method.runs[0]):
+            entry = store.get("difficulties", key)
+            if entry and np.ptp(entry.copy_of("difficulty")):
+                entries.setdefault(entry.meta["name"], entry)
     return dict(list(entries.items())[:MAX_RANKINGS])
+
+
+def _evidence(run: RunRecord) -> list[str]:
+    """The keys of its difficulties and of its audit."""
+    return [key for key in (run.difficulty, run.audit) if key]

@@ -23,6 +23,7 @@ class RunRecord:
         finished: When, in seconds since 1970.
         config: The job's whole config. It is empty for a run of the Python API.
         entry: Its files, among which are the weights.
+        audit: The key of the audit that it went by.
         groups: Equal for the test rows of one group, and for repeats. None where the run did not store them.
     """
 
@@ -41,6 +42,7 @@ class RunRecord:
     environment: dict[str, Any]
     config: dict[str, Any]
     entry: Entry
+    audit: str | None = None
     groups: np.ndarray | None = None
 
     @classmethod
@@ -59,6 +61,7 @@ class RunRecord:
             cost=Cost(**meta["cost"]),
             scorers={key: Cost(**cost) for key, cost in meta["scorers"].items()},
             difficulty=meta["difficulty"],
+            audit=meta.get("audit"),
             code=meta.get("code", {}),
             finished=meta.get("finished", 0.0),
             environment=meta["environment"],

@@ -86,6 +86,8 @@ class Evidence:
                 f"{parts[0].name} counts words, and {self.study.rows.name} holds images or numbers. "
                 "Use a ranking by a model, such as ecvst."
             )
+        if ask_for(parts, "images") and self.study.data.corpus.texts:
+            raise InputError(f"{parts[0].name} reads images, and this data is text. Choose another, or ask for inputs.")
         if ask_for(parts, "features"):
             settings["features"] = self.pretrained.settings
         if ask_for(parts, "dynamics"):

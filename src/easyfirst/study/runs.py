@@ -188,7 +188,8 @@ def _meta(method: Method, listing: Listing, rows: TrainingSet, run: TrainedRun) 
     evidence, facts, model = rows.evidence, listing.study, method.recipe.model
     own_parts = [part for choice in method.choices for part in choice.parts]
     scorers = evidence.costs(own_parts, run.seed) | (rows.ranked_by.meta["scorers"] if rows.ranked_by else {})
-    difficulty = rows.ranked_by or (evidence.audit(run.seed) if ask_for(own_parts, *FROM_THE_AUDIT) else None)
+    audit = evidence.audit(run.seed) if ask_for(own_parts, *FROM_THE_AUDIT) else None
+    difficulty = rows.ranked_by or audit
     data = {"key": facts.data_key, "source": facts.source, "splits": facts.splits, "rows": facts.sizes}
     return {
         "names": {"data": facts.name, "model": model.build.name, "method": listing.name},
@@ -204,6 +205,7 @@ def _meta(method: Method, listing: Listing, rows: TrainingSet, run: TrainedRun) 
         "history": run.history,
         "cost": asdict(run.cost),
         "difficulty": difficulty.key if difficulty else None,
+        "audit": audit.key if audit else None,
         "scorers": scorers,
         "diverged": run.diverged,
         "finished": time.time(),
