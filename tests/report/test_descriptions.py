@@ -112,12 +112,17 @@ def test_a_gain_and_a_cost_are_put_down_to_the_right_steps(summary_of, settings,
 
 
 def test_only_the_control_with_random_rows_is_called_a_random_share(summary_of):
-    both = CLEANING | PRUNING
+    both = PRUNING | PACING
     summary = summary_of(
         {
-            "mine": {"accuracy": 70, "settings": both, "controls": ["cleans_blindly", "prunes_blindly"]},
-            "cleans_blindly": {"accuracy": 70, "role": "control", "settings": both | {"at_random": True}},
+            "mine": {"accuracy": 70, "settings": both, "controls": ["paces_blindly", "prunes_blindly"]},
+            "paces_blindly": {"accuracy": 70, "role": "control", "settings": both | {"then_ranking": UNIFORM}},
             "prunes_blindly": {"accuracy": 60, "role": "control", "settings": both | {"selection": AT_RANDOM}},
         }
     )
     assert "The choice of rows by mine beats a random 50%: +10.0" in " ".join(summary.advice.sentences)
+
+
+def test_a_share_of_what_a_cleaning_leaves_is_no_share_of_the_training_rows(summary_of):
+    sentences = summary_of({"mine": {"accuracy": 70, "settings": CLEANING | PRUNING}}).advice.sentences
+    assert sentences[0].startswith("Keep vanilla") and "50%" not in " ".join(sentences)

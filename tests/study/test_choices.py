@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from sklearn.metrics import pairwise_distances
 from sklearn.neighbors import NearestNeighbors
 from torch import nn
@@ -137,6 +138,8 @@ def test_every_kind_of_part_may_ask_for_the_record_and_the_audit(compared):
         (np.arange(200), "must return a `Cleaned`"),
         (Cleaned(~IS_WRONG[:200]), "by their numbers"),
         (Cleaned(np.arange(1, 201)), "from 0 to 199"),
+        (Cleaned(np.zeros(9, int)), "each row once"),
+        (Cleaned(np.arange(200), np.full((200, 2), np.nan)), "adding up to 1"),
         (Cleaned(np.arange(100), np.full((100, 2), 0.5)), r"shaped \[200, 2\]"),
         (Cleaned(np.arange(200), labels=TRUTH[:200] + 1), "from 0 to 1"),
         (Cleaned(np.arange(200), np.full((200, 2), 0.5)), "drop_flagged, or a loss that takes both"),
@@ -180,6 +183,35 @@ def test_a_part_gets_texts_as_its_inputs(job_config, reviews, monkeypatch):
     monkeypatch.setattr("easyfirst.curriculum.pruning.at_random", shortest)
     config = job_config("data=text", f"data.path={reviews}", "selection=random", "keep=0.25", "epochs=1")
     study = build.study(config)
-    (kept,) = choose_rows(study, build.method(config, config), [0])
+    method = build.method(config, config)
+    (kept,) = choose_rows(study, method, [0])
+    assert method.role == "candidate"
     lengths = pd.read_csv(reviews)["text"].str.len().to_numpy()[study.data.train]
     assert sorted(lengths[kept.places]) == sorted(lengths)[: len(kept)] and len(kept) == 35
+
+
+@pytest.mark.parametrize("ranking", ["self_paced", "dihcl"])
+def test_a_relabelled_run_is_that_of_the_new_labels(tmp_path, ranking):
+    """Neither a ranking that asks the model, nor the classes' weights, may go by the old ones."""
+    new = (X[:200, 0] > 2).astype(int)
+    settings = {"epochs": 4, "lr": 0.1, "seeds": [0], "controls": False, "validation": 0, "workers": 0}
+    settings |= {"class_weights": "balanced", "schedule": "constant", "batch_size": 200}
+    losses = []
+    for labels, store in (LABELS[:200], tmp_path / "old"), (new, tmp_path / "new"):
+        method = {"mine": {"clean": lambda: Cleaned(np.arange(200), labels=new), "ranking": ranking}}
+        rows = (X[:200], labels), (X[200:], LABELS[200:])
+        library.compare(lambda: nn.Linear(2, 2), *rows, methods=method, store=store, **settings)
+        (run,) = (run for run in Store(store).entries("runs") if run.meta["method"])
+        losses.append(run.meta["history"]["train_loss"])
+    assert losses[0] == losses[1]
+
+
+def test_a_part_follows_the_seed_whatever_generator_it_draws_from(compared):
+    def drawn(count):
+        return torch.randperm(200)[:count]
+
+    first = compared({"mine": {"selection": drawn, "keep": 0.1}})[1]
+    torch.rand(1)
+    assert compared({"mine": {"selection": drawn, "keep": 0.1}})[1] == first
+    with pytest.raises(InputError, match=r"'feature'.*labels, inputs"):
+        compared({"mine": {"selection": lambda feature: 0, "keep": 0.1}})

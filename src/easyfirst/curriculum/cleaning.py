@@ -24,11 +24,15 @@ class Cleaned(NamedTuple):
 
     def fault(self, count: int, classes: int) -> str | None:
         """What it should have been, for so many rows and classes, unless it is."""
-        rows = np.asarray(self.rows)
+        rows, soft_labels = self.rows, self.soft_labels
         if rows.ndim != 1 or rows.dtype.kind not in "iu" or not np.isin(rows, np.arange(count)).all() or len(rows) < 2:
             return f"that keeps two rows or more, by their numbers from 0 to {count - 1:,}"
-        if self.soft_labels is not None and (self.labels is not None or np.shape(self.soft_labels) != (count, classes)):
+        if len(np.unique(rows)) < len(rows):
+            return "that names each row once"
+        if soft_labels is not None and (self.labels is not None or soft_labels.shape != (count, classes)):
             return f"with no labels=, and soft labels shaped [{count}, {classes}]"
+        if soft_labels is not None and not ((soft_labels >= 0).all() and np.allclose(soft_labels.sum(1), 1, atol=0.01)):
+            return "whose soft labels are chances: none below 0, and each row's adding up to 1"
         if self.labels is not None and (
             np.shape(self.labels) != (count,) or not np.isin(self.labels, range(classes)).all()
         ):

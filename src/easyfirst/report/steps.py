@@ -31,9 +31,9 @@ def only_cleans(method: MethodRuns) -> bool:
 
 
 def share_of(method: MethodRuns) -> float:
-    """The share of the rows that its prunings keep, or 0 if it keeps no set share."""
+    """The share of the rows that its prunings keep, or 0 if it keeps no set share, as after a cleaning."""
     shares = of_each_step(method, "keep")
-    return math.prod(shares) if shares else 0.0
+    return math.prod(shares) if shares and "clean" not in method.listing.settings else 0.0
 
 
 def is_paced(method: MethodRuns) -> bool:

@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 
 from easyfirst.checks import true_or_false
-from easyfirst.component import Component
-from easyfirst.curriculum.cleaning import Cleaned, drop_at_random
+from easyfirst.component import Component, Facts
+from easyfirst.curriculum.cleaning import Cleaned, drop_at_random, drop_flagged, soften_flagged
 from easyfirst.curriculum.dynamic import Revision, Rule, Standing
 from easyfirst.curriculum.epochs import DRAW, EpochSampler
 from easyfirst.curriculum.errors import SettingError
@@ -21,7 +21,8 @@ from easyfirst.messages import InputError
 from easyfirst.store import Entry, code
 from easyfirst.store.code import Code
 from easyfirst.study import catalogue
-from easyfirst.study.evidence import ABOUT_EACH_ROW, Evidence, ask_for
+from easyfirst.study.arrays import as_array
+from easyfirst.study.evidence import ABOUT_EACH_ROW, Evidence, ask_for, call_part
 from easyfirst.study.names import MethodName
 from easyfirst.study.ranking import Ranking
 from easyfirst.study.scoring import Scoring
@@ -56,9 +57,14 @@ class TrainingSet:
         return len(self.places)
 
     @property
+    def learned_labels(self) -> np.ndarray:
+        data = self.evidence.study.data
+        return data.labels[data.train[self.places]] if self.labels is None else self.labels.copy()
+
+    @property
     def strata(self) -> np.ndarray:
         data = self.evidence.study.data
-        return data.strata[data.train[self.places]] if self.labels is None else self.labels
+        return data.strata[data.train[self.places]] if self.labels is None else self.labels.copy()
 
     @property
     def difficulty(self) -> np.ndarray:
@@ -72,12 +78,15 @@ class TrainingSet:
     def rng(self) -> np.random.Generator:
         return np.random.default_rng([self.seed, DRAW])
 
-    def bound(self, part: Component, *given_later: str, **values: Any) -> partial:
-        """The part's function, with whatever it asks for of these values and of the evidence."""
-        facts = dict(self.evidence.facts(self.scoring_seed, self.places))
-        values = values if self.labels is None else {"labels": self.labels.copy()} | values
-        facts |= {name: partial(values.get, name) for name in values}
-        return part.bound({name: compute for name, compute in facts.items() if name not in given_later})
+    def facts(self, **values: Any) -> Facts:
+        """What a part may ask for: the evidence about these rows, and these values."""
+        values = {"labels": self.learned_labels} | values
+        given = {name: partial(values.get, name) for name in values}
+        return {**self.evidence.facts(self.scoring_seed, self.places), **given}
+
+    def bound(self, part: Component, *given_later: str) -> partial:
+        """The part's function, with whatever it asks for of the facts."""
+        return part.bound({name: compute for name, compute in self.facts().items() if name not in given_later})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -180,16 +189,18 @@ class Cleaning(Choice):
             is_changed = ~np.isin(np.arange(len(rows)), cleaned.rows)
             if new_labels is not None:
                 is_changed |= new_labels != rows.strata
+            if (~is_changed).sum() < 2:
+                raise InputError(f"clean={self.function.name} changes every label, which leaves its control no rows.")
             return rows.only(drop_at_random(is_changed, rows.rng()).rows)
         if cleaned.soft_labels is not None:
             require_soft_labels(study.setup(rows.evidence.recipe))
             rows = replace(rows, labels=new_labels, targets=np.asarray(cleaned.soft_labels, np.float32))
         elif new_labels is not None:
             rows = replace(rows, labels=new_labels, targets=study.task.targets(new_labels))
-        return rows.only(np.asarray(cleaned.rows))
+        return rows.only(cleaned.rows)
 
     def controls(self) -> dict[str, Choice]:
-        if ask_for(self.parts, "flagged"):  # All that go by the audit share one.
+        if self.function.target in (drop_flagged, soften_flagged):  # They change the same rows, and so share one.
             return {"random": Cleaning(function=catalogue.component("clean", "drop_at_random"))}
         return {"random": replace(self, at_random=True)}
 
@@ -203,9 +214,10 @@ class Cleaning(Choice):
         return super().describe(evidence) | own
 
     def _cleaned(self, rows: TrainingSet) -> Cleaned:
-        cleaned = rows.bound(self.function, rng=rows.rng())()
+        cleaned = call_part(self.function, "clean", rows.facts(rng=rows.rng()), rows.seed)
         if not isinstance(cleaned, Cleaned):
             raise InputError(f"clean={self.function.name} must return a `Cleaned`, from easyfirst.curriculum.cleaning.")
+        cleaned = Cleaned(*(None if part is None else as_array(part) for part in cleaned))  # type: ignore[arg-type]
         if fault := cleaned.fault(len(rows), rows.evidence.study.task.output_size):
             raise InputError(f"clean={self.function.name} must return a `Cleaned` {fault}.")
         return cleaned
@@ -245,6 +257,11 @@ class Pruning(Choice):
         return [self.selection]
 
     @property
+    def is_blind(self) -> bool:
+        """A selection of the user's that takes no ranking has an idea of its own."""
+        return super().is_blind and (self.ranking is not None or not self.selection.is_users)
+
+    @property
     def is_open_ended(self) -> bool:
         return self.selection.takes("losses")
 
@@ -255,7 +272,7 @@ class Pruning(Choice):
         if count < 2:
             raise InputError(f"keep={self.share} leaves one of the {len(rows):,} training rows. Keep more.")
         values = {"difficulty": rows.difficulty, "labels": rows.strata, "count": count, "keep": self.share}
-        chosen = np.asarray(rows.bound(self.selection, rng=rows.rng(), **values)())
+        chosen = as_array(call_part(self.selection, "selection", rows.facts(rng=rows.rng(), **values), rows.seed))
         kept = np.intersect1d(chosen, np.arange(len(rows))).astype(int)
         if chosen.shape != (count,) or len(kept) != count:
             raise InputError(f"selection={self.selection.name} must return the numbers of {count:,} different rows.")

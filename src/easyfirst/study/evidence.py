@@ -3,6 +3,7 @@
 Each is computed only when a part asks for it. What it depends on then joins the keys of that part's results.
 """
 
+import inspect
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -17,6 +18,7 @@ from easyfirst.digests import digest, digest_path
 from easyfirst.messages import InputError, counted
 from easyfirst.ranking.dynamics import Dynamics
 from easyfirst.ranking.scorer import Scorer, scorer_recipe
+from easyfirst.seeding import seed_everything
 from easyfirst.store import Contents, Entry, code
 from easyfirst.store.code import Code
 from easyfirst.study import auditing
@@ -32,6 +34,20 @@ FEWEST_TEST_ROWS = 100  # An audit of fewer says too little.
 
 def ask_for(parts: Iterable[Component], *names: str) -> bool:
     return any(part.takes(name) and name not in part.settings for part in parts for name in names)
+
+
+def call_part(part: Component, kind: str, facts: Facts, seed: int) -> Any:
+    """With the facts that it asks for. Whatever generator it draws from follows the seed."""
+    function = part.bound(facts)
+    try:
+        inspect.signature(function).bind()
+    except TypeError as error:
+        raise InputError(
+            f"{kind}={part.name} is {error}. It gets its settings, and whichever of these its parameters name: "
+            f"{', '.join(facts)}."
+        ) from error
+    seed_everything(seed)
+    return function()
 
 
 @dataclass(frozen=True)

@@ -91,7 +91,7 @@ def _models(study: Study, method: Method, seeds: Sequence[int], follow: Follower
     """All that the workers will need is computed here, once."""
     own_code, setup = code_of(study, method), study.setup(method.training_recipe)
     keys = {seed: study.keys.key("runs", own_code, runs_key(study, method), seed) for seed in seeds}
-    shared = {"encoder": keep_encoder(study, setup), "logit_shift": logit_shift(setup.recipe)}
+    encoder = keep_encoder(study, setup)
     sets, notes, origin = {}, [], {}
     if missing := study.store.missing("runs", keys):
         origin = provenance(study.command)  # Before training, during which the user may edit or commit
@@ -101,7 +101,7 @@ def _models(study: Study, method: Method, seeds: Sequence[int], follow: Follower
     def train_cohort(cohort: list[int], checkpoints: Checkpoints) -> list[Contents]:
         runs = _train(study, method, [sets[seed] for seed in cohort], checkpoints, follow)
         listing = _listing(study, method, notes, runs[0].cost.updates)
-        meta = shared | {"environment": environment(setup) | origin, "code": study.keys.recorded(own_code)}
+        meta = {"encoder": encoder, "environment": environment(setup) | origin, "code": study.keys.recorded(own_code)}
         return [(meta | _meta(method, listing, sets[run.seed], run), _parts(study, run)) for run in runs]
 
     updates = method.planned_updates or plan.vanillas_updates(study, method.recipe)
@@ -123,7 +123,8 @@ def _train(
         title += f", seed {sets[0].seed}"
     members = []
     for rows in sets:
-        module, sampler = setup.build_module(rows.seed), plan.sampler_of(study, method, rows)
+        module = study.setup(method.training_recipe, rows.learned_labels).build_module(rows.seed)
+        sampler = plan.sampler_of(study, method, rows)
         members.append(Member(module, study.data.train[rows.places], sampler, targets=rows.targets))
     max_updates = plan.budget(study, method)
     try:
@@ -201,6 +202,7 @@ def _meta(method: Method, listing: Listing, rows: TrainingSet, run: TrainedRun) 
         "model": model.build.as_settings(),
         "gets_facts": model.gets_facts,
         "module": predicting_module(method.recipe),
+        "logit_shift": logit_shift(evidence.study.setup(method.training_recipe, rows.learned_labels).recipe),
         "listing": asdict(listing),
         "history": run.history,
         "cost": asdict(run.cost),

@@ -1,6 +1,5 @@
 """From a ranking to its difficulties, which the store keeps."""
 
-import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,7 +13,7 @@ from easyfirst.ranking.ensemble import ensemble
 from easyfirst.store import Contents, Entry, Part, code
 from easyfirst.store.code import Code
 from easyfirst.study import catalogue
-from easyfirst.study.evidence import Evidence
+from easyfirst.study.evidence import Evidence, call_part
 from easyfirst.study.ranking import Ranking
 
 TEXT_RANKINGS = "easyfirst.ranking.text."
@@ -91,15 +90,7 @@ class Scoring:
         facts |= {"data": lambda: study.data, "source": lambda: study.rows.reader_settings, "seeds": lambda: seeds}
         scorer = self.evidence.scorer(ranking.scorers) if ranking.scorers else None
         facts |= {"scorer": lambda: scorer} | ({"dynamics": scorer.dynamics} if scorer else {})
-        function = ranking.function.bound(facts)
-        try:
-            inspect.signature(function).bind()
-        except TypeError as error:
-            raise InputError(
-                f"ranking={ranking.name} is {error}. A ranking gets its settings, and whichever of these its "
-                f"parameters name: {', '.join(facts)}."
-            ) from error
-        result, computed = function(), []
+        result, computed = call_part(ranking.function, "ranking", facts, seed=0), []
         for seed, difficulty in zip(seeds, result if ranking.depends_on_seed else [result], strict=True):
             parts: dict[str, Part] = {"difficulty": self._checked(difficulty)}
             if scorer and not ranking.depends_on_seed:

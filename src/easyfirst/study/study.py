@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from easyfirst.checks import positive_number
 from easyfirst.data.dataset import Data
 from easyfirst.data.inputs import Inputs, ModelInputs
@@ -99,10 +101,11 @@ class Study:
             self._model_inputs[key] = self.inputs.for_model(network.build.name, network.encoder, self.machine.device)
         return self._model_inputs[key]
 
-    def setup(self, recipe: Recipe) -> Setup:
+    def setup(self, recipe: Recipe, labels: np.ndarray | None = None) -> Setup:
+        """`labels` are those that will be learned, unless they are the training rows'. Class weights go by them."""
         if recipe.augment and (self.data.corpus.texts or self.data.corpus.cells is not None):
             raise InputError("Augmentation is for images, and this data is text or a table. Use augment=none.")
-        recipe, inputs = self._with_fitted_loss(recipe), self.model_inputs(recipe.model)
+        recipe, inputs = self._with_fitted_loss(recipe, labels), self.model_inputs(recipe.model)
         return Setup(recipe, self.task, inputs.rows, self.task.targets(self.data.labels), self.machine, inputs.facts)
 
     def describe(self) -> StudyFacts:
@@ -148,8 +151,10 @@ class Study:
         settings = recipe.description | {"epochs": None, "devices": self.machine.devices}
         return settings | {"task": self.task.name, "metric": self.task.formula.description}
 
-    def _with_fitted_loss(self, recipe: Recipe) -> Recipe:
-        return losses.with_fitted_loss(recipe, self.task, self.data.labels[self.data.train])
+    def _with_fitted_loss(self, recipe: Recipe, labels: np.ndarray | None = None) -> Recipe:
+        given = self.data.labels[self.data.train]
+        recipe = replace(recipe, logit_adjustment=losses.logit_adjustment(recipe, self.task, given))
+        return losses.with_fitted_loss(recipe, self.task, given if labels is None else labels)
 
     def _run_pilot(self, recipe: Recipe) -> int:
         """The paper's rule: three times the epoch after which validation stops improving."""

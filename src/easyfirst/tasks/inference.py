@@ -1,5 +1,7 @@
 """Telling the task from the training rows' labels. Where it is not plain, the user must say."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -33,7 +35,7 @@ def read_columns(columns: LabelColumns, task: str | None, numbers_classes: bool 
         numbers_classes: Whether 0, 1, 2 and so on, however many, are taken to be the numbers of classes.
     """
     if task is not None:
-        return TASKS[one_of(task, "task", TASKS)].read(columns)
+        return replace(TASKS[one_of(task, "task", TASKS)].read(columns), task=task)
     if len(columns.names) > 1 or are_lists(columns.cells["train"]):
         return Multilabel.read(columns)
     if columns.declared or columns.first_classes:

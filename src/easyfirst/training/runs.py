@@ -18,7 +18,6 @@ from easyfirst.tasks import Task
 from easyfirst.training.cost import Cost
 from easyfirst.training.datamodule import Member
 from easyfirst.training.fit import fit
-from easyfirst.training.module import TrainingModule
 from easyfirst.training.recorder import Follower, History, Recorder, scored_together
 from easyfirst.training.setup import Setup
 from easyfirst.training.weights import Weights
@@ -58,7 +57,7 @@ def train_runs(
     for member, recorder in zip(members, recorders, strict=True):
         member.observers.append(recorder)
         if member.sampler.asks_model:
-            member.sampler.assess = partial(_assess, setup, member.module, member.rows)  # type: ignore[attr-defined]
+            member.sampler.assess = partial(_assess, setup, member)  # type: ignore[attr-defined]
     costs = fit(
         setup, members, title, checkpoints, validation=data.validation, max_updates=max_updates, open_ended=open_ended
     )
@@ -98,7 +97,10 @@ def _row_scores(task: Task, data: Data, outputs: torch.Tensor) -> np.ndarray:
     return scores
 
 
-def _assess(setup: Setup, module: TrainingModule, training_rows: np.ndarray, places: np.ndarray) -> Assessment:
-    """For a dynamic ranking: how the model does now on some of the training rows."""
-    rows = training_rows[places]
-    return setup.task.assess(setup.own_outputs(module, rows), setup.targets[rows])
+def _assess(setup: Setup, member: Member, places: np.ndarray) -> Assessment:
+    """For a dynamic ranking: how the model does now on some of its rows, by the labels that it learns."""
+    rows = member.rows[places]
+    targets = setup.targets[rows] if member.targets is None else member.targets[places]
+    if targets.ndim > setup.targets.ndim:  # Soft labels
+        targets = targets.argmax(axis=1)
+    return setup.task.assess(setup.own_outputs(member.module, rows), targets)
