@@ -8,6 +8,7 @@ from pytorch_lightning.callbacks import ModelCheckpoint
 from torch.utils.data import DataLoader
 
 from easyfirst import CurriculumStream
+from easyfirst.curriculum.stream import SubsetStream
 
 ROWS, EPOCHS = 22, 3  # Six batches an epoch, and the last is short.
 
@@ -34,11 +35,11 @@ def new_stream():
     return CurriculumStream(np.arange(ROWS, 0, -1), epochs=EPOCHS)
 
 
-def fit(checkpoint=None, saver=None, workers=0, epochs=EPOCHS, **flags):
+def fit(checkpoint=None, saver=None, workers=0, epochs=EPOCHS, stream=None, **flags):
     quiet = {"logger": False, "enable_progress_bar": False, "enable_model_summary": False, "accelerator": "cpu"}
     trainer = Trainer(max_epochs=epochs, callbacks=saver, enable_checkpointing=bool(saver), **quiet, **flags)
     model = Recorder()
-    loader = DataLoader(range(ROWS), 4, sampler=new_stream(), num_workers=workers)
+    loader = DataLoader(range(ROWS), 4, sampler=stream or new_stream(), num_workers=workers)
     trainer.fit(model, loader, DataLoader(range(2)) if "val_check_interval" in flags else None, ckpt_path=checkpoint)
     return model, trainer
 
@@ -51,6 +52,12 @@ def test_lightning_gets_the_streams_rows_and_counts_its_steps():
     model, trainer = fit()
     rows = [row for batch in model.batches for row in batch]
     assert rows == [row for epoch in range(EPOCHS) for row in new_stream().subset(epoch)]
+    assert model.planned == trainer.global_step == 18
+
+
+def test_a_subset_takes_as_many_steps():
+    model, trainer = fit(stream=SubsetStream(np.arange(ROWS) >= 15, epochs=EPOCHS))
+    assert {row for batch in model.batches for row in batch} == set(range(15, ROWS))
     assert model.planned == trainer.global_step == 18
 
 

@@ -101,6 +101,20 @@ def test_a_ready_stream_replaces_an_earlier_curriculum_and_must_fit(tmp_path):
         easyfirst.hf.with_curriculum(trainer, CurriculumStream(DIFFICULTY)).train()
 
 
+def test_a_subset_takes_vanillas_steps_on_its_own_rows(tmp_path):
+    trainers = []
+
+    def run(stream, seed):
+        trainers.append(easyfirst.hf.with_curriculum(new_trainer(tmp_path, "sft", logging_steps=1), stream))
+        trainers[-1].train()
+        return [1.5, 2.5]
+
+    easyfirst.compare_runs(run, methods={"mine": range(6, 24)}, train_rows=ROWS, epochs=2, seeds=[0], controls=False)
+    vanilla, mine = trainers
+    assert set(flat(mine.seen)) == set(range(6, 24)) and set(logged(mine, "share_on_offer")) == {0.75}
+    assert logged(mine, "learning_rate") == logged(vanilla, "learning_rate")
+
+
 class OwnSampler(transformers.Trainer):
     def _get_train_sampler(self, train_dataset=None):
         return WeightedRandomSampler(DIFFICULTY, ROWS)
@@ -129,7 +143,7 @@ def test_what_would_undo_the_order_is_refused(tmp_path, settings, message):
 
 
 def test_the_difficulties_must_be_as_many_as_the_rows(tmp_path):
-    with pytest.raises(InputError, match="23 difficulties"):
+    with pytest.raises(InputError, match="numbers 23 rows"):
         easyfirst.hf.with_curriculum(new_trainer(tmp_path), DIFFICULTY[1:])
 
 

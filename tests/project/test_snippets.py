@@ -52,11 +52,15 @@ def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def test_the_stream_in_a_plain_loop():
-    names = run_in_order(source for source in snippets("trainers.md") if "make_trainer" not in source)
+def test_the_stream_in_a_plain_loop(capsys):
+    sources = [source for source in snippets("trainers.md") if "make_trainer" not in source]
+    sources[-1] = sources[-1].replace("epochs=2", "epochs=2, seeds=[0, 1]")
+    names = run_in_order(sources)
     accuracy = names["result"].table.set_index("method")["value"]
     assert set(accuracy.index) == {"vanilla", "easy_first", "hard_first", "shuffled_difficulty"}
     assert accuracy["vanilla"] > 80
+    printed = capsys.readouterr().out
+    assert "by ccs_keep_50" in printed and "by first_1000" in printed
 
 
 @pytest.fixture
@@ -89,6 +93,8 @@ def test_hugging_faces_trainer(tiny_language_model):
     assert names["first_losses"].shape == (8,) and names["trainer"].state.global_step == 1
     assert names["result"].table["method"].tolist() == ["vanilla", "easy_first"]
     assert Path("report/index.html").is_file()
+    assert names["is_suspect"].sum() == 2
+    assert names["cleaned"].table["method"].tolist() == ["vanilla", "drop_suspects"]
 
 
 def test_the_sampler():

@@ -6,14 +6,16 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from easyfirst.api.arguments import component_of, keys_for
+from easyfirst.api.orders import Orders
+from easyfirst.api.subsets import Subsets
 from easyfirst.api.verdict import as_numbers, results_of
-from easyfirst.checks import one_of, positive_number, true_or_false
+from easyfirst.checks import positive_number, true_or_false, with_plain_numbers
 from easyfirst.component import Component
 from easyfirst.curriculum.pacing import Pacing
 from easyfirst.curriculum.selection import Algorithm
@@ -36,16 +38,21 @@ from easyfirst.study.compare import compare
 Run = Callable[[CurriculumStream, int], Any]
 Reuse = bool | Literal["unfinished"]
 
-BASELINE, CANDIDATE = "vanilla", "easy_first"
-CONTROLS = ("hard_first", "shuffled_difficulty")
+BASELINE = "vanilla"
+USUAL_CURRICULUM = {"algorithm": "gcl", "pacing": "linear", "rounds": None, "by_rank": False}
 MOSTLY_READ = 0.9  # The report remarks on runs that read less than this share of their stream.
 
 
+@with_plain_numbers
 def compare_runs(
     run: Callable[[CurriculumStream, int], Any],
-    difficulty: ArrayLike,
+    difficulty: ArrayLike | None = None,
     labels: ArrayLike | None = None,
     *,
+    keep: float | Sequence[float] | None = None,
+    selection: str | Callable[..., ArrayLike] | None = None,
+    methods: Mapping[str, ArrayLike] | None = None,
+    train_rows: int | None = None,
     epochs: float = 1,
     algorithm: str | Algorithm = "gcl",
     pacing: str | Pacing = "linear",
@@ -60,17 +67,24 @@ def compare_runs(
     reuse: bool | Literal["unfinished"] = "unfinished",
     name: str = "runs",
 ) -> Result:
-    """Call your own training function for vanilla, a curriculum and its controls, and say which to use.
+    """Call your own training function for vanilla, some candidates and their controls, and say which to use.
+
+    The candidate is a curriculum; or, with `keep` or `methods`, some subsets. Every stream has the same length.
 
     Args:
         run: Given a `CurriculumStream` and a seed, it trains a new model on the stream's rows, and returns a score for
             each test row. Scores that are all 0 or 1 are shown as a percentage. A NaN counts as a run that diverged.
         difficulty: One finite number for each training row. Higher is harder.
         labels: Each training row's class, or its regression target. The rows on offer keep their proportions.
+        keep: A share of the rows to train on, or a list of shares.
+        selection: How `keep` chooses its rows: "ccs" (the default), "hardest", "random", or a function.
+        methods: Your own subsets, by name: the numbers of the rows to train on, or True or False for each row.
+        train_rows: How many rows the whole training set has, where no difficulty, labels or mask tell that.
         epochs: How long `run` trains for.
         algorithm: As for `CurriculumStream`, and so are `pacing`, `rounds` and `by_rank`.
         seeds: The seeds to train. "auto" starts with a few, and adds more while the result is undecided.
-        controls: Whether to train both "hard_first" and "shuffled_difficulty"; or a list of those to train.
+        controls: Whether to train them. A subset's is as many random rows. A curriculum's are "hard_first" and
+            "shuffled_difficulty", and you may list those to train.
         groups: Each test row's group, such as its patient or its document. By default the rows are independent.
         higher_is_better: False for an error or a loss.
         margin: A difference smaller than this does not matter. It is in the table's unit: points, for accuracy.
@@ -90,21 +104,43 @@ def compare_runs(
         >>> result.table.set_index("method")["verdict"]["easy_first"]
         'helps'
     """
-    settings = {
-        "labels": labels,
-        "epochs": epochs,
-        "algorithm": algorithm,
-        "pacing": pacing,
-        "rounds": rounds,
-        "by_rank": by_rank,
-    }
+    curriculum = {"algorithm": algorithm, "pacing": pacing, "rounds": rounds, "by_rank": by_rank}
+    if selection is not None and keep is None:
+        raise InputError("selection= needs a share of the rows to choose, such as keep=0.5.")
     with keys_for(store) as keys:
-        runner = OwnRunner(
-            keys, run, difficulty, settings, name, seeds, controls, groups, higher_is_better, margin, reuse
-        )
+        question: Question
+        if keep is not None or methods is not None:
+            if unread := [name for name, value in curriculum.items() if value != USUAL_CURRICULUM[name]]:
+                raise InputError(f"{unread[0]}= is for a curriculum, and a subset is only shuffled. Leave it out.")
+            true_or_false(controls, "controls")
+            question = Subsets(difficulty, labels, train_rows, epochs, keep, selection, methods)
+        elif difficulty is None or train_rows is not None:
+            raise InputError("Give a difficulty and no train_rows=, to test a curriculum; or give keep= or methods=.")
+        else:
+            question = Orders(difficulty, {"labels": labels, "epochs": epochs, **curriculum}, controls, keys.is_lasting)
+        runner = OwnRunner(keys, run, question, name, seeds, bool(controls), groups, higher_is_better, margin, reuse)
         verdict = compare(runner)
         runner.attempt.finish(keys.store)
         return Result(verdict)
+
+
+class Question(Protocol):
+    """The methods that are compared with vanilla: `Orders` or `Subsets`. It knows each by its name."""
+
+    rows: int  # Of the whole training set
+    epochs: float
+    controls: dict[str, list[str]]  # Of each candidate
+    settings: dict[str, dict[str, Any]]  # For the methods' listings, from which the report takes its words
+    functions: list[Component]  # Those of the user's whose code must be watched
+
+    def stream(self, method: str, seed: int) -> CurriculumStream:
+        """A new one, for one run."""
+
+    def contents(self, method: str, seed: int) -> list[Any]:
+        """Arrays and JSON values that change whenever that stream does."""
+
+    def notes(self, seed: int) -> Iterator[str]:
+        """Sentences that stand beside the result."""
 
 
 @dataclass(frozen=True)
@@ -116,7 +152,7 @@ class Attempt:
 
     Attributes:
         family: The key that the study shares with those that have the same vanilla runs.
-        study: The key of its curriculum.
+        study: The key of its candidates.
         token: Is a part of the key of each of its runs.
         code: The hash of as much of the user's code as can be seen.
     """
@@ -151,15 +187,14 @@ class Attempt:
 
 @dataclass
 class OwnRunner:
-    """A `Runner` for study/compare.py. `settings` are the candidate's other arguments for `CurriculumStream`."""
+    """A `Runner` for study/compare.py."""
 
     keys: Keys
     run: Run
-    difficulty: Any
-    settings: Mapping[str, Any]
+    question: Question
     name: str
     seeds: Any
-    with_controls: bool | Sequence[str]
+    with_controls: bool
     groups: Any
     higher_is_better: bool
     margin: float | None
@@ -173,11 +208,6 @@ class OwnRunner:
             raise InputError(f"run must be a function of a stream and a seed, not {type(self.run).__name__}.")
         if self.keys.is_lasting and int(os.environ.get("WORLD_SIZE", 1)) > 1:
             raise InputError("The processes of one launch would wait for each other's locks. Leave store= out.")
-        stream = CurriculumStream(self.difficulty, **self.settings)
-        for number in range(stream.rounds):  # A bad setting is refused before anything trains.
-            stream.fraction(number, stream.rounds)
-        stream.offered(0, stream.rounds)
-        self.difficulty = stream.difficulty
         if self.groups is not None:
             self.groups = checked_groups(self.groups)
         if self.reuse != "unfinished" and not isinstance(self.reuse, bool):
@@ -185,25 +215,19 @@ class OwnRunner:
         true_or_false(self.higher_is_better, "higher_is_better")
         if self.margin is not None:
             positive_number(self.margin, "margin")
-        self.names = {BASELINE: BASELINE, CANDIDATE: CANDIDATE}
-        self.control_names = _control_names(self.with_controls)
+        self.names = {name: name for name in [BASELINE, *self.question.controls]}
         self.looks, self.stages = seed_stages(self.seeds)
 
-        # Now, since a run may change the values that its fingerprint is taken from.
-        is_lasting = self.keys.is_lasting
-        parts = {
-            name: component_of(value, name, is_lasting) for name, value in self.settings.items() if callable(value)
-        }
-        visible_code = self._hash_of([component_of(self.run, "run", True), *parts.values()]) if is_lasting else ""
-        self.vanillas_key = digest(self.name, stream.rows, stream.draws)
-        described = {name: self.settings[name] for name in ("algorithm", "pacing", "by_rank")}
-        described |= {name: part.description for name, part in parts.items()}
-        labels = None if stream.labels is None else stream.labels.astype(str)
-        self.curriculums_key = digest(self.vanillas_key, self.difficulty, labels, described, stream.rounds)
-        self.attempt = Attempt.begin(self.keys.store, self.vanillas_key, self.curriculums_key, visible_code, self.reuse)
+        visible_code = ""
+        if self.keys.is_lasting:  # Now, since a run may change the values that its fingerprint is taken from.
+            visible_code = self._hash_of([component_of(self.run, "run", True), *self.question.functions])
+        self.vanillas_key = digest(self.name, self.question.rows, self.stream(BASELINE, 0).draws)
+        contents = [each for method in self.question.controls for each in self.question.contents(method, 0)]
+        study_key = digest(self.vanillas_key, *contents)
+        self.attempt = Attempt.begin(self.keys.store, self.vanillas_key, study_key, visible_code, self.reuse)
 
     def controls(self, key: str, seeds: Sequence[int], so_far: Verdict | None) -> list[str]:
-        return self.control_names
+        return self.question.controls[key] if self.with_controls else []
 
     def train(self, keys: Sequence[str], seeds: Sequence[int]) -> None:
         for place, seed in enumerate(seeds, 1):
@@ -214,24 +238,22 @@ class OwnRunner:
         scores = {
             method: [entry.copy_of("scores") for entry in by_seed.values()] for method, by_seed in self.entries.items()
         }
-        settings: dict[str, Any] = {
+        details: dict[str, Any] = {
             "groups": self.groups,
             "seeds": seeds,
             "looks": self.looks,
-            "notes": list(self._notes()),
+            "notes": list(self._notes(min(seeds))),
+            "settings": self.question.settings,
         }
-        controls = {CANDIDATE: self.control_names}
-        return results_of(scores, BASELINE, controls, self.higher_is_better, self.margin, self.name, **settings)
+        controls = self.question.controls
+        return results_of(scores, BASELINE, controls, self.higher_is_better, self.margin, self.name, **details)
 
     def stream(self, method: str, seed: int) -> CurriculumStream:
         """Vanilla's is a plain shuffle of every row in every epoch."""
         if method == BASELINE:
-            equal = np.ones(len(self.difficulty))
-            return CurriculumStream(equal, pacing="full", seed=seed, epochs=self.settings["epochs"])
-        difficulty = self.difficulty
-        if method == "shuffled_difficulty":
-            difficulty = np.random.default_rng(seed).permutation(difficulty)
-        return CurriculumStream(difficulty, seed=seed, hard_first=method == "hard_first", **self.settings)
+            equal = np.ones(self.question.rows)
+            return CurriculumStream(equal, pacing="full", seed=seed, epochs=self.question.epochs)
+        return self.question.stream(method, seed)
 
     def _hash_of(self, components: Sequence[Component]) -> str:
         """So that a study which was cut short, and then edited, starts again. `run` may use `easyfirst.hf` unseen."""
@@ -243,9 +265,10 @@ class OwnRunner:
         by_seed, store = self.entries.setdefault(method, {}), self.keys.store
         if seed in by_seed:
             return
-        key = digest(
-            self.attempt.token, self.vanillas_key if method == BASELINE else self.curriculums_key, method, seed
-        )
+        streams_key = self.vanillas_key
+        if method != BASELINE:
+            streams_key = digest(self.vanillas_key, *self.question.contents(method, seed))
+        key = digest(self.attempt.token, streams_key, method, seed)
         with store.claim(OUTSIDE_RUNS, {seed: key}) as (stored, missing):
             entry = store.put(OUTSIDE_RUNS, [key], [self._train(method, seed)])[0] if missing else stored[seed]
         by_seed[seed] = entry
@@ -284,31 +307,20 @@ class OwnRunner:
                 "same test rows every time, in one order."
             )
 
-    def _notes(self) -> Iterator[str]:
+    def _notes(self, seed: int) -> Iterator[str]:
         if self.reused and self.reuse is not True:
             yield (
                 f"This call finished a study that was cut short, and took {counted(self.reused, 'run')} from the "
                 "store. If anything that run reads has changed since, call it again with reuse=False."
             )
-        if left_out := self.stream(CANDIDATE, min(self.entries[CANDIDATE])).rows_left_out():
-            yield (
-                f"{CANDIDATE} never draws {left_out:,} of the {len(self.difficulty):,} training rows, and repeats "
-                "others in their place."
-            )
+        yield from self.question.notes(seed)
         least = min(entry.meta["share_read"] for by_seed in self.entries.values() for entry in by_seed.values())
         if least < MOSTLY_READ:
             yield (
-                f"A run read only {least:.0%} of its stream, so it did not follow the whole curriculum. Unless it "
+                f"A run read only {least:.0%} of its stream, so it did not train as was planned. Unless it "
                 "stops early on purpose, make epochs= its true length, and call stream.set_epoch(epoch) before each "
                 "pass."
             )
-
-
-def _control_names(controls: bool | Sequence[str]) -> list[str]:
-    if isinstance(controls, bool):
-        return list(CONTROLS) if controls else []
-    names = [controls] if isinstance(controls, str) else controls
-    return [one_of(name, "controls", CONTROLS) for name in dict.fromkeys(names)]
 
 
 def _read_scores(returned: Any) -> np.ndarray:

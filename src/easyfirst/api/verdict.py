@@ -45,7 +45,11 @@ def verdict(
         >>> result.table["verdict"].tolist()
         ['baseline', 'helps']
     """
-    results = results_of(scores, baseline, controls or {}, higher_is_better, margin, name, groups=groups)
+    controls = {candidate: [own] if isinstance(own, str) else list(own) for candidate, own in (controls or {}).items()}
+    for method in [baseline, *controls, *(control for own in controls.values() for control in own)]:
+        if method not in scores:
+            raise InputError(f"There are no scores for {method!r}. {nearest(method, scores)}")
+    results = results_of(scores, baseline, controls, higher_is_better, margin, name, groups=groups)
     return Result(Verdict.against(baseline, results))
 
 
@@ -61,19 +65,16 @@ def results_of(
     seeds: Sequence[int] | None = None,
     looks: tuple[int, ...] = (),
     notes: Sequence[str] = (),
+    settings: Mapping[str, dict[str, Any]] | None = None,
 ) -> StudyRuns:
     """`easyfirst.verdict` explains `groups`, and the arguments before it.
 
     Args:
-        seeds: The seed of each row of the tables. By default they count from 0.
+        seeds: The seed of each row of the tables. By default they count from 0. A shorter table has the first.
         looks: The numbers of seeds at which `seeds="auto"` judges the scores.
         notes: Sentences that stand beside the result.
+        settings: Of the methods' listings, by name.
     """
-    controls = {candidate: [own] if isinstance(own, str) else list(own) for candidate, own in controls.items()}
-    control_names = [control for own in controls.values() for control in own]
-    for method in [baseline, *controls, *control_names]:
-        if method not in scores:
-            raise InputError(f"There are no scores for {method!r}. {nearest(method, scores)}")
     tables = {method: _table(method, table) for method, table in scores.items()}
     if len({table.shape[1] for table in tables.values()}) > 1:
         sizes = ", ".join(f"{table.shape[1]:,} for {method}" for method, table in tables.items())
@@ -84,12 +85,14 @@ def results_of(
 
     metric, factor = _metric_and_factor(list(tables.values()), higher_is_better)
     facts = StudyFacts(name, name, metric, sizes={"test": rows}, notes=list(notes))
+    control_names = [control for own in controls.values() for control in own]
     methods = []
     for method, table in tables.items():
         role: Role = "control" if method in control_names and method not in controls else "candidate"
         own_controls = {control: control for control in controls.get(method, [])}
-        listing = Listing(facts, method, method, method, "baseline" if method == baseline else role, {}, own_controls)
-        numbered = enumerate(table) if seeds is None else zip(seeds, table, strict=True)
+        role = "baseline" if method == baseline else role
+        listing = Listing(facts, method, method, method, role, (settings or {}).get(method, {}), own_controls)
+        numbered = enumerate(table) if seeds is None else zip(seeds[: len(table)], table, strict=True)
         by_seed = {seed: factor * row if np.isfinite(row).all() else None for seed, row in numbered}
         methods.append(MethodRuns(method, listing, by_seed))
     lost = [method.name for method in methods if not len(method.table)]

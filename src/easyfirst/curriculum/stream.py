@@ -197,3 +197,30 @@ class CurriculumStream(StepSampler):
                 "its last round. To pace it over the whole run, give it epochs=.",
                 stacklevel=1,
             )
+
+
+class SubsetStream(CurriculumStream):
+    """Draws only the rows that the mask `is_kept` marks, in a random order.
+
+    It is as long as a stream of all the rows, so a trainer takes the same updates, and the kept rows take turns to
+    repeat. Its numbers are those of the whole training set.
+
+    Example:
+        >>> sorted(SubsetStream([False, True, False, True]))
+        [1, 1, 3, 3]
+    """
+
+    def __init__(self, is_kept: ArrayLike, seed: int = 0, epochs: float = 1) -> None:
+        self.is_kept = np.array(is_kept, bool)
+        if not self.is_kept.any():
+            raise ValueError("is_kept marks no row. An epoch needs some.")
+        super().__init__(np.ones(len(self.is_kept)), seed=seed, epochs=epochs)
+
+    def fraction(self, number: int, rounds: int) -> float:
+        return float(self.is_kept.mean())
+
+    def offered(self, number: int, rounds: int) -> np.ndarray:
+        return self.is_kept
+
+    def _warn_of_rows_left_out(self) -> None:
+        """They are left out on purpose."""

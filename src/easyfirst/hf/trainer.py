@@ -137,8 +137,9 @@ def _check_rows(trainer: Trainer, stream: CurriculumStream) -> None:
     rows = count_rows(trainer.train_dataset)
     if rows != stream.rows:
         raise InputError(
-            f"There are {stream.rows:,} difficulties, but trainer.train_dataset has {rows:,} rows. Give one for each "
-            "of those. A trainer may drop rows as it prepares them, such as those that max_length leaves no answer."
+            f"The stream numbers {stream.rows:,} rows, but trainer.train_dataset has {rows:,} rows. Give difficulties "
+            "or subsets for just those. A trainer may drop rows as it prepares them, such as those that max_length "
+            "leaves no answer."
         )
 
 
