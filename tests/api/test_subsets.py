@@ -123,6 +123,8 @@ def test_other_rows_under_the_same_name_share_no_runs(tmp_path):
     assert trained(methods={"mine": np.arange(ROWS) < 60}) == []
     assert trained(methods={"mine": range(1, 61)}) == [set(range(1, 61))]
     assert [len(rows) for rows in trained(methods={"mine": range(60)}, labels=LABELS)] == [60]  # The control
+    twice = [trained(keep=0.5, selection=lambda count: torch.randperm(ROWS)[:count]) for _ in range(2)]
+    assert [len(runs) for runs in twice] == [1, 0]  # It is seeded, so it draws the same rows again.
     for start in 2, 3:
         chosen = range(start, start + 60)
         assert trained(keep=0.5, selection=lambda chosen=chosen: chosen) == [set(chosen)]
