@@ -149,7 +149,7 @@ def test_other_rows_under_the_same_name_share_no_runs(tmp_path):
         ({"keep": 0.001}, "leaves 1 of"),
         ({"keep": 0.5, "difficulty": None, "train_rows": ROWS}, "Give difficulty="),
         ({"keep": 0.5, "selection": "infobatch"}, "ccs, hardest, random"),
-        ({"keep": 0.5, "selection": lambda features: 1 / 0}, "asks for features"),
+        ({"keep": 0.5, "selection": lambda features: 1 / 0}, "argument: 'features'"),
         ({"keep": 0.5, "selection": lambda: [1, 2]}, "must return 60 rows"),
         ({"keep": 0.5, "pacing": "root"}, "pacing= is for a curriculum"),
         ({"keep": 0.5, "controls": ["hard_first"]}, "true or false"),

@@ -15,9 +15,9 @@ from easyfirst.curriculum.pruning import at_random, hardest, kept_count
 from easyfirst.curriculum.stream import SubsetStream
 from easyfirst.digests import digest
 from easyfirst.messages import InputError
-from easyfirst.seeding import seed_everything
 from easyfirst.study import catalogue
 from easyfirst.study.choices import checked_share
+from easyfirst.study.evidence import call_part
 from easyfirst.study.names import MethodName
 
 SELECTIONS = ("ccs", "hardest", "random")
@@ -125,14 +125,8 @@ class Subsets:
             "keep": lambda: keep,
             "rng": lambda: np.random.default_rng([seed, DRAW]),
         }
-        for name, parameter in selection.parameters.items():
-            if name not in (*facts, *selection.settings) and parameter.default is parameter.empty:
-                raise InputError(
-                    f"selection={selection.name} asks for {name}, and compare_runs has only {', '.join(facts)}. "
-                    "Choose the rows first, and give them as methods=."
-                )
-        seed_everything(seed)  # For a function that draws without `rng`
-        mask = _mask(np.asarray(selection.bound(facts)()), self.rows, f"The result of selection={selection.name}")
+        chosen = np.asarray(call_part(selection, "selection", facts, seed))
+        mask = _mask(chosen, self.rows, f"The result of selection={selection.name}")
         if mask.sum() != count:
             raise InputError(f"selection={selection.name} must return {count:,} rows, and not {mask.sum():,}.")
         return mask
