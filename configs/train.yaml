@@ -18,6 +18,8 @@ defaults:
   - recipe: practical   # or paper
   - data: digits        # last, since each data set chooses its own model, recipe and length
 
+encoder: null           # a pretrained model of texts or pictures, on whose features a small head trains
+encoder_size: null      # pixels to scale pictures to, in place of the encoder's own resizing and cropping
 task: null              # classification, regression or multilabel; null goes by the labels
 metric: null            # such as macro_f1, auroc or spearman, or your function's dotted name; null goes by the labels
 higher_is_better: null  # for a metric of your own: true or false
@@ -35,9 +37,9 @@ updates: null           # train for just this many updates, with the schedule fi
 role: null              # baseline, candidate or control; null goes by the method's parts
 module:                 # the LightningModule, whose training_step has the forward pass and the loss
   _target_: easyfirst.training.module.TrainingModule
-audit:
-  encoder: null         # for clean=: a pretrained model, on whose features the audit scores the rows
-  encoder_size: null    # pixels to scale pictures to, in place of the encoder's own resizing and cropping
+audit:                  # for clean=: the pretrained model on whose features the audit scores the rows
+  encoder: ${encoder}
+  encoder_size: ${encoder_size}
 scorer:
   epochs: null          # null is `epochs`, or the ranking's share of them
 data:

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import easyfirst
-from easyfirst.auditing import pretrained
+from easyfirst.data.encoders import embedding
 from easyfirst.messages import InputError
 from easyfirst.study.auditing import audit_rows
 
@@ -90,7 +90,7 @@ def test_an_encoders_features_are_kept_when_the_labels_change(reviews, tmp_path,
         is_good = np.array([text.startswith("good") for text in columns[0].to_pylist()])
         return 5 * is_good[:, None] + np.random.default_rng(0).normal(size=(len(is_good), 4))
 
-    monkeypatch.setattr(pretrained, "embed_texts", embed)
+    monkeypatch.setattr(embedding, "embed_texts", embed)
     rows = pd.read_csv(reviews)
     for wrong in [1, 2], [7, 8, 9]:
         labels = rows["label"] == "good"

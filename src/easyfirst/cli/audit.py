@@ -19,10 +19,10 @@ from easyfirst.messages import InputError, say
 from easyfirst.outputs import check_file
 from easyfirst.report.audit import OWN_PROBABILITIES, AuditResult
 from easyfirst.study.auditing import audit_rows, describe_scorer, needs_network, require_classes, with_audits_recipe
-from easyfirst.study.source import StudyData, read_corpus
+from easyfirst.study.source import StudyData, open_corpus, read_corpus
 
 ALWAYS_READ = ("data", "task", "noise", "out", "probabilities", "store", "reuse", "device", "hydra", "launcher")
-ENCODER = ("encoder", "audit.encoder")  # The second is its name in train and compare.
+ENCODER = ("encoder", "audit.encoder")  # The second gives train and compare an encoder for the audit alone.
 ENCODER_SIZE = ("encoder_size", "audit.encoder_size")
 FOR_A_NETWORK = (
     *("model", "optimizer", "augment", "schedule", "average", "recipe", "epochs", "batch_size"),
@@ -41,7 +41,7 @@ def main(cfg: DictConfig) -> None:
 
     keys, reader = build.keys(config), build.reader(config)
     source = read_corpus(keys, reader)
-    as_read = Corpus.open(source)
+    as_read = open_corpus(source, reader)
     require_classes(as_read)
     _refuse_unread_for(as_read, config)
     # No split is carved and no row is left out. Any noise goes to the source's training rows.

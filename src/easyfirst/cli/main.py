@@ -21,7 +21,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from easyfirst.cli.errors import explain
 from easyfirst.cli.names import register
-from easyfirst.cli.overrides import note_swept_settings
+from easyfirst.cli.overrides import note_swept_settings, setting_of
 from easyfirst.cli.unread import refuse_unknown_settings
 from easyfirst.study.catalogue import options
 from easyfirst.study.names import GRAMMAR
@@ -90,6 +90,9 @@ def _for_hydra(job: str, words: list[str]) -> list[str]:
     if "data" in swept:
         # Hydra would check these against the default data set. Each data set's reader checks its own instead.
         settings = [f"++{word}" if word.startswith("data.") else word for word in settings]
+    given = {setting_of(word): word.partition("=")[2] for word in settings}
+    if job in ("train", "compare", "score") and given.get("encoder", "") not in ("", "null") and "model" not in given:
+        settings.append("model=head")
     if job == "predict":  # Hydra would take `method=` for a choice among the methods' files.
         settings = [f"+named_{word}" if word.startswith("method=") else word for word in settings]
     return settings + flags

@@ -15,6 +15,7 @@ from easyfirst.study.names import CURRICULUM_SETTINGS
 if TYPE_CHECKING:
     from easyfirst.cli.config import Config
     from easyfirst.study.method import Method
+    from easyfirst.training.recipe import Network
 
 PLAIN_GROUPS = ("scorer", "audit", "usual", "glove", "tune", "sick")  # They have no `_target_` to check them.
 OTHER_NAMES = {"learning_rate": "optimizer.lr", "lr": "optimizer.lr", "max_epochs": "epochs", "seed": "seeds"}
@@ -25,6 +26,8 @@ def refuse_unknown_settings(job: str, cfg: DictConfig) -> None:
     """A setting that the job's own file lacks is allowed only where another refers to it, as `${name}`."""
     known = catalogue.defaults(job)
     given: Any = OmegaConf.to_container(cfg)
+    if job == "cift" and cfg.encoder:
+        raise InputError("cift fine-tunes a whole network, so it reads no encoder=. Use model=transformers or timm.")
     for name, value in given.items():
         if name in ("method", "experiment") and isinstance(value, dict):
             raise InputError(
@@ -45,6 +48,7 @@ def refuse_idle_settings(config: "Config", methods: Sequence["Method"]) -> None:
     curricula = [method for method in methods if method.is_paced]
     scorers = [ranking.scorers for method in methods for ranking in method.rankings if ranking.scorers]
     networks = [method.recipe.model for method in methods] + [each.teacher for each in scorers if each.teacher]
+    _refuse_unread_encoder(config, methods, networks)
     idle = {}
     if not any(each.teacher for each in scorers):
         idle["teacher"] = "without a ranking that uses it. Add one: ranking=tl, etl, cvtl or ecvtl"
@@ -52,10 +56,17 @@ def refuse_idle_settings(config: "Config", methods: Sequence["Method"]) -> None:
         idle["scorer"] = "without a ranking that trains scorers. Add one, such as ranking=ecvst"
     if not any(network.encoder and network.encoder.takes("release") for network in networks):
         idle["glove"] = "unless the model reads word vectors, as glove_conv and nse do"
-    if not any(ask_for(method.parts, "features", *FROM_THE_AUDIT) for method in methods):
+    if not any(ask_for(method.parts, "features", "embeddings", *FROM_THE_AUDIT) for method in methods):
         idle["audit"] = "without a method that cleans the labels, such as clean=drop_flagged, or that reads features"
     elif not config.cfg.audit.encoder:
         idle["audit.encoder_size"] = "without audit.encoder="
+    if not config.cfg.encoder and "encoder" not in swept_settings():
+        idle["encoder_size"] = "without encoder="
+    if config.cfg.audit.encoder and not config.cfg.ranking.get("path"):
+        reason = "with an encoder, whose features the probe then takes"
+        idle |= dict.fromkeys(
+            ["ranking.size", "ranking.length"] if config.choices["ranking"] == "probe" else [], reason
+        )
     if not curricula:
         idle |= dict.fromkeys(CURRICULUM_SETTINGS, "without a ranking. Add one, such as ranking=ecvst")
     elif all(method.is_open_ended for method in curricula):
@@ -71,6 +82,18 @@ def refuse_idle_settings(config: "Config", methods: Sequence["Method"]) -> None:
     if config.choices.get("teacher") == "none":
         idle.pop("teacher", None)
     refuse(config.given, idle)
+
+
+def _refuse_unread_encoder(config: "Config", methods: Sequence["Method"], networks: Sequence["Network"]) -> None:
+    from easyfirst.data.inputs import reads_features
+
+    if config.cfg.encoder and not any(reads_features(network.encoder) for network in networks):
+        raise InputError(
+            f"The model {networks[0].build.name} would not read the features of encoder={config.cfg.encoder}. Use "
+            "model=head, or leave encoder= out. audit.encoder= names one for the audit alone."
+        )
+    if any(method.recipe.augment and reads_features(method.recipe.model.encoder) for method in methods):
+        raise InputError("An encoder's features are computed once, so no picture can be augmented. Use augment=none.")
 
 
 def refuse(given: Iterable[str], reasons: dict[str, str]) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,9 @@ from easyfirst.data.labels import Labels
 from easyfirst.data.repeats import BLANK, linked_sets, text_likeness
 from easyfirst.store import Contents, Entry, Part
 from easyfirst.tasks import TASKS, Classification, Multilabel, Regression, Task
+
+if TYPE_CHECKING:
+    from easyfirst.data.pixels import Originals
 
 SPLITS = ("train", "validation", "test")
 TRAIN, VALIDATION, TEST = range(len(SPLITS))
@@ -50,6 +53,7 @@ class Corpus:
     images: np.ndarray | None = None  # uint8 [row, height, width, channel]
     notes: tuple[str, ...] = ()  # What the reader decided that every result must mention
     cells: pa.Table | None = None
+    originals: "Originals | None" = None  # Where `images` came from, if that is known. The store does not keep them.
 
     @property
     def task(self) -> str:

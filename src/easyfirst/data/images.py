@@ -2,10 +2,11 @@
 
 import math
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, fields
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,10 +14,10 @@ from rich.filesize import decimal
 
 from easyfirst.data.cache import LINKS
 from easyfirst.data.columns import column_list
-from easyfirst.data.corpus import Corpus
+from easyfirst.data.corpus import SPLITS, Corpus
 from easyfirst.data.found_groups import with_named_groups
 from easyfirst.data.pixels import ImageFormat, Picture, choose_format, from_cell, read_each, survey
-from easyfirst.data.readers.picture_sources import open_source, picture_column
+from easyfirst.data.readers.picture_sources import PictureSource, open_source, picture_column
 from easyfirst.data.readers.sources import is_hub_id
 from easyfirst.data.repeats import content_hashes
 from easyfirst.data.rows import SourceRows, read_rows
@@ -72,15 +73,14 @@ def images(
         size: A side, or [height, width]. By default it is the median image's, shrunk to 64 pixels at most.
         split_column: See `read_rows`, as for `group_column`, `columns` and `task`.
     """
-    label_columns = column_list(label_column, "data.label_column") or ["label"]
-    source = open_source(path, scratch, str(image_column), label_columns[0], columns)
+    source, image_column = _open(path, scratch, image_column, label_column, columns)
     if source.from_folders:
         if split_column or group_column or columns:
             raise InputError(
                 f"{path} is read as class folders, which have no columns for data.split_column, data.group_column or "
                 "data.columns. Add a metadata.csv with file_name, label and those columns, or remove the setting."
             )
-        image_column, label_column = "image", "label"
+        label_column = "label"
         task = task or Classification.name  # Folders are classes, whatever they are called.
     rows = read_rows(source.tables, scratch, label_column, split_column, group_column, columns, task=task)
     if group_column is None:
@@ -90,8 +90,25 @@ def images(
         """Made anew for each pass, since a table's pictures may not fit in memory together."""
         indices = iter(rows.table["index"].to_pylist())
         for split, table in rows.splits.items():
-            for cell in table[picture_column(table, str(image_column))]:
+            for cell in table[picture_column(table, image_column)]:
                 yield from_cell(cell.as_py(), source.root, f"{split} row {next(indices)}")
+
+    pixels, image_format = decode_all(pictures, size, scratch)
+
+    # Class folders are all within the source, so its own key covers them. A download is fetched once for a store.
+    follow_links = not source.from_folders and not is_hub_id(path)
+    names, links = [], []
+    for picture in pictures():
+        names.append(picture.name)
+        if follow_links and isinstance(picture.content, Path) and not picture.content.is_relative_to(scratch):
+            links.append(picture.content)
+    return _corpus(rows, {"file": pa.array(names, pa.string())}, pixels, image_format, tuple(links))
+
+
+def decode_all(
+    pictures: Callable[[], Iterator[Picture]], size: int | list[int] | None, scratch: Path
+) -> tuple[np.ndarray, ImageFormat]:
+    """The pixels, in the one format that suits all the pictures. They are mapped from a file in `scratch`."""
 
     def title(row: int) -> str:
         return next(islice(pictures(), row, None)).title
@@ -102,15 +119,33 @@ def images(
     threads = bool(np.mean([each.height * each.width for each in surveys]) > THREADED_PIXELS)
     for row, decoded in enumerate(read_each(pictures(), image_format.decode, threads)):
         pixels[row] = decoded
+    return pixels, image_format
 
-    # Class folders are all within the source, so its own key covers them. A download is fetched once for a store.
-    follow_links = not source.from_folders and not is_hub_id(path)
-    names, links = [], []
-    for picture in pictures():
-        names.append(picture.name)
-        if follow_links and isinstance(picture.content, Path) and not picture.content.is_relative_to(scratch):
-            links.append(picture.content)
-    return _corpus(rows, {"file": pa.array(names, pa.string())}, pixels, image_format, tuple(links))
+
+def original_pictures(
+    settings: Mapping[str, Any], table: pa.Table, rows: np.ndarray, scratch: Path
+) -> Iterator[Picture]:
+    """From the source again: the pictures of some rows of a corpus's `table`, which `images` read by these settings."""
+    named = {name: settings[name] for name in ("image_column", "label_column", "columns") if name in settings}
+    source, image_column = _open(settings["path"], scratch, **named)
+    cells = {split: whole[picture_column(whole, image_column)] for split, whole in source.tables.items()}
+    for row in table.select(["split", "index"]).take(rows).to_pylist():
+        split, index = SPLITS[row["split"]], row["index"]
+        home = cells.get(split, cells["train"])  # A split column puts every split in the training table.
+        yield from_cell(home[index].as_py(), source.root, f"{split} row {index}")
+
+
+def _open(
+    path: str,
+    scratch: Path,
+    image_column: str = "image",
+    label_column: str | list[str] = "label",
+    columns: list[str] | None = None,
+) -> tuple[PictureSource, str]:
+    """The source, and what its column of pictures is called."""
+    label_columns = column_list(label_column, "data.label_column") or ["label"]
+    source = open_source(path, scratch, str(image_column), label_columns[0], columns)
+    return source, "image" if source.from_folders else str(image_column)
 
 
 def _empty_pixels(count: int, image_format: ImageFormat, scratch: Path) -> np.ndarray:

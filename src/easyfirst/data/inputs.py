@@ -21,6 +21,12 @@ from easyfirst.store.keys import Keys
 
 TEXT, IMAGES, TABLE = "text", "images", "a table"
 USUAL_MODELS = {TEXT: "ngrams", IMAGES: "student", TABLE: "mlp"}
+FROZEN = "easyfirst.data.encoders.frozen"  # Not imported, so that no other model's results depend on its code
+
+
+def reads_features(encoder: Component | None) -> bool:
+    """Whether a model with this `model.encoder` reads a pretrained model's features, which are dense [row, feature]."""
+    return encoder is not None and encoder.target.__module__ == FROZEN
 
 
 @dataclass(frozen=True)
@@ -29,7 +35,7 @@ class ModelInputs:
 
     Attributes:
         facts: What the model's constructor may ask for by name: JSON values, and `vectors`.
-        encoder: For text or a table: the fitted encoder, as the store keeps it.
+        encoder: For all but plain pictures: the fitted encoder, as the store keeps it.
         key: Changes whenever `facts` or `encoder` does.
     """
 
@@ -62,7 +68,7 @@ class Inputs:
             _, height, width, channels = self.corpus.images.shape
             facts: dict[str, Any] = {"shape": (channels, height, width), "channels": channels}
             return ModelInputs(rows_of(self.corpus.images, device, pixels=True), facts, key=str(facts))
-        entry = self._encoded(encoder)
+        entry = self._encoded(encoder, device)
         encoded = Encoded.open(entry)
         facts = {"shape": tuple(encoded.inputs.shape[1:]), "vocabulary": encoded.vocabulary}
         if encoded.vectors is not None:
@@ -102,7 +108,7 @@ class Inputs:
         starts = len(self.corpus.table) * np.arange(len(self.corpus.texts))
         return (rows[:, None] + starts).ravel()
 
-    def _encoded(self, encoder: Component) -> Entry:
+    def _encoded(self, encoder: Component, device: torch.device) -> Entry:
         cells = self.corpus.cells
 
         def compute(scratch: Path) -> Contents:
@@ -112,14 +118,18 @@ class Inputs:
                 "cells": lambda: cells,
                 "train": lambda: self._sentences(self.data.train) if cells is None else self.data.train,
                 "scratch": lambda: scratch,
+                "data": lambda: self.data,
+                "keys": lambda: self.keys,
+                "device": lambda: device,
             }
             encoded = encoder.bound(facts)().by_row(len(self.corpus.table))
-            if encoder.target.__module__ != Encoded.__module__:
+            if encoder.target.__module__ not in (Encoded.__module__, FROZEN):
                 encoded = encoded.verified(self.corpus.texts if cells is None else cells.columns)
             return encoded.contents()
 
         own_code = code.reach([__name__, *encoder.modules])
-        key = self.keys.key("inputs", own_code, self.corpus.column("hash"), self.data.train, encoder.description)
+        rows = [self.data.train, self.data.validation, self.data.test] if reads_features(encoder) else [self.data.train]
+        key = self.keys.key("inputs", own_code, self.corpus.column("hash"), *rows, encoder.description)
         return self.keys.store.cached_with_scratch("inputs", key, compute)
 
 
@@ -127,6 +137,8 @@ def _kind_read_by(encoder: Component | None, kind_of_data: str) -> str:
     """What a model with this encoder reads, going by what the encoder asks for."""
     if encoder is None:
         return IMAGES
+    if reads_features(encoder):  # It refuses a table itself.
+        return kind_of_data
     reads_text = encoder.takes("words") or encoder.takes("texts")
     if encoder.takes("cells") and (kind_of_data == TABLE or not reads_text):
         return TABLE

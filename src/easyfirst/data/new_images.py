@@ -1,26 +1,25 @@
 """Decoding pictures that a trained model has not seen, in just the way that its training pictures were decoded."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 from PIL import Image
 
-from easyfirst.data.pixels import ImageFormat, Picture, from_cell, is_picture, read_each
+from easyfirst.data.pixels import CHANNELS, ImageFormat, Picture, from_array, from_cell, is_picture, read_each
 from easyfirst.data.readers.files import local_copy
 from easyfirst.data.readers.picture_sources import picture_column
 from easyfirst.data.readers.tables import read_table
 from easyfirst.digests import visible_names
 from easyfirst.messages import InputError
 
-CHANNELS = (1, 3, 4)  # Grey, RGB and RGBA
+Source = str | Path | Image.Image | Iterable[str | Path | Image.Image | np.ndarray]
 
 
 def read_new_images(
-    source: str | Path | Image.Image | Iterable[str | Path | Image.Image | np.ndarray],
-    format: ImageFormat,
-    image_column: str = "image",
+    source: Source, format: ImageFormat, image_column: str = "image"
 ) -> tuple[np.ndarray, list[str | None]]:
     """The pictures as uint8 [row, height, width, channel], and each one's file name, or None where it has none.
 
@@ -35,33 +34,41 @@ def read_new_images(
         >>> pixels.shape, names
         ((1, 8, 8, 1), [None])
     """
-    with TemporaryDirectory() as scratch:
-        if isinstance(source, str | Path):
-            pictures = list(_at_path(local_copy(str(source), Path(scratch), setting="input"), image_column))
-        else:
-            pictures = list(_in_memory(source))
-        if not pictures:
-            where = source if isinstance(source, str | Path) else "The list"
-            raise InputError(f"{where} holds no pictures. Give a picture, a folder of them, or a table of them.")
-        pixels = np.empty((len(pictures), *format.shape), np.uint8)
+    with new_pictures(source, image_column) as (pictures, names):
+        pixels = np.empty((len(names), *format.shape), np.uint8)
         for row, decoded in enumerate(read_each(pictures, format.decode, threads=True)):
             pixels[row] = decoded
-    return pixels, [picture.name for picture in pictures]
+    return pixels, names
 
 
-def _at_path(path: Path, image_column: str) -> Iterator[Picture]:
+@contextmanager
+def new_pictures(source: Source, image_column: str) -> Iterator[tuple[Iterator[Picture], list[str | None]]]:
+    """The pictures one by one, not yet decoded, and their names."""
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        if isinstance(source, str | Path):
+            pictures = _at_path(local_copy(str(source), Path(scratch), setting="input"), image_column, Path(scratch))
+        else:
+            pictures = list(in_memory(source)).__iter__
+        names = [picture.name for picture in pictures()]
+        if not names:
+            where = source if isinstance(source, str | Path) else "The list"
+            raise InputError(f"{where} holds no pictures. Give a picture, a folder of them, or a table of them.")
+        yield pictures(), names
+
+
+def _at_path(path: Path, image_column: str, scratch: Path) -> Callable[[], Iterator[Picture]]:
+    """They are made anew for each pass, since a table's pictures may not fit in memory together."""
     if path.is_dir():
-        for name in filter(is_picture, visible_names(path)):
-            yield Picture(path / name, name, f"in {path}")
-    elif is_picture(path.name):
-        yield Picture(path, path.name, f"in {path.parent}")
-    else:
-        table = read_table(path)
-        for row, cell in enumerate(table[picture_column(table, image_column, "image_column")]):
-            yield from_cell(cell.as_py(), path.parent, f"row {row} of {path}")
+        names = list(filter(is_picture, visible_names(path)))
+        return lambda: (Picture(path / name, name, f"in {path}") for name in names)
+    if is_picture(path.name):
+        return lambda: iter([Picture(path, path.name, f"in {path.parent}")])
+    table = read_table(path, scratch=scratch)
+    cells = table[picture_column(table, image_column, "image_column")]
+    return lambda: (from_cell(cell.as_py(), path.parent, f"row {row} of {path}") for row, cell in enumerate(cells))
 
 
-def _in_memory(items: Image.Image | Iterable[str | Path | Image.Image | np.ndarray]) -> Iterator[Picture]:
+def in_memory(items: Image.Image | Iterable[str | Path | Image.Image | np.ndarray]) -> Iterator[Picture]:
     if isinstance(items, np.ndarray) and items.ndim == 3 and items.shape[-1] in CHANNELS:
         raise InputError(f"An array of shape {items.shape} may be one picture or several. Give a list of pictures.")
     for row, item in enumerate([items] if isinstance(items, Image.Image) else items):
@@ -71,7 +78,7 @@ def _in_memory(items: Image.Image | Iterable[str | Path | Image.Image | np.ndarr
         elif isinstance(item, Image.Image):
             yield _from_image(item, place)
         else:
-            yield Picture(_from_array(np.asarray(item), place), None, place)
+            yield from_array(np.asarray(item), place)
 
 
 def _from_image(image: Image.Image, place: str) -> Picture:
@@ -81,14 +88,3 @@ def _from_image(image: Image.Image, place: str) -> Picture:
     if name and is_unread_jpeg:
         return Picture(Path(name), str(name), place)
     return Picture(image.copy(), str(name) or None, place)
-
-
-def _from_array(array: np.ndarray, place: str) -> Image.Image:
-    is_picture_shaped = array.ndim == 2 or (array.ndim == 3 and array.shape[-1] in CHANNELS)
-    if array.dtype != np.uint8 or not is_picture_shaped or not array.size:
-        raise InputError(
-            f"The picture at {place} is {array.dtype} of shape {array.shape}. Give uint8 values from 0 to 255, as "
-            "[height, width] or [height, width, channel]."
-        )
-    has_lone_channel = array.ndim == 3 and array.shape[-1] == 1
-    return Image.fromarray(array[..., 0] if has_lone_channel else array)

@@ -22,6 +22,7 @@ SUFFIXES |= {".heic", ".heif", ".jxl"}  # These need a Pillow plug-in. They are 
 
 Result = TypeVar("Result")
 
+CHANNELS = (1, 3, 4)  # Grey, RGB and RGBA
 LONGEST_DEFAULT_SIDE = 64
 MAX_SIDE = 2048
 STRAY_SHARE = 0.001  # So many of a picture's pixels, at each end of its range, may be hot or dead.
@@ -51,6 +52,21 @@ def from_cell(cell: object, folder: Path, place: str) -> Picture:
     if isinstance(content, bytes):
         return Picture(content, name, place)
     return Picture(folder / name if name else None, name, place)
+
+
+def from_array(array: np.ndarray, place: str) -> Picture:
+    is_picture_shaped = array.ndim == 2 or (array.ndim == 3 and array.shape[-1] in CHANNELS)
+    if array.dtype != np.uint8 or not is_picture_shaped or not array.size:
+        raise InputError(
+            f"The picture at {place} is {array.dtype} of shape {array.shape}. Give uint8 values from 0 to 255, as "
+            "[height, width] or [height, width, channel]."
+        )
+    return Picture(as_image(array), None, place)
+
+
+def as_image(array: np.ndarray) -> Image.Image:
+    has_lone_channel = array.ndim == 3 and array.shape[-1] == 1
+    return Image.fromarray(array[..., 0] if has_lone_channel else array)
 
 
 def read_each(pictures: Iterable[Picture], read: Callable[[Image.Image], Result], threads: bool) -> Iterator[Result]:
@@ -109,17 +125,20 @@ class ImageFormat:
 
     def decode(self, image: Image.Image) -> np.ndarray:
         """The picture, upright, as uint8 [height, width, channel]."""
+        image = self.upright(image, max(self.height, self.width))
+        return np.asarray(image.resize((self.width, self.height), Image.Resampling.BILINEAR)).reshape(self.shape)
+
+    def upright(self, image: Image.Image, side: int) -> Image.Image:
+        """The picture in this format's mode, in its own shape, and with detail enough to be scaled to `side` pixels."""
         _refuse_pages(image)
-        side = 2 * max(self.height, self.width)
-        image.draft(None, (side, side))  # A JPEG decodes much faster at a fraction of its size.
+        image.draft(None, (2 * side, 2 * side))  # A JPEG decodes much faster at a fraction of its size.
         image = ImageOps.exif_transpose(image)
         if _is_deep(image):
             image = self._to_eight_bits(image)
         if image.has_transparency_data:
             sheet = Image.new("L", image.size, self.background).convert("RGBA")
             image = Image.alpha_composite(sheet, image.convert("RGBA"))
-        image = image.convert(self.mode).resize((self.width, self.height), Image.Resampling.BILINEAR)
-        return np.asarray(image).reshape(self.shape)
+        return image.convert(self.mode)
 
     def _to_eight_bits(self, image: Image.Image) -> Image.Image:
         """Pillow's own conversion would clip the values, and leave the picture white or black."""
@@ -127,6 +146,18 @@ class ImageFormat:
             raise ValueError("it has more than 8 bits a pixel, and none of the training pictures had")
         brightness = (_deep_values(image) - self.black) / (self.white - self.black)
         return Image.fromarray((255 * brightness).round().clip(0, 255).astype(np.uint8))
+
+
+@dataclass(frozen=True)
+class Originals:
+    """A corpus's pictures as they were before it shrank them.
+
+    Attributes:
+        pictures: Gives those of some rows, one by one. It also takes a folder for temporary files.
+    """
+
+    image_format: ImageFormat
+    pictures: Callable[[np.ndarray, Path], Iterable[Picture]]
 
 
 class Levels(NamedTuple):

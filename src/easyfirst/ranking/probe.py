@@ -9,11 +9,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 
-from easyfirst.auditing.pretrained import embed_texts
 from easyfirst.curriculum.assessment import assess_logits
 from easyfirst.data import splits
 from easyfirst.data.batches import rows_of
 from easyfirst.data.dataset import Data
+from easyfirst.data.encoders.embedding import embed_texts
 from easyfirst.messages import InputError
 from easyfirst.models.pretrained import Timm
 
@@ -21,13 +21,26 @@ FOR_IMAGES, FOR_TEXT = "resnet18.a1_in1k", "sentence-transformers/all-MiniLM-L6-
 BATCH = 64
 
 
-def probe(data: Data, device: torch.device, path: str | None, size: int, length: int, folds: int) -> np.ndarray:
-    """`path` is a timm model for images, and a transformers one for text: its name, or a folder."""
+def probe(
+    data: Data,
+    device: torch.device,
+    path: str | None,
+    size: int,
+    length: int,
+    folds: int,
+    embeddings: np.ndarray | None = None,
+) -> np.ndarray:
+    """`path` is a timm model for images, and a transformers one for text: its name, or a folder.
+
+    Without one, it takes the `embeddings` of the study's `encoder=`, if there is one.
+    """
     if folds < 2:
         raise InputError(f"ranking.folds={folds} holds no rows out. Use 2 or more.")
     if data.corpus.images is None and not data.corpus.texts:
         raise InputError("ranking=probe needs pictures or texts for its pretrained network. Use ranking=data_map.")
-    if data.corpus.images is None:
+    if embeddings is not None and not path:
+        features = embeddings
+    elif data.corpus.images is None:
         texts = [column.take(data.train) for column in data.corpus.texts]
         features = embed_texts(texts, path or FOR_TEXT, device, tokens=length)
     else:

@@ -1,24 +1,22 @@
-"""Auditing the labels of a study's rows. The store keeps the held-out scores, and a pretrained encoder's features."""
+"""Auditing the labels of a study's rows. The store keeps the held-out scores."""
 
 import math
 import time
 from dataclasses import asdict, replace
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from easyfirst.auditing import pretrained
 from easyfirst.auditing.held_out import fold_numbers, held_out_scores
 from easyfirst.auditing.noise import LabelAudit, estimate
-from easyfirst.checks import whole_number
 from easyfirst.component import Component
 from easyfirst.curriculum.epochs import EpochSampler
 from easyfirst.data.corpus import Corpus
+from easyfirst.data.encoders.frozen import Pretrained, features_at, stored_features
 from easyfirst.data.encoders.tables import table_matrix
-from easyfirst.digests import digest, digest_path
+from easyfirst.data.inputs import reads_features
+from easyfirst.digests import digest
 from easyfirst.messages import InputError, counted, say
 from easyfirst.ranking.scorer import FIRST_SCORER_SEED, ScorerModule
 from easyfirst.store import Checkpoints, Contents, Entry, code
@@ -74,7 +72,7 @@ def features_of(study: Study, rows: np.ndarray, encoder: str | None = None, side
     """
     corpus = study.data.corpus
     if encoder:
-        features = _embedded(study, rows, encoder, side).array("features")
+        features = features_at(_embedded(study, encoder, side), rows)
     elif corpus.texts:
         features = _reduced_terms(study, rows).array("features")
     elif corpus.cells is not None:
@@ -147,23 +145,25 @@ def _scores_by_features(
     study: Study, rows: np.ndarray, folds: np.ndarray, encoder: str | None, side: int | None
 ) -> Entry:
     corpus, own_code = study.data.corpus, code.reach([__name__])
-    encoder_settings = _encoder_settings(corpus, encoder, side) if encoder else None
+    encoder_settings = Pretrained(encoder, side).settings if encoder else None
     key = study.keys.key("scorers", own_code, "audit", digest(study.data.key_of(rows), folds), encoder_settings)
 
     def compute() -> Contents:
         from easyfirst.auditing import classifiers  # scikit-learn is slow to import, and a network does without it.
 
-        embedded = _embedded(study, rows, encoder, side) if encoder else None
+        embedded = _embedded(study, encoder, side) if encoder else None
         say(f"Scoring {len(rows):,} rows, each by a model of the others.")
         start = time.perf_counter()
         if embedded:
-            models = classifiers.for_embeddings(embedded.array("features"))
+            models = classifiers.for_embeddings(features_at(embedded, rows))
         elif corpus.cells is not None:
             models = classifiers.for_table(corpus.cells.take(rows))
         else:
             models = classifiers.for_texts([column.take(rows) for column in corpus.texts])
         scores = held_out_scores(models, corpus.labels[rows], len(corpus.classes), folds)
-        seconds = time.perf_counter() - start + (embedded.meta["seconds"] if embedded else 0)
+        seconds = time.perf_counter() - start
+        if embedded and not reads_features(study.recipe.model.encoder):  # Otherwise training needs them anyway.
+            seconds += embedded.meta["seconds"] * len(rows) / len(embedded.array("rows"))
         meta = {"cost": asdict(Cost(0, seconds)), "code": study.keys.recorded(own_code)}
         return meta, {"scores": scores, "places": np.arange(len(rows))}
 
@@ -183,37 +183,8 @@ def _reduced_terms(study: Study, rows: np.ndarray) -> Entry:
     return study.store.cached("inputs", key, compute)
 
 
-def _embedded(study: Study, rows: np.ndarray, encoder: str, side: int | None) -> Entry:
-    """The encoder's features. They do not depend on the labels, so a corrected file reuses them."""
-    corpus, device, folder = study.data.corpus, study.machine.device, Path(encoder).expanduser()
-    path = str(folder if folder.is_dir() else encoder)
-    if not corpus.texts and corpus.images is None:
-        raise InputError(f"encoder={path} reads texts or pictures, and these rows are neither. Leave it out.")
-    own_code = code.reach([pretrained.__name__])
-    shape = None if corpus.images is None else corpus.images.shape[1:]
-    settings = _encoder_settings(corpus, encoder, side)
-    key = study.keys.key("inputs", own_code, corpus.column("hash")[rows], shape, settings)
-
-    def compute() -> Contents:
-        say(f"Encoding {len(rows):,} rows with {path}.")
-        start = time.perf_counter()
-        if corpus.images is None:
-            features = pretrained.embed_texts([column.take(rows) for column in corpus.texts], path, device)
-        else:
-            features = pretrained.embed_pictures(corpus.images, rows, path, settings["side"], device)
-        meta = {"seconds": time.perf_counter() - start, "code": study.keys.recorded(own_code)}
-        return meta, {"features": features}
-
-    return study.store.cached("inputs", key, compute)
-
-
-def _encoder_settings(corpus: Corpus, encoder: str, side: int | None) -> dict[str, Any]:
-    folder = Path(encoder).expanduser()
-    return {
-        "model": digest_path(folder) if folder.is_dir() else encoder,
-        "is_e5": bool(pretrained.E5.search(encoder)),  # Its name decides its prompt.
-        "side": None if corpus.texts or side is None else whole_number(side, "encoder_size", least=16),
-    }
+def _embedded(study: Study, encoder: str, side: int | None) -> Entry:
+    return stored_features(study.keys, study.data, Pretrained(encoder, side), study.machine.device)
 
 
 def enough_epochs(rows: int, batch_size: int) -> int:

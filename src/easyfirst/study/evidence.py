@@ -6,15 +6,14 @@ Each is computed only when a part asks for it. What it depends on then joins the
 import inspect
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from easyfirst.auditing.noise import UNFLAGGED, about_flagged_classes
-from easyfirst.checks import whole_number
 from easyfirst.component import Component, Facts
-from easyfirst.digests import digest, digest_path
+from easyfirst.data.encoders.frozen import Pretrained
+from easyfirst.digests import digest
 from easyfirst.messages import InputError, counted
 from easyfirst.ranking.dynamics import Dynamics
 from easyfirst.ranking.scorer import Scorer, scorer_recipe
@@ -27,7 +26,7 @@ from easyfirst.study.study import Study
 from easyfirst.training.recipe import Recipe
 
 FROM_THE_AUDIT = ("flagged", "soft_labels", "probability_wrong")
-ABOUT_EACH_ROW = ("inputs", "images", "words", "features", "dynamics", *FROM_THE_AUDIT)
+ABOUT_EACH_ROW = ("inputs", "images", "words", "features", "embeddings", "dynamics", *FROM_THE_AUDIT)
 NOISY = 0.05  # Labels look noisy where an audit flags this share of them.
 FEWEST_TEST_ROWS = 100  # An audit of fewer says too little.
 
@@ -51,25 +50,6 @@ def call_part(part: Component, kind: str, facts: Facts, seed: int) -> Any:
 
 
 @dataclass(frozen=True)
-class Pretrained:
-    """The encoder behind the features and the audit. Pictures are scaled to `size` pixels, or as it prescribes."""
-
-    path: str | None = None
-    size: int | None = None
-
-    def __post_init__(self) -> None:
-        if self.size is not None:
-            whole_number(self.size, "audit.encoder_size")
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        if self.path is None:
-            return {}
-        folder = Path(self.path).expanduser()
-        return {"encoder": {"model": digest_path(folder) if folder.is_dir() else self.path, "size": self.size}}
-
-
-@dataclass(frozen=True)
 class Evidence:
     """About one study's training rows, for a method that trains by `recipe`. No other row is looked at."""
 
@@ -87,6 +67,7 @@ class Evidence:
             "images": lambda: study.inputs.training_inputs()[rows],
             "words": lambda: study.inputs.training_words().take(rows),
             "features": lambda: auditing.features_of(study, data.train, *encoder)[rows],
+            "embeddings": lambda: auditing.features_of(study, data.train, *encoder)[rows] if encoder[0] else None,
             "dynamics": lambda: Dynamics(*(each[..., rows] for each in self._record().dynamics())),
             "flagged": lambda: self.audit(seed).copy_of("flagged")[rows],
             "soft_labels": lambda: self.audit(seed).copy_of("soft_labels")[rows],
@@ -104,7 +85,7 @@ class Evidence:
             )
         if ask_for(parts, "images") and self.study.data.corpus.texts:
             raise InputError(f"{parts[0].name} reads images, and this data is text. Choose another, or ask for inputs.")
-        if ask_for(parts, "features"):
+        if self._asks_for_features(parts):
             settings["features"] = self.pretrained.settings
         if ask_for(parts, "dynamics"):
             settings["record"] = self.scorer_settings(ScoringModels.for_a_record())
@@ -120,7 +101,7 @@ class Evidence:
             found |= code.reach([type(self.study.inputs).__module__])
         if ask_for(parts, "dynamics"):
             found |= self.scorer_code(ScoringModels.for_a_record())
-        if ask_for(parts, "features", *FROM_THE_AUDIT):
+        if self._asks_for_features(parts) or ask_for(parts, *FROM_THE_AUDIT):
             found |= self._audit_code()
         return found
 
@@ -132,6 +113,10 @@ class Evidence:
             record.dynamics()
             costs |= record.costs()
         return costs
+
+    def _asks_for_features(self, parts: Sequence[Component]) -> bool:
+        """`embeddings` are the `features` of a pretrained encoder, and None without one."""
+        return ask_for(parts, "features") or bool(self.pretrained.path and ask_for(parts, "embeddings"))
 
     # The models that score the rows
 

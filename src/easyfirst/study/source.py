@@ -1,14 +1,16 @@
 """A study's rows: read from their source, split, and perhaps given wrong labels on purpose."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from easyfirst.component import Component
-from easyfirst.data import cache
+from easyfirst.data import cache, images
 from easyfirst.data.dataset import Corpus, Data
+from easyfirst.data.pixels import ImageFormat, Originals
 from easyfirst.messages import say
 from easyfirst.store import Contents, Entry, code
 from easyfirst.store.keys import Keys
@@ -53,9 +55,18 @@ def read_corpus(keys: Keys, reader: Component) -> Entry:
     return cache.read_source(keys.store, key, str(reader.settings.get("path") or reader.name), read)
 
 
+def open_corpus(source: Entry, reader: Component) -> Corpus:
+    """With the way back to the original pictures, for an encoder. A reader of the user's own shows none."""
+    corpus = Corpus.open(source)
+    if reader.target is not images.images:
+        return corpus
+    pictures = partial(images.original_pictures, reader.settings, corpus.table)
+    return replace(corpus, originals=Originals(ImageFormat(**source.meta["image_format"]), pictures))
+
+
 def read_data(keys: Keys, name: str, reader: Component, splits: Splits) -> StudyData:
     source = read_corpus(keys, reader)
-    data = Data.split(Corpus.open(source), splits.validation, splits.test, splits.subset)
+    data = Data.split(open_corpus(source, reader), splits.validation, splits.test, splits.subset)
     return StudyData(name, data, source, dict(reader.settings), splits)
 
 

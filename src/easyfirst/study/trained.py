@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +16,8 @@ from easyfirst.component import Component
 from easyfirst.data.batches import Rows, rows_of
 from easyfirst.data.cells import column_kinds
 from easyfirst.data.encoders import Encoder, open_encoder
-from easyfirst.data.new_images import read_new_images
+from easyfirst.data.encoders.frozen import FrozenEncoder
+from easyfirst.data.new_images import new_pictures, read_new_images
 from easyfirst.data.new_rows import new_cells, new_texts
 from easyfirst.data.pixels import ImageFormat
 from easyfirst.digests import digest
@@ -102,13 +104,17 @@ class TrainedModel:
         return table.assign(file=files) if any(files) else table
 
     def _read(self, inputs: Any, settings: dict[str, Any]) -> tuple[Rows, Sequence[str | None]]:
-        meta = self.encoder.meta
+        meta, column = self.encoder.meta, settings.get("image_column", "image")
+        if isinstance(frozen := self._encoder, FrozenEncoder):
+            if meta["texts"]:
+                return rows_of(frozen.encode(new_texts(inputs, meta["texts"], settings), self.device), self.device), []
+            with new_pictures(inputs, column) as (pictures, files):
+                return rows_of(frozen.encode_pictures(pictures, len(files), self.device), self.device), files
         if meta["texts"]:
             return rows_of(self._fitted().encode(new_texts(inputs, meta["texts"], settings)), self.device), []
         if meta.get("cells"):
             return rows_of(self._fitted().encode(new_cells(inputs, meta["cells"], settings)), self.device), []
         if meta["image_format"]:
-            column = settings.get("image_column", "image")
             pixels, files = read_new_images(inputs, ImageFormat(**meta["image_format"]), column)
             return rows_of(pixels, self.device, pixels=True), files
         if isinstance(inputs, str | Path):
@@ -121,14 +127,17 @@ class TrainedModel:
             raise InputError("The inputs must be finite numbers. Fill in any NaN first.")
         return rows_of(values.astype(np.float32) if meta["facts"]["floats"] else values, self.device), []
 
+    @cached_property
+    def _encoder(self) -> Encoder | None:
+        return open_encoder(self.encoder)
+
     def _fitted(self) -> Encoder:
-        encoder = open_encoder(self.encoder)
-        if encoder is None:
+        if self._encoder is None:
             raise InputError(
                 "This run's model.encoder is a function of your own that returned no fitted encoder, so new rows "
                 "cannot be encoded. Give its `Encoded` an encoder=, and train again."
             )
-        return encoder
+        return self._encoder
 
     @torch.no_grad()
     def _outputs(self, rows: Rows) -> Tensor:
@@ -163,7 +172,7 @@ def load_model(
     own_module = Component(module_class) if module_class else None
     if own_module is None and meta["module"]:
         own_module = _stored(record, meta["module"], "module")
-    reads_images = bool(encoder.meta["image_format"])
+    reads_images = bool(encoder.meta["image_format"]) and "encoder" not in encoder.meta
     precision = choose_precision(meta["settings"]["precision"], chosen_device, reads_images, build.target)
     network = Network(build, gets_facts=meta.get("gets_facts", True))
     any_optimizer = Component(torch.optim.SGD)  # Nothing trains by this recipe.

@@ -1,31 +1,45 @@
 """A pretrained model's features of texts or of pictures, by its own preprocessing and pooling."""
 
 import re
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
+from itertools import groupby, islice
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import torch
 from PIL import Image
 from torch import Tensor
 from tqdm import tqdm
 
+from easyfirst.data.pixels import ImageFormat, Picture, as_image, read_each
 from easyfirst.messages import InputError, say
 from easyfirst.models.pretrained import extra, load
 from easyfirst.training.hardware import choose_precision
 
 BATCH = 32
+TOKENISED_TOGETHER = 4096
 TOKENS = 256  # A longer text is cut.
+USUAL_SIDE = 256  # Pixels, for an image processor that names no size
 INSTALL = 'In the clone, run: pip install ".[transformers]"'
 E5 = re.compile(r"\be5-(small|base|large)(?!-instruct)", re.IGNORECASE)
 
 
 def embed_texts(columns: list[pa.ChunkedArray], path: str, device: torch.device, tokens: int = TOKENS) -> np.ndarray:
-    """[row, feature], for one column of texts or for the two of a sentence pair."""
+    """[row, feature] for one column of texts. A pair with the features u and v gets [u, v, |u - v|, u * v]."""
+    places, distinct = pd.factorize(np.concatenate([column.fill_null("").to_numpy() for column in columns]))
+    features = _embed_each(distinct.tolist(), path, device, tokens)[places]
+    if len(columns) == 1:
+        return features
+    first, second = np.split(features, 2)
+    return np.hstack([first, second, np.abs(first - second), first * second])
+
+
+def _embed_each(texts: list[str], path: str, device: torch.device, tokens: int) -> np.ndarray:
     with _loading(path):
         _require_input(path, "input_ids", "texts, such as sentence-transformers/all-MiniLM-L6-v2")
         model = _text_model(path, device)
@@ -38,10 +52,8 @@ def embed_texts(columns: list[pa.ChunkedArray], path: str, device: torch.device,
         tokenizer.pad_token = tokenizer.eos_token or tokenizer.convert_ids_to_tokens(0)
     if prompt := _prompt(model, path):
         say(f"{path} expects {prompt!r} before each text, so that is added.")
-    texts = [column.fill_null("").to_pylist() for column in columns]
     if not tokenizer("")["input_ids"]:  # It adds no tokens of its own, and a model cannot read nothing.
-        texts = [[text if text.strip() else tokenizer.pad_token for text in column] for column in texts]
-    rows = texts[0] if len(texts) == 1 else list(zip(*texts, strict=True))
+        texts = [text if text.strip() else tokenizer.pad_token for text in texts]
     sees_padding = "attention_mask" not in tokenizer.model_input_names  # As SigLIP does
     # Padding on the left would move a text's positions, by as much as the others in its batch are longer.
     options = {"text": {"padding": "max_length"} if sees_padding else {"padding_side": "right"}}
@@ -50,8 +62,26 @@ def embed_texts(columns: list[pa.ChunkedArray], path: str, device: torch.device,
     if _depends_on_batch(encode):
         say(f"{path} reads the padding of a batch, so the texts are encoded one at a time.")
         batch_size = 1
-    with _autocast(device):
-        return encode(rows, batch_size=batch_size, show_progress_bar=sys.stderr.isatty())
+    order = _longest_first(texts, tokenizer, model.max_seq_length)
+    parts = []
+    with _autocast(device), _progress(None, len(texts), "text") as bar:
+        for start in range(0, len(texts), batch_size):
+            parts.append(encode([texts[row] for row in order[start : start + batch_size]], batch_size=batch_size))
+            bar.update(len(parts[-1]))
+    return np.concatenate(parts)[np.argsort(order)]
+
+
+def _longest_first(texts: list[str], tokenizer: Any, tokens: int) -> np.ndarray:
+    """By their tokens. sentence-transformers goes by their letters, which leaves much more padding in a batch."""
+    lengths = []
+    for start in range(0, len(texts), TOKENISED_TOGETHER):
+        ids = tokenizer(texts[start : start + TOKENISED_TOGETHER], truncation=True, max_length=tokens)["input_ids"]
+        lengths += [len(each) for each in ids]
+    return np.argsort(-np.array(lengths), kind="stable")
+
+
+def _progress(items: Iterable[Any] | None, count: int, unit: str) -> tqdm:
+    return tqdm(items, "Encoding", count, unit=unit, leave=False, disable=None)
 
 
 def _depends_on_batch(encode: Callable[[list[str]], np.ndarray]) -> bool:
@@ -87,28 +117,54 @@ def _prompt(model: Any, path: str) -> str:
     return "query: " if E5.search(path) else ""  # Only E5's model card says so, and none of its files.
 
 
+@dataclass(frozen=True)
+class PictureReading:
+    """What becomes of a picture before the model's own preprocessing.
+
+    Attributes:
+        image_format: That of its data set, which says how depth, transparency and colour are read.
+        keeps_detail: False shrinks it to that format's size too, as the training pictures were.
+        side: Scales the whole picture to this many pixels, in place of the model's own resizing and cropping.
+    """
+
+    image_format: ImageFormat
+    keeps_detail: bool
+    side: int | None = None
+
+
 @torch.no_grad()
 def embed_pictures(
-    images: np.ndarray, rows: np.ndarray, path: str, side: int | None, device: torch.device
+    pictures: Iterable[Picture], count: int, reading: PictureReading, path: str, device: torch.device
 ) -> np.ndarray:
-    """[row, feature] for these rows of `images`, which are uint8 [row, height, width, channel].
-
-    With a `side`, each whole picture is scaled to that many pixels, in place of the model's own resizing and cropping.
-    """
+    """[row, feature] for `count` pictures. Each is shrunk as soon as it is read, so any number fit in memory."""
     with _loading(path):
         network, processor = _picture_model(path)
+    if reading.side and not hasattr(processor, "do_resize"):  # timm's processor has no options.
+        raise InputError("This encoder scales the pictures itself. Leave encoder_size out.")
     network.eval().to(device)
+    prepared = read_each(pictures, partial(_prepared, reading=reading, processor=processor), threads=True)
     parts = []
-    for start in tqdm(range(0, len(rows), BATCH), "Encoding", unit="batch", leave=False, disable=None):
-        inputs = _prepared(images[rows[start : start + BATCH]], processor, side).to(device)
+    for batch in _batches(_progress(prepared, count, "picture")):
+        inputs = {name: torch.cat([each[name] for each in batch]).to(device) for name in batch[0]}
         try:
             with _autocast(device):
-                parts.append(_pooled(network, inputs).flatten(1).float().cpu())
+                parts.append(
+                    _pooled(network, inputs).flatten(1).float().cpu().clone()
+                )  # A view would keep every patch.
         except (ValueError, RuntimeError) as error:
-            if side is None or isinstance(error, torch.OutOfMemoryError):
+            if reading.side is None or isinstance(error, torch.OutOfMemoryError):
                 raise
-            raise InputError(f"{path} refuses pictures of encoder_size={side}, so leave that out: {error}") from error
+            raise InputError(
+                f"{path} refuses pictures of encoder_size={reading.side}, so leave that out: {error}"
+            ) from error
     return torch.cat(parts).numpy()
+
+
+def _batches(prepared: Iterable[Any]) -> Iterator[list[Any]]:
+    """A processor that does not crop leaves the pictures in different shapes, which cannot share a batch."""
+    for _, alike in groupby(prepared, lambda inputs: inputs["pixel_values"].shape):
+        while batch := list(islice(alike, BATCH)):
+            yield batch
 
 
 def _picture_model(path: str) -> tuple[Any, Any]:
@@ -121,14 +177,22 @@ def _picture_model(path: str) -> tuple[Any, Any]:
     return network, load("AutoImageProcessor", path)
 
 
-def _prepared(images: np.ndarray, processor: Any, side: int | None) -> Any:
-    pictures = [Image.fromarray(image[..., 0] if image.shape[2] == 1 else image).convert("RGB") for image in images]
-    if side is None:
-        return processor(pictures, return_tensors="pt")
-    scaled = [picture.resize((side, side), Image.Resampling.BICUBIC) for picture in pictures]
-    if not hasattr(processor, "do_resize"):  # timm's processor has no options.
-        raise InputError("This encoder scales the pictures itself. Leave encoder_size out.")
-    return processor(scaled, do_resize=False, do_center_crop=False, return_tensors="pt")
+def _prepared(image: Image.Image, reading: PictureReading, processor: Any) -> Any:
+    """The model's inputs, as a batch of one picture."""
+    if reading.keeps_detail:
+        image = reading.image_format.upright(image, reading.side or _own_side(processor)).convert("RGB")
+    else:
+        image = as_image(reading.image_format.decode(image)).convert("RGB")
+    if reading.side is None:
+        return processor([image], return_tensors="pt")
+    scaled = image.resize((reading.side, reading.side), Image.Resampling.BICUBIC)
+    return processor([scaled], do_resize=False, do_center_crop=False, return_tensors="pt")
+
+
+def _own_side(processor: Any) -> int:
+    """The most pixels that the processor keeps along a side."""
+    sides = dict(getattr(processor, "size", None) or {}).values()
+    return max(filter(None, sides), default=USUAL_SIDE)
 
 
 def _pooled(network: Any, inputs: Any) -> Tensor:

@@ -8,7 +8,8 @@ import pytest
 import torch
 from PIL import Image
 
-from easyfirst.auditing import pretrained
+from easyfirst.data.encoders import embedding
+from easyfirst.data.pixels import ImageFormat, from_array
 from easyfirst.messages import InputError
 
 transformers = pytest.importorskip("transformers")
@@ -26,7 +27,7 @@ SQUARE = {"height": 32, "width": 32}
 
 @pytest.fixture(autouse=True)
 def in_float32(monkeypatch):
-    monkeypatch.setattr(pretrained, "choose_precision", lambda *_, **__: "float32")
+    monkeypatch.setattr(embedding, "choose_precision", lambda *_, **__: "float32")
     with torch.no_grad():
         yield
 
@@ -51,12 +52,14 @@ def pixels(processor, pictures=PICTURES):
 
 
 def of_pictures(path, side=None, pictures=PICTURES):
-    return torch.from_numpy(pretrained.embed_pictures(pictures, np.arange(len(pictures)), path, side, CPU))
+    reading = embedding.PictureReading(ImageFormat(8, 8, "RGB"), keeps_detail=True, side=side)
+    given = [from_array(each, "here") for each in pictures]
+    return torch.from_numpy(embedding.embed_pictures(given, len(given), reading, path, CPU))
 
 
 def of_texts(path, *columns):
     pytest.importorskip("sentence_transformers")
-    return torch.from_numpy(pretrained.embed_texts([pa.chunked_array([each]) for each in columns], path, CPU))
+    return torch.from_numpy(embedding.embed_texts([pa.chunked_array([each]) for each in columns], path, CPU))
 
 
 def each_alone(embed, texts):
@@ -162,10 +165,12 @@ def test_a_text_model_gets_its_own_pooling_and_prompt(bert, tmp_path, name, pool
     torch.testing.assert_close(of_texts(path, TEXTS), expected)
 
 
-def test_a_pair_is_read_together_and_a_long_text_is_cut(bert, tmp_path):
+def test_a_pairs_texts_are_read_apart_and_a_long_text_is_cut(bert, tmp_path):
     path = saved(tmp_path / "e5-base", bert, tokenizer())
-    pair = tokenizer()("query: sky", "red grass", return_tensors="pt")
-    torch.testing.assert_close(of_texts(path, ["sky"], ["red grass"]), bert(**pair).last_hidden_state.mean(1))
+    alone = each_alone(lambda ids: bert(ids).last_hidden_state.mean(1), ["query: sky", "query: red grass"])
+    u, v = alone[[0, 1, 0]], alone[[1, 0, 0]]
+    found = of_texts(path, ["sky", "red grass", "sky"], ["red grass", "sky", "sky"])
+    torch.testing.assert_close(found, torch.hstack([u, v, (u - v).abs(), u * v]))
     torch.testing.assert_close(of_texts(path, ["sky " * 40]), of_texts(path, ["sky " * 8]))
     with pytest.raises(InputError, match="a model of pictures"):
         of_pictures(path)

@@ -1,0 +1,7 @@
+name: head on ${encoder}
+_target_: easyfirst.models.table.TableNet
+lr_scale: 1  # a factor on optimizer.lr
+encoder:
+  _target_: easyfirst.data.encoders.frozen.frozen
+  path: ${encoder}
+  size: ${encoder_size}
