@@ -1,6 +1,6 @@
 name: head on ${encoder}
 _target_: easyfirst.models.table.TableNet
-lr_scale: 1  # a factor on optimizer.lr
+lr_scale: 2  # a factor on optimizer.lr
 encoder:
   _target_: easyfirst.data.encoders.frozen.frozen
   path: ${encoder}
