@@ -112,12 +112,12 @@ def scores(*rows, make_model=linear, **settings):
     return dict(zip(table["method"], table["value"], strict=True))
 
 
-def test_a_lightning_module_whose_step_would_be_skipped_is_refused():
+def test_a_lightning_module_with_a_step_and_no_optimiser_is_refused():
     class Own(LightningModule):
         def training_step(self, batch):
             return batch[0].sum()
 
-    with pytest.raises(InputError, match="its own training_step would be skipped"):
+    with pytest.raises(InputError, match="Own has no configure_optimizers"):
         scores(make_model=Own)
 
 

@@ -12,10 +12,16 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from pytorch_lightning import LightningModule
+from torch import Tensor
+from torch.utils.data import default_collate
 
+from easyfirst.api.datamodules import is_datamodule, read_datamodule
+from easyfirst.api.trial import count_outputs, new_model
 from easyfirst.checks import nearest
 from easyfirst.component import Component
+from easyfirst.data.batches import Rows
+from easyfirst.data.collated import CollatedRows
 from easyfirst.data.corpus import TEST, TRAIN, Corpus
 from easyfirst.data.dataset import Data
 from easyfirst.digests import digest
@@ -25,17 +31,18 @@ from easyfirst.store import Store, code
 from easyfirst.store.fingerprints import fingerprint_and_modules, objects_reached
 from easyfirst.store.keys import Keys
 from easyfirst.study import build, catalogue
-from easyfirst.study.arrays import GivenInputs, corpus_of, joined, read_splits
+from easyfirst.study.arrays import GivenInputs, GivenRows, corpus_of, joined, read_splits
 from easyfirst.study.evidence import FROM_THE_AUDIT, ask_for
 from easyfirst.study.method import Method
 from easyfirst.study.names import CURRICULUM_SETTINGS, GRAMMAR, MethodName
+from easyfirst.study.own_rows import has_dict_rows, likeness, read_own_rows
 from easyfirst.study.ranking import Ranking
 from easyfirst.study.source import StudyData
 from easyfirst.study.study import Study
 from easyfirst.tasks.inference import read_array
-from easyfirst.training.building import build_model
-from easyfirst.training.overrides import OWN_OPTIMIZER, ignores_the_optimizer
-from easyfirst.training.recipe import Network
+from easyfirst.training.overrides import OWN_OPTIMIZER, ignores_the_optimizer, own_hooks
+from easyfirst.training.own_steps import OwnSteps, has_own_steps
+from easyfirst.training.weighing import CANNOT_WEIGH
 
 # What a call, or one of its methods, may say. docs/python.md explains each.
 CODE = ("make_model", "loss", "augment", "schedule", "module", "callbacks")
@@ -45,6 +52,18 @@ ROWS = ("clean", "encoder", "selection", "keep", "ranking", *CURRICULUM_SETTINGS
 
 FUNCTIONS = ("optimizer", "module", "metric", "clean", "selection", "algorithm", "pacing")  # Or a shipped one's name
 FOR_ANY_MODEL = {"precision": "float32", "module": None}  # The commands' own models are known to suit bfloat16.
+VALIDATION = 0.1  # The share of `train` that is held out by default
+
+# A LightningModule with its own steps gets nothing of ours. Its runs' records name these in place of the defaults.
+ITS_OWN = Component(LightningModule.configure_optimizers, name="own")
+FOR_OWN_STEPS = {
+    **dict.fromkeys(["lr", "loss", "augment", "class_weights"]),
+    "optimizer": ITS_OWN,
+    "schedule": ITS_OWN,
+    "average": False,
+    "logit_adjustment": 0,
+    "module": Component(OwnSteps),
+}
 
 
 @contextmanager
@@ -61,7 +80,9 @@ class Arguments:
     keys: Keys
     training: Mapping[str, Any]
     shared: Mapping[str, Any]
-    _two_rows: Tensor = field(init=False)  # Of the study's inputs, to try models on
+    _rows: Rows = field(init=False)  # The study's inputs, to try models on
+    _collate_fn: Component | None = field(default=None, init=False)  # Only for rows of any structure
+    _has_own_steps: bool = field(default=False, init=False)
     _output_sizes: dict[int, int] = field(default_factory=dict, init=False)  # By the id of a `make_model`
     _components: dict[int, Component] = field(default_factory=dict, init=False)  # By the id of what the user gave
 
@@ -72,12 +93,21 @@ class Arguments:
         self, name: str, splits: dict[str, Any], validation: Any = 0, score_repeats: bool = False, groups: Any = None
     ) -> Study:
         """`validation` is a share, or rows. Without a split called "test", every row is a training row."""
-        is_share = isinstance(validation, int | float)
-        given = read_splits(splits if is_share else splits | {"validation": validation})
-        rows = joined(given)
-        self._two_rows = next(rows.on(torch.device("cpu")).batches(np.zeros(2, int), 2))
-        labels = read_array(rows.labels, self._output_size(self.training["make_model"]), self.shared["task"])
-        corpus = corpus_of(given, labels.values, labels.classes, score_repeats, groups, labels.task)
+        if is_datamodule(splits["train"]):
+            splits, validation = self._from_datamodule(splits, validation)
+        is_share, make_model = isinstance(validation, int | float), self.training["make_model"]
+        model = new_model(make_model)
+        self._has_own_steps = has_own_steps(model)
+        self._check_suits_the_model(self.training)
+        if is_share and not validation and "test" in splits and "validation_step" in own_hooks(type(model)):
+            raise InputError("With validation=0, the model's validation_step would be skipped. Leave that out.")
+
+        given, rows = self._read(splits if is_share else splits | {"validation": validation})
+        self._rows = rows.on(torch.device("cpu"))
+        self._output_sizes[id(make_model)] = count_outputs(model, self._rows)
+        labels = read_array(rows.labels, self._output_size(make_model), self.shared["task"])
+        alike = likeness(self._rows, model) if isinstance(self._rows, CollatedRows) else None
+        corpus = corpus_of(given, labels.values, labels.classes, score_repeats, groups, labels.task, alike)
         if "test" in splits:
             data = _split(corpus, validation if is_share else 0)
         else:
@@ -93,7 +123,7 @@ class Arguments:
         parts = MethodName.parse(name, catalogue.options)
         if parts is None:
             raise InputError(f"There is no method called {name!r}. {GRAMMAR}")
-        return build.method(self._settings(parts.settings), study.recipe)
+        return self._suiting_the_rows(build.method(self._settings(parts.settings), study.recipe))
 
     def own_method(self, study: Study, name: str, own: Mapping[str, Any]) -> Method:
         """From the arguments in which it departs from vanilla."""
@@ -104,10 +134,52 @@ class Arguments:
             raise InputError(f"{name} has a curriculum's settings, and no ranking. Add one, such as ranking='ecvst'.")
         if own.get("encoder") and not ask_for(method.parts, "features", *FROM_THE_AUDIT):
             raise InputError(f"{name} has an encoder, and no part that reads features or the audit. Add clean=.")
+        return self._suiting_the_rows(method)
+
+    def _from_datamodule(self, splits: dict[str, Any], validation: Any) -> tuple[dict[str, Any], Any]:
+        """The splits and the validation rows. Where nothing is tested, only the training rows are wanted."""
+        given = {"test": splits.get("test"), "validation": None if validation is VALIDATION else validation}
+        given |= {"collate_fn": self.shared["collate_fn"], "batch_size": self.training.get("batch_size")}
+        found = read_datamodule(splits["train"], [*splits, "validation"] if "test" in splits else ["train"], given)
+        self.training = {**self.training, "batch_size": found["batch_size"]}
+        self.shared = {**self.shared, "collate_fn": found["collate_fn"]}
+        return {name: found.get(name, rows) for name, rows in splits.items()}, found.get("validation", validation)
+
+    def _read(self, splits: dict[str, Any]) -> tuple[dict[str, GivenRows], GivenRows]:
+        """Each split, and all of them laid end to end."""
+        if "test" in splits and splits["test"] is None:
+            raise InputError("There are no test rows. Give test=, or a DataModule that has a test_dataloader.")
+        collate_fn, label_key = self.shared["collate_fn"], self.shared["label_key"]
+        if collate_fn is None and label_key is None and not self._has_own_steps and not has_dict_rows(splits["train"]):
+            given = read_splits(splits)
+            return given, joined(given)
+        collate_fn = collate_fn or default_collate
+        self._collate_fn = component_of(collate_fn, "collate_fn", self.keys.is_lasting)
+        return read_own_rows(splits, collate_fn, label_key)
+
+    def _check_suits_the_model(self, given: Mapping[str, Any]) -> None:
+        unread = [name for name in FOR_OWN_STEPS if name in given] + (["rates"] if self.shared.get("rates") else [])
+        if self._has_own_steps and unread:
+            raise InputError(
+                f"{unread[0]}= does nothing for a LightningModule, which trains by its own training_step and "
+                "configure_optimizers. Set it there. To compare settings, give each method its own make_model."
+            )
+        if self._collate_fn and given.get("augment"):
+            raise InputError("augment= changes a batch that is one tensor. Augment these rows in their Dataset.")
+
+    def _suiting_the_rows(self, method: Method) -> Method:
+        if self._collate_fn and ask_for(method.parts, "features", "images"):
+            raise InputError(
+                f"{method.name} reads each row as one array, and these rows are batched by a collate_fn. Choose a "
+                "method that goes by the model, or give a ranking of your own."
+            )
+        if self._has_own_steps and ask_for(method.parts, "losses"):
+            raise InputError(CANNOT_WEIGH.format("the model is a LightningModule, and computes its own loss"))
         return method
 
     def _settings(self, own: Mapping[str, Any]) -> dict[str, Any]:
-        defaults = catalogue.training_defaults() | FOR_ANY_MODEL
+        self._check_suits_the_model({**self.training, **own})
+        defaults = catalogue.training_defaults() | FOR_ANY_MODEL | (FOR_OWN_STEPS if self._has_own_steps else {})
         given = {**self.shared, **self.training, **own}
         settings = defaults | given | {name: self._part(given[name], name) for name in FUNCTIONS if name in given}
         settings |= {name: self._runs_own(given, name) for name in ("loss", "augment", "schedule") if name in given}
@@ -120,7 +192,7 @@ class Arguments:
         self._output_size(given["make_model"])
         model = self._part(given["make_model"], "model")
         return settings | {
-            "model": {"_target_": model, "clip": given.get("clip"), "gets_facts": False},
+            "model": {"_target_": model, "encoder": self._collate_fn, "clip": given.get("clip"), "gets_facts": False},
             "callbacks": {str(place): self._part(each, "callbacks") for place, each in enumerate(callbacks)},
             "audit": {"encoder": given.get("encoder"), "encoder_size": None},
             "is_paced": not given.keys().isdisjoint(CURRICULUM_SETTINGS),
@@ -156,7 +228,10 @@ class Arguments:
     def _output_size(self, make_model: Any) -> int:
         """A large model is slow to build, so each is tried once."""
         if id(make_model) not in self._output_sizes:
-            self._output_sizes[id(make_model)] = _try_model(make_model, self._two_rows)
+            model = new_model(make_model)
+            if has_own_steps(model) != self._has_own_steps:
+                raise InputError("Either every method's model is a LightningModule with its own steps, or none is.")
+            self._output_sizes[id(make_model)] = count_outputs(model, self._rows)
         return self._output_sizes[id(make_model)]
 
 
@@ -185,25 +260,6 @@ def _check(given: Mapping[str, Any], names: tuple[str, ...], module: Any) -> Non
     unread = sorted(given.keys() & {"lr", "optimizer", "schedule"})
     if unread and module and ignores_the_optimizer(Component(module)):
         raise InputError(f"{unread[0]}= does nothing {OWN_OPTIMIZER}.")
-
-
-@torch.no_grad()
-def _try_model(make_model: Any, two_rows: Tensor) -> int:
-    """How many outputs it gives for a row."""
-    if isinstance(make_model, nn.Module) or not callable(make_model):
-        raise InputError("make_model must be a function that returns a new model, such as lambda: MyNet().")
-    model = build_model(Network(Component(make_model, name="make_model")), facts={})
-    try:
-        outputs = model.cpu().eval()(two_rows)
-    except RuntimeError as error:
-        raise InputError(
-            f"The model cannot read a batch of shape {tuple(two_rows.shape)} and type {two_rows.dtype}: {error}. "
-            "Change the model, or the inputs: whole numbers stay whole unless you convert them."
-        ) from error
-    if not isinstance(outputs, Tensor) or outputs.ndim not in (1, 2):
-        found = tuple(outputs.shape) if isinstance(outputs, Tensor) else type(outputs).__name__
-        raise InputError(f"The model must return a tensor shaped [row, output], and returns {found}.")
-    return outputs.shape[1] if outputs.ndim == 2 else 1
 
 
 def _can_be_imported(target: Any) -> bool:

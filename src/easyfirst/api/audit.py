@@ -1,5 +1,6 @@
 """`easyfirst.audit`: which labels are wrong?"""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +9,13 @@ import pandas as pd
 import pyarrow as pa
 import torch
 from scipy import sparse
+from torch import nn
 
-from easyfirst.api.arguments import keys_for
+from easyfirst.api.arguments import Arguments, keys_for
 from easyfirst.auditing.findings import Findings, columns_in_corpus
 from easyfirst.auditing.noise import estimate
 from easyfirst.auditing.probabilities import as_scores, class_columns
+from easyfirst.checks import with_plain_numbers
 from easyfirst.data.columns import TEXT
 from easyfirst.data.corpus import TRAIN, Corpus
 from easyfirst.data.dataset import Data
@@ -23,8 +26,8 @@ from easyfirst.messages import InputError
 from easyfirst.report.audit import OWN_PROBABILITIES, AuditResult
 from easyfirst.store.keys import Keys
 from easyfirst.study import build, catalogue
-from easyfirst.study.arrays import as_array, shared_index
-from easyfirst.study.auditing import audit_rows, describe_scorer, with_audits_recipe
+from easyfirst.study.arrays import as_array, is_pair, shared_index
+from easyfirst.study.auditing import audit_rows, describe_scorer, require_classes, with_audits_recipe
 from easyfirst.study.source import StudyData
 from easyfirst.study.study import Study
 from easyfirst.tasks import Classification
@@ -33,12 +36,17 @@ KINDS = (
     "a list of texts or of pairs of texts, a DataFrame, numbers [row, feature], "
     "or uint8 pictures [row, height, width, channel]"
 )
+NOT_FOR_AN_AUDIT = {"loss", "module", "callbacks", "class_weights", "logit_adjustment"}
 
 
+@with_plain_numbers
 def audit(
     inputs: Any = None,
     labels: Any = None,
     *,
+    make_model: Callable[[], nn.Module] | None = None,
+    collate_fn: Callable[[list[Any]], Any] | None = None,
+    label_key: str | int | None = None,
     probabilities: Any = None,
     groups: Any = None,
     encoder: str | None = None,
@@ -46,6 +54,7 @@ def audit(
     device: str = "auto",
     store: str | Path | None = None,
     name: str = "data",
+    **training: Any,
 ) -> AuditResult:
     """For each row: the chance that its label is wrong, a flag, its best label, and its likeliest other class.
 
@@ -55,6 +64,10 @@ def audit(
         inputs: A list of texts, or of pairs of texts; a DataFrame, which is read as a file is; numbers shaped
             [row, feature], such as embeddings; or uint8 pictures shaped [row, height, width, channel].
         labels: One class for each row, as names or as whole numbers.
+        make_model: Audits by your own model, of which a copy trains for each fold. `inputs` is then `train`, as
+            `compare` takes it, unless `labels` are given too.
+        collate_fn: As in `compare`.
+        label_key: As in `compare`.
         probabilities: Your own model's, for rows that it was not trained on. They are shaped [row, class], with the
             classes in sorted order, or named in a DataFrame. The inputs are then only shown, and may be left out.
         groups: Rows with one value here, such as an author, are never scored by a model of one another.
@@ -63,6 +76,7 @@ def audit(
         device: "cpu" or "cuda".
         store: A folder that keeps the features and the scores, so that the same call computes nothing twice.
         name: What the page calls the data.
+        training: With `make_model`: settings in docs/python.md, such as `epochs` or `batch_size`.
 
     Example:
         >>> texts = [f"{word} film, take {take}" for take in range(50) for word in ("lovely", "dreadful")]
@@ -73,6 +87,15 @@ def audit(
         >>> table.loc[table["flagged"], ["index", "suggested_label"]].to_numpy().tolist()
         [[6, 'good']]
     """
+    for_a_model = {"collate_fn": collate_fn, "label_key": label_key}
+    if make_model is not None:
+        if probabilities is not None or encoder or encoder_size:
+            raise InputError("With make_model=, your model scores the rows. Remove probabilities= and encoder=.")
+        shared = for_a_model | {"task": None, "device": device}
+        train = inputs if labels is None else (inputs, labels)
+        return _audit_by_model(train, {"make_model": make_model, **training}, shared, groups, store, name)
+    if unread := [*training, *(key for key, value in for_a_model.items() if value is not None)]:
+        raise InputError(f"An audit reads no {unread[0]}=, unless it is a setting for a make_model= of your own.")
     if inputs is None and probabilities is None:
         raise InputError("An audit needs the rows, as audit(inputs, labels), or your own probabilities= for them.")
     if probabilities is not None and (encoder or groups is not None):
@@ -90,6 +113,23 @@ def audit(
 
     is_frame = isinstance(inputs, pd.DataFrame)
     columns = inputs.rename(columns=str).reset_index(drop=True) if is_frame else columns_in_corpus(corpus)
+    return AuditResult(Findings(name, corpus, classes, found, scorer, columns, own_index=own_index))
+
+
+def _audit_by_model(
+    train: Any, training: dict[str, Any], shared: dict[str, Any], groups: Any, store: str | Path | None, name: str
+) -> AuditResult:
+    if unused := sorted(training.keys() & NOT_FOR_AN_AUDIT):
+        raise InputError(f"An audit's models train plainly, so {unused[0]}= would change nothing. Leave it out.")
+    inputs, labels = train if is_pair(train) else (None, None)
+    own_index = shared_index(inputs=inputs, labels=labels, groups=groups)
+    with keys_for(store) as keys:
+        study = Arguments(keys, training, shared).study(name, {"train": train}, groups=groups)
+        study, corpus = with_audits_recipe(study, shifts=False), study.data.corpus
+        require_classes(corpus)
+        found, scorer = audit_rows(study, study.data.train), describe_scorer(study, None)
+    assert isinstance(study.task, Classification)
+    classes, columns = study.task.classes, columns_in_corpus(corpus)
     return AuditResult(Findings(name, corpus, classes, found, scorer, columns, own_index=own_index))
 
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from torch import nn
 
-from easyfirst.api.arguments import Arguments, keys_for
+from easyfirst.api.arguments import VALIDATION, Arguments, keys_for
 from easyfirst.checks import with_plain_numbers
 from easyfirst.messages import InputError
 from easyfirst.report.result import Result
@@ -30,6 +30,8 @@ def score(
     train: Any,
     ranking: str | Callable[..., Any] | None = None,
     *,
+    collate_fn: Callable[[list[Any]], Any] | None = None,
+    label_key: str | int | None = None,
     epochs: int = 10,
     seed: int = 0,
     task: str | None = None,
@@ -41,10 +43,11 @@ def score(
     """A difficulty for each training row, in the rows' order. Higher is harder.
 
     Args:
-        make_model: Returns a new `nn.Module`, with an output for each class, or a single one for regression.
-        train: `(X, y)` as arrays or tensors, or a map-style Dataset of `(x, y)`. For several labels a row, `y` is
-            [row, class] of 0 and 1.
+        make_model: As in `compare`.
+        train: As in `compare`.
         ranking: A ranking's name. By default it is "data_map".
+        collate_fn: As in `compare`.
+        label_key: As in `compare`.
         epochs: How long you would train the model itself. Some rankings train their scorers for a share of that.
         seed: For the rankings that differ by seed, such as "cvst".
         task: "classification", "regression" or "multilabel". By default the labels and the model's outputs say which.
@@ -65,7 +68,7 @@ def score(
     if unused := sorted(training.keys() & NOT_FOR_SCORERS):
         raise InputError(f"Scorers train plainly, so {unused[0]}= would change no difficulty. Leave it out.")
     with keys_for(store) as keys:
-        shared = {"task": task, "device": device, "workers": workers}
+        shared = {"task": task, "device": device, "workers": workers, "collate_fn": collate_fn, "label_key": label_key}
         arguments = Arguments(keys, {"make_model": make_model, "epochs": epochs, **training}, shared)
         study = arguments.study("data", {"train": train})
         method = arguments.own_method(study, "scored", {"ranking": ranking or DEFAULT_RANKING})
@@ -80,11 +83,13 @@ def score(
 def compare(
     make_model: Callable[[], nn.Module],
     train: Any,
-    test: Any,
+    test: Any = None,
     *,
+    collate_fn: Callable[[list[Any]], Any] | None = None,
+    label_key: str | int | None = None,
     methods: Sequence[str] | Mapping[str, Mapping[str, Any]] | None = None,
     seeds: Sequence[int] | Literal["auto"] = "auto",
-    validation: Any = 0.1,
+    validation: Any = VALIDATION,
     rates: Sequence[float] = (),
     metric: str | Callable[..., float] | None = None,
     higher_is_better: bool | None = None,
@@ -103,10 +108,15 @@ def compare(
     """Train vanilla, some candidates and their controls on paired seeds, and say which to use.
 
     Args:
-        make_model: Returns a new `nn.Module`, with an output for each class, or a single one for regression.
+        make_model: Returns a new `nn.Module`, with an output for each class, or a single one for regression. A
+            LightningModule is trained by its own `training_step` and `configure_optimizers`.
         train: `(X, y)` as arrays or tensors, or a map-style Dataset of `(x, y)`. A Dataset is read afresh in each
             epoch, so its random transforms stay random. For several labels a row, `y` is [row, class] of 0 and 1.
+            A LightningDataModule gives every split, its `collate_fn` and its `batch_size`.
         test: The same, for the rows that are scored.
+        collate_fn: Makes a batch of a list of rows. With it, a row may be a tuple or a dict of any structure.
+        label_key: The key or the place of a row's label. By default it is a tuple's last item, or a dict's "label",
+            "labels", "target", "targets" or "y".
         methods: The candidates: a list of names such as "ecvst_pcl_cyclical", or a dict from your own names to the
             settings in which each departs from vanilla. Those are any of `training`; `make_model`; and `ranking` (a
             name, a function, or a difficulty for each row of `train`), `algorithm`, `pacing` and `hard_first`;
@@ -150,6 +160,7 @@ def compare(
             "rates": list(rates),
         }
         shared |= {"device": device, "workers": workers, "cuda_graph": cuda_graph}
+        shared |= {"collate_fn": collate_fn, "label_key": label_key}
         arguments = Arguments(keys, {"make_model": make_model, **training}, shared)
         study = arguments.study(name, {"train": train, "test": test}, validation, score_repeats, groups)
         if isinstance(methods, Mapping):

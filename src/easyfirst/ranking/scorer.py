@@ -23,6 +23,7 @@ from easyfirst.training.datamodule import Member
 from easyfirst.training.fit import fit
 from easyfirst.training.missing import ModelsToTrain, train_missing
 from easyfirst.training.module import TrainingModule
+from easyfirst.training.own_steps import OwnSteps
 from easyfirst.training.recipe import Recipe
 from easyfirst.training.setup import Setup
 
@@ -37,6 +38,8 @@ class ScorerModule(TrainingModule):
 
     Mixup, label smoothing or any other change to the runs' step therefore leaves the difficulties as they are.
     Only the weights that the user gave the classes carry over.
+
+    A model that is a LightningModule keeps its own step and optimiser instead, since it may learn by no other.
     """
 
     def training_step(self, batch: tuple[Tensor, Tensor], batch_index: int) -> dict[str, Tensor]:
@@ -143,13 +146,14 @@ class Scorer:
         for seed in seeds:
             fold = folds[seed]
             sampler = EpochSampler(len(fold.trains_on), seed, epochs=self.epochs)
+            module = setup.build_module(seed)
             watcher: Watcher = DynamicsWatcher(sampler)
             if notes == "answers":
                 watcher = AnswerWatcher(setup, training_rows[fold.scores])
+            elif isinstance(module, OwnSteps):
+                watcher = OwnStepsWatcher(setup, training_rows[fold.scores])
             watchers.append(watcher)
-            members.append(
-                Member(setup.build_module(seed), training_rows[fold.trains_on], sampler, [watcher] if notes else [])
-            )
+            members.append(Member(module, training_rows[fold.trains_on], sampler, [watcher] if notes else []))
         costs = fit(setup, members, f"Scorers on {len(members[0].rows):,} rows", checkpoints)
 
         for seed, member, watcher, cost in zip(seeds, members, watchers, costs, strict=True):
@@ -192,6 +196,15 @@ class AnswerWatcher(Watcher):
     def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:
         setup = self.scorer_setup
         self.epochs.append(setup.task.assess(setup.outputs(module, self.rows), setup.targets[self.rows]).correct)
+
+
+class OwnStepsWatcher(AnswerWatcher):
+    """[field, row] of `Dynamics`, from a pass after each epoch. A step of the user's does not show its outputs."""
+
+    def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:
+        setup = self.scorer_setup
+        outputs, targets = setup.outputs(module, self.rows), torch.from_numpy(setup.targets[self.rows])
+        self.epochs.append(setup.task.observe(outputs, targets).numpy())
 
 
 class DynamicsWatcher(Watcher):

@@ -11,8 +11,9 @@ from torch.utils.data import ConcatDataset, IterableDataset
 
 from easyfirst.component import Component
 from easyfirst.data.batches import ArrayRows, DatasetRows, Rows
+from easyfirst.data.collated import CollatedRows, Collation
 from easyfirst.data.columns import examples
-from easyfirst.data.corpus import SPLITS, TEST, Corpus, labelled_table
+from easyfirst.data.corpus import SPLITS, TEST, TRAIN, Corpus, labelled_table
 from easyfirst.data.inputs import Inputs, ModelInputs
 from easyfirst.data.labels import Labels
 from easyfirst.data.repeats import content_hashes
@@ -38,6 +39,7 @@ class GivenRows:
         shape: Of one input.
         columns: Their names, if the inputs were a DataFrame.
         is_random: Whether a Dataset transforms its rows at random.
+        collation: For rows of any structure, which own_rows.py reads. They have no `shape`.
     """
 
     inputs: Any
@@ -46,11 +48,14 @@ class GivenRows:
     shape: tuple[int, ...]
     columns: list[str] | None = None
     is_random: bool = False
+    collation: Collation | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def on(self, device: torch.device) -> Rows:
+        if self.collation:
+            return CollatedRows(self.inputs, device, self.collation)
         kind = ArrayRows if isinstance(self.inputs, np.ndarray) else DatasetRows
         return kind(self.inputs, device)
 
@@ -63,11 +68,15 @@ class GivenInputs(Inputs):
 
     def for_model(self, name: str, encoder: Component | None, device: torch.device) -> ModelInputs:
         rows = self.rows.on(device)
+        if self.rows.collation:
+            return ModelInputs(rows, {"collated": True}, key="collated")
         facts = {"shape": self.rows.shape, "floats": next(rows.batches(np.arange(1), 1)).is_floating_point()}
         facts |= {"columns": self.rows.columns}
         return ModelInputs(rows, facts, key=str(facts))
 
     def training_inputs(self) -> np.ndarray:
+        if self.rows.collation:
+            return np.fromiter((self.rows.inputs[row] for row in self.training_rows.tolist()), object)
         return next(self.rows.on(torch.device("cpu")).batches(self.training_rows, len(self.training_rows))).numpy()
 
 
@@ -75,7 +84,7 @@ def read_splits(splits: Mapping[str, Any]) -> dict[str, GivenRows]:
     """The columns of any DataFrames are matched by name with those of "train"."""
     train, read = splits["train"], {}
     for name, given in splits.items():
-        if _is_pair(given) and _is_pair(train):
+        if is_pair(given) and is_pair(train):
             inputs = with_columns(given[0], column_names(train[0]), f"The inputs of {name}")
             has_several_labels = np.shape(train[1])[1:] > (1,)
             label_names = column_names(train[1]) if has_several_labels else None
@@ -86,11 +95,11 @@ def read_splits(splits: Mapping[str, Any]) -> dict[str, GivenRows]:
 
 def read_split(given: Any, name: str) -> GivenRows:
     """From `(X, y)`, or from a map-style Dataset of `(x, y)`."""
-    if _is_pair(given):
+    if is_pair(given):
         shared_index(X=given[0], y=given[1])
-        rows = _from_arrays(as_array(given[0]), _labels(given[1], name), name)
+        rows = _from_arrays(as_array(given[0]), label_array(given[1], name), name)
         rows = replace(rows, columns=column_names(given[0]))
-    elif hasattr(given, "__getitem__") and hasattr(given, "__len__") and not isinstance(given, IterableDataset):
+    elif is_dataset(given):
         rows = _from_dataset(given, name)
     else:
         raise InputError(
@@ -126,10 +135,12 @@ def corpus_of(
     score_repeats: bool,
     groups: Any = None,
     task: str = "",
+    likeness: np.ndarray | None = None,
 ) -> Corpus:
     """`labels` are for all the splits' rows: places in `classes`, floats, or [row, class] of 0 and 1.
 
-    `groups` are the user's, for the test rows. Without a `task`, the labels show which it is.
+    `groups` are the user's, for the test rows, or for all if there are none. Without a `task`, the labels show which
+    it is. `likeness` is equal for copies of one row, where their hashes may not be.
     """
     columns = {
         "split": np.concatenate([np.full(len(rows), SPLITS.index(name), np.uint8) for name, rows in splits.items()]),
@@ -138,8 +149,10 @@ def corpus_of(
     }
     if score_repeats:  # No row is then like any other.
         columns["likeness"] = np.arange(len(labels))
+    elif likeness is not None:
+        columns["likeness"] = likeness
     if groups is not None:
-        columns["group"] = _groups(groups, columns["split"] == TEST)
+        columns["group"] = _groups(groups, columns["split"], TEST if "test" in splits else TRAIN)
     random = [name for name, rows in splits.items() if rows.is_random]
     is_unchecked = random and len(splits) > 1 and not score_repeats
     notes = (UNCHECKED.format(" and ".join(random)),) if is_unchecked else ()
@@ -147,20 +160,25 @@ def corpus_of(
     return Corpus(table, [str(name) for name in classes], notes=notes)
 
 
-def _groups(given: Any, is_test: np.ndarray) -> np.ndarray:
-    """Any row that is no test row stands alone."""
-    test_groups = checked_groups(given)
-    if len(test_groups) != is_test.sum():
-        raise InputError(
-            f"groups= has {len(test_groups):,} values. Give one for each of the {is_test.sum():,} test rows."
-        )
-    groups = len(is_test) + np.arange(len(is_test))
-    groups[is_test] = test_groups
+def _groups(given: Any, splits: np.ndarray, split: int) -> np.ndarray:
+    """They are for one split. Any other row stands alone."""
+    own_groups, is_grouped = checked_groups(given), splits == split
+    if len(own_groups) != is_grouped.sum():
+        rows = f"{is_grouped.sum():,} {SPLITS[split]} rows"
+        raise InputError(f"groups= has {len(own_groups):,} values. Give one for each of the {rows}.")
+    groups = len(splits) + np.arange(len(splits))
+    groups[is_grouped] = own_groups
     return groups
 
 
-def _is_pair(given: Any) -> bool:
+def is_pair(given: Any) -> bool:
     return isinstance(given, tuple | list) and len(given) == 2
+
+
+def is_dataset(given: Any) -> bool:
+    """Whether `given[number]` is a row."""
+    is_indexed = hasattr(given, "__getitem__") and hasattr(given, "__len__")
+    return is_indexed and not isinstance(given, IterableDataset | Mapping | pd.DataFrame | str)
 
 
 def _from_arrays(inputs: np.ndarray, labels: np.ndarray, name: str) -> GivenRows:
@@ -186,7 +204,10 @@ def _from_dataset(dataset: Any, name: str) -> GivenRows:
     def input_bytes(row: int) -> bytes:
         item = dataset[row]
         if not isinstance(item, tuple | list) or len(item) != 2 or not isinstance(item[0], torch.Tensor | np.ndarray):
-            raise InputError(f"Each item of {name} must be (x, y), where x is a tensor or an array. Item {row} is not.")
+            raise InputError(
+                f"Each item of {name} must be (x, y), where x is a tensor or an array. Item {row} is not. For rows of "
+                "another structure, give collate_fn=."
+            )
         labels.append(as_array(item[1]))
         if labels[-1].shape != labels[0].shape:
             raise InputError(f"The labels of {name} differ in shape. For several labels, give a 0 or 1 for each class.")
@@ -199,11 +220,12 @@ def _from_dataset(dataset: Any, name: str) -> GivenRows:
     hashes = content_hashes(map(input_bytes, range(len(dataset))))
     if len(shapes) != 1:
         raise InputError(
-            f"The inputs of {name} must have one shape, and have {sorted(shapes)[:3]}. Resize or pad them."
+            f"The inputs of {name} must have one shape, and have {sorted(shapes)[:3]}. Resize or pad them, or "
+            "give collate_fn=."
         )
     again = content_hashes(as_array(dataset[row][0]).tobytes() for row in range(min(len(dataset), READ_AGAIN)))
     is_random = not np.array_equal(again, hashes[:READ_AGAIN])
-    return GivenRows(dataset, _labels(np.stack(labels), name), hashes, shapes.pop(), is_random=is_random)
+    return GivenRows(dataset, label_array(np.stack(labels), name), hashes, shapes.pop(), is_random=is_random)
 
 
 def _as_dataset(rows: GivenRows) -> Any:
@@ -211,7 +233,7 @@ def _as_dataset(rows: GivenRows) -> Any:
     return list(zip(rows.inputs, rows.labels, strict=True)) if is_array else rows.inputs
 
 
-def _labels(given: Any, name: str) -> np.ndarray:
+def label_array(given: Any, name: str) -> np.ndarray:
     """A single column is one label a row. Python objects, as in a pandas column of text, become text."""
     labels = as_array(np.array(given, object) if isinstance(given, list | tuple) and _has_text(given) else given)
     is_missing = ~np.isfinite(labels) if labels.dtype.kind == "f" else pd.isna(labels)

@@ -45,7 +45,8 @@ TABLE_SETTINGS = ("text_column", "image_column", "encoding", "quotes")  # How a 
 def keep_encoder(study: "Study", setup: Setup) -> str:
     """Store all that turns a new row into this model's inputs, and its outputs into a label. Returns the key."""
     inputs, source = study.model_inputs(setup.recipe.model), study.rows.source
-    checked_inputs = setup.checked_inputs(study.data.test).contiguous().cpu().numpy()
+    batch = setup.checked_inputs(study.data.test)  # What a collate_fn makes cannot be stored.
+    checked_inputs = batch.contiguous().cpu().numpy() if isinstance(batch, Tensor) else np.empty(0)
     cells = study.data.corpus.cells
     meta = {
         "task": study.task.description,
@@ -117,6 +118,8 @@ class TrainedModel:
         if meta["image_format"]:
             pixels, files = read_new_images(inputs, ImageFormat(**meta["image_format"]), column)
             return rows_of(pixels, self.device, pixels=True), files
+        if meta["facts"].get("collated"):
+            raise InputError("This run's batches were your own, so it cannot read rows. Call its .model on a batch.")
         if isinstance(inputs, str | Path):
             raise InputError("This model was trained on arrays, so it reads no file. Use easyfirst.load(...).predict.")
         inputs = with_columns(inputs, meta["facts"].get("columns"), "The inputs")
@@ -189,7 +192,7 @@ def load_model(
 
 def _check(module: TrainingModule, record: RunRecord, encoder: Entry) -> None:
     """Weights that fit do not show that it is the same model. Runs of releases up to 0.4.0 kept nothing to check by."""
-    if "check" not in record.entry:
+    if "check" not in record.entry or encoder.meta["facts"].get("collated"):
         return
     found = check_outputs(module, torch.from_numpy(encoder.copy_of("checked_inputs")).to(module.device))
     in_bfloat16 = "bfloat16" in (module.recipe.precision, record.environment["precision"])

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import torch
-from pytorch_lightning import LightningModule
 from torch import nn
 from torch.utils.weak import WeakIdKeyDictionary
 
@@ -13,10 +12,9 @@ from easyfirst.messages import InputError
 from easyfirst.seeding import seed_everything
 from easyfirst.tasks import Task
 from easyfirst.training.module import TrainingModule
+from easyfirst.training.own_steps import OwnSteps, has_own_steps
 from easyfirst.training.recipe import Network, Recipe
 from easyfirst.training.weights import attributes, buffer_slots, note_starting_attributes, set_attributes, tensors
-
-LIGHTNINGS_STEPS = ("training_step", "configure_optimizers")
 
 _in_use = WeakIdKeyDictionary()  # The tensors, and the layers with buffers, of every model built so far
 
@@ -25,7 +23,14 @@ def new_module(recipe: Recipe, task: Task, facts: Mapping[str, Any], seed: int) 
     """All that it draws at random follows from the seed, whether or not its `state_dict` shows that."""
     seed_everything(seed)
     model = build_model(recipe.model, {"num_classes": task.output_size, **facts})
-    module = (recipe.module or TrainingModule)(model, task, recipe)
+    if has_own_steps(model) and not facts.get("collated"):
+        raise InputError(
+            f"{type(model).__name__} is a LightningModule, and here its own steps would be skipped. Give it to "
+            "easyfirst.compare in Python. Or return the network inside it, and put the step in a subclass of "
+            "TrainingModule, given as module=."
+        )
+    kind = OwnSteps if has_own_steps(model) else recipe.module or TrainingModule  # Its scorers keep its steps too.
+    module = kind(model, task, recipe)
     of_the_model = set(model.modules())
     others = [layer for layer in module.modules() if layer.training and layer not in of_the_model]
     _claim(others, "The module, the loss or the augmentation")  # A teacher in eval mode may serve every run.
@@ -40,22 +45,9 @@ def build_model(network: Network, facts: Mapping[str, Any]) -> nn.Module:
     model = build(**{name: facts[name] for name in wanted})
     if not isinstance(model, nn.Module):
         raise InputError(f"{build.name} must return an nn.Module, not {type(model).__name__}.")
-    _refuse_own_steps(model)
     _claim(model.modules(), f"The model's function, {build.name},")
     _copy_memory(model)
     return model
-
-
-def _refuse_own_steps(model: nn.Module) -> None:
-    """By the names, since the packages `lightning` and `pytorch_lightning` each have a class of their own."""
-    own_classes = [kind for kind in type(model).__mro__ if kind.__name__ != LightningModule.__name__]
-    own_steps = [step for step in LIGHTNINGS_STEPS if any(step in vars(kind) for kind in own_classes)]
-    if own_steps and len(own_classes) < len(type(model).__mro__):
-        raise InputError(
-            f"{type(model).__name__} is a LightningModule, and its own {' and '.join(own_steps)} would be skipped. "
-            "Return the network inside it, and put the step in a subclass of TrainingModule, given as module=. Or "
-            "keep your own Trainer, and use compare_runs."
-        )
 
 
 def _claim(layers: Iterable[nn.Module], name: str) -> None:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import torch
@@ -14,6 +14,8 @@ from torch import Tensor
 from easyfirst.curriculum.epochs import EpochSampler, count_updates
 from easyfirst.curriculum.processes import process_count, process_rank
 from easyfirst.data.batches import ArrayRows
+from easyfirst.data.collated import CollatedRows
+from easyfirst.messages import InputError
 from easyfirst.seeding import seed_from
 from easyfirst.training.module import TrainingModule
 from easyfirst.training.setup import Setup
@@ -99,6 +101,31 @@ class TrainingData(LightningDataModule):
 
     def _batches(self, rows: np.ndarray, size: int, seeds: Sequence[int] = (0,)) -> Iterator[tuple[Tensor, Tensor]]:
         return zip(self.inputs.batches(rows, size, seeds), self.targets.batches(rows, size), strict=True)
+
+
+class OwnBatches(TrainingData):
+    """For a member with its own steps. A batch is just what the user's `collate_fn` makes."""
+
+    inputs: CollatedRows
+
+    def __init__(self, setup: Setup, member: Member, validation: np.ndarray, max_updates: int | None) -> None:
+        super().__init__(setup, [member], validation, max_updates, as_cohort=False)
+        self.validation_batch_size = self.batch_size
+        self.labelled_as = member.rows  # For each of its rows, the row whose label it learns
+        if member.targets is not None:
+            classes, first_rows = np.unique(setup.targets, return_index=True)
+            if not np.isin(member.targets, classes).all():
+                raise InputError("A row is relabelled to a class that no row has, so it cannot be put in a batch.")
+            self.labelled_as = first_rows[np.searchsorted(classes, member.targets)]
+
+    def _training_batches(self) -> Iterator[Any]:
+        (member,) = self.members
+        places, seed = member.sampler.indices(), seed_from(member.sampler.seed, member.sampler.epoch)
+        batches = self.inputs.labelled_batches(member.rows[places], self.batch_size, seed, self.labelled_as[places])
+        return islice(batches, self._training_batch_count())
+
+    def _batches(self, rows: np.ndarray, size: int, seeds: Sequence[int] = (0,)) -> Iterator[Any]:
+        return self.inputs.labelled_batches(rows, size, seeds[0], labelled_as=rows)
 
 
 class Loader:

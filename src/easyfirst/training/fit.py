@@ -3,6 +3,7 @@
 It builds a Lightning Trainer, which calls the `training_step` in module.py for each batch.
 """
 
+import math
 import tempfile
 from collections.abc import Sequence
 from functools import partial
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pytorch_lightning import Callback, LightningModule, Trainer
+from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.loggers.logger import DummyLogger
 from pytorch_lightning.strategies import DDPStrategy
 from pytorch_lightning.utilities.exceptions import MisconfigurationException
@@ -23,18 +24,21 @@ from easyfirst.messages import InputError, say
 from easyfirst.store import Checkpoints
 from easyfirst.training.checkpoints import Saver, StoreIO
 from easyfirst.training.cost import Cost
-from easyfirst.training.datamodule import Member, PreparesMember, TrainingData
+from easyfirst.training.datamodule import Member, OwnBatches, PreparesMember, TrainingData
 from easyfirst.training.fast.cohort import Cohort, EachMember, has_plain_optimizer, suits_a_cohort
 from easyfirst.training.fast.distributed import OwnRanks, on_each
 from easyfirst.training.fast.placement import check_memory
 from easyfirst.training.hardware import announce, tuned_process
 from easyfirst.training.housekeeping import KeepSignals, SeedEachStep, ValidateAsTested, interruptible, quiet_lightning
+from easyfirst.training.observing import ObserveOwnSteps
 from easyfirst.training.overrides import RefuseUnreadParts
+from easyfirst.training.own_steps import OwnSteps
 from easyfirst.training.progress import ReportProgress
 from easyfirst.training.schedules import RunLength
 from easyfirst.training.setup import Setup
 
 NO_ROWS = np.arange(0)
+STAND_INS = 256  # Training rows for a module's own `validation_step`, where there are no validation rows
 
 
 def fit(
@@ -71,7 +75,8 @@ def fit(
     as_cohort = suits_a_cohort(setup) and has_plain_optimizer(members[0].module)
     groups = [members] if as_cohort else [[member] for member in members]
     # A checkpoint holds one Trainer's state, so members that train one after another cannot share it.
-    storage = StoreIO(checkpoints) if checkpoints and len(groups) == 1 else None
+    can_resume = len(groups) == 1 and not isinstance(members[0].module, OwnSteps)  # Own hooks may do anything.
+    storage = StoreIO(checkpoints) if checkpoints and can_resume else None
     if storage and storage.latest:
         say(f"{title}: going on from a checkpoint, after epoch {storage.latest.meta['epochs']}.")
 
@@ -124,24 +129,32 @@ def _train(
         each.run_length = length
     saver = Saver(modules, enabled=storage is not None)
 
-    module: LightningModule
-    callbacks: list[Callback] = [ValidateAsTested(modules)]
+    module: Any
+    callbacks: list[Callback]
+    member, has_own_steps = members[0], isinstance(modules[0], OwnSteps)
+    users_callbacks = [make_callback() for make_callback in setup.recipe.callbacks.values()]
+    data = TrainingData(setup, members, validation, max_updates, as_cohort)
+    flags = _trainer_flags(setup, as_cohort, storage)
     if as_cohort:
         module = Cohort(setup, members, planned_updates)  # Its step calls each member's own `training_step` in turn.
-        callbacks.append(EachMember(members))
+        callbacks = [ValidateAsTested(modules), EachMember(members)]
+    elif has_own_steps:
+        module = member.module.model
+        callbacks = [*users_callbacks, ObserveOwnSteps(setup, member, validation, planned_updates)]
+        flags["precision"] = "bf16-mixed" if setup.precision == "bfloat16" else None
+        if not len(validation):  # As for a scorer. Its scheduler may wait for a figure, but it must not stop early.
+            validation = member.rows[:: math.ceil(len(member.rows) / STAND_INS)]
+            flags["min_epochs"] = member.sampler.epochs
+        data = OwnBatches(setup, member, validation, max_updates)
     else:
-        (member,) = members
         module = member.module
-        users_callbacks = [make_callback() for make_callback in setup.recipe.callbacks.values()]
-        callbacks += [SeedEachStep(member.sampler.seed), *users_callbacks, *member.observers]
+        callbacks = [ValidateAsTested(modules), SeedEachStep(member.sampler.seed), *users_callbacks, *member.observers]
     callbacks += [length, CurriculumCallback(*(member.sampler for member in members)), KeepSignals(), saver]
     if process_rank() == 0:
         callbacks.append(ReportProgress(length))
 
-    data = TrainingData(setup, members, validation, max_updates, as_cohort)
     latest = storage.latest.folder if storage and storage.latest else None
     try:
-        flags = _trainer_flags(setup, as_cohort, storage)
         if not len(validation):
             flags["limit_val_batches"] = 0
         with tuned_process():
@@ -153,7 +166,9 @@ def _train(
         if str(error).startswith("Early stopping conditioned on metric"):
             raise InputError(str(error)) from error
         raise
-    return Cost(trainer.global_step, saver.seconds / len(members))
+    # A module with several optimisers takes several of Lightning's steps for one batch.
+    updates = trainer.fit_loop.epoch_loop._batches_that_stepped if has_own_steps else trainer.global_step
+    return Cost(updates, saver.seconds / len(members))
 
 
 def _trainer_flags(setup: Setup, as_cohort: bool, storage: StoreIO | None) -> dict[str, Any]:

@@ -8,12 +8,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
 
 from easyfirst.curriculum.modes import evaluating
+from easyfirst.curriculum.processes import process_count
 from easyfirst.seeding import seed_everything, seed_from
 from easyfirst.training.module import TrainingModule
-from easyfirst.training.setup import share_buffers
 
 LIGHTNINGS_ADVICE = [  # Warnings about choices that easyfirst has made on purpose
     ".*LeafSpec",
@@ -23,6 +24,8 @@ LIGHTNINGS_ADVICE = [  # Warnings about choices that easyfirst has made on purpo
     "The `srun` command",
     "You're resuming from",
     "The number of training batches",
+    "You passed in a `val_dataloader`",
+    "You have overridden .* in `LightningModule`",
     "Training stopped after",  # The verdict says so.
     r"Found \d+ module\(s\) in eval mode",
     "Detected call of `lr_scheduler.step",
@@ -49,6 +52,13 @@ class SeedEachStep(Callback):
 
     def on_validation_batch_start(self, trainer: Trainer, module: Any, batch: Any, batch_idx: int, *_: Any) -> None:
         seed_evaluation(trainer, self.seed, batch_idx)
+
+
+def share_buffers(module: TrainingModule) -> None:
+    """Under DDP, batch norm's statistics differ between the processes. All evaluate with the first one's."""
+    if process_count() > 1:
+        for buffer in module.buffers():
+            torch.distributed.broadcast(buffer, 0)
 
 
 class ValidateAsTested(Callback):

@@ -12,8 +12,10 @@ from torch import Tensor, nn
 from torch.optim.lr_scheduler import LambdaLR
 from torchmetrics import MeanMetric
 
+from easyfirst.data.collated import Collated
 from easyfirst.tasks import Task
 from easyfirst.training.averaging import WeightAverage
+from easyfirst.training.calling import forward_outputs
 from easyfirst.training.recipe import Recipe
 from easyfirst.training.schedules import RunLength
 from easyfirst.training.validation import ValidationScore
@@ -51,14 +53,17 @@ class TrainingModule(LightningModule):
         self.log("validation_loss", self.validation_loss)
         self.log(f"validation_{self.task.metric.name}", self.validation_score)  # This chooses the epoch that counts.
 
-    def forward(self, inputs: Tensor) -> Tensor:
+    def forward(self, inputs: Tensor | Collated) -> Tensor:
         """The outputs, shaped [row, output]."""
-        if inputs.ndim == 4:
+        if isinstance(inputs, Tensor) and inputs.ndim == 4:
             inputs = inputs.contiguous(memory_format=getattr(torch, self.memory_format))
         in_bfloat16 = self.recipe.precision == "bfloat16"
         with torch.autocast(inputs.device.type, torch.bfloat16, enabled=in_bfloat16, cache_enabled=False):
-            outputs = self.model(inputs).float()
+            outputs = self.call_model(inputs).float()
         return outputs[:, None] if outputs.ndim == 1 else outputs
+
+    def call_model(self, inputs: Tensor | Collated) -> Tensor:
+        return self.model(inputs) if isinstance(inputs, Tensor) else forward_outputs(self.model, inputs)
 
     def averaged(self) -> AbstractContextManager:
         """In here, the module has the running average of its weights, if it keeps one. It is evaluated so."""

@@ -12,6 +12,7 @@ from easyfirst.component import Component
 from easyfirst.messages import InputError
 from easyfirst.store.code import is_users
 from easyfirst.training.module import TrainingModule
+from easyfirst.training.own_steps import OwnSteps
 
 STEPS = {"forward", "training_step", "validation_step"}
 OWN_OPTIMIZER = "with a module whose configure_optimizers does not use self.recipe. Set it there, or call super()"
@@ -43,6 +44,8 @@ def ignores_the_optimizer(module: Component | None) -> bool:
     """Whether the recipe's optimiser, rate and schedule would go unread."""
     if module is None or not inspect.isclass(module.target):
         return False
+    if module.target is OwnSteps:
+        return True
     methods = own_methods(module.target, TrainingModule)
     names_used = {
         name for own, method in methods if own not in ("__init__", *STEPS) for name in method.__code__.co_names

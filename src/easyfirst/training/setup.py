@@ -12,12 +12,15 @@ from torch import Tensor
 from easyfirst.curriculum.modes import evaluating, start_training
 from easyfirst.curriculum.processes import process_count, share_out
 from easyfirst.data.batches import Rows
+from easyfirst.data.collated import CollatedRows
 from easyfirst.messages import InputError
 from easyfirst.seeding import seed_everything
 from easyfirst.tasks import Task
 from easyfirst.training.building import new_module
 from easyfirst.training.hardware import Machine, choose_precision
+from easyfirst.training.housekeeping import share_buffers
 from easyfirst.training.module import TrainingModule
+from easyfirst.training.own_steps import OwnSteps
 from easyfirst.training.recipe import Recipe
 from easyfirst.training.weights import CHECKED_ROWS, Weights, left_unchanged, load_weights
 
@@ -67,7 +70,8 @@ class Setup:
         self._choose_memory_format(module)
         if weights is not None:
             load_weights(module, weights)
-        start_training(module.model)  # Any other part, such as a teacher, stays in the mode that it was given.
+        if not isinstance(module, OwnSteps):  # A plain Trainer changes no layer's mode.
+            start_training(module.model)  # Any other part, such as a teacher, stays in the mode that it was given.
         return module
 
     def outputs(self, module: TrainingModule, rows: np.ndarray) -> Tensor:
@@ -100,7 +104,7 @@ class Setup:
         two_rows = np.arange(2) % len(self.inputs)
         with left_unchanged(module):
             self._check_shape(self.own_outputs(module, two_rows))
-        if next(self.inputs.batches(two_rows, 2)).ndim != 4:
+        if isinstance(self.inputs, CollatedRows) or next(self.inputs.batches(two_rows, 2)).ndim != 4:
             return
         try:
             _set_memory_format(module, "channels_last")
@@ -116,13 +120,6 @@ class Setup:
                 f"{self.task.output_size} outputs a row. Give its constructor a `num_classes` parameter, which is "
                 "filled in for it."
             )
-
-
-def share_buffers(module: TrainingModule) -> None:
-    """Under DDP, batch norm's statistics differ between the processes. All evaluate with the first one's."""
-    if process_count() > 1:
-        for buffer in module.buffers():
-            torch.distributed.broadcast(buffer, 0)
 
 
 def _set_memory_format(module: TrainingModule, name: str) -> None:

@@ -5,11 +5,14 @@ from torch.nn.functional import one_hot
 
 from easyfirst.messages import InputError
 from easyfirst.training.losses import tried_loss
+from easyfirst.training.own_steps import OwnSteps
 from easyfirst.training.setup import Setup
 
 
 def require_soft_labels(setup: Setup) -> None:
     """The loss must be the same for some labels as for chances of 1 on those labels."""
+    if setup.recipe.module and setup.recipe.module.target is OwnSteps:
+        raise InputError("Softened labels cannot reach a LightningModule's own step. Use the method drop_flagged.")
     classes, generator = setup.task.output_size, torch.Generator().manual_seed(0)
     outputs = torch.randn(7, classes, generator=generator)
     labels = torch.randint(classes, (7,), generator=generator)

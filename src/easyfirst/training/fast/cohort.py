@@ -17,6 +17,7 @@ from torch.optim.lr_scheduler import LambdaLR
 from torchmetrics import Metric
 
 from easyfirst.checks import one_of
+from easyfirst.data.collated import CollatedRows
 from easyfirst.training.datamodule import Member
 from easyfirst.training.fast.graph import CohortGraph, Logged, Places, StepResult, capture, go_without_a_graph
 from easyfirst.training.housekeeping import seed_evaluation, seed_step
@@ -34,7 +35,7 @@ REDUCTIONS: dict[str, Any] = {"sum": torch.add, "max": torch.maximum, "min": tor
 def suits_a_cohort(setup: Setup) -> bool:
     """Whether training needs nothing from Lightning but the module's steps and its optimiser."""
     recipe = setup.recipe
-    if recipe.trainer or recipe.callbacks or setup.machine.devices > 1:
+    if recipe.trainer or recipe.callbacks or setup.machine.devices > 1 or isinstance(setup.inputs, CollatedRows):
         return False
     module = recipe.module.target if recipe.module else TrainingModule
     if not inspect.isclass(module):

@@ -17,6 +17,7 @@ from torch import Tensor, nn
 from easyfirst import limits
 from easyfirst.curriculum.modes import evaluating
 from easyfirst.data.batches import DatasetRows
+from easyfirst.data.collated import CollatedRows
 from easyfirst.messages import InputError
 from easyfirst.training.module import TrainingModule
 from easyfirst.training.setup import Setup
@@ -97,13 +98,15 @@ class Needs(NamedTuple):
 
 
 def memory_needs(setup: Setup, module: TrainingModule) -> Needs:
+    # A weight that trains has a gradient and a momentum too.
+    model_bytes = sum(each.nbytes * (3 if each.requires_grad else 1) for each in module.model.parameters())
+    if isinstance(setup.inputs, CollatedRows):  # A few rows say little about a ragged batch.
+        return Needs(model_bytes, 0)
     four_rows = next(setup.inputs.batches(np.arange(4), 4)).contiguous()
     batch_size = min(setup.process_batch_size, len(setup.inputs))
     with evaluating(module), left_unchanged(module):
         two_rows_bytes = _kept_for_backward(module.model, four_rows) - _kept_for_backward(module.model, four_rows[:2])
     batch_bytes = batch_size * two_rows_bytes // (4 if setup.precision == "bfloat16" else 2)
-    # A weight that trains has a gradient and a momentum too.
-    model_bytes = sum(each.nbytes * (3 if each.requires_grad else 1) for each in module.model.parameters())
     return Needs(model_bytes, batch_bytes)
 
 
