@@ -82,7 +82,7 @@ def tuned(study):
     def best():
         return max(trials, key=lambda trial: task.metric.sign * trial[0])
 
-    weights = [None, "balanced"] if task.metric.name == "macro_f1" else [None]
+    weights = [None, "balanced"] if task.metric.name in ("macro_f1", "balanced_accuracy") else [None]
     if not data.corpus.texts:
         features = table_features(data)
         for strength, class_weight in product(TABLE_STRENGTHS, weights):
