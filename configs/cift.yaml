@@ -3,6 +3,7 @@ defaults:
   - _self_
   - crowd: ???
 
+rates: []  # fine-tuning takes a share of optimizer.lr, so that is not tuned
 losses: [cce, mse, soft]  # an arm for each: gold labels, squared error to the crowd, cross-entropy to the crowd
 tune:
   epochs: 10

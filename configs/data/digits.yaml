@@ -7,3 +7,4 @@ data:
   name: digits
   _target_: easyfirst.data.images.digits
 epochs: 9
+rates: []

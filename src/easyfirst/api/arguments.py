@@ -116,7 +116,7 @@ class Arguments:
         settings, inputs = self._settings({}), GivenInputs(rows, data.train)
         task, notes = build.metric(settings).task(data, labels.classes)
         recipe, machine = build.recipe(settings), build.machine(settings)
-        return Study(StudyData(name, data), task, inputs, recipe, machine, self.keys, settings["rates"], notes)
+        return Study(StudyData(name, data), task, inputs, recipe, machine, self.keys, build.rates(settings), notes)
 
     def named_method(self, study: Study, name: str) -> Method:
         """From a name such as "ecvst_pcl_cyclical"."""
@@ -158,7 +158,9 @@ class Arguments:
         return read_own_rows(splits, collate_fn, label_key)
 
     def _check_suits_the_model(self, given: Mapping[str, Any]) -> None:
-        unread = [name for name in FOR_OWN_STEPS if name in given] + (["rates"] if self.shared.get("rates") else [])
+        unread = [name for name in FOR_OWN_STEPS if name in given]
+        if self.shared.get("rates", "auto") not in ("auto", []):
+            unread.append("rates")
         if self._has_own_steps and unread:
             raise InputError(
                 f"{unread[0]}= does nothing for a LightningModule, which trains by its own training_step and "

@@ -90,7 +90,7 @@ def compare(
     methods: Sequence[str] | Mapping[str, Mapping[str, Any]] | None = None,
     seeds: Sequence[int] | Literal["auto"] = "auto",
     validation: Any = VALIDATION,
-    rates: Sequence[float] = (),
+    rates: Sequence[float] | Literal["auto"] = "auto",
     metric: str | Callable[..., float] | None = None,
     higher_is_better: bool | None = None,
     margin: float | None = None,
@@ -123,7 +123,8 @@ def compare(
             `selection` and `keep`; and `clean` and `encoder`. A method cleans first, then prunes, and then paces.
         seeds: The seeds to train. "auto" starts with a few, and adds more while a result is undecided.
         validation: The rows that choose each run's epoch: a share of `train`, or rows given as `train` is.
-        rates: Learning rates, among which each method's is chosen on the validation rows.
+        rates: Learning rates, among which each method's is chosen on the validation rows. "auto" searches for
+            one, unless `lr` is given.
         metric: What is compared, and what chooses each run's epoch: a name such as "macro_f1", "auroc" or "spearman",
             or a function of the labels and the predictions, as in scikit-learn. By default it is accuracy; balanced
             accuracy for uneven classes; macro-F1 for several labels a row; or the mean absolute error.
@@ -157,7 +158,7 @@ def compare(
             "task": task,
             "metric": metric,
             "higher_is_better": higher_is_better,
-            "rates": list(rates),
+            "rates": rates if isinstance(rates, str) else list(rates),
         }
         shared |= {"device": device, "workers": workers, "cuda_graph": cuda_graph}
         shared |= {"collate_fn": collate_fn, "label_key": label_key}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hydra.core.hydra_config import HydraConfig
 
-from easyfirst.checks import as_list, one_of
+from easyfirst.checks import one_of
 from easyfirst.cli.config import Config
 from easyfirst.component import Component
 from easyfirst.data.inputs import Inputs
@@ -69,7 +69,7 @@ def study(config: Config, rows: StudyData | None = None, store_keys: Keys | None
         )
     task, notes = metric.task(rows.data, rows.data.corpus.classes)  # Before noise, which would even the classes out
     rows = with_noise(own_keys, rows, noise if config.cfg.noise.rate or config.cfg.noise.path else None)
-    inputs, rates = Inputs(own_keys, rows.data), as_list(settings["rates"])
+    inputs, rates = Inputs(own_keys, rows.data), build.rates(settings)
     return Study(rows, task, inputs, recipe, machine, own_keys, rates, notes, _command(config.job))
 
 

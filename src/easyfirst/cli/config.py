@@ -13,10 +13,12 @@ from omegaconf import DictConfig, OmegaConf, open_dict
 from easyfirst.cli import names
 from easyfirst.cli.overrides import is_within, setting_of, without
 from easyfirst.cli.unread import refuse_unknown_settings
+from easyfirst.study import catalogue
 from easyfirst.study.names import CURRICULUM_SETTINGS, MethodName
 
 ROWS_GROUPS = ("ranking", "algorithm", "pacing", "selection", "clean")  # They say which rows a method trains on.
 METHODS_OWN = (*ROWS_GROUPS, "keep", "hard_first", "updates", "role", "method")  # Never shared by a study
+ABOUT_THE_RATE = ("optimizer.lr", "model.lr_scale")
 OTHER_JOBS_OWN = ("methods", "usual", "baseline", "margin", "controls", "launcher")  # `train` would refuse these.
 
 
@@ -81,7 +83,8 @@ class Config:
                 settings[group]["name"] = "" if f"{group}._target_" in self.given else own_name
         asked = [*self.given, *_settings_in_method_file(self.method_file)]
         is_named = bool(self._method_name and self._method_name.algorithm)
-        return settings | {"is_paced": is_named or any(is_within(each, CURRICULUM_SETTINGS) for each in asked)}
+        settings["is_paced"] = is_named or any(is_within(each, CURRICULUM_SETTINGS) for each in asked)
+        return settings | {"has_shipped_rate": self._has_shipped_rate() and set(asked).isdisjoint(ABOUT_THE_RATE)}
 
     def of_study(self) -> "Config":
         """What remains when the method is taken away. A learning-rate schedule always belongs to the method."""
@@ -114,6 +117,11 @@ class Config:
         """Where the method was chosen by a name such as ecvst_pcl."""
         name = self.choices.get("method")
         return MethodName.parse(name, names.options) if name and not self.method_file else None
+
+    def _has_shipped_rate(self) -> bool:
+        name = self.choices["optimizer"]
+        shipped = catalogue.settings_of("optimizer", name) if name in catalogue.options("optimizer") else {}
+        return self.cfg.optimizer.get("lr") == shipped.get("lr")
 
     def _name_of(self, group: str) -> str:
         """That of the file that was chosen, unless the command line put another function in its place."""

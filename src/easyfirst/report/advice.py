@@ -41,7 +41,10 @@ class Advice:
 
     @cached_property
     def recommendation(self) -> list[str]:
-        """What to do, in its first sentence, and then the reasons."""
+        """What to do, in its first sentence, and then the reasons and the baseline's own score."""
+        return [*self._what_to_do(), *([caveats.baselines_score(self.verdict)] if self.verdict.baseline else [])]
+
+    def _what_to_do(self) -> list[str]:
         verdict, phrases = self.verdict, self._phrases
         if verdict.baseline is None:
             if verdict.study.lost:

@@ -4,10 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from easyfirst.report.phrases import hints_for, number_writer, waiting_controls
+from easyfirst.report.phrases import Phrases, baseline_name, hints_for, number_writer, waiting_controls
 from easyfirst.results.studies import MethodRuns
 from easyfirst.results.verdict import MARGIN_AS_SHARE, Verdict, code_conflicts
+from easyfirst.statistics.estimates import mean_interval
 from easyfirst.statistics.groups import Groups
+from easyfirst.tasks.formula import Metric
 
 LONGEST_SEEDS = 12  # Characters in a table's cell. A longer list of seeds is only counted.
 
@@ -22,7 +24,40 @@ def warnings(verdict: Verdict, shown: Sequence[MethodRuns]) -> list[str]:
             )
     if found:
         found[-1] += " The comparison cannot be trusted until none does. Try a lower learning rate."
-    return [*found, *_against_guessing(verdict)]
+    return [*found, *_against_guessing(verdict), *_behind_the_linear_model(verdict)]
+
+
+def own_interval(table: np.ndarray, metric: Metric, groups: np.ndarray | None) -> np.ndarray:
+    """Of one method's own score."""
+    ends = np.array(mean_interval(table, metric.step, groups))
+    return ends.clip(0, 100) if metric.is_percent else ends
+
+
+def baselines_score(verdict: Verdict) -> str:
+    """With its interval, and beside it the linear model's."""
+    assert verdict.baseline
+    study, write = verdict.study, number_writer(verdict)
+    low, high = own_interval(verdict.baseline.table, study.facts.metric, study.groups)
+    name = Phrases(verdict).metric_name
+    sentence = f"The {name} of {baseline_name(verdict)} is {write(verdict.baseline.means.mean())}"
+    if np.isfinite([low, high]).all():
+        sentence += f" (interval {write(low)} to {write(high)})"
+    if verdict.against_linear and study.linear is not None:
+        sentence += f", and that of a tuned linear model is {write(study.linear.mean())}"
+    return f"{sentence}."
+
+
+def _behind_the_linear_model(verdict: Verdict) -> Iterator[str]:
+    """Where that is shown, or where the estimate is beyond the margin."""
+    lead, write = verdict.against_linear, number_writer(verdict, signed=True)
+    if lead is None or lead.verdict == "no verdict":
+        return
+    if lead.verdict == "hurts" or -verdict.study.facts.metric.sign * lead.delta > (verdict.margin or np.inf):
+        yield (
+            f"A tuned linear model {'beats' if lead.verdict == 'hurts' else 'may beat'} {baseline_name(verdict)}, "
+            f"which differs from it by {write(lead.delta)} (interval {write(lead.low)} to {write(lead.high)}). A gain "
+            "over this baseline may then mean little: try another model, or use the linear one."
+        )
 
 
 def _against_guessing(verdict: Verdict) -> Iterator[str]:

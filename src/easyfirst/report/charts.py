@@ -175,6 +175,8 @@ def _chosen_updates(method: MethodRuns, metric: Metric) -> float:
     updates = []
     for run in method.runs:
         epochs = [np.nan_to_num(scores, nan=-np.inf).argmax() for scores in choosing_scores(run, metric)]
+        if "best_epoch" in run.history:
+            epochs = [np.intp(run.history["best_epoch"][-1] - 1)]
         updates.append(np.mean([run.history["updates"][epoch] for epoch in epochs or [-1]]))
     return float(np.mean(updates))
 

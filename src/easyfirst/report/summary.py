@@ -10,13 +10,12 @@ import pandas as pd
 
 from easyfirst.data.exports import slug
 from easyfirst.report.advice import Advice
-from easyfirst.report.caveats import gain_seeds
+from easyfirst.report.caveats import gain_seeds, own_interval
 from easyfirst.results.record import RunRecord
 from easyfirst.results.studies import MethodRuns
 from easyfirst.results.verdict import Verdict
-from easyfirst.statistics.estimates import mean_interval
 from easyfirst.tasks import TASKS
-from easyfirst.tasks.formula import ACCURACY, Answers, Metric
+from easyfirst.tasks.formula import ACCURACY, Answers
 from easyfirst.tasks.metrics import FORMULAS
 
 COLUMNS = [
@@ -89,7 +88,7 @@ class Summary:
         return "; ".join(parts)
 
     def _row(self, method: MethodRuns) -> dict[str, Any]:
-        low, high = _interval(method.table, self.metric, self.study.groups)
+        low, high = own_interval(method.table, self.metric, self.study.groups)
         row = {
             "data": self.study.name,
             "method": method.name,
@@ -146,7 +145,7 @@ def _about_classes(runs: list[RunRecord], groups: np.ndarray | None) -> dict[str
     classes = 1 + max(int(max(run.labels.max(), run.predictions.max())) for run in runs)
     answers = [Answers(run.labels, run.predictions, classes) for run in runs]
     table = np.array([FORMULAS["accuracy"].row_scores(each) for each in answers])
-    low, high = _interval(table, ACCURACY, groups)
+    low, high = own_interval(table, ACCURACY, groups)
     return {
         "accuracy": table.mean(axis=1).mean(),
         "accuracy_low": low,
@@ -154,12 +153,6 @@ def _about_classes(runs: list[RunRecord], groups: np.ndarray | None) -> dict[str
         "max_test_accuracy": np.mean([max(run.history["test_accuracy"]) for run in runs]),
         "macro_f1": np.mean([FORMULAS["macro_f1"].value(each) for each in answers]),
     }
-
-
-def _interval(table: np.ndarray, metric: Metric, groups: np.ndarray | None) -> np.ndarray:
-    """Of one method's own score."""
-    ends = np.array(mean_interval(table, metric.step, groups))
-    return ends.clip(0, 100) if metric.is_percent else ends
 
 
 def with_provenance(summary: Summary) -> pd.DataFrame:

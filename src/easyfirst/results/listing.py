@@ -101,19 +101,22 @@ class JudgingRules:
         margin: A difference smaller than this does not matter. None is the metric's default.
         baseline: The key of the method that the others were compared with.
         fixed: The keys of the methods whose seeds were listed. They are judged once, on all their seeds.
+        linear: The key of the tuned linear model's entry, among the pilots.
     """
 
     looks: tuple[int, ...] = ()
     margin: float | None = None
     baseline: str | None = None
     fixed: tuple[str, ...] = ()
+    linear: str | None = None
 
     @classmethod
     def load(cls, store: Store, study_key: str) -> Self:
         values = read_json(store.root / "methods" / f"plan-{study_key}.json")
         if values is None:
             return cls()
-        return cls(tuple(values["looks"]), values["margin"], values["baseline"], tuple(values.get("fixed", ())))
+        looks, fixed = tuple(values["looks"]), tuple(values.get("fixed", ()))
+        return cls(looks, values["margin"], values["baseline"], fixed, values.get("linear"))
 
     def looks_of(self, method_key: str) -> tuple[int, ...]:
         """Empty unless `seeds=auto` chose this method's seeds."""

@@ -81,6 +81,7 @@ class StudyRuns:
     Attributes:
         lost: The names of the methods whose every seed diverged.
         groups: A number for each test row, equal for rows that share their luck. None where that is not known.
+        linear: A tuned linear model's score for each test row, if there is one.
     """
 
     name: str
@@ -90,6 +91,7 @@ class StudyRuns:
     rules: JudgingRules = field(default_factory=JudgingRules)
     differences: dict[str, str] = field(default_factory=dict)
     groups: np.ndarray | None = None
+    linear: np.ndarray | None = None
 
     def find(self, name_or_key: str) -> MethodRuns | None:
         return next((each for each in self.methods if name_or_key in (each.name, each.listing.key)), None)
@@ -141,7 +143,9 @@ def _studies(store: Store, entries: Sequence[Entry], every_version: bool) -> lis
         if not every_version:
             rows = _without_replaced(rows)
         facts = max(own, key=lambda listing: listing.time).study
-        studies.append(_study(facts, rows, JudgingRules.load(store, key)))
+        study = _study(facts, rows, JudgingRules.load(store, key))
+        linear = store.get("pilots", study.rules.linear) if study.rules.linear else None
+        studies.append(replace(study, linear=linear.copy_of("scores") if linear else None))
     return sorted(_with_distinct_names(studies), key=lambda study: study.name)
 
 

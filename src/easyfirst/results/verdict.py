@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
+import numpy as np
+
 from easyfirst.results.studies import MethodRuns, StudyRuns
-from easyfirst.statistics.judging import Judgement, judge
+from easyfirst.statistics.judging import Judgement, Scores, judge
 from easyfirst.statistics.verdicts import Pair
 from easyfirst.store.code import changed_files
 
@@ -67,6 +69,16 @@ class Verdict:
         """The test rows pick the best candidate, so every candidate's comparisons count in the correction."""
         pairs = [(each, control) for each in self.candidates for control in self.controls(each)]
         return self._judge(pairs, [(each.name, control.name) for each, control in pairs if _may_be_redrawn(control)])
+
+    @cached_property
+    def against_linear(self) -> Judgement | None:
+        """The baseline against the tuned linear model. It is a question of its own, and widens no other interval."""
+        baseline, linear, metric = self.baseline, self.study.linear, self.study.facts.metric
+        if baseline is None or linear is None or not np.isfinite(linear).all():
+            return None
+        scores: Scores = {"baseline": baseline.scores, "linear": dict.fromkeys(baseline.scores, linear)}
+        pair, way = ("baseline", "linear"), metric.higher_is_better
+        return judge(scores, [pair], higher_is_better=way, step=metric.step, groups=self.study.groups)[pair]
 
     def controls(self, candidate: MethodRuns) -> list[MethodRuns]:
         """Those that were trained."""

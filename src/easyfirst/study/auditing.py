@@ -121,8 +121,7 @@ def describe_scorer(study: Study, encoder: str | None) -> str:
 
 def _scores_by_network(study: Study, rows: np.ndarray, folds: np.ndarray) -> list[Entry]:
     """For each fold, the `scores` of its `places` among the rows. A user's own step and loss are left out."""
-    epochs = study.find_epochs(study.recipe)
-    recipe = replace(study.recipe, epochs=epochs, loss=None, module=Component(ScorerModule), callbacks={})
+    recipe = replace(study.tuned(study.recipe), loss=None, module=Component(ScorerModule), callbacks={})
     recipe = replace(recipe, class_weights=None, logit_adjustment=0)  # The audit fits each class's offset itself.
     own_code, setup = study.code(recipe, network_scores.__module__), study.setup(recipe)
     settings = "audit", digest(study.data.key_of(rows), folds), study.settings(recipe)

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from easyfirst.checks import one_of, whole_number
+from easyfirst.checks import as_list, one_of, whole_number
 from easyfirst.component import Component
 from easyfirst.messages import InputError
 from easyfirst.study import catalogue
@@ -18,6 +18,7 @@ from easyfirst.study.method import Method
 from easyfirst.study.metric_choice import MetricChoice
 from easyfirst.study.ranking import Ranking
 from easyfirst.training.hardware import Machine, choose_device
+from easyfirst.training.overrides import ignores_the_optimizer
 from easyfirst.training.recipe import Network, Recipe
 
 Settings = Mapping[str, Any]
@@ -53,7 +54,7 @@ def recipe(settings: Settings) -> Recipe:
         for flag, value in _contents(settings["trainer"], "trainer").items()
     }
     built = Recipe(
-        model=_network(settings["model"], "model"),
+        model=network(settings["model"], "model"),
         optimizer=component(settings["optimizer"], "optimizer"),
         loss=_loss(settings["loss"]),
         trainer=trainer,
@@ -63,7 +64,14 @@ def recipe(settings: Settings) -> Recipe:
         module=_optional(settings["module"], "module"),
         **{name: settings[name] for name in PLAIN_IN_A_RECIPE},
     )
-    return built if settings.get("lr") is None else built.with_rate(settings["lr"])
+    if settings.get("lr") is not None:
+        return built.with_rate(settings["lr"])
+    return replace(built, tunes_rate=settings["rates"] == "auto" and _leaves_the_rate_open(built, settings))
+
+
+def rates(settings: Settings) -> list[float]:
+    """Those that the user listed."""
+    return [] if settings["rates"] == "auto" else as_list(settings["rates"])
 
 
 def method(settings: Settings, study_recipe: Recipe, name: str | None = None) -> Method:
@@ -80,6 +88,15 @@ def method(settings: Settings, study_recipe: Recipe, name: str | None = None) ->
 def component(part: Any, group: str) -> Component:
     contents = _contents(part, group)
     return Component.from_settings(_without(contents, "name"), group, contents.get("name", ""))
+
+
+def _leaves_the_rate_open(built: Recipe, settings: Settings) -> bool:
+    """A shipped optimiser's rate is where tuning starts. Any other that is set is the user's own."""
+    if ignores_the_optimizer(built.module) or not built.optimizer.takes("lr"):
+        return False
+    if "lr" not in built.optimizer.settings:
+        return isinstance(built.optimizer.parameters["lr"].default, float)
+    return isinstance(settings["optimizer"], str) or bool(settings.get("has_shipped_rate"))
 
 
 def _choices(settings: Settings) -> list[Choice]:
@@ -119,11 +136,11 @@ def _ranking(settings: Settings) -> Ranking | None:
     contents = _contents(settings["ranking"], "ranking")
     if not contents:
         return None
-    teacher = _network(settings["teacher"], "teacher") if _contents(settings["teacher"], "teacher") else None
+    teacher = network(settings["teacher"], "teacher") if _contents(settings["teacher"], "teacher") else None
     return Ranking.from_settings(contents["name"], contents, teacher, settings["scorer"]["epochs"])
 
 
-def _network(part: Any, group: str) -> Network:
+def network(part: Any, group: str) -> Network:
     contents = _contents(part, group)
     own = {name: contents[name] for name in ("clip", "lr_scale", "gets_facts") if name in contents}
     build = component(_without(contents, "encoder", *own), group)

@@ -12,6 +12,7 @@ from easyfirst.results.studies import StudyRuns, load_study
 from easyfirst.results.verdict import Verdict
 from easyfirst.statistics.looks import seed_stages
 from easyfirst.study import plan
+from easyfirst.study.linear import tuned_linear_model
 from easyfirst.study.method import Method
 from easyfirst.study.runs import describe_runs, train_methods
 from easyfirst.study.study import Study
@@ -94,7 +95,8 @@ class StudyRunner:
         earlier = JudgingRules.load(study.store, self.study_key)
         if earlier.looks and not self.looks:
             say("Seeds were added in steps for this study before, so the verdicts still allow for those looks.")
-        self.rules = JudgingRules(self.looks or earlier.looks, margin, next(iter(self.names)), earlier.fixed)
+        looks, linear = self.looks or earlier.looks, tuned_linear_model(study)
+        self.rules = JudgingRules(looks, margin, next(iter(self.names)), earlier.fixed, linear.key if linear else None)
         self.rules.save(study.store, self.study_key)
 
     def controls(self, key: str, seeds: Seeds, so_far: Verdict | None) -> list[str]:

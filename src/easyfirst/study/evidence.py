@@ -135,7 +135,10 @@ class Evidence:
 
     def _scorer_recipe(self, models: ScoringModels) -> Recipe:
         epochs = models.epochs or max(1, round(models.share * self.study.find_epochs(self.recipe)))
-        return replace(scorer_recipe(self.recipe), model=models.teacher or self.recipe.model, epochs=epochs)
+        recipe = self.recipe
+        if models.teacher and recipe.untuned_rate:  # The rate was tuned for another model.
+            recipe = recipe.with_rate(recipe.untuned_rate)
+        return replace(scorer_recipe(recipe), model=models.teacher or self.recipe.model, epochs=epochs)
 
     def _record(self) -> Scorer:
         return self.scorer(ScoringModels.for_a_record())

@@ -17,7 +17,7 @@ from easyfirst.tasks import Task
 from easyfirst.tasks.formula import Formula
 from easyfirst.tasks.metrics import FORMULAS
 from easyfirst.tasks.own_metric import OwnFormula
-from easyfirst.training.losses import logit_adjustment
+from easyfirst.training.losses import logit_adjustment, offsets
 from easyfirst.training.recipe import Recipe
 from easyfirst.training.recorder import epoch_parts, scored_together
 
@@ -91,9 +91,14 @@ def best_guess(task: Task, data: Data) -> tuple[str, float | None]:
 
 
 def loss_notes(recipe: Recipe, task: Task, data: Data) -> list[str]:
-    strength = logit_adjustment(recipe, task, data.labels[data.train])
+    strength = logit_adjustment(recipe, task, data.labels[data.train], len(data.validation) > 0)
     if not strength:
         return []
+    if offsets(recipe, task, data) is not None:
+        return [
+            "The classes are offset for their sizes, by as much as the validation rows choose, so the model may "
+            "predict a rare class more often than its share of the rows warrants. logit_adjustment=0 turns that off."
+        ]
     return [
         f"Training offsets the classes' sizes (logit_adjustment={strength:g}), so the model predicts a rare class more "
         "often than its share of the rows warrants. logit_adjustment=0 turns that off."

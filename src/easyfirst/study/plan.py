@@ -22,10 +22,10 @@ WORTH_CLEANING = 0.02  # The least share of flagged labels at which cleaning is 
 
 
 def plan(study: Study, method: Method) -> Method:
-    """Check all that can be checked of a method before it trains. Where `epochs` is "auto", the pilot runs here."""
+    """Check all that can be checked of a method before it trains. Any pilots for its recipe run here."""
     if study.rates and ignores_the_optimizer(method.recipe.module):
         raise InputError(f"rates= does nothing {OWN_OPTIMIZER}.")
-    method = replace(method, recipe=replace(method.recipe, epochs=study.find_epochs(method.recipe)))
+    method = replace(method, recipe=study.tuned(method.recipe))
     settings, planned_updates = _departures(study, method), None
     sampler = _rehearsal(study, method)
     if not method.is_open_ended and len(method.choices) < 2:  # Otherwise, the epochs' sizes depend on the rows.
@@ -71,7 +71,7 @@ def is_worth_trying(study: Study, method: Method) -> bool:
 
 
 def evidence_for(study: Study, method: Method) -> Evidence:
-    return Evidence(study, method.recipe, method.pretrained)
+    return Evidence(study, study.tuned(method.recipe), method.pretrained)
 
 
 def choose_rows(study: Study, method: Method, seeds: Sequence[int]) -> list[TrainingSet]:

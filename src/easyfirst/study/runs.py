@@ -7,6 +7,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
+from pytorch_lightning import Callback
 
 from easyfirst.curriculum.errors import SettingError
 from easyfirst.data.cells import column_kinds
@@ -24,13 +25,16 @@ from easyfirst.study.evidence import FROM_THE_AUDIT, ask_for
 from easyfirst.study.method import Method
 from easyfirst.study.study import Study
 from easyfirst.study.trained import keep_encoder, predicting_module
+from easyfirst.study.tuning import stepped
 from easyfirst.training.datamodule import Member
 from easyfirst.training.losses import logit_shift
 from easyfirst.training.missing import ModelsToTrain, train_missing
+from easyfirst.training.pilot import PeakWatcher, better_rate
 from easyfirst.training.recorder import Follower
 from easyfirst.training.runs import TrainedRun, environment, train_runs
 
 TUNING_SEED = FIRST_SCORER_SEED - 1  # No reported run has it, so none is picked for its luck.
+SAME_LENGTH = 0.1  # A method whose updates are within this share of vanilla's keeps its rate.
 
 
 def train_methods(
@@ -116,7 +120,12 @@ def _sizes(study: Study, method: Method, rows: TrainingSet) -> tuple[int, ...]:
 
 
 def _train(
-    study: Study, method: Method, sets: list[TrainingSet], checkpoints: Checkpoints, follow: Follower | None = None
+    study: Study,
+    method: Method,
+    sets: list[TrainingSet],
+    checkpoints: Checkpoints,
+    follow: Follower | None = None,
+    observers: Sequence[Callback] = (),
 ) -> list[TrainedRun]:
     setup, title = study.setup(method.training_recipe), f"{study.rows.name} {method.name}"
     if len(sets) == 1 and sets[0].seed != TUNING_SEED:
@@ -125,7 +134,7 @@ def _train(
     for rows in sets:
         module = study.setup(method.training_recipe, rows.learned_labels).build_module(rows.seed)
         sampler = plan.sampler_of(study, method, rows)
-        members.append(Member(module, study.data.train[rows.places], sampler, targets=rows.targets))
+        members.append(Member(module, study.data.train[rows.places], sampler, list(observers), rows.targets))
     max_updates = plan.budget(study, method)
     try:
         return train_runs(setup, study.data, members, title, checkpoints, follow, max_updates, method.is_open_ended)
@@ -134,31 +143,48 @@ def _train(
 
 
 def _with_best_rate(study: Study, method: Method) -> Method:
-    """One run at each of the study's rates, of which only the validation score is kept."""
-    if not study.rates:
+    """One pilot of the whole method at each rate that may suit it."""
+    rates, metric = _rates_to_try(study, method), study.task.metric
+    if not rates:
         return method
-    own, usual, metric = method.recipe.optimizer, study.recipe.optimizer, study.task.metric
-    if own.target is usual.target and own.settings.get("lr") != usual.settings.get("lr"):
-        raise InputError(f"{method.name} sets a learning rate of its own, and rates= would replace it. Remove one.")
-    trials, own_code = {rate: replace(method, rate=rate) for rate in study.rates}, code_of(study, method)
+    trials, own_code = {rate: replace(method, rate=rate) for rate in rates}, code_of(study, method)
+    own_code |= code.reach([PeakWatcher.__module__])
     keys = {rate: study.keys.key("pilots", own_code, runs_key(study, trial), "rate") for rate, trial in trials.items()}
     sets = [plan.rows_for_tuning(study, method, TUNING_SEED)] if study.store.missing("pilots", keys) else []
+    setup = study.setup(method.recipe)
 
     def try_rate(rates: list[float], checkpoints: Checkpoints) -> list[Contents]:
-        (run,) = _train(study, trials[rates[0]], sets, checkpoints)
-        best = None if run.diverged else np.nanmax(metric.sign * np.array(run.history[f"validation_{metric.name}"]))
+        watcher = PeakWatcher(setup, study.data)
+        (run,) = _train(study, trials[rates[0]], sets, checkpoints, observers=[watcher])
+        meta, parts = watcher.contents(run.cost)
+        meta |= {"best": None if run.diverged else meta["best"], "code": study.keys.recorded(own_code)}
         outcome = "diverged"
-        if best is not None:
-            outcome = f"gives {metric.show_with_unit(metric.sign * best)} on the validation rows"
+        if meta["best"] is not None:
+            outcome = f"gives {metric.show_with_unit(metric.sign * meta['best'])} on the validation rows"
         say(f"{study.rows.name} {method.name}: the rate {rates[0]:g} {outcome}.")
-        return [({"best": best, "cost": asdict(run.cost), "code": study.keys.recorded(own_code)}, {})]
+        return [(meta, parts)]
 
-    models = ModelsToTrain(study.store, "pilots", keys, try_rate, study.setup(method.recipe), side_by_side=False)
-    (entries,) = train_missing([models], f"Choosing the rate of {method.name}")
-    scores = {rate: entry.meta["best"] for rate, entry in entries.items() if entry.meta["best"] is not None}
+    models = ModelsToTrain(study.store, "pilots", keys, try_rate, setup, side_by_side=False)
+    (pilots,) = train_missing([models], f"Choosing the rate of {method.name}")
+    if not study.rates:
+        return trials[better_rate(pilots, *rates)]
+    scores = {rate: entry.meta["best"] for rate, entry in pilots.items() if entry.meta["best"] is not None}
     if not scores:
         raise InputError(f"{method.name} diverged at each of rates={list(study.rates)}. Add lower ones.")
     return trials[max(scores, key=scores.__getitem__)]
+
+
+def _rates_to_try(study: Study, method: Method) -> list[float]:
+    """Those that the user listed. Or vanilla's tuned rate, and the next one that would make up for other updates."""
+    own, usual = method.recipe.optimizer, study.recipe.optimizer
+    if study.rates and own.target is usual.target and own.settings.get("lr") != usual.settings.get("lr"):
+        raise InputError(f"{method.name} sets a learning rate of its own, and rates= would replace it. Remove one.")
+    if study.rates or method.recipe.untuned_rate is None:
+        return list(study.rates)
+    ratio = (method.planned_updates or 0) / plan.vanillas_updates(study, study.recipe)  # An unknown length is shorter.
+    if abs(ratio - 1) < SAME_LENGTH:
+        return []
+    return [method.recipe.rate, stepped(method.recipe.rate, 1 if ratio < 1 else -1)]
 
 
 def _listing(study: Study, method: Method, notes: list[str], updates_taken: int) -> Listing:
@@ -178,7 +204,7 @@ def _listing(study: Study, method: Method, notes: list[str], updates_taken: int)
         reversed=plan.reversed_key(study, method),
         code=digest(study.keys.recorded(code_of(study, method))),
         any_code=study.keys.any_code,
-        rate=method.rate,
+        rate=method.rate or (method.recipe.rate if method.recipe.untuned_rate else None),
         notes=notes,
         time=time.time(),
     )
@@ -203,6 +229,7 @@ def _meta(method: Method, listing: Listing, rows: TrainingSet, run: TrainedRun) 
         "gets_facts": model.gets_facts,
         "module": predicting_module(method.recipe),
         "logit_shift": logit_shift(evidence.study.setup(method.training_recipe, rows.learned_labels).recipe),
+        "offset": run.offset.tolist() if run.offset.any() else None,
         "listing": asdict(listing),
         "history": run.history,
         "cost": asdict(run.cost),

@@ -11,18 +11,18 @@ from easyfirst.checks import positive_number
 from easyfirst.data.dataset import Data
 from easyfirst.data.inputs import Inputs, ModelInputs
 from easyfirst.digests import digest
-from easyfirst.messages import InputError, say
+from easyfirst.messages import InputError
 from easyfirst.results.listing import StudyFacts
-from easyfirst.store import Checkpoints, Contents, Store, code
+from easyfirst.store import Store, code
 from easyfirst.store.code import Code
 from easyfirst.store.keys import Keys
+from easyfirst.study import tuning
 from easyfirst.study.behaviour import Behaviour, users_components
 from easyfirst.study.metric_choice import best_guess, loss_notes, scoring_notes
 from easyfirst.study.source import StudyData
 from easyfirst.tasks import Task
-from easyfirst.training import losses, pilot
+from easyfirst.training import losses
 from easyfirst.training.hardware import Machine
-from easyfirst.training.missing import ModelsToTrain, train_missing
 from easyfirst.training.recipe import Network, Recipe
 from easyfirst.training.setup import Setup
 
@@ -51,7 +51,7 @@ class Study:
     notes: Sequence[str] = ()
     command: str | None = None
     _model_inputs: dict[str, ModelInputs] = field(default_factory=dict, init=False)
-    _found_epochs: dict[str, int] = field(default_factory=dict, init=False)  # By the pilot's settings
+    _piloted_recipes: dict[str, Recipe] = field(default_factory=dict, init=False)
     _facts: StudyFacts | None = field(default=None, init=False)
 
     def __post_init__(self) -> None:
@@ -68,15 +68,25 @@ class Study:
     def store(self) -> Store:
         return self.keys.store
 
+    def tuned(self, recipe: Recipe) -> Recipe:
+        """With any learning rate and epochs that were left open filled in. Pilots may run here.
+
+        A method shares vanilla's length. It starts from vanilla's rate too, if it has the same model and optimiser.
+        """
+        recipe = replace(recipe, tunes_rate=self._can_tune_rate(recipe))
+        if recipe.epochs == "auto" and self.recipe.epochs == "auto":
+            recipe = replace(recipe, epochs=self._piloted(self.recipe).epochs)
+        if recipe.tunes_rate and self.recipe.tunes_rate and _about_the_rate(recipe) == _about_the_rate(self.recipe):
+            recipe = replace(recipe.with_rate(self._piloted(self.recipe).rate), untuned_rate=recipe.rate)
+        return self._piloted(recipe) if recipe.tunes_rate or recipe.epochs == "auto" else recipe
+
     def find_epochs(self, recipe: Recipe) -> int:
-        """For "auto", a pilot runs. If the study's own length is found so, a method that names none shares it."""
-        if recipe.epochs != "auto":
-            return recipe.epochs
-        return self._run_pilot(self.recipe if self.recipe.epochs == "auto" else recipe)
+        return int(self.tuned(recipe).epochs) if recipe.epochs == "auto" else recipe.epochs
 
     def settings(self, recipe: Recipe) -> dict[str, Any]:
         """With the data and the code, all that training by this recipe depends on."""
-        return self._settings_at_any_length(recipe) | {"epochs": self.find_epochs(recipe)}
+        recipe = self.tuned(recipe)
+        return self._settings_at_any_length(recipe) | {"epochs": recipe.epochs}
 
     def code(self, recipe: Recipe, *modules: str) -> Code:
         """The code of these modules, and of all that the recipe names."""
@@ -105,8 +115,9 @@ class Study:
         """`labels` are those that will be learned, unless they are the training rows'. Class weights go by them."""
         if recipe.augment and (self.data.corpus.texts or self.data.corpus.cells is not None):
             raise InputError("Augmentation is for images, and this data is text or a table. Use augment=none.")
-        recipe, inputs = self._with_fitted_loss(recipe, labels), self.model_inputs(recipe.model)
-        return Setup(recipe, self.task, inputs.rows, self.task.targets(self.data.labels), self.machine, inputs.facts)
+        fitted, inputs = self._with_fitted_loss(recipe, labels), self.model_inputs(recipe.model)
+        targets, offsets = self.task.targets(self.data.labels), losses.offsets(recipe, self.task, self.data)
+        return Setup(fitted, self.task, inputs.rows, targets, self.machine, inputs.facts, offsets)
 
     def describe(self) -> StudyFacts:
         """What the report says of the study. Its key tells it from every other."""
@@ -115,7 +126,9 @@ class Study:
 
     def _gather_facts(self) -> StudyFacts:
         data, task, noise = self.data, self.task, self.rows.noise
-        settings = self.settings(self.recipe) | {"rates": list(self.rates)}
+        settings = self.settings(self.recipe) | {
+            "rates": "auto" if self._can_tune_rate(self.recipe) else list(self.rates)
+        }
         guess, guessing_score = best_guess(task, data)
         return StudyFacts(
             key=digest(data.key, task.description, settings),
@@ -153,28 +166,20 @@ class Study:
 
     def _with_fitted_loss(self, recipe: Recipe, labels: np.ndarray | None = None) -> Recipe:
         given = self.data.labels[self.data.train]
-        recipe = replace(recipe, logit_adjustment=losses.logit_adjustment(recipe, self.task, given))
+        strength = losses.logit_adjustment(recipe, self.task, given, len(self.data.validation) > 0)
+        recipe = replace(recipe, logit_adjustment=strength)
         return losses.with_fitted_loss(recipe, self.task, given if labels is None else labels)
 
-    def _run_pilot(self, recipe: Recipe) -> int:
-        """The paper's rule: three times the epoch after which validation stops improving."""
-        data, recipe = self.data, replace(recipe.at_constant_rate(), epochs=pilot.MAX_EPOCHS)
-        if not len(data.validation):
-            raise InputError("epochs=auto needs validation rows. Set data.validation=0.1, or give epochs=N.")
-        settings = self._settings_at_any_length(recipe)
-        if digest(settings) in self._found_epochs:
-            return self._found_epochs[digest(settings)]
-        own_code = self.code(recipe, pilot.__name__)
-        key = self.keys.key("pilots", own_code, data.train_key, data.key_of(data.validation), settings)
+    def _can_tune_rate(self, recipe: Recipe) -> bool:
+        return recipe.tunes_rate and len(self.data.validation) > 0
 
-        def train(_: object, checkpoints: Checkpoints) -> list[Contents]:
-            peak = pilot.find_peak(self.setup(recipe), data, checkpoints)
-            return [({"peak": peak, "code": self.keys.recorded(own_code)}, {})]
+    def _piloted(self, recipe: Recipe) -> Recipe:
+        recipe = replace(recipe, tunes_rate=self._can_tune_rate(recipe))
+        key = digest(recipe.description, recipe.tunes_rate)
+        if key not in self._piloted_recipes:
+            self._piloted_recipes[key] = tuning.tune(self, recipe)
+        return self._piloted_recipes[key]
 
-        models = ModelsToTrain(self.store, "pilots", {key: key}, train, self.setup(recipe))
-        (entries,) = train_missing([models], "Finding the epochs")
-        peak = entries[key].meta["peak"]
-        found = "was still improving at the limit," if peak == pilot.MAX_EPOCHS else "stops improving after"
-        say(f"epochs=auto: validation {found} epoch {peak}, so vanilla trains for {3 * peak}.")
-        self._found_epochs[digest(settings)] = 3 * peak
-        return 3 * peak
+
+def _about_the_rate(recipe: Recipe) -> list[Any]:
+    return [recipe.model.description, recipe.optimizer.description]

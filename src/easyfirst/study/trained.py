@@ -98,7 +98,7 @@ class TrainedModel:
         """`index`, `prediction`, and then each class's probability. Pictures that have names get a `file` too."""
         rows, files = self._read(inputs, self.encoder.meta["table"] | table_settings)
         task, outputs = self.module.task, self._outputs(rows)
-        table = task.prediction_table(outputs)
+        table = task.prediction_table(outputs + torch.tensor(self.record.entry.meta.get("offset") or 0.0))
         if shift := self.record.entry.meta.get("logit_shift"):  # A prediction favours rare classes. A chance must not.
             table = task.prediction_table(outputs + torch.tensor(shift)).assign(prediction=table["prediction"])
         table.insert(0, "index", np.arange(len(rows)))

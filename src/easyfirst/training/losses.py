@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from easyfirst.checks import one_of, positive_number
 from easyfirst.component import Component
+from easyfirst.data.dataset import Data
 from easyfirst.messages import InputError
 from easyfirst.seeding import generators_restored, seed_everything
 from easyfirst.tasks.task import Task, TaskWithClasses
@@ -21,6 +22,7 @@ POWERS = {"balanced": 1.0, "sqrt": 0.5}  # Of the weights that would even the cl
 # What logit_adjustment=auto is for uneven classes. F1 also counts a rare class's false alarms, so it goes halfway.
 ADJUSTMENTS = {"balanced_accuracy": 1.0, "macro_f1": 0.5}
 FOR_NGRAMS = 2  # A factor on those. A model of n-grams soon knows the rare rows by heart, and then finds few new ones.
+OFFSETS = np.linspace(-1, 1, 17)  # In the units of the strength
 
 
 class WeightedCrossEntropy(nn.CrossEntropyLoss):
@@ -91,14 +93,33 @@ def logit_shift(fitted: Recipe) -> list[float] | None:
     return fitted.loss.settings["shift"].tolist()
 
 
-def logit_adjustment(recipe: Recipe, task: Task, training_labels: np.ndarray) -> float:
+def logit_adjustment(recipe: Recipe, task: Task, training_labels: np.ndarray, has_validation: bool = False) -> float:
     """Its strength. "auto" leaves alone a user who has weighed the classes, by a setting or in a loss of their own."""
     if recipe.logit_adjustment != "auto":
         return recipe.logit_adjustment
     if not task.is_uneven(training_labels) or recipe.class_weights is not None or _weighs_classes(recipe, task):
         return 0.0
+    if not task.has_one_class and has_validation and task.metric.name in ("macro_f1", "micro_f1"):
+        return 1.0  # A new model then starts at each label's share, and need not learn that. An offset does the rest.
     reads_ngrams = recipe.model.encoder is not None and recipe.model.encoder.name == "ngrams"
     return ADJUSTMENTS.get(task.metric.name, 0.0) * (FOR_NGRAMS if reads_ngrams and task.has_one_class else 1)
+
+
+def offsets(recipe: Recipe, task: Task, data: Data) -> np.ndarray | None:
+    """[offset, class]: with logit_adjustment=auto, the validation rows choose one of these to add to the outputs.
+
+    How far to favour the rare classes depends on how well the model knows its training rows by heart, which no fixed
+    strength can tell.
+    """
+    labels = data.labels[data.train]
+    if (
+        recipe.logit_adjustment != "auto"
+        or not len(data.validation)
+        or not logit_adjustment(recipe, task, labels, True)
+    ):
+        return None
+    assert isinstance(task, TaskWithClasses)
+    return np.outer(OFFSETS, np.log(task.evening_weights(labels))).astype(np.float32)
 
 
 @torch.no_grad()

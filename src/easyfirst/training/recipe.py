@@ -73,6 +73,8 @@ class Recipe:
         module: A subclass of `TrainingModule` to train in its place.
         trainer: Flags for Lightning's Trainer.
         callbacks: Lightning callbacks, by name. Each run gets its own.
+        tunes_rate: Whether pilots have yet to choose the learning rate. They start from the optimiser's.
+        untuned_rate: The optimiser's own, once they have chosen another or kept it.
     """
 
     model: Network
@@ -89,6 +91,8 @@ class Recipe:
     module: Component | None = None
     trainer: Mapping[str, Any] = field(default_factory=dict)
     callbacks: Mapping[str, Component] = field(default_factory=dict)
+    tunes_rate: bool = False
+    untuned_rate: float | None = None
 
     def __post_init__(self) -> None:
         if self.epochs != "auto":
@@ -117,6 +121,7 @@ class Recipe:
     def description(self) -> dict[str, Any]:
         """JSON values that change when the recipe does."""
         settings = {each.name: getattr(self, each.name) for each in fields(self)}
+        del settings["tunes_rate"], settings["untuned_rate"]  # A run is the same, whoever chose its rate.
         return describe(settings | {"model": self.model.description})
 
     @property
@@ -126,7 +131,7 @@ class Recipe:
         return [each for each in [*single, self.module, *self.callbacks.values(), *in_flags] if each is not None]
 
     def at_constant_rate(self) -> Self:
-        """For training whose last epoch counts, and whose length is its own: scorers, the pilot and fine-tuning."""
+        """For training whose last epoch counts, and whose length is its own: scorers and fine-tuning."""
         return replace(self, schedule=None, average=False, callbacks={})
 
     def with_loss(self, loss: Component | None) -> Self:
@@ -134,7 +139,7 @@ class Recipe:
         return replace(self, loss=loss, class_weights=None, logit_adjustment=0)
 
     def with_rate(self, rate: float) -> Self:
-        return replace(self, optimizer=self.optimizer.with_settings(lr=rate))
+        return replace(self, optimizer=self.optimizer.with_settings(lr=rate), tunes_rate=False)
 
     @property
     def rate(self) -> float:

@@ -34,6 +34,17 @@ def scored_together(task: Task, data: Data) -> list[np.ndarray]:
     return epoch_parts(data) if task.formula.compares_rows else [np.arange(len(data.test))]
 
 
+def best_offset(setup: Setup, outputs: torch.Tensor, labels: np.ndarray) -> torch.Tensor:
+    """The one that suits these validation rows. Its neighbours count too, since few rows give a jagged curve."""
+    if setup.offsets is None:
+        return torch.zeros(outputs.shape[1])
+    task, offsets = setup.task, torch.from_numpy(setup.offsets)
+    scores = [task.metric.sign * task.score(outputs + offset, labels) for offset in offsets]
+    smoothed = np.convolve(np.pad(scores, 1, mode="edge"), [1, 2, 1], mode="valid")
+    smallest_first = offsets.norm(dim=1).argsort(stable=True).numpy()
+    return offsets[smallest_first[smoothed[smallest_first].argmax()]]
+
+
 class Recorder(Checkpoint):
     """Keeps a run's history, and its outputs for the test rows at its best epoch.
 
@@ -52,7 +63,9 @@ class Recorder(Checkpoint):
         self.outputs = np.zeros((len(data.test), setup.task.output_size), np.float32)
         self.best_scores = [-math.inf] * len(self.parts)  # What each part's epoch was chosen by. Higher is better.
         self.weights: Weights = {}  # Of the best epoch, where validation rows choose it, and else of the last
+        self.offset = np.zeros(setup.task.output_size, np.float32)  # What was added to that epoch's outputs
         self.check = np.empty(0)  # What a module with those weights must give
+        self.best_epoch = 0
         self._rows = 0
 
     def on_train_batch_end(self, trainer: Trainer, module: Any, outputs: Any, batch: Any, batch_idx: int) -> None:
@@ -67,21 +80,30 @@ class Recorder(Checkpoint):
             "rows": self._rows,
         }
         logged = {name: float(value) for name, value in trainer.callback_metrics.items()}
-        task = self.run_setup.task
-        if self.has_validation and (name := f"validation_{task.metric.name}") not in logged:  # By a user's own step
-            logged[name] = task.score(self.run_setup.outputs(module, self.validation_rows), self.validation_labels)
+        setup, name = self.run_setup, f"validation_{self.run_setup.task.metric.name}"
+        offset = torch.zeros(outputs.shape[1])
+        if self.has_validation and (name not in logged or setup.offsets is not None):  # A user's step may not log it.
+            validation_outputs = setup.outputs(module, self.validation_rows)
+            offset = best_offset(setup, validation_outputs, self.validation_labels)
+            logged[name] = setup.task.score(validation_outputs + offset, self.validation_labels)
+        outputs = outputs + offset
         choosing = self._choosing_scores(logged, outputs)
         if not self.has_validation:  # So that the report can mark the epochs that count
             figures |= {f"choosing_{place}": score for place, score in enumerate(choosing)}
-        self._append(logged | figures | self._test_figures(outputs))
-        self._rows = 0
 
         for place, score in enumerate(choosing):
-            if score > self.best_scores[place] or self.best_scores[place] == -math.inf:
+            # A few validation rows reach their best score long before the model is done, so a tie goes to the later.
+            is_tie = self.has_validation and score == self.best_scores[place]
+            if score > self.best_scores[place] or is_tie or self.best_scores[place] == -math.inf:
                 self.best_scores[place] = -math.inf if math.isnan(score) else score
                 self.outputs[self.parts[place]] = outputs[self.parts[place]]
                 if self.has_validation:
+                    self.offset, self.best_epoch = offset.numpy(), trainer.current_epoch + 1
                     self._keep(module)
+        if self.has_validation:
+            figures["best_epoch"] = self.best_epoch
+        self._append(logged | figures | self._test_figures(outputs))
+        self._rows = 0
         if not self.has_validation and (trainer.should_stop or trainer.current_epoch + 1 == trainer.max_epochs):
             self._keep(module)
         if self.follow:
@@ -92,7 +114,8 @@ class Recorder(Checkpoint):
         self.check = check_outputs(module, self.run_setup.checked_inputs(self.test_rows))
 
     def state_dict(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("history", "outputs", "best_scores", "weights", "check")}
+        names = "history", "outputs", "best_scores", "best_epoch", "weights", "offset", "check"
+        return {name: getattr(self, name) for name in names}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

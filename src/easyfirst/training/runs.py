@@ -34,6 +34,7 @@ class TrainedRun:
     predictions: np.ndarray
     scores: np.ndarray
     weights: Weights
+    offset: np.ndarray  # What the validation rows chose to add to the outputs
     check: np.ndarray  # What a module with these weights gives for a few rows
 
     @property
@@ -73,6 +74,7 @@ def train_runs(
             predictions=setup.task.predictions(outputs),
             scores=_row_scores(setup.task, data, outputs),
             weights=recorder.weights,
+            offset=recorder.offset,
             check=recorder.check,
         )
         runs.append(run)

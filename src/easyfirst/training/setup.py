@@ -33,6 +33,7 @@ class Setup:
         inputs: Every row of the data set, of all its splits. Other code names rows by their place here.
         targets: For the same rows.
         facts: What the model's constructor may ask for by name, such as `shape`.
+        offsets: [offset, class], of which the validation rows choose one to add to the outputs.
     """
 
     recipe: Recipe
@@ -41,6 +42,7 @@ class Setup:
     targets: np.ndarray
     machine: Machine
     facts: Mapping[str, Any] = field(default_factory=dict)
+    offsets: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         batch_size, devices = self.recipe.batch_size, self.machine.devices
