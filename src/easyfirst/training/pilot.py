@@ -24,6 +24,7 @@ SEED = 2**32 - 1  # No run or scorer has it.
 MAX_EPOCHS = 50
 PATIENCE, MOST_PATIENCE = 4, 10  # Epochs. Small ones get more, so that they add up to PATIENT_UPDATES.
 PATIENT_UPDATES = 40
+CLEAR_LEAD = 1.5  # Standard errors, which is more than any one row can give
 
 
 def run_pilot(setup: Setup, data: Data, epochs: int | None, checkpoints: Checkpoints) -> Contents:
@@ -39,11 +40,11 @@ def run_pilot(setup: Setup, data: Data, epochs: int | None, checkpoints: Checkpo
 
 
 def better_rate(pilots: Mapping[float, Entry], held: float, other: float) -> float:
-    """The `other` rate must lead by a standard error. A few validation rows would otherwise choose one by luck."""
+    """The `other` rate must lead clearly. A few validation rows would otherwise choose one by luck."""
     if pilots[other].meta["best"] is None or pilots[held].meta["best"] is None:
         return held if pilots[other].meta["best"] is None else other
     leads = pilots[other].array("scores") - pilots[held].array("scores")
-    return other if leads.mean() > leads.std() / math.sqrt(len(leads)) else held
+    return other if leads.mean() > CLEAR_LEAD * leads.std() / math.sqrt(len(leads)) else held
 
 
 class PeakWatcher(Checkpoint):
