@@ -17,6 +17,7 @@ from torch import Tensor
 from torch.utils.data import default_collate
 
 from easyfirst.api.datamodules import is_datamodule, read_datamodule
+from easyfirst.api.encoded import EncodedRows, with_inputs
 from easyfirst.api.trial import count_outputs, new_model
 from easyfirst.checks import nearest
 from easyfirst.component import Component
@@ -24,8 +25,11 @@ from easyfirst.data.batches import Rows
 from easyfirst.data.collated import CollatedRows
 from easyfirst.data.corpus import TEST, TRAIN, Corpus
 from easyfirst.data.dataset import Data
+from easyfirst.data.encoders.frozen import Pretrained
+from easyfirst.data.inputs import Inputs
 from easyfirst.digests import digest
 from easyfirst.messages import InputError
+from easyfirst.models.head import Head
 from easyfirst.seeding import generators_restored
 from easyfirst.store import Store, code
 from easyfirst.store.fingerprints import fingerprint_and_modules, objects_reached
@@ -40,6 +44,7 @@ from easyfirst.study.ranking import Ranking
 from easyfirst.study.source import StudyData
 from easyfirst.study.study import Study
 from easyfirst.tasks.inference import read_array
+from easyfirst.training.hardware import choose_device
 from easyfirst.training.overrides import OWN_OPTIMIZER, ignores_the_optimizer, own_hooks
 from easyfirst.training.own_steps import OwnSteps, has_own_steps
 from easyfirst.training.weighing import CANNOT_WEIGH
@@ -95,25 +100,33 @@ class Arguments:
         """`validation` is a share, or rows. Without a split called "test", every row is a training row."""
         if is_datamodule(splits["train"]):
             splits, validation = self._from_datamodule(splits, validation)
-        is_share, make_model = isinstance(validation, int | float), self.training["make_model"]
+        if "test" in splits and splits["test"] is None:
+            raise InputError("There are no test rows. Give test=, or a DataModule that has a test_dataloader.")
+        is_share = isinstance(validation, int | float)
+        splits = splits if is_share else splits | {"validation": validation}
+        encoded = self._encoded(splits)
+        make_model = self.training["make_model"]
         model = new_model(make_model)
         self._has_own_steps = has_own_steps(model)
         self._check_suits_the_model(self.training)
         if is_share and not validation and "test" in splits and "validation_step" in own_hooks(type(model)):
             raise InputError("With validation=0, the model's validation_step would be skipped. Leave that out.")
 
-        given, rows = self._read(splits if is_share else splits | {"validation": validation})
+        given, rows = self._read(encoded.splits if encoded else splits)
         self._rows = rows.on(torch.device("cpu"))
         self._output_sizes[id(make_model)] = count_outputs(model, self._rows)
         labels = read_array(rows.labels, self._output_size(make_model), self.shared["task"])
         alike = likeness(self._rows, model) if isinstance(self._rows, CollatedRows) else None
         corpus = corpus_of(given, labels.values, labels.classes, score_repeats, groups, labels.task, alike)
+        if encoded:
+            corpus = with_inputs(corpus, encoded.inputs)
         if "test" in splits:
             data = _split(corpus, validation if is_share else 0)
         else:
             data = Data(corpus, np.arange(len(rows)), np.arange(0), np.arange(0))
 
-        settings, inputs = self._settings({}), GivenInputs(rows, data.train)
+        settings = self._settings({})
+        inputs = Inputs(self.keys, data) if encoded else GivenInputs(rows, data.train)
         task, notes = build.metric(settings).task(data, labels.classes)
         recipe, machine = build.recipe(settings), build.machine(settings)
         return Study(StudyData(name, data), task, inputs, recipe, machine, self.keys, build.rates(settings), notes)
@@ -145,10 +158,31 @@ class Arguments:
         self.shared = {**self.shared, "collate_fn": found["collate_fn"]}
         return {name: found.get(name, rows) for name, rows in splits.items()}, found.get("validation", validation)
 
+    def _encoded(self, splits: dict[str, Any]) -> EncodedRows | None:
+        """With `encoder=`, the default model is a head on its features."""
+        pretrained, make_model = self._pretrained, self.training["make_model"]
+        if pretrained.path is None:
+            if pretrained.size is not None:
+                raise InputError("encoder_size= does nothing without encoder=. Leave it out.")
+            return None
+        is_own_code = self.shared["collate_fn"] or self.shared["label_key"] is not None or self.training.get("augment")
+        if is_own_code or (make_model is not None and has_own_steps(new_model(make_model))):
+            raise InputError(
+                "With encoder=, the features are computed once, and a plain nn.Module reads them. So there can be no "
+                "collate_fn=, label_key= or augment=, and no LightningModule."
+            )
+        encoded = EncodedRows.read(splits, pretrained, self.keys, choose_device(self.shared["device"]))
+        if make_model is None:
+            self.training = {**self.training, "make_model": encoded.make_head(self.shared["task"])}
+        return encoded
+
+    @property
+    def _pretrained(self) -> Pretrained:
+        path = self.shared.get("encoder")
+        return Pretrained(str(path) if path else None, self.shared.get("encoder_size"))
+
     def _read(self, splits: dict[str, Any]) -> tuple[dict[str, GivenRows], GivenRows]:
         """Each split, and all of them laid end to end."""
-        if "test" in splits and splits["test"] is None:
-            raise InputError("There are no test rows. Give test=, or a DataModule that has a test_dataloader.")
         collate_fn, label_key = self.shared["collate_fn"], self.shared["label_key"]
         if collate_fn is None and label_key is None and not self._has_own_steps and not has_dict_rows(splits["train"]):
             given = read_splits(splits)
@@ -191,14 +225,25 @@ class Arguments:
             raise InputError(
                 "Each run needs callbacks of its own. Give a list of functions, such as [lambda: EarlyStopping(...)]."
             )
-        self._output_size(given["make_model"])
-        model = self._part(given["make_model"], "model")
+        audits_encoder = Pretrained(own["encoder"]) if own.get("encoder") else self._pretrained
         return settings | {
-            "model": {"_target_": model, "encoder": self._collate_fn, "clip": given.get("clip"), "gets_facts": False},
+            "model": self._model(given["make_model"]) | {"clip": given.get("clip")},
             "callbacks": {str(place): self._part(each, "callbacks") for place, each in enumerate(callbacks)},
-            "audit": {"encoder": given.get("encoder"), "encoder_size": None},
+            "audit": {"encoder": audits_encoder.path, "encoder_size": audits_encoder.size},
             "is_paced": not given.keys().isdisjoint(CURRICULUM_SETTINGS),
         }
+
+    def _model(self, make_model: Any) -> dict[str, Any]:
+        self._output_size(make_model)
+        model, pretrained = self._part(make_model, "model"), self._pretrained
+        settings = {"_target_": model, "encoder": self._collate_fn, "gets_facts": False}
+        if pretrained.path is None:
+            return settings
+        head = catalogue.settings_of("model", "head")
+        settings["encoder"] = head["encoder"] | {"path": pretrained.path, "size": pretrained.size}
+        if model.target is Head:
+            settings |= {"_target_": replace(model, name=f"head on {pretrained.path}"), "lr_scale": head["lr_scale"]}
+        return settings
 
     def _ranking(self, ranking: Any, study: Study) -> Any:
         """From a shipped ranking's name, a function, or an array with a difficulty for each row of `train`."""

@@ -12,16 +12,16 @@ from scipy import sparse
 from torch import nn
 
 from easyfirst.api.arguments import Arguments, keys_for
+from easyfirst.api.encoded import read_inputs, with_inputs
 from easyfirst.auditing.findings import Findings, columns_in_corpus
 from easyfirst.auditing.noise import estimate
 from easyfirst.auditing.probabilities import as_scores, class_columns
 from easyfirst.checks import with_plain_numbers
-from easyfirst.data.columns import TEXT
 from easyfirst.data.corpus import TRAIN, Corpus
 from easyfirst.data.dataset import Data
 from easyfirst.data.features import frame_corpus
 from easyfirst.data.inputs import Inputs
-from easyfirst.data.repeats import content_hashes, text_hashes
+from easyfirst.data.repeats import content_hashes
 from easyfirst.messages import InputError
 from easyfirst.report.audit import OWN_PROBABILITIES, AuditResult
 from easyfirst.store.keys import Keys
@@ -34,7 +34,7 @@ from easyfirst.tasks import Classification
 
 KINDS = (
     "a list of texts or of pairs of texts, a DataFrame, numbers [row, feature], "
-    "or uint8 pictures [row, height, width, channel]"
+    "or pictures: paths, PIL images or uint8 [row, height, width, channel]"
 )
 NOT_FOR_AN_AUDIT = {"loss", "module", "callbacks", "class_weights", "logit_adjustment"}
 
@@ -62,7 +62,7 @@ def audit(
 
     Args:
         inputs: A list of texts, or of pairs of texts; a DataFrame, which is read as a file is; numbers shaped
-            [row, feature], such as embeddings; or uint8 pictures shaped [row, height, width, channel].
+            [row, feature], such as embeddings; or pictures, as paths, PIL images or uint8 [row, height, width, channel].
         labels: One class for each row, as names or as whole numbers.
         make_model: Audits by your own model, of which a copy trains for each fold. `inputs` is then `train`, as
             `compare` takes it, unless `labels` are given too.
@@ -190,11 +190,10 @@ def corpus_from(inputs: Any, labels: np.ndarray, classes: list[Any], groups: Any
     names, images = [str(each) for each in classes], None
     if inputs is None:
         columns["hash"] = np.arange(rows, dtype=np.uint64)
-    elif (texts := _texts(inputs)) is not None:
-        columns |= {name: pa.array(each, TEXT) for name, each in zip(("text", "second"), texts, strict=False)}
-        columns["hash"] = text_hashes(texts)
     elif isinstance(inputs, pd.DataFrame):
         return frame_corpus(inputs, pa.table(columns), names, screen=not has_scores)
+    elif texts_or_pictures := read_inputs(list(inputs)):
+        return with_inputs(Corpus(pa.table(columns), names), texts_or_pictures)
     elif (array := _array(inputs)).ndim <= 2 and array.size:
         is_numbers = array.dtype.kind in "biuf"  # Such as embeddings, of which no column is an identifier
         return frame_corpus(pd.DataFrame(array), pa.table(columns), names, screen=not (has_scores or is_numbers))
@@ -210,21 +209,6 @@ def study_of(corpus: Corpus, keys: Keys, device: str) -> Study:
     settings = catalogue.training_defaults() | {"device": device, "lr": catalogue.defaults("audit")["optimizer"]["lr"]}
     rows, recipe, machine = StudyData("data", data), build.recipe(settings), build.machine(settings)
     return with_audits_recipe(Study(rows, Classification(corpus.classes), Inputs(keys, data), recipe, machine, keys))
-
-
-def _texts(inputs: Any) -> list[list[str]] | None:
-    """One list of texts, or two for pairs. None if the inputs are something else."""
-    if isinstance(inputs, pd.DataFrame | torch.Tensor):
-        return None
-    rows = list(inputs)
-    if any(isinstance(row, str) for row in rows):
-        rows = [[row] for row in rows]
-    elif np.ndim(rows[0]) != 1 or len(rows[0]) != 2 or not all(isinstance(text, str) for text in rows[0]):
-        return None
-    for number, row in enumerate(rows):
-        if not hasattr(row, "__len__") or len(row) != len(rows[0]) or not all(isinstance(text, str) for text in row):
-            raise InputError(f"Row {number} of the inputs is {row!r:.60}, among texts. Give every row its text.")
-    return [list(column) for column in zip(*rows, strict=True)]
 
 
 def _pictures(pixels: np.ndarray) -> np.ndarray:

@@ -26,12 +26,14 @@ NOT_FOR_SCORERS = {"loss", "module", "schedule", "average", "callbacks"}
 
 @with_plain_numbers
 def score(
-    make_model: Callable[[], nn.Module],
+    make_model: Callable[[], nn.Module] | None,
     train: Any,
     ranking: str | Callable[..., Any] | None = None,
     *,
     collate_fn: Callable[[list[Any]], Any] | None = None,
     label_key: str | int | None = None,
+    encoder: str | None = None,
+    encoder_size: int | None = None,
     epochs: int = 10,
     seed: int = 0,
     task: str | None = None,
@@ -48,6 +50,7 @@ def score(
         ranking: A ranking's name. By default it is "data_map".
         collate_fn: As in `compare`.
         label_key: As in `compare`.
+        encoder: As in `compare`, and so is `encoder_size`.
         epochs: How long you would train the model itself. Some rankings train their scorers for a share of that.
         seed: For the rankings that differ by seed, such as "cvst".
         task: "classification", "regression" or "multilabel". By default the labels and the model's outputs say which.
@@ -69,6 +72,7 @@ def score(
         raise InputError(f"Scorers train plainly, so {unused[0]}= would change no difficulty. Leave it out.")
     with keys_for(store) as keys:
         shared = {"task": task, "device": device, "workers": workers, "collate_fn": collate_fn, "label_key": label_key}
+        shared |= {"encoder": encoder, "encoder_size": encoder_size}
         arguments = Arguments(keys, {"make_model": make_model, "epochs": epochs, **training}, shared)
         study = arguments.study("data", {"train": train})
         method = arguments.own_method(study, "scored", {"ranking": ranking or DEFAULT_RANKING})
@@ -81,12 +85,14 @@ def score(
 
 @with_plain_numbers
 def compare(
-    make_model: Callable[[], nn.Module],
+    make_model: Callable[[], nn.Module] | None,
     train: Any,
     test: Any = None,
     *,
     collate_fn: Callable[[list[Any]], Any] | None = None,
     label_key: str | int | None = None,
+    encoder: str | None = None,
+    encoder_size: int | None = None,
     methods: Sequence[str] | Mapping[str, Mapping[str, Any]] | None = None,
     seeds: Sequence[int] | Literal["auto"] = "auto",
     validation: Any = VALIDATION,
@@ -117,6 +123,9 @@ def compare(
         collate_fn: Makes a batch of a list of rows. With it, a row may be a tuple or a dict of any structure.
         label_key: The key or the place of a row's label. By default it is a tuple's last item, or a dict's "label",
             "labels", "target", "targets" or "y".
+        encoder: A pretrained model's Hub id or folder. `X` then holds texts, pairs of texts or pictures, and the
+            model reads their features. With None for `make_model`, that is a small head.
+        encoder_size: Pictures are scaled to this many pixels, in place of the encoder's own resizing and cropping.
         methods: The candidates: a list of names such as "ecvst_pcl_cyclical", or a dict from your own names to the
             settings in which each departs from vanilla. Those are any of `training`; `make_model`; and `ranking` (a
             name, a function, or a difficulty for each row of `train`), `algorithm`, `pacing` and `hard_first`;
@@ -161,7 +170,7 @@ def compare(
             "rates": rates if isinstance(rates, str) else list(rates),
         }
         shared |= {"device": device, "workers": workers, "cuda_graph": cuda_graph}
-        shared |= {"collate_fn": collate_fn, "label_key": label_key}
+        shared |= {"collate_fn": collate_fn, "label_key": label_key, "encoder": encoder, "encoder_size": encoder_size}
         arguments = Arguments(keys, {"make_model": make_model, **training}, shared)
         study = arguments.study(name, {"train": train, "test": test}, validation, score_repeats, groups)
         if isinstance(methods, Mapping):
