@@ -1,5 +1,6 @@
 name: ngrams
 _target_: easyfirst.models.ngrams.NgramNet
+damping: 0.75  # holds back the rare terms; 0 does not
 lr_scale: 5  # a factor on optimizer.lr
 encoder:
   _target_: easyfirst.data.encoders.ngrams

@@ -2,8 +2,9 @@
 
     python -m scripts.benchmarks.linear data=table data.path=houses.csv data.label_column=price
 
-Texts get TF-IDF features, and tables get standardised numbers and one-hot categories. Every choice is made on the
-validation rows. Texts are classified by a linear SVM, whose scores are no probabilities, so log loss does not suit.
+Texts get TF-IDF features, and tables get standardised numbers and one-hot categories. With `encoder=`, it reads that
+model's features, as they are and standardised. Every choice is made on the validation rows. TF-IDF is classified by a
+linear SVM, whose scores are no probabilities, so log loss does not suit.
 """
 
 import sys
@@ -25,6 +26,7 @@ from sklearn.svm import LinearSVC
 
 from easyfirst.cli import build, names
 from easyfirst.cli.config import Config
+from easyfirst.data.inputs import reads_features
 
 TEXT_STRENGTHS = [0.03, 0.1, 0.3, 1, 3]  # scikit-learn's C, or 1 / alpha
 TABLE_STRENGTHS = [0.001, 0.01, 0.1, 1, 10, 100]
@@ -59,7 +61,7 @@ def outputs_of(study, features, strength, class_weight):
     if task == "regression":
         model = Ridge(alpha=1 / strength).fit(features[data.train], study.task.targets(data.labels[data.train]))
         return model.predict(features).reshape(-1, 1)
-    if data.corpus.texts:
+    if data.corpus.texts and sparse.issparse(features):
         model = LinearSVC(C=strength, class_weight=class_weight, dual=True, tol=0.01, random_state=0)
     else:
         model = LogisticRegression(C=strength, class_weight=class_weight, max_iter=2000)
@@ -83,6 +85,14 @@ def tuned(study):
         return max(trials, key=lambda trial: task.metric.sign * trial[0])
 
     weights = [None, "balanced"] if task.metric.name in ("macro_f1", "balanced_accuracy") else [None]
+    if reads_features(study.recipe.model.encoder):
+        rows = study.model_inputs(study.recipe.model).rows
+        standardised = next(rows.batches(np.arange(len(rows)), len(rows))).numpy()
+        _, fitted = study.model_inputs(study.recipe.model).encoder
+        forms = {"standardised": standardised, "as they are": standardised * fitted["spread"] + fitted["mean"]}
+        for name, strength, class_weight in product(forms, TABLE_STRENGTHS, weights):
+            attempt(name, forms[name], strength, class_weight)
+        return best()
     if not data.corpus.texts:
         features = table_features(data)
         for strength, class_weight in product(TABLE_STRENGTHS, weights):

@@ -65,7 +65,7 @@ def write_config(name, content):
 def test_a_methods_own_settings_hold_in_train_and_in_compare_and_its_controls_share_them(easyfirst, texts):
     ours = "defaults: [override /ranking: sl_short]\noptimizer: {lr: 0.02}\nloss: {label_smoothing: 0.1}"
     write_config("method/ours", f"# @package _global_\n{ours}")
-    job = "--config-dir=conf", *texts, "seeds=[0,1]"
+    job = "--config-dir=conf", *texts, "seeds=[0,1]", "rates=[]"
     assert "reviews ours: " in easyfirst("train", *job, "+method=ours")
     trained = {run.key for run in Store("store").entries("runs")}
     easyfirst("compare", *job, "methods=[ours]", "optimizer.lr=0.001")
@@ -142,7 +142,7 @@ def test_rates_are_chosen_on_validation_rows_by_a_seed_that_is_not_reported(easy
     shown = easyfirst("compare", *texts, "seeds=[0,1]", "methods=[ug_gcl]", "controls=false", "rates=[1e-7,0.03]")
     assert summary()["rate"].tolist() == [0.03, 0.03] and "0.03 for vanilla" in shown
     assert {run.meta["settings"]["optimizer"]["lr"] for run in Store("store").entries("runs")} == {0.03}
-    assert len(Store("store").entries("runs")) == 4 and len(Store("store").entries("pilots")) == 4
+    assert len(Store("store").entries("runs")) == 4 and len(Store("store").entries("pilots")) == 4 + 1  # The linear one
 
 
 def test_auto_seeds_stop_for_a_decided_method_and_report_repeats_the_verdict(easyfirst, texts, monkeypatch):

@@ -100,3 +100,8 @@ def test_the_encoder_gets_the_original_photos_in_training_and_in_predict(easyfir
 )
 def test_what_would_not_be_read_is_refused(easyfirst, reviews, job, message):
     assert message in easyfirst(*job.split(), fails=True)
+
+
+def test_the_advice_names_an_encoder_for_a_model_from_scratch(easyfirst, reviews):
+    assert "encoder=sentence-transformers/" in easyfirst("train", "data=text", f"data.path={reviews}", *BRIEFLY)
+    assert "encoder=" not in easyfirst("train", "data=text", f"data.path={reviews}", "model=bag", *BRIEFLY)

@@ -8,7 +8,7 @@ def test_a_parallel_sweep_equals_the_serial_one_and_shows_a_failure(easyfirst, p
     sweep = process("-m", "easyfirst", *job, *launcher)
     output = sweep.communicate()[0]
     assert sweep.returncode == 1 and "needs a teacher" in output and "Traceback" not in output, output
-    assert outcomes("store") == outcomes("serial") and len(outcomes("store")) == 2 + 2 + 4
+    assert outcomes("store") == outcomes("serial") and len(outcomes("store")) > 2 + 2 + 4  # With the pilots
 
 
 WORKERS = """

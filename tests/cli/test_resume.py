@@ -104,7 +104,7 @@ def test_saving_waits_until_its_cost_is_repaid(easyfirst, reviews, monkeypatch):
     monkeypatch.setattr(checkpoints, "time", type("Clock", (), {"perf_counter": lambda: clock[0]}))
     monkeypatch.setattr(Checkpoints, "save", lambda _, epochs, __: saved.append(epochs) or tick(1))
     monkeypatch.setattr("easyfirst.training.fast.cohort.Cohort.on_train_epoch_start", lambda _: tick(10))
-    easyfirst("train", "data=text", f"data.path={reviews}", "epochs=8", "seeds=[0]")
+    easyfirst("train", "data=text", f"data.path={reviews}", "epochs=8", "seeds=[0]", "rates=[]")
     assert saved == [1, 4, 7]
 
 

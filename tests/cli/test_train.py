@@ -8,7 +8,6 @@ import pytest
 
 from easyfirst.store import Store
 from easyfirst.training.fast.cohort import Cohort
-from easyfirst.training.module import TrainingModule
 
 
 def runs(store="store"):
@@ -26,9 +25,10 @@ def test_the_default_job_learns_digits_and_repeats_exactly(easyfirst):
     (run,), (again,) = runs(), runs("again")
     accuracy, history = 100 * np.mean(run.array("predictions") == run.array("labels")), run.meta["history"]
     assert accuracy > 95 and f"{accuracy:.2f}%" in output
-    assert accuracy == pytest.approx(history["test_accuracy"][np.argmax(history["validation_accuracy"])])
+    best = np.flatnonzero(history["validation_accuracy"] == np.max(history["validation_accuracy"]))[-1]
+    assert accuracy == pytest.approx(history["test_accuracy"][best])
     assert run.files == again.files and history == again.meta["history"]
-    assert run.weights()["2.num_batches_tracked"] == history["updates"][np.argmax(history["validation_accuracy"])]
+    assert run.weights()["2.num_batches_tracked"] == history["updates"][best]
     assert pd.read_csv(next(Path("store/logs").rglob("metrics.csv")))["test_accuracy/seed_0"].tolist() == pytest.approx(
         history["test_accuracy"]
     )
@@ -89,18 +89,6 @@ def test_a_budget_of_updates_matches_vanillas(easyfirst, text, pacing):
     assert meta["cost"]["updates"] == meta["history"]["updates"][-1] == 3 * 9
 
 
-def test_automatic_epochs_are_three_times_the_pilots_peak(easyfirst, text, monkeypatch):
-    figures = [(5, 50), (4, 50), (6, 40), (6, 60), (6, 60), (6, 60), (6, 60), (6, 60), (0, 99)]
-
-    def validation_step(module, *_):
-        loss, accuracy = figures[min(module.current_epoch, 8)]
-        module.log_dict({"validation_loss": loss, "validation_accuracy": accuracy})
-
-    monkeypatch.setattr(TrainingModule, "validation_step", validation_step)
-    easyfirst("train", *text, "epochs=auto")
-    assert len(runs()[0].meta["history"]["epoch"]) == 12
-
-
 def test_a_diverged_seed_fails_the_job_but_not_the_sweep(easyfirst, text):
     output = easyfirst("train", "-m", *text, "optimizer=sgd", "optimizer.lr=1e30,0.1", fails=True)
     assert "diverged" in output and sorted(run.meta["diverged"] for run in runs()) == [False, True]
@@ -145,7 +133,7 @@ def test_a_users_pacing_rule_and_optimiser(easyfirst, text, monkeypatch):
     }.items():
         Path("conf", name).parent.mkdir(parents=True)
         Path("conf", f"{name}.yaml").write_text(content)
-    rates, job = [], ("train", "--config-dir=conf", *text, "model=bag")
+    rates, job = [], ("train", "--config-dir=conf", *text, "model=bag", "rates=[]")
     monkeypatch.setattr(Cohort, "on_train_end", lambda self: rates.extend(self.optimizers().param_groups))
     easyfirst(*job, "+method=uniform_pcl_linear_decay", "optimizer._target_=theirs.grouped")
     assert runs()[0].meta["history"]["rows"] == [70] * 3

@@ -7,8 +7,10 @@ from pathlib import Path
 import pytest
 from wandb.proto.wandb_internal_pb2 import Record
 
+from easyfirst.messages import InputError
 from easyfirst.report.dashboard import CURVES, SCORES, workspace
 from easyfirst.store import Store
+from easyfirst.study import runs
 
 BLOCK, HEADER = 32768, 7
 
@@ -37,14 +39,24 @@ def logged(file):
     return run, status, [row for row in history if row], summary
 
 
+def failing_for_st(function):
+    def failing(method, *arguments):
+        if method.name == "st_pcl":
+            raise InputError("This job fails.")
+        return function(method, *arguments)
+
+    return failing
+
+
 def test_a_multirun_leaves_one_run_a_job_though_one_fails(easyfirst, pictures, tmp_path, monkeypatch):
     for name in ("WANDB_CACHE_DIR", "WANDB_DATA_DIR", "WANDB_CONFIG_DIR"):
         monkeypatch.setenv(name, str(tmp_path / "client"))
-    job = "train", "data=image", f"data.path={pictures}", "epochs=3"
+    job = "train", "data=image", f"data.path={pictures}", "epochs=3", "workers=0"
     easyfirst(*job, "seeds=[0]")  # A stored seed must be in the curves too.
-    easyfirst(*job, "-m", "seeds=[0,1]", "logger=wandb", "logger.offline=true", "ranking=none,ug,random", fails=True)
+    monkeypatch.setattr("easyfirst.study.runs._meta", failing_for_st(runs._meta))
+    easyfirst(*job, "-m", "seeds=[0,1]", "logger=wandb", "logger.offline=true", "ranking=none,st,random", fails=True)
     found = {run.job_type: (run, *rest) for run, *rest in map(logged, Path("store/wandb").glob("offline-*/*.wandb"))}
-    assert {name: status for name, (_, status, *_) in found.items()} == {"vanilla": 0, "ug_pcl": 1, "random_pcl": 0}
+    assert {name: status for name, (_, status, *_) in found.items()} == {"vanilla": 0, "st_pcl": 1, "random_pcl": 0}
 
     run, _, history, summary = found["random_pcl"]
     assert run.run_group == "pictures" and set(run.tags) == {"pictures", "random_pcl"}

@@ -173,7 +173,7 @@ def test_soft_targets_bring_a_model_nearer_a_users_crowd(easyfirst, reviews):
     easyfirst(*job, "epochs=10", "optimizer.lr=0.01", "tune.epochs=30", "recipe=paper")
     loss = pd.read_csv("store/report/cift.csv").query("metric == 'cross_entropy'").set_index("arm")
     assert loss["value"]["soft"] == pytest.approx(-(0.75 * np.log(0.75) + 0.25 * np.log(0.25)), abs=0.05)
-    assert loss["verdict"]["soft"] == "helps" and loss["delta"]["cce"] > 0
+    assert loss["verdict"]["soft"] == "helps" and loss["value"]["cce"] > 2 * loss["value"]["soft"]
 
 
 def test_pairs_train_with_a_curriculum(easyfirst, snli):

@@ -26,6 +26,15 @@ def test_a_text_is_a_linear_function_of_its_tf_idf_vector():
     torch.testing.assert_close(model(torch.tensor(inputs.inputs).long()), model.layers(features @ model.weight[2:]))
 
 
+def test_a_term_in_few_rows_is_held_back():
+    texts = ["common"] * 97 + ["rare"] * 2
+    inputs = encoded([texts], np.arange(99), pieces=[])
+    model = NgramNet(inputs.vectors, inputs.inputs.shape[1:], 2, damping=0.5).eval()
+    terms = torch.tensor(inputs.inputs[[0, -1]]).long()
+    factors = torch.tensor([[1], [(0.03 / 0.1) ** 0.5]])  # As the rarity does, it counts one row more.
+    torch.testing.assert_close(model(terms), model.layers(factors * model.weight[terms[:, 0]]))
+
+
 def test_new_texts_get_the_terms_that_they_got_in_training():
     texts = ["Lovely!", "not lovely?", "lovelier"]
     inputs = encoded([texts], np.arange(2), pieces=[3, 4])

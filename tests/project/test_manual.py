@@ -142,9 +142,10 @@ def test_listing_the_settings(easyfirst):
 def test_the_python_api(capsys):
     names = {}
     for block in blocks("python.md", "python"):
-        exec(block, names)
+        if "encoder=" not in block:  # That one downloads a model.
+            exec(block, names)
     openings = re.findall("^(Use|Keep|Try) ", capsys.readouterr().out, re.MULTILINE)
-    assert len(openings) == 4 and {"smoothed", "easy_first", "uniform_pcl_linear"} < set(
+    assert len(openings) == 5 and {"smoothed", "easy_first", "uniform_pcl_linear"} < set(
         names["result"].table["method"]
     )
 
@@ -157,7 +158,7 @@ def test_extending(easyfirst, monkeypatch):
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(block)
     for job, *settings in commands("extending.md"):
-        easyfirst(job, *settings, *([] if job == "report" else BRIEFLY))
+        easyfirst(job, *settings, *([] if job == "report" else [*BRIEFLY[:2], "data.subset=100"]))  # For 9 neighbours
     assert {"ours", "brightness_gcl_warm_start", "cvst_pcl_warm_start"} < reported("method")
     assert {"k_center_keep_50", "random_keep_50", "neighbours", "neighbours_random"} < reported("method")
 

@@ -98,7 +98,7 @@ def test_uneven_classes_get_a_metric_that_sees_them_and_a_model_that_finds_them(
     result, blind = compared(RARE, 2), compared(RARE, 2, metric="accuracy")
     assert result.table["metric"][0] == "balanced_accuracy" and result.table["value"][0] > 60
     assert blind.table["accuracy"][0] > result.table["accuracy"][0]
-    assert all(words in str(result) for words in ["uneven", "logit_adjustment=1", "too few"])
+    assert all(words in str(result) for words in ["uneven", "logit_adjustment=0", "too few"])
     assert "logit_adjustment" not in str(blind)
 
 

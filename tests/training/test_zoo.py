@@ -325,5 +325,6 @@ def test_resuming_and_loading(name, tmp_path, monkeypatch, capsys):
 
     animal = ZOO[name]
     loaded = easyfirst.load(tmp_path, seed=1, device="cpu", make_model=animal.make_model, module=animal.module)
-    best_epoch = np.argmax(runs[1].history["validation_accuracy"])
+    scores = runs[1].history["validation_accuracy"]
+    best_epoch = np.flatnonzero(scores == np.max(scores))[-1]
     torch.testing.assert_close(loaded.module(X[40:].clone()), reference(name, 1)[best_epoch], atol=1e-4, rtol=1e-4)

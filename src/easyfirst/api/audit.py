@@ -62,7 +62,7 @@ def audit(
 
     Args:
         inputs: A list of texts, or of pairs of texts; a DataFrame, which is read as a file is; numbers shaped
-            [row, feature], such as embeddings; or pictures, as paths, PIL images or uint8 [row, height, width, channel].
+            [row, feature], such as embeddings; or pictures: paths, PIL images or uint8 [row, height, width, channel].
         labels: One class for each row, as names or as whole numbers.
         make_model: Audits by your own model, of which a copy trains for each fold. `inputs` is then `train`, as
             `compare` takes it, unless `labels` are given too.

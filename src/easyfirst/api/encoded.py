@@ -91,7 +91,8 @@ def _items(given: Any, name: str) -> list[Any]:
 def _texts(rows: list[Any]) -> Corpus:
     for number, row in enumerate(rows):
         if not hasattr(row, "__len__") or len(row) != len(rows[0]) or not all(isinstance(text, str) for text in row):
-            raise InputError(f"Row {number} of the inputs is {row!r:.60}, among texts. Give every row its text.")
+            item = row[0] if len(rows[0]) == 1 else row
+            raise InputError(f"Row {number} of the inputs is {item!r:.60}, among texts. Give every row its text.")
     texts = [[text.strip() for text in column] for column in zip(*rows, strict=True)]  # As a file's are
     columns = {name: pa.array(each, TEXT) for name, each in zip(("text", "second"), texts, strict=False)}
     return Corpus(pa.table({"split": np.full(len(rows), TRAIN, np.uint8), "hash": text_hashes(texts), **columns}), [])

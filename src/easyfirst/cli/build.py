@@ -22,6 +22,11 @@ from easyfirst.tasks import TASKS
 
 SHARED_BY_A_STUDY = ("data", "task", "metric", "higher_is_better", "noise", "devices", "rates", "store")
 SCORED_AS_IN_THE_PAPERS = ("hotel", "reuters", "sick")  # Their classes are uneven, but their metric stays accuracy.
+ENCODER_IN_PLACE_OF: dict[str | None, tuple[str, str]] = {  # By the kind of data: its default model, and an encoder
+    "text": ("ngrams", "sentence-transformers/all-MiniLM-L6-v2"),
+    "image": ("student", "facebook/dinov2-small"),
+}
+FEW_ROWS = 10_000  # For a model that learns from scratch
 
 
 def data_name(config: Config) -> str:
@@ -69,8 +74,19 @@ def study(config: Config, rows: StudyData | None = None, store_keys: Keys | None
         )
     task, notes = metric.task(rows.data, rows.data.corpus.classes)  # Before noise, which would even the classes out
     rows = with_noise(own_keys, rows, noise if config.cfg.noise.rate or config.cfg.noise.path else None)
+    notes += _about_an_encoder(recipe.model.build.name, len(rows.data.train), config.choices["data"])
     inputs, rates = Inputs(own_keys, rows.data), build.rates(settings)
     return Study(rows, task, inputs, recipe, machine, own_keys, rates, notes, _command(config.job))
+
+
+def _about_an_encoder(model: str, rows: int, kind_of_data: str | None) -> list[str]:
+    default_model, encoder = ENCODER_IN_PLACE_OF.get(kind_of_data, (None, None))
+    if model != default_model or rows >= FEW_ROWS:
+        return []
+    return [
+        f"This model learns from scratch, on only {rows:,} rows. A pretrained model's features usually do better: "
+        f"encoder={encoder} downloads one."
+    ]
 
 
 def method(config: Config, of_study: Config) -> Method:

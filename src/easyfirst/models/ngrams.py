@@ -9,6 +9,8 @@ from easyfirst.models.fast.dropout import Dropout
 from easyfirst.models.fast.sums import weighted_sums
 from easyfirst.models.layers import FrozenEmbedding
 
+COMMON = 0.2  # A term is common if it is in as many rows as this share of an average class has.
+
 
 class NgramNet(nn.Module):
     """A sum of term vectors, weighted by TF-IDF, and then a linear layer.
@@ -21,12 +23,20 @@ class NgramNet(nn.Module):
         num_classes: How many outputs to give.
         width: Of a term's vector.
         dropout: The share of a row's terms that each training step leaves out.
+        damping: How strongly rare terms are held back: see `_damped`.
     """
 
     def __init__(
-        self, vectors: np.ndarray, shape: tuple[int, ...], num_classes: int, width: int = 64, dropout: float = 0.7
+        self,
+        vectors: np.ndarray,
+        shape: tuple[int, ...],
+        num_classes: int,
+        width: int = 64,
+        dropout: float = 0.7,
+        damping: float = 0.0,
     ) -> None:
         super().__init__()
+        self.damping, self.common_share = damping, COMMON / num_classes
         self.rarity = FrozenEmbedding(vectors)
         self.weight = nn.Parameter(0.01 * torch.randn(len(vectors), width))
         self.dropout = Dropout(dropout)
@@ -40,15 +50,21 @@ class NgramNet(nn.Module):
             )
 
     def forward(self, terms: Tensor) -> Tensor:
-        weights = F.normalize(self.rarity(terms)[..., 0], dim=-1)
+        rarity = self.rarity(terms)[..., 0]
+        weights = F.normalize(rarity, dim=-1)
+        kept = self.dropout(self._damped(weights, rarity))
         if terms.ndim == 2:
-            return self.layers(weighted_sums(self.weight, terms, self.dropout(weights)))
-        return self.layers(self._compare(terms, weights))
+            return self.layers(weighted_sums(self.weight, terms, kept))
+        return self.layers(self._compare(terms, weights, kept))
 
-    def _compare(self, terms: Tensor, weights: Tensor) -> Tensor:
-        """Both arguments are shaped [row, 2, term]."""
+    def _damped(self, weights: Tensor, rarity: Tensor) -> Tensor:
+        """Adam moves a rare term's vector as far as a common one's, and the model then learns its rows by heart."""
+        share_of_rows = torch.exp(1 - rarity)
+        return weights * (share_of_rows / self.common_share).clamp(max=1) ** self.damping
+
+    def _compare(self, terms: Tensor, weights: Tensor, kept: Tensor) -> Tensor:
+        """All three are shaped [row, 2, term]."""
         is_shared = _in_other_text(terms)
-        kept = self.dropout(weights)
         shared = weighted_sums(self.weight, terms[:, 0], (kept * is_shared)[:, 0])
         first = weighted_sums(self.weight, terms[:, 0], (kept * ~is_shared)[:, 0])
         second = weighted_sums(self.weight, terms[:, 1], (kept * ~is_shared)[:, 1])

@@ -58,7 +58,8 @@ class Advice:
         others = [method for method in self._judged if method in self._candidates and method not in pruned]
         helping = [method for method in self._judged if verdict.gains[method.name].verdict == "helps"]
         if helping:
-            return [*self._some_help(helping), *self._about_the_rest(helping, others), *about_shares(phrases, pruned)]
+            rest = [*self._about_the_rest(helping, others), *about_shares(phrases, pruned)]
+            return list(dict.fromkeys([*self._some_help(helping), *rest]))  # Both may name a missing control.
         if pruned:
             return [share_to_use(phrases, pruned), *about_shares(phrases, pruned), *self._about_the_rest([], others)]
         if others:

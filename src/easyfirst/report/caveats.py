@@ -49,14 +49,14 @@ def baselines_score(verdict: Verdict) -> str:
 
 def _behind_the_linear_model(verdict: Verdict) -> Iterator[str]:
     """Where that is shown, or where the estimate is beyond the margin."""
-    lead, write = verdict.against_linear, number_writer(verdict, signed=True)
+    lead = verdict.against_linear
     if lead is None or lead.verdict == "no verdict":
         return
     if lead.verdict == "hurts" or -verdict.study.facts.metric.sign * lead.delta > (verdict.margin or np.inf):
         yield (
             f"A tuned linear model {'beats' if lead.verdict == 'hurts' else 'may beat'} {baseline_name(verdict)}, "
-            f"which differs from it by {write(lead.delta)} (interval {write(lead.low)} to {write(lead.high)}). A gain "
-            "over this baseline may then mean little: try another model, or use the linear one."
+            f"which differs from it by {Phrases(verdict).difference(lead)}. A gain over this baseline may then mean "
+            "little: try another model, or use the linear one."
         )
 
 

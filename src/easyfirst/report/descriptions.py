@@ -132,7 +132,8 @@ def _cleaning(clean: Settings, settings: Settings) -> str:
 def _selection(selection: Settings, keep: float | None, rows: str, task: str) -> str:
     name = _our_name(selection)
     if keep is not None:
-        how = _filled(SELECTIONS.get(name), {"stratum": TASKS[task].stratum_words}) or f"chosen by {_call(selection)}"
+        words = selection.get("in_words") or SELECTIONS.get(name)
+        how = _filled(words, {"stratum": TASKS[task].stratum_words}) or f"chosen by {_call(selection)}"
         return f"Trains on {100 * keep:g}% of {rows}, {how}."
     if name == "infobatch":
         return "Each epoch skips some of the well-learned rows, and weighs the rest of those up (InfoBatch)."

@@ -184,7 +184,9 @@ def _rates_to_try(study: Study, method: Method) -> list[float]:
     ratio = (method.planned_updates or 0) / plan.vanillas_updates(study, study.recipe)  # An unknown length is shorter.
     if abs(ratio - 1) < SAME_LENGTH:
         return []
-    return [method.recipe.rate, stepped(method.recipe.rate, 1 if ratio < 1 else -1)]
+    rate, usual_rate = method.recipe.rate, method.recipe.untuned_rate
+    steps_taken = round(2 * np.log10(rate / usual_rate))
+    return [rate, stepped(usual_rate, steps_taken + (1 if ratio < 1 else -1))]
 
 
 def _listing(study: Study, method: Method, notes: list[str], updates_taken: int) -> Listing:

@@ -40,7 +40,7 @@ def tune(study: "Study", recipe: Recipe) -> Recipe:
         return recipe
     peak = best.meta["peak"]
     epochs = max(3, (2 if recipe.average else 3) * peak)  # The paper's factor is 3. Averaged weights need less.
-    found = "was still improving at the limit," if peak == pilot.MAX_EPOCHS else "stops improving after"
+    found = "was still improving at the limit," if best.meta["ran_out"] else "stops improving after"
     say(f"epochs=auto: validation {found} epoch {peak}, so vanilla trains for {epochs}.")
     return replace(recipe, epochs=epochs)
 

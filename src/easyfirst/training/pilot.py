@@ -40,9 +40,16 @@ def run_pilot(setup: Setup, data: Data, epochs: int | None, checkpoints: Checkpo
 
 
 def better_rate(pilots: Mapping[float, Entry], held: float, other: float) -> float:
-    """The `other` rate must lead clearly. A few validation rows would otherwise choose one by luck."""
-    if pilots[other].meta["best"] is None or pilots[held].meta["best"] is None:
-        return held if pilots[other].meta["best"] is None else other
+    """The `other` rate must lead clearly. A few validation rows would otherwise choose one by luck.
+
+    But a pilot that ran out of time shows that its rate is too low, so a higher one need only do better.
+    """
+    of_held, of_other = pilots[held].meta, pilots[other].meta
+    if of_other["best"] is None or of_held["best"] is None:
+        return held if of_other["best"] is None else other
+    does_better = of_other["loss"] < of_held["loss"] and of_other["best"] >= of_held["best"]
+    if other > held and of_held["ran_out"] and does_better:
+        return other
     leads = pilots[other].array("scores") - pilots[held].array("scores")
     return other if leads.mean() > CLEAR_LEAD * leads.std() / math.sqrt(len(leads)) else held
 
@@ -54,11 +61,12 @@ class PeakWatcher(Checkpoint):
         self.pilots_setup, self.patience = setup, patience
         self.rows, self.labels = data.validation, data.labels[data.validation]
         self.groups = data.corpus.together[data.validation]
-        self.peak, self.best_loss, self.best_score = 0, math.inf, -math.inf
+        self.epochs, self.peak, self.best_loss, self.best_score = 0, 0, math.inf, -math.inf
         self.outputs = np.zeros((len(self.rows), setup.task.output_size), np.float32)  # At the best score
 
     def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:
         setup, task, epoch = self.pilots_setup, self.pilots_setup.task, trainer.current_epoch + 1
+        self.epochs = epoch
         seed_evaluation(trainer, SEED, batch_index=0)
         outputs = setup.outputs(module, self.rows)
         loss = task.loss(outputs, torch.from_numpy(setup.targets[self.rows])).item()
@@ -77,10 +85,11 @@ class PeakWatcher(Checkpoint):
         task = self.pilots_setup.task
         scores = task.metric.sign * task.row_scores(torch.from_numpy(self.outputs), self.labels, self.groups)
         best = self.best_score if self.peak and math.isfinite(self.best_score) else None
-        return {"peak": self.peak, "best": best, "cost": asdict(cost)}, {"scores": scores}
+        meta = {"peak": self.peak, "ran_out": self.peak == self.epochs, "best": best, "cost": asdict(cost)}
+        return meta | {"loss": None if best is None else self.best_loss}, {"scores": scores}
 
     def state_dict(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("peak", "best_loss", "best_score", "outputs")}
+        return {name: getattr(self, name) for name in ("epochs", "peak", "best_loss", "best_score", "outputs")}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
