@@ -26,10 +26,10 @@ higher_is_better: null  # for a metric of your own: true or false
 class_weights: null     # balanced, sqrt, or by name, such as {spam: 5}
 logit_adjustment: auto  # how far training offsets uneven classes; 0 is off, and auto goes by the metric
 seeds: [0, 1, 2, 3, 4]  # finished ones are read from the store
-epochs: auto            # vanilla's length; auto is three times the epoch at which validation peaks
+epochs: auto            # vanilla's length; auto is a multiple of the epoch at which validation peaks
 batch_size: 128
 average: false          # evaluate a running average of the weights; the recipe chooses
-rates: []               # learning rates, among which each method's is chosen on the validation rows
+rates: []               # learning rates for the validation rows to choose among; auto searches; the recipe chooses
 hard_first: false       # true reverses the curriculum
 keep: null              # the share of the training rows that the selection keeps
 budget: epochs          # or updates: a curriculum trains for as many updates as vanilla

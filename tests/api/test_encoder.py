@@ -1,6 +1,7 @@
 """`encoder=` in Python. The models are tiny, and have random weights."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from PIL import Image
@@ -43,6 +44,15 @@ def test_texts_are_encoded_once_and_the_stored_head_reads_new_ones(bert, tmp_pat
     assert model.predict(inputs[:59:-1]).tolist() == stored[::-1].tolist()
 
 
+def test_columns_are_matched_by_name_and_name_the_labels(bert, tmp_path):
+    pairs = pd.DataFrame({"question": "1 0", "answer": TEXTS})
+    labels = pd.DataFrame({"good": [1, 0] * 40, "any": 1})
+    train, test = (pairs[:60], labels[:60]), (pairs[60:].iloc[:, ::-1], labels[60:])
+    result = easyfirst.compare(None, train, test, encoder=bert, store=tmp_path / "store", **BRIEFLY)
+    assert result.table["value"][0] > 90
+    assert easyfirst.load(tmp_path / "store").predict(pairs[:2].iloc[:, ::-1]).tolist() == ["good,any", "any"]
+
+
 def test_a_model_of_your_own_reads_the_features_and_finds_a_wrong_label(bert):
     labels = ["bad", *LABELS[1:]]
     difficulty = easyfirst.score(lambda: nn.Linear(16, 2), (TEXTS, labels), encoder=bert, lr=0.05, workers=0)
@@ -69,6 +79,7 @@ def test_pictures_of_any_size(tmp_path):
     ("inputs", "settings", "message"),
     [
         ([None, *TEXTS[1:]], {}, "Row 0 of the inputs is None"),
+        ([(text,) * 3 for text in TEXTS], {}, "one text or a pair"),
         (np.zeros((80, 3)), {}, "item 0"),
         (TEXTS, {"augment": abs}, "no collate_fn=, label_key= or augment="),
         (TEXTS, {"encoder_size": 32}, "is for pictures"),

@@ -259,7 +259,7 @@ def test_random_collation_follows_the_seed():
 
 class Peeking(Own):
     def predict_step(self, batch):
-        return nn.functional.one_hot(batch["labels"], 3).float()
+        return 9 * nn.functional.one_hot(batch["labels"], 3).float()
 
 
 class PeekingLater(Peeking):
@@ -412,3 +412,40 @@ def test_an_entry_that_forward_may_know_by_another_name_is_not_left_out():
 def test_logits_may_come_in_a_dict_or_an_object():
     logits = torch.ones(2, 3)
     assert logits_in({"loss": 0, "logits": logits}) is logits_in(SimpleNamespace(logits=logits)) is logits
+
+
+class OneLogit(Own):
+    def training_step(self, batch):
+        return nn.functional.binary_cross_entropy_with_logits(self(batch["words"])[:, 0], batch["labels"].float())
+
+
+class Chances(OneLogit):
+    def predict_step(self, batch):
+        return self(batch["words"]).sigmoid()
+
+
+def test_one_logit_is_read_as_two_classes_and_its_sigmoid_is_refused():
+    train, test = ([row for row in make_rows(150, seed) if row["label"] < 2] for seed in (0, 2))
+    table = easyfirst.compare(lambda: OneLogit(1), train, test, collate_fn=pad, **ONE_RUN | {"batch_size": 32}).table
+    assert table["accuracy"][0] == 100
+    with pytest.raises(InputError, match="seem to be probabilities"):
+        easyfirst.compare(lambda: Chances(1), train, test, collate_fn=pad, **ONE_RUN | {"batch_size": 32})
+
+
+def test_a_schedule_that_asks_the_datamodule_fits_a_curriculum():
+    planned = []
+
+    class Asking(Own):
+        def configure_optimizers(self):
+            data = self.trainer.datamodule
+            planned.append((data.words, self.trainer.max_epochs * len(data.train_dataloader())))
+            return super().configure_optimizers()
+
+    data = LightningDataModule()
+    data.words = 28
+    data.train_dataloader = lambda: DataLoader(TRAIN, 4, collate_fn=pad)
+    data.test_dataloader = lambda: DataLoader(TEST, 4, collate_fn=pad)
+    settings = {"methods": ["random_gcl"], "controls": False, "seeds": [0], "epochs": 6, "workers": 0}
+    updates = sorted(easyfirst.compare(Asking, data, **settings).table["updates"])
+    (words, short), (_, full) = sorted(planned)
+    assert words == 28 and full == updates[1] and updates[0] <= short < updates[0] + 6

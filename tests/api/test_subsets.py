@@ -3,6 +3,7 @@
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
@@ -162,3 +163,9 @@ def test_other_rows_under_the_same_name_share_no_runs(tmp_path):
 def test_mistakes_are_named_before_anything_trains(settings, message):
     with pytest.raises(ValueError, match=message):
         easyfirst.compare_runs(lambda stream, seed: 1 / 0, **({"difficulty": DIFFICULTY} | settings))
+
+
+def test_a_mask_in_another_order_than_the_difficulties_is_refused():
+    difficulty = pd.Series(DIFFICULTY)
+    with pytest.raises(ValueError, match="different indexes"):
+        drawn_by(difficulty, methods={"easy": difficulty.sort_values() < 50})

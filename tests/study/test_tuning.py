@@ -10,7 +10,6 @@ from torch import nn
 import easyfirst
 from easyfirst.results.record import RunRecord
 from easyfirst.store import Store
-from easyfirst.study import tuning
 from easyfirst.training import pilot
 
 rng = np.random.default_rng(0)
@@ -54,10 +53,21 @@ def test_the_test_rows_have_no_say(tmp_path):
     assert weights[0] == weights[1] and len(weights[0]) == 4
 
 
-def test_a_shorter_run_may_take_a_higher_rate(monkeypatch):
-    monkeypatch.setattr(tuning, "MOST_STEPS", 3)
-    rates = by_method(compared(epochs=12, methods={"short": {"epochs": 4}}, controls=False), "rate")
-    assert rates["short"] == tuning.stepped(0.001, 4) > rates["vanilla"]
+def test_a_shorter_run_may_take_a_higher_rate_but_none_that_vanilla_could_not_try(monkeypatch):
+    settings = {"epochs": 30, "methods": {"short": {"epochs": 2}}, "controls": False}
+    rates = by_method(compared(**settings), "rate")
+    assert rates["short"] > rates["vanilla"]
+    monkeypatch.setattr("easyfirst.study.tuning.MOST_STEPS", 1)
+    monkeypatch.setattr("easyfirst.study.runs.MOST_STEPS", 1)
+    assert by_method(compared(**settings), "rate").tolist() == [0.003, 0.003]
+
+
+def test_validation_rows_without_the_rare_class_choose_no_offset(tmp_path):
+    is_rare = (X[:, 0] > 1.5).astype(int)
+    common = np.flatnonzero(is_rare[300:600] == 0) + 300
+    train, validation, test = ((X[rows], is_rare[rows]) for rows in (slice(300), common, slice(600, None)))
+    compared(lambda: nn.Linear(8, 2), train, test, validation=validation, epochs=9, lr=0.1, store=tmp_path)
+    assert all(run.meta["offset"] is None and run.meta["logit_shift"] for run in Store(tmp_path).entries("runs"))
 
 
 @pytest.mark.parametrize(("average", "epochs"), [(True, 8), (False, 12)])

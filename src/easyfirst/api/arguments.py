@@ -27,6 +27,7 @@ from easyfirst.data.corpus import TEST, TRAIN, Corpus
 from easyfirst.data.dataset import Data
 from easyfirst.data.encoders.frozen import Pretrained
 from easyfirst.data.inputs import Inputs
+from easyfirst.data.labels import Labels
 from easyfirst.digests import digest
 from easyfirst.messages import InputError
 from easyfirst.models.head import Head
@@ -35,7 +36,7 @@ from easyfirst.store import Store, code
 from easyfirst.store.fingerprints import fingerprint_and_modules, objects_reached
 from easyfirst.store.keys import Keys
 from easyfirst.study import build, catalogue
-from easyfirst.study.arrays import GivenInputs, GivenRows, corpus_of, joined, read_splits
+from easyfirst.study.arrays import GivenInputs, GivenRows, column_names, corpus_of, is_pair, joined, read_splits
 from easyfirst.study.evidence import FROM_THE_AUDIT, ask_for
 from easyfirst.study.method import Method
 from easyfirst.study.names import CURRICULUM_SETTINGS, GRAMMAR, MethodName
@@ -43,6 +44,7 @@ from easyfirst.study.own_rows import has_dict_rows, likeness, read_own_rows
 from easyfirst.study.ranking import Ranking
 from easyfirst.study.source import StudyData
 from easyfirst.study.study import Study
+from easyfirst.tasks import Regression
 from easyfirst.tasks.inference import read_array
 from easyfirst.training.hardware import choose_device
 from easyfirst.training.overrides import OWN_OPTIMIZER, ignores_the_optimizer, own_hooks
@@ -98,7 +100,8 @@ class Arguments:
         self, name: str, splits: dict[str, Any], validation: Any = 0, score_repeats: bool = False, groups: Any = None
     ) -> Study:
         """`validation` is a share, or rows. Without a split called "test", every row is a training row."""
-        if is_datamodule(splits["train"]):
+        datamodule = splits["train"] if is_datamodule(splits["train"]) else None
+        if datamodule is not None:
             splits, validation = self._from_datamodule(splits, validation)
         if "test" in splits and splits["test"] is None:
             raise InputError("There are no test rows. Give test=, or a DataModule that has a test_dataloader.")
@@ -113,9 +116,11 @@ class Arguments:
             raise InputError("With validation=0, the model's validation_step would be skipped. Leave that out.")
 
         given, rows = self._read(encoded.splits if encoded else splits)
+        if rows.collation:
+            rows = replace(rows, collation=replace(rows.collation, datamodule=datamodule))
         self._rows = rows.on(torch.device("cpu"))
         self._output_sizes[id(make_model)] = count_outputs(model, self._rows)
-        labels = read_array(rows.labels, self._output_size(make_model), self.shared["task"])
+        labels = self._labels(rows.labels, self._output_size(make_model), splits["train"])
         alike = likeness(self._rows, model) if isinstance(self._rows, CollatedRows) else None
         corpus = corpus_of(given, labels.values, labels.classes, score_repeats, groups, labels.task, alike)
         if encoded:
@@ -129,7 +134,9 @@ class Arguments:
         inputs = Inputs(self.keys, data) if encoded else GivenInputs(rows, data.train)
         task, notes = build.metric(settings).task(data, labels.classes)
         recipe, machine = build.recipe(settings), build.machine(settings)
-        return Study(StudyData(name, data), task, inputs, recipe, machine, self.keys, build.rates(settings), notes)
+        for_predict = {"text_column": encoded.columns} if encoded and encoded.columns else {}
+        study_data = StudyData(name, data, reader_settings=for_predict)
+        return Study(study_data, task, inputs, recipe, machine, self.keys, build.rates(settings), notes)
 
     def named_method(self, study: Study, name: str) -> Method:
         """From a name such as "ecvst_pcl_cyclical"."""
@@ -148,6 +155,14 @@ class Arguments:
         if own.get("encoder") and not ask_for(method.parts, "features", *FROM_THE_AUDIT):
             raise InputError(f"{name} has an encoder, and no part that reads features or the audit. Add clean=.")
         return self._suiting_the_rows(method)
+
+    def _labels(self, given: np.ndarray, outputs: int, train: Any) -> Labels:
+        """A LightningModule may give one logit for two classes. A DataFrame's columns name its labels."""
+        task = self.shared["task"]
+        is_binary = given.ndim == 1 and np.array_equal(np.unique(given), [0, 1]) and task != Regression.name
+        labels = read_array(given, 2 if self._has_own_steps and outputs == 1 and is_binary else outputs, task)
+        names = column_names(train[1]) if given.ndim == 2 and is_pair(train) else None
+        return replace(labels, classes=names) if names else labels
 
     def _from_datamodule(self, splits: dict[str, Any], validation: Any) -> tuple[dict[str, Any], Any]:
         """The splits and the validation rows. Where nothing is tested, only the training rows are wanted."""
@@ -321,7 +336,11 @@ def _can_be_imported(target: Any) -> bool:
 
 def _split(corpus: Corpus, validation_share: float) -> Data:
     is_test = corpus.column("split") == TEST
-    if corpus.repeats(np.flatnonzero(is_test), np.flatnonzero(~is_test)).mean() > 0.5:
+    is_train = corpus.column("split") == TRAIN
+    test, train, validation = map(np.flatnonzero, (is_test, is_train, ~is_test & ~is_train))
+    if corpus.repeats(test, train).mean() <= 0.5 < corpus.repeats(test, validation).mean():
+        raise InputError("Most test rows are validation rows too, and would choose their own epoch. Give other ones.")
+    if corpus.repeats(test, train).mean() > 0.5:
         raise InputError(
             "Most test rows repeat a training row, and such rows are not scored. Give other test rows; or, if your "
             "inputs take few values and so repeat by nature, say score_repeats=True."

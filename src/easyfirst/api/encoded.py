@@ -25,7 +25,7 @@ from easyfirst.data.repeats import content_hashes, text_hashes
 from easyfirst.messages import InputError
 from easyfirst.models.head import Head
 from easyfirst.store.keys import Keys
-from easyfirst.study.arrays import is_pair, joined, read_splits, shared_index
+from easyfirst.study.arrays import column_names, is_pair, joined, read_splits, shared_index, with_columns
 from easyfirst.tasks import Regression
 from easyfirst.tasks.inference import FEW
 
@@ -38,8 +38,12 @@ def read_inputs(items: list[Any]) -> Corpus | None:
         return _pictures(items)
     if any(isinstance(item, str) for item in items):
         return _texts([[item] for item in items])
-    is_text_pair = np.shape(items[0]) == (2,) and all(isinstance(text, str) for text in items[0])
-    return _texts(items) if is_text_pair else None
+    is_sequence = isinstance(items[0], tuple | list | np.ndarray) and np.ndim(items[0]) == 1
+    if not is_sequence or not any(isinstance(text, str) for text in items[0]):
+        return None
+    if len(items[0]) != 2:
+        raise InputError(f"A row has one text or a pair, and row 0 has {len(items[0])}. Join the others to those.")
+    return _texts(items)
 
 
 def with_inputs(corpus: Corpus, inputs: Corpus) -> Corpus:
@@ -56,14 +60,17 @@ class EncodedRows:
     Attributes:
         inputs: Laid end to end.
         splits: Each as `(features, y)`.
+        columns: Their names, if the inputs were a DataFrame.
     """
 
     inputs: Corpus
     splits: dict[str, tuple[np.ndarray, Any]]
+    columns: list[str] | None
 
     @classmethod
     def read(cls, splits: Mapping[str, Any], pretrained: Pretrained, keys: Keys, device: torch.device) -> Self:
-        by_split = {name: _items(given, name) for name, given in splits.items()}
+        columns = column_names(splits["train"][0]) if is_pair(splits["train"]) else None
+        by_split = {name: _items(given, name, columns) for name, given in splits.items()}
         # The labels are checked now, since encoding may take minutes.
         read_splits({name: (np.zeros(len(by_split[name])), labels) for name, (_, labels) in splits.items()})
         items = [item for own in by_split.values() for item in own]
@@ -71,19 +78,20 @@ class EncodedRows:
         data = Data(inputs, np.arange(len(items)), np.arange(0), np.arange(0))
         features = stored_features(keys, data, pretrained, device).copy_of("features")
         parts = np.split(features, np.cumsum([len(own) for own in by_split.values()])[:-1])
-        return cls(inputs, {name: (own, splits[name][1]) for name, own in zip(splits, parts, strict=True)})
+        return cls(inputs, {name: (own, splits[name][1]) for name, own in zip(splits, parts, strict=True)}, columns)
 
     def make_head(self, task: str | None) -> Callable[[], nn.Module]:
         rows = joined(read_splits(self.splits))
         return partial(Head, shape=rows.shape, num_classes=_output_size(rows.labels, task))
 
 
-def _items(given: Any, name: str) -> list[Any]:
+def _items(given: Any, name: str, columns: list[str] | None) -> list[Any]:
     if not is_pair(given) or isinstance(given[0], str | Path) or not hasattr(given[0], "__len__"):
         raise InputError(f"With encoder=, {name} must be (X, y), where X is {KINDS}.")
     inputs, labels = given
     shared_index(X=inputs, y=labels)
     if isinstance(inputs, pd.DataFrame):
+        inputs = with_columns(inputs, columns, f"The inputs of {name}")
         inputs = inputs.to_numpy() if inputs.shape[1] > 1 else inputs.iloc[:, 0]
     return list(inputs)
 

@@ -16,6 +16,7 @@ from easyfirst.curriculum.stream import SubsetStream
 from easyfirst.digests import digest
 from easyfirst.messages import InputError
 from easyfirst.study import catalogue
+from easyfirst.study.arrays import shared_index
 from easyfirst.study.choices import checked_share
 from easyfirst.study.evidence import call_part
 from easyfirst.study.names import MethodName
@@ -33,6 +34,8 @@ class Subsets:
         if methods is not None and not (isinstance(methods, Mapping) and methods):
             raise InputError('methods= must be a dict from names to the rows to train on, such as {"mine": [0, 2, 5]}.')
         own = {name: np.asarray(rows) for name, rows in (methods or {}).items()}
+        masks = {f"methods[{name!r}]": rows for name, rows in (methods or {}).items() if own[name].dtype == bool}
+        shared_index(difficulty=difficulty, labels=labels, **masks)
         self.difficulty = None if difficulty is None else inputs.read_difficulty(difficulty)
         self.rows, self.epochs = _count_rows(self.difficulty, labels, train_rows, own), epochs
         self.has_labels = labels is not None

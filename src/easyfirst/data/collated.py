@@ -84,12 +84,14 @@ class Collation:
         label_key: The user's, if any.
         as_given: Each row's label, as the row holds it.
         labels: The same, as an array.
+        datamodule: The user's, if the rows came from one.
     """
 
     function: Callable[[list[Any]], Any]
     label_key: Key | None
     as_given: Sequence[Any]
     labels: np.ndarray
+    datamodule: Any = None
 
     @cached_property
     def class_numbers(self) -> np.ndarray:

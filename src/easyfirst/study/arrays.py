@@ -23,6 +23,7 @@ from easyfirst.statistics.groups import checked_groups
 
 READ_AGAIN = 100  # Rows of a Dataset, to see whether it is random
 NOT_FINITE = "Row {} of {} has a NaN or an infinity among its inputs. Fill it in first."
+DIFFER_IN_SHAPE = "The labels of {} differ in shape. For several labels, give a 0 or 1 for each class."
 UNCHECKED = (
     "The Dataset of {} gives another input each time that a row is read, so copies of a training row among the other "
     "rows could not be looked for. The results hold only if there are none."
@@ -86,7 +87,7 @@ def read_splits(splits: Mapping[str, Any]) -> dict[str, GivenRows]:
     for name, given in splits.items():
         if is_pair(given) and is_pair(train):
             inputs = with_columns(given[0], column_names(train[0]), f"The inputs of {name}")
-            has_several_labels = np.shape(train[1])[1:] > (1,)
+            has_several_labels = isinstance(train[1], pd.DataFrame) and train[1].shape[1] > 1
             label_names = column_names(train[1]) if has_several_labels else None
             given = inputs, with_columns(given[1], label_names, f"The labels of {name}")
         read[name] = read_split(given, name)
@@ -210,7 +211,7 @@ def _from_dataset(dataset: Any, name: str) -> GivenRows:
             )
         labels.append(as_array(item[1]))
         if labels[-1].shape != labels[0].shape:
-            raise InputError(f"The labels of {name} differ in shape. For several labels, give a 0 or 1 for each class.")
+            raise InputError(DIFFER_IN_SHAPE.format(name))
         shapes.add(tuple(item[0].shape))
         values = as_array(item[0])
         if not np.isfinite(values).all():
@@ -235,6 +236,8 @@ def _as_dataset(rows: GivenRows) -> Any:
 
 def label_array(given: Any, name: str) -> np.ndarray:
     """A single column is one label a row. Python objects, as in a pandas column of text, become text."""
+    if isinstance(given, list | tuple | pd.Series) and len({np.shape(label) for label in given}) > 1:
+        raise InputError(DIFFER_IN_SHAPE.format(name))
     labels = as_array(np.array(given, object) if isinstance(given, list | tuple) and _has_text(given) else given)
     is_missing = ~np.isfinite(labels) if labels.dtype.kind == "f" else pd.isna(labels)
     if labels.ndim and is_missing.any():

@@ -25,7 +25,7 @@ from easyfirst.study.evidence import FROM_THE_AUDIT, ask_for
 from easyfirst.study.method import Method
 from easyfirst.study.study import Study
 from easyfirst.study.trained import keep_encoder, predicting_module
-from easyfirst.study.tuning import stepped
+from easyfirst.study.tuning import MOST_STEPS, stepped
 from easyfirst.training.datamodule import Member
 from easyfirst.training.losses import logit_shift
 from easyfirst.training.missing import ModelsToTrain, train_missing
@@ -185,8 +185,8 @@ def _rates_to_try(study: Study, method: Method) -> list[float]:
     if abs(ratio - 1) < SAME_LENGTH:
         return []
     rate, usual_rate = method.recipe.rate, method.recipe.untuned_rate
-    steps_taken = round(2 * np.log10(rate / usual_rate))
-    return [rate, stepped(usual_rate, steps_taken + (1 if ratio < 1 else -1))]
+    steps = round(2 * np.log10(rate / usual_rate)) + (1 if ratio < 1 else -1)
+    return [rate, stepped(usual_rate, steps)] if abs(steps) <= MOST_STEPS else []  # Vanilla could go no further.
 
 
 def _listing(study: Study, method: Method, notes: list[str], updates_taken: int) -> Listing:

@@ -13,7 +13,7 @@ from easyfirst.training.recipe import Recipe
 if TYPE_CHECKING:
     from easyfirst.study.study import Study
 
-MOST_STEPS = 4  # From the usual rate, which is a factor of 100
+MOST_STEPS = 6  # From the usual rate, which is a factor of 1,000
 
 
 def stepped(rate: float, steps: int) -> float:

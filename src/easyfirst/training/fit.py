@@ -159,7 +159,10 @@ def _train(
             flags["limit_val_batches"] = 0
         with tuned_process():
             trainer = Trainer(max_epochs=members[0].sampler.epochs, callbacks=callbacks, **flags)
-            trainer.fit(module, datamodule=data, ckpt_path=latest)
+            if has_own_steps:  # Its `trainer.datamodule` is left free for a `SeenDataModule`. It saves no checkpoints.
+                trainer.fit(module, data.train_dataloader(), data.val_dataloader())
+            else:
+                trainer.fit(module, datamodule=data, ckpt_path=latest)
     except MisconfigurationException as error:
         raise InputError(f"Lightning refuses these trainer or callbacks settings. {error}") from error
     except RuntimeError as error:

@@ -23,6 +23,7 @@ POWERS = {"balanced": 1.0, "sqrt": 0.5}  # Of the weights that would even the cl
 ADJUSTMENTS = {"balanced_accuracy": 1.0, "macro_f1": 0.5}
 FOR_NGRAMS = 2  # A factor on those. A model of n-grams soon knows the rare rows by heart, and then finds few new ones.
 OFFSETS = np.linspace(-1, 1, 17)  # In the units of the strength
+FEWEST_RARE_ROWS = 5  # Among the validation rows. Fewer would choose an offset that gives up on the rare classes.
 
 
 class WeightedCrossEntropy(nn.CrossEntropyLoss):
@@ -112,14 +113,14 @@ def offsets(recipe: Recipe, task: Task, data: Data) -> np.ndarray | None:
     strength can tell.
     """
     labels = data.labels[data.train]
-    if (
-        recipe.logit_adjustment != "auto"
-        or not len(data.validation)
-        or not logit_adjustment(recipe, task, labels, True)
-    ):
+    is_open = recipe.logit_adjustment == "auto" and len(data.validation) > 0
+    if not is_open or not logit_adjustment(recipe, task, labels, True):
         return None
     assert isinstance(task, TaskWithClasses)
-    return np.outer(OFFSETS, np.log(task.evening_weights(labels))).astype(np.float32)
+    evening = task.evening_weights(labels)
+    if task.has_one_class and np.sum(evening[data.labels[data.validation]] > 1) < FEWEST_RARE_ROWS:
+        return None
+    return np.outer(OFFSETS, np.log(evening)).astype(np.float32)
 
 
 @torch.no_grad()

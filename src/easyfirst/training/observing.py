@@ -1,16 +1,33 @@
 """Following a run whose Trainer has the user's own LightningModule, and the user's own batches."""
 
+import math
+from collections.abc import Callable, Sized
 from typing import Any
 
 import numpy as np
 import torch
-from pytorch_lightning import Trainer
+from pytorch_lightning import LightningDataModule, Trainer
 from pytorch_lightning.callbacks import Checkpoint
 
 from easyfirst.curriculum.loaders import replace_estimate
 from easyfirst.messages import InputError
 from easyfirst.training.datamodule import Member
 from easyfirst.training.setup import Setup
+
+
+class SeenDataModule(LightningDataModule):
+    """What the user's module finds as `trainer.datamodule`: their own one's attributes, and an epoch's mean length."""
+
+    def __init__(self, own: Any, batches: Callable[[], int]) -> None:
+        super().__init__()
+        self._own, self._batches = own, batches
+        self._hparams = getattr(own, "hparams", self.hparams)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(vars(self).get("_own"), name)
+
+    def train_dataloader(self) -> Sized:
+        return range(self._batches())
 
 
 class ObserveOwnSteps(Checkpoint):
@@ -26,6 +43,8 @@ class ObserveOwnSteps(Checkpoint):
 
     def setup(self, trainer: Trainer, *_: Any, **__: Any) -> None:
         replace_estimate(trainer, lambda: self._updates(trainer))
+        own = self.run_setup.inputs.collation.datamodule  # type: ignore[attr-defined]
+        trainer.datamodule = SeenDataModule(own, lambda: self._mean_batches(trainer))  # type: ignore[attr-defined]
 
     def on_train_epoch_start(self, trainer: Trainer, _: Any) -> None:
         self._rows_left = len(self.member.sampler)
@@ -55,6 +74,11 @@ class ObserveOwnSteps(Checkpoint):
         targets = torch.from_numpy(setup.targets[self.validation_rows])
         score = torch.tensor(task.score(outputs, task.labels(targets)))
         return {"validation_loss": task.loss(outputs, targets), f"validation_{task.metric.name}": score}
+
+    def _mean_batches(self, trainer: Trainer) -> int:
+        """Times `max_epochs`, it is the run's length, or a little more."""
+        assert trainer.max_epochs
+        return math.ceil(self._updates(trainer) / trainer.max_epochs) * trainer.accumulate_grad_batches
 
     def _updates(self, trainer: Trainer) -> int:
         if self.planned_updates is None:

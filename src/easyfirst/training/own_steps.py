@@ -12,6 +12,7 @@ from typing import Any
 from pytorch_lightning import LightningModule, Trainer
 from pytorch_lightning.utilities.model_helpers import is_overridden
 from torch import Tensor, nn
+from torch.nn import functional
 
 from easyfirst.data.collated import Collated
 from easyfirst.messages import InputError
@@ -21,6 +22,7 @@ from easyfirst.training.calling import call_forward, logits_in
 from easyfirst.training.housekeeping import quiet_lightning
 from easyfirst.training.module import TrainingModule
 
+MANY_OUTPUTS = 30
 LIGHTNINGS_STEPS = ("training_step", "configure_optimizers")
 # Outputs are read before and during training, without these. Each might have changed them.
 SKIPPED_HOOKS = (
@@ -39,7 +41,20 @@ class OwnSteps(TrainingModule):
         outputs = predicted(self.model, inputs).float()
         if isinstance(self.task, Regression):  # It has learned the labels in their own units.
             return (outputs - self.task.mean) / self.task.scale
+        _refuse_probabilities(outputs)
+        if self.task.has_one_class and outputs.numel() == len(outputs):  # One logit, for the second of two classes
+            return functional.pad(outputs.reshape(-1, 1), (1, 0))
         return outputs
+
+
+def _refuse_probabilities(outputs: Tensor) -> None:
+    """So many logits, so far apart, would not all lie from 0 to 1."""
+    low, high = outputs.aminmax()
+    if outputs.numel() >= MANY_OUTPUTS and low >= 0 and high <= 1 and high - low > 0.5:
+        raise InputError(
+            "The model's outputs all lie from 0 to 1, so they seem to be probabilities. Its predict_step, or its "
+            "forward if it has none, must return the logits: leave out the sigmoid or the softmax."
+        )
 
 
 def has_own_steps(model: nn.Module) -> bool:

@@ -17,6 +17,7 @@ from easyfirst.training.cost import Cost
 from easyfirst.training.datamodule import Member
 from easyfirst.training.fit import NO_ROWS, fit
 from easyfirst.training.housekeeping import seed_evaluation
+from easyfirst.training.losses import logit_shift
 from easyfirst.training.recorder import best_offset
 from easyfirst.training.setup import Setup
 
@@ -69,7 +70,8 @@ class PeakWatcher(Checkpoint):
         self.epochs = epoch
         seed_evaluation(trainer, SEED, batch_index=0)
         outputs = setup.outputs(module, self.rows)
-        loss = task.loss(outputs, torch.from_numpy(setup.targets[self.rows])).item()
+        as_trained = outputs + torch.tensor(logit_shift(setup.recipe) or 0.0)  # Or being surer would pass for learning
+        loss = task.loss(as_trained, torch.from_numpy(setup.targets[self.rows])).item()
         outputs = outputs + best_offset(setup, outputs, self.labels)
         score = task.metric.sign * task.score(outputs, self.labels)
         # Either alone stops too soon: accuracy is flat at first on a small set, and loss turns while accuracy rises.
