@@ -12,6 +12,7 @@ import time
 from itertools import product
 
 import numpy as np
+import pandas as pd
 import torch
 from hydra import initialize_config_module
 from scipy import sparse
@@ -27,6 +28,7 @@ from sklearn.svm import LinearSVC
 from easyfirst.cli import build, names
 from easyfirst.cli.config import Config
 from easyfirst.data.inputs import reads_features
+from easyfirst.study.auditing import features_of
 
 TEXT_STRENGTHS = [0.03, 0.1, 0.3, 1, 3]  # scikit-learn's C, or 1 / alpha
 TABLE_STRENGTHS = [0.001, 0.01, 0.1, 1, 10, 100]
@@ -86,10 +88,12 @@ def tuned(study):
 
     weights = [None, "balanced"] if task.metric.name in ("macro_f1", "balanced_accuracy") else [None]
     if reads_features(study.recipe.model.encoder):
-        rows = study.model_inputs(study.recipe.model).rows
-        standardised = next(rows.batches(np.arange(len(rows)), len(rows))).numpy()
-        _, fitted = study.model_inputs(study.recipe.model).encoder
-        forms = {"standardised": standardised, "as they are": standardised * fitted["spread"] + fitted["mean"]}
+        every_row, settings = np.arange(len(data.labels)), study.recipe.model.encoder.settings
+        used = np.concatenate([data.train, data.validation, data.test])
+        features = features_of(study, used, settings["path"], settings["size"])
+        features = pd.DataFrame(features, used).reindex(every_row, fill_value=0).to_numpy()
+        standardised = StandardScaler().fit(features[data.train]).transform(features)
+        forms = {"standardised": standardised, "as they are": features}
         for name, strength, class_weight in product(forms, TABLE_STRENGTHS, weights):
             attempt(name, forms[name], strength, class_weight)
         return best()
@@ -112,6 +116,8 @@ def tuned(study):
 
 def study_of(overrides):
     names.register()
+    if any(each.startswith("encoder=") for each in overrides):
+        overrides = [*overrides, "model=head"]
     with initialize_config_module("easyfirst.configs", version_base="1.3"):
         return build.study(Config.composed("train", overrides))
 

@@ -2,6 +2,8 @@
 
 from torch import Tensor, nn
 
+from easyfirst.models.fast.dropout import Dropout
+
 
 class TableNet(nn.Module):
     """A linear model, and beside it dense layers that learn what the linear model misses.
@@ -16,10 +18,10 @@ class TableNet(nn.Module):
         self.hidden = nn.Sequential(
             nn.Linear(features, width),
             nn.SiLU(),
-            nn.Dropout(dropout),
+            Dropout(dropout),
             nn.Linear(width, width),
             nn.SiLU(),
-            nn.Dropout(dropout),
+            Dropout(dropout),
         )
         self.head = nn.Linear(width, num_classes)
         for parameter in *self.linear.parameters(), *self.head.parameters():
