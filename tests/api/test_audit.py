@@ -120,7 +120,7 @@ def test_the_audit_of_some_rows_does_not_depend_on_the_others(study, reviews):
         (np.zeros((8, 2)), [0, 1, None, 1] * 2, "Row 2 has no label"),
         (["a", None] * 4, [0, 1] * 4, "Row 1"),
         (np.zeros((8, 0)), [0, 1] * 4, "They must be"),
-        ([[f"{word} {row}" for word in "abc"] for row in range(40)], [0, 1] * 20, "no column to learn from"),
+        ([[f"{word} {row}" for word in "abc"] for row in range(40)], [0, 1] * 20, "one text or a pair"),
         (np.zeros((8, 3, 4, 4)), [0, 1] * 4, "uint8"),
         (pd.DataFrame({"text": [f"film {row}" for row in range(40)]}), [0, 1] * 20, "their column alone"),
         ([0, 1] * 4, list("abcdefgh"), "come second"),

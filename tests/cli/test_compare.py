@@ -98,7 +98,7 @@ def test_a_methods_own_settings_hold_in_train_and_in_compare_and_its_controls_sh
         ("# @package _global_\noptimizer.lr: 0.1", "on two lines"),
         ("# @package _global_\nlearning_rate: 0.1", "optimizer.lr"),
         ("# @package _global_\ndata: {subset: 20}", "all of a study's methods share"),
-        ("# @package _global_\noptimizer: {lr: 0.001}", "the very same settings as vanilla"),
+        ("# @package _global_\nbatch_size: 16", "the very same settings as vanilla"),
     ],
 )
 def test_a_method_that_would_mislead_is_refused(easyfirst, texts, content, message):

@@ -153,7 +153,7 @@ def test_chaosnli_leaves_the_dev_set(easyfirst, snli, tmp_path, monkeypatch):
 
 def test_cifar10h_reuses_the_vanilla_run_and_checks_its_alignment(easyfirst, pictures):
     data = "data=image", f"data.path={pictures}", "epochs=1", "seeds=[0]"
-    easyfirst("train", *data)
+    easyfirst("train", *data, "rates=[]")
     counts = np.repeat([[40, 10], [10, 40]], 6, axis=0)
     np.save("counts.npy", counts[::-1])
     job = "cift", "+experiment=cifar10h_mse", *data, "crowd.path=counts.npy"

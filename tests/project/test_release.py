@@ -39,6 +39,8 @@ def test_the_readmes_commands_run(easyfirst, pictures, reviews):
     for program, job, *settings in commands:
         if job == "scripts/bootstrap.py":
             _, program, job, *settings = bootstrap[settings[0]]
+        if any(setting.startswith("encoder=") for setting in settings):  # It downloads. test_encoder.py has its own.
+            continue
         if job == "compare":
             settings += ["epochs=1", "seeds=[0]", "data.subset=20"]
         assert program == "easyfirst" and easyfirst(job, *settings)

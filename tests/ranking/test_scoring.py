@@ -93,7 +93,7 @@ def test_the_cache_follows_content_and_not_names(score, pictures, tmp_path):
     assert trainings() == 1
     assert trainings("algorithm=gcl", "pacing=cyclical", "schedule=decay", "data.name=other", "scorer.epochs=1") == 0
     assert trainings("loss.label_smoothing=0.2", "average=false", "callbacks=early_stopping") == 0
-    assert [trainings(change) for change in ("scorer.epochs=2", "optimizer.lr=0.01", "batch_size=16")] == [1, 1, 1]
+    assert [trainings(change) for change in ("scorer.epochs=2", "optimizer.lr=0.02", "batch_size=16")] == [1, 1, 1]
 
     data = score()[1].data
     for rows, expected in (data.test, 0), (data.train, 1):

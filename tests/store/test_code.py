@@ -155,7 +155,7 @@ def test_an_edit_two_imports_from_a_ranking_retrains_and_the_report_keeps_versio
 ):
     def compare(*settings):
         data = "data=text", f"data.path={reviews}", "epochs=3", "batch_size=16", "seeds=[0,1]", "controls=false"
-        shown = easyfirst("compare", "--config-dir=conf", *data, "methods=[mine_gcl]", *settings)
+        shown = easyfirst("compare", "--config-dir=conf", *data, "methods=[mine_gcl]", "rates=[]", *settings)
         return shown, len(Store("store").entries("runs")), list(pd.read_csv("store/report/summary.csv")["method"])
 
     Path("conf/ranking").mkdir(parents=True)

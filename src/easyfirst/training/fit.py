@@ -166,6 +166,8 @@ def _train(
     except MisconfigurationException as error:
         raise InputError(f"Lightning refuses these trainer or callbacks settings. {error}") from error
     except RuntimeError as error:
+        if isinstance(error.__context__, KeyboardInterrupt):  # Lightning cannot tidy up after one between two epochs.
+            raise KeyboardInterrupt from None
         if str(error).startswith("Early stopping conditioned on metric"):
             raise InputError(str(error)) from error
         raise
