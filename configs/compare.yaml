@@ -10,12 +10,16 @@ margin: null    # a difference smaller than this does not matter; null is one po
 controls: true  # also train each candidate's controls
 baseline: vanilla
 methods: null   # the candidates' names, in which RANKING stands for the ranking= setting
+reviews: null   # the audit page's reviews.csv, which adds the candidate relabel
+test_reviews: null  # reviews of the test rows that compare has asked for
+test_labels: auto  # they are in doubt where an audit finds many wrong training labels; trusted says that they are right
 keep: null      # is this share of the rows enough? Or several, such as [0.3,0.5,0.7]
 
-usual:  # what is tried where neither methods=, keep=, selection= nor clean= is given
+usual:  # what is tried where neither methods=, keep=, selection=, clean= nor reviews= is given
   methods:
     - drop_flagged                     # for texts and tables with classes, unless the audit flags few labels
     - data_map_gcl_sawtooth            # the best curriculum that we know without a teacher
+  with_votes: [soft_votes, consensus]  # in their place, where the data has several people's votes
   curricula:  # in their place, given a setting such as ranking= or pacing=
     - data_map_gcl_sawtooth
     - RANKING_pcl_cyclical             # the pacing of the authors' follow-up

@@ -10,7 +10,7 @@ defaults:
   - algorithm: pcl      # which rows fill an epoch
   - pacing: staircase   # what fraction of the rows an epoch uses
   - selection: none     # prunes: ccs, hardest or random, with keep=; or infobatch
-  - clean: none         # audits the training labels first: drop_flagged or soften_flagged
+  - clean: none         # audits the training labels first: drop_flagged, soften_flagged, relabel, consensus or soft_votes
   - schedule: constant  # the learning rate; the recipe may choose another
   - trainer: default
   - callbacks: none
@@ -20,6 +20,7 @@ defaults:
 
 encoder: null           # a pretrained model of texts or pictures, on whose features a small head trains
 encoder_size: null      # pixels to scale pictures to, in place of the encoder's own resizing and cropping
+reviews: null           # for clean=relabel: a file of reviewed rows, as the audit's page gives it; or several
 task: null              # classification, regression or multilabel; null goes by the labels
 metric: null            # such as macro_f1, auroc or spearman, or your function's dotted name; null goes by the labels
 higher_is_better: null  # for a metric of your own: true or false

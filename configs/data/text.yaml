@@ -13,3 +13,5 @@ data:
   columns: null  # The columns of a file that has no header, such as [text, label]
   split_column: null  # The column that says train, validation or test. By default one called split; false for none
   group_column: null  # Rows with one value here, such as an author, stay in one split. By default found; false for none
+  vote_columns: null  # Several people's labels for each row, such as [ann, bob, eve]. Blanks are allowed
+  annotator_column: null  # Or, with one vote a line, the column that says whose it is

@@ -1,6 +1,7 @@
 """`easyfirst.audit`: which labels are wrong?"""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,21 +15,24 @@ from torch import nn
 from easyfirst.api.arguments import Arguments, keys_for
 from easyfirst.api.encoded import read_inputs, with_inputs
 from easyfirst.auditing.findings import Findings, columns_in_corpus
-from easyfirst.auditing.noise import estimate
 from easyfirst.auditing.probabilities import as_scores, class_columns
 from easyfirst.checks import with_plain_numbers
 from easyfirst.data.corpus import TRAIN, Corpus
 from easyfirst.data.dataset import Data
 from easyfirst.data.features import frame_corpus
 from easyfirst.data.inputs import Inputs
+from easyfirst.data.readers.tables import read_frame
 from easyfirst.data.repeats import content_hashes
+from easyfirst.data.reviews import read_reviews
+from easyfirst.data.rows import read_rows
+from easyfirst.data.votes import PREFIX
 from easyfirst.messages import InputError
 from easyfirst.report.audit import OWN_PROBABILITIES, AuditResult
 from easyfirst.store.keys import Keys
 from easyfirst.study import build, catalogue
 from easyfirst.study.arrays import as_array, is_pair, shared_index
-from easyfirst.study.auditing import audit_rows, describe_scorer, require_classes, with_audits_recipe
-from easyfirst.study.source import StudyData
+from easyfirst.study.auditing import audit_rows, describe_scorer, judge_labels, require_classes, with_audits_recipe
+from easyfirst.study.source import StudyData, with_reviews
 from easyfirst.study.study import Study
 from easyfirst.tasks import Classification
 
@@ -47,6 +51,8 @@ def audit(
     make_model: Callable[[], nn.Module] | None = None,
     collate_fn: Callable[[list[Any]], Any] | None = None,
     label_key: str | int | None = None,
+    reviews: Any = None,
+    votes: pd.DataFrame | None = None,
     probabilities: Any = None,
     groups: Any = None,
     encoder: str | None = None,
@@ -68,6 +74,9 @@ def audit(
             `compare` takes it, unless `labels` are given too.
         collate_fn: As in `compare`.
         label_key: As in `compare`.
+        reviews: `{position: label}` for the rows that `to_review` gave, with None for "cannot tell"; or the page's
+            reviews.csv. They measure the share of wrong labels, and sharpen the flags.
+        votes: A column of labels for each annotator, with gaps. Without `labels`, a row's is its commonest vote.
         probabilities: Your own model's, for rows that it was not trained on. They are shaped [row, class], with the
             classes in sorted order, or named in a DataFrame. The inputs are then only shown, and may be left out.
         groups: Rows with one value here, such as an author, are never scored by a model of one another.
@@ -91,24 +100,33 @@ def audit(
     if make_model is not None:
         if probabilities is not None or encoder or encoder_size:
             raise InputError("With make_model=, your model scores the rows. Remove probabilities= and encoder=.")
+        if votes is not None:
+            raise InputError("votes= cannot go with make_model=. Give your model's held-out probabilities= instead.")
         shared = for_a_model | {"task": None, "device": device}
         train = inputs if labels is None else (inputs, labels)
-        return _audit_by_model(train, {"make_model": make_model, **training}, shared, groups, store, name)
+        return _audit_by_model(train, {"make_model": make_model, **training}, shared, groups, reviews, store, name)
     if unread := [*training, *(key for key, value in for_a_model.items() if value is not None)]:
         raise InputError(f"An audit reads no {unread[0]}=, unless it is a setting for a make_model= of your own.")
     if inputs is None and probabilities is None:
         raise InputError("An audit needs the rows, as audit(inputs, labels), or your own probabilities= for them.")
     if probabilities is not None and (encoder or groups is not None):
         raise InputError("With probabilities=, nothing is trained, so encoder= and groups= do nothing. Remove them.")
-    own_index = shared_index(inputs=inputs, labels=labels, probabilities=probabilities, groups=groups)
-    numbers, classes = read_labels(labels, probabilities)
+    own_index = shared_index(inputs=inputs, labels=labels, probabilities=probabilities, groups=groups, votes=votes)
+    if votes is None:
+        (numbers, classes), cast = read_labels(labels, probabilities), {}
+    else:
+        numbers, classes, cast = _read_votes(votes, labels)
     corpus = corpus_from(inputs, numbers, classes, groups, has_scores=probabilities is not None)
+    for column, own in cast.items():
+        corpus = replace(corpus, table=corpus.table.append_column(column, own))
+    reviewed = None if reviews is None else read_reviews(reviews, corpus)
     if probabilities is not None:
-        found = estimate(read_given_probabilities(probabilities, len(numbers), classes), numbers)
-        scorer = OWN_PROBABILITIES
+        scores = read_given_probabilities(probabilities, len(numbers), classes)
+        found, scorer = judge_labels(scores, corpus, np.arange(len(numbers)), reviewed), OWN_PROBABILITIES
     else:
         with keys_for(store) as keys:
             study = study_of(corpus, keys, device)
+            study = replace(study, rows=replace(study.rows, reviews=reviewed))
             found, scorer = audit_rows(study, study.data.train, encoder, encoder_size), describe_scorer(study, encoder)
 
     is_frame = isinstance(inputs, pd.DataFrame)
@@ -117,7 +135,7 @@ def audit(
 
 
 def _audit_by_model(
-    train: Any, training: dict[str, Any], shared: dict[str, Any], groups: Any, store: str | Path | None, name: str
+    train: Any, training: dict[str, Any], shared: dict[str, Any], groups: Any, reviews: Any, store: Any, name: str
 ) -> AuditResult:
     if unused := sorted(training.keys() & NOT_FOR_AN_AUDIT):
         raise InputError(f"An audit's models train plainly, so {unused[0]}= would change nothing. Leave it out.")
@@ -127,10 +145,24 @@ def _audit_by_model(
         study = Arguments(keys, training, shared).study(name, {"train": train}, groups=groups)
         study, corpus = with_audits_recipe(study, shifts=False), study.data.corpus
         require_classes(corpus)
+        study = replace(study, rows=with_reviews(study.rows, reviews))
         found, scorer = audit_rows(study, study.data.train), describe_scorer(study, None)
     assert isinstance(study.task, Classification)
     classes, columns = study.task.classes, columns_in_corpus(corpus)
     return AuditResult(Findings(name, corpus, classes, found, scorer, columns, own_index=own_index))
+
+
+def _read_votes(votes: Any, labels: Any) -> tuple[np.ndarray, list[Any], dict[str, pa.ChunkedArray]]:
+    """Each row's class number, the classes as the user has them, and the votes as a corpus keeps them."""
+    if not isinstance(votes, pd.DataFrame) or votes.shape[1] < 2 or (labels is not None and len(labels) != len(votes)):
+        raise InputError("votes= must be a DataFrame, with a row for each input and a column for each annotator.")
+    frame = votes.rename(columns=str).reset_index(drop=True)
+    voters, label_column = list(frame.columns), "the label"
+    frame = frame if labels is None else frame.assign(**{label_column: list(labels)})
+    rows = read_rows({"train": read_frame(frame)}, label_column=label_column, vote_columns=voters)
+    are_numbers = all(pd.api.types.is_numeric_dtype(frame[name]) for name in frame)
+    classes = pd.to_numeric(rows.classes).tolist() if are_numbers and "true" not in rows.classes else rows.classes
+    return rows.table["label"].to_numpy(), classes, {PREFIX + name: rows.table[PREFIX + name] for name in voters}
 
 
 def read_labels(given: Any, probabilities: Any) -> tuple[np.ndarray, list[Any]]:

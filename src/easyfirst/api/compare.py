@@ -1,6 +1,7 @@
 """`easyfirst.score`, `compare` and `load`: the calls in which easyfirst trains the user's model."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,9 +15,11 @@ from easyfirst.report.result import Result
 from easyfirst.store import Store
 from easyfirst.study import catalogue
 from easyfirst.study import compare as comparison
+from easyfirst.study.evidence import ask_for
 from easyfirst.study.method import Method
 from easyfirst.study.plan import evidence_for, is_worth_trying
 from easyfirst.study.scoring import Scoring
+from easyfirst.study.source import with_reviews
 from easyfirst.study.trained import TrainedModel, load_model
 from easyfirst.training.module import TrainingModule
 
@@ -102,6 +105,9 @@ def compare(
     margin: float | None = None,
     controls: bool = True,
     groups: Any = None,
+    reviews: Any = None,
+    test_reviews: Any = None,
+    test_labels: Literal["auto", "trusted"] = "auto",
     score_repeats: bool = False,
     task: str | None = None,
     device: str = "auto",
@@ -141,6 +147,9 @@ def compare(
         margin: A difference smaller than this does not matter. It is in the table's unit: points, for accuracy.
         controls: Whether to train each candidate's controls too.
         groups: Each test row's group, such as its patient or its document. The intervals then allow for them.
+        reviews: Reviewed rows of `train`, as `audit` takes them. They add the candidate "relabel".
+        test_reviews: The same for `test`: the rows that the result's `to_review` lists. No model trains on them.
+        test_labels: "trusted" says that they are right, even where many training labels are wrong.
         score_repeats: Whether to score the test rows that repeat a training row. Say so where the inputs take few
             values, and so repeat by nature.
         task: "classification", "regression" or "multilabel". By default the labels and the model's outputs say which.
@@ -173,17 +182,22 @@ def compare(
         shared |= {"collate_fn": collate_fn, "label_key": label_key, "encoder": encoder, "encoder_size": encoder_size}
         arguments = Arguments(keys, {"make_model": make_model, **training}, shared)
         study = arguments.study(name, {"train": train, "test": test}, validation, score_repeats, groups)
+        study = replace(study, rows=with_reviews(study.rows, reviews, test_reviews))
         if isinstance(methods, Mapping):
             candidates = [arguments.own_method(study, *method) for method in methods.items()]
         elif methods:
             names = [methods] if isinstance(methods, str) else methods
             candidates = [arguments.named_method(study, each) for each in names]
+        elif reviews is not None:
+            candidates = []
         else:
             usual = [arguments.named_method(study, each) for each in catalogue.defaults("compare")["usual"]["methods"]]
             candidates = [method for method in usual if is_worth_trying(study, method)]
+        if reviews is not None and not any(ask_for(method.parts, "reviews") for method in candidates):
+            candidates.append(arguments.named_method(study, "relabel"))
         vanilla = Method.unnamed(study.recipe, study.recipe)
-        runner = comparison.StudyRunner(study, [vanilla, *candidates], seeds, margin, controls)
-        return Result(comparison.compare(runner), study.store)
+        runner = comparison.StudyRunner(study, [vanilla, *candidates], seeds, margin, controls, None, test_labels)
+        return Result(comparison.compare(runner), study.store, study.data.corpus.column("index")[study.data.test])
 
 
 @with_plain_numbers

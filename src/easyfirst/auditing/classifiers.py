@@ -3,7 +3,6 @@
 Each model trains on the `train` rows, and returns the `held` rows' scores: a column for each class it has seen.
 """
 
-import warnings
 from functools import partial
 
 import numpy as np
@@ -12,38 +11,41 @@ import pyarrow.compute as pc
 from scipy import sparse
 from sklearn.decomposition import TruncatedSVD
 from sklearn.ensemble import ExtraTreesClassifier
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfTransformer
-from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.linear_model import SGDClassifier
 from sklearn.preprocessing import normalize
 
-from easyfirst.auditing.held_out import Model
+from easyfirst.auditing.held_out import Scorer, fold_scores
+from easyfirst.auditing.ridge import ridge_scores
 from easyfirst.data.encoders.tables import table_matrix
 from easyfirst.data.words import ngrams_of, tokenize_columns
 
-PENALTIES = (0.1, 1.0)  # To choose from. Many classes want the lighter one, and many wrong labels the heavier.
+MOST_COLUMNS_A_FOREST = 100
 MOST_ROWS_A_TREE = 20_000
 SVM_PENALTY, SVM_RATE, SVM_EPOCHS = 1.5, 0.2, 3
 PIECES = (4,)  # The lengths of the pieces of words, in letters
 DIMENSIONS = 256  # Of `reduced_text_features`
 
 
-def for_texts(columns: list[pa.ChunkedArray]) -> list[Model]:
-    """The models to choose from, for one column of texts or for the two of a sentence pair."""
-    return [partial(svm_scores, text_features(columns))]
+def for_texts(columns: list[pa.ChunkedArray], folds: np.ndarray, classes: int) -> list[Scorer]:
+    """The scorers to choose from, for one column of texts or for the two of a sentence pair."""
+    return [partial(fold_scores, partial(svm_scores, text_features(columns)), folds, classes)]
 
 
-def for_table(cells: pa.Table) -> list[Model]:
+def for_table(cells: pa.Table, together: np.ndarray, folds: np.ndarray, classes: int) -> list[Scorer]:
+    """A forest finds the few columns that matter among others. So many as an embedding has all matter a little."""
     rows = np.arange(len(cells))
-    features = table_matrix(cells, rows, rows) / np.float32(np.sqrt(cells.num_columns))
+    features = table_matrix(cells, rows, rows)
     if not features.shape[1]:  # No two rows share a category.
         features = np.zeros((len(rows), 1), np.float32)
-    return [partial(logistic_scores, features), partial(forest_scores, features)]
+    scorers: list[Scorer] = [partial(ridge_scores, features, together, classes)]
+    if cells.num_columns <= MOST_COLUMNS_A_FOREST:
+        scorers.append(partial(fold_scores, partial(forest_scores, features), folds, classes))
+    return scorers
 
 
-def for_embeddings(embeddings: np.ndarray) -> list[Model]:
-    features = normalize(embeddings - embeddings.mean(axis=0))
-    return [partial(logistic_scores, features, penalty=penalty) for penalty in PENALTIES]
+def for_embeddings(embeddings: np.ndarray, together: np.ndarray, classes: int) -> list[Scorer]:
+    return [partial(ridge_scores, normalize(embeddings - embeddings.mean(axis=0)), together, classes)]
 
 
 def svm_scores(features: sparse.csr_matrix, labels: np.ndarray, train: np.ndarray, held: np.ndarray) -> np.ndarray:
@@ -63,14 +65,11 @@ def svm_scores(features: sparse.csr_matrix, labels: np.ndarray, train: np.ndarra
         shuffle=False,
         random_state=0,
     )
-    return _margins(model, features, labels, np.random.default_rng(0).permutation(train), held)
-
-
-def logistic_scores(
-    features: np.ndarray, labels: np.ndarray, train: np.ndarray, held: np.ndarray, penalty: float = 0.1
-) -> np.ndarray:
-    """For features whose rows have a length of about 1."""
-    return _margins(LogisticRegression(C=1 / penalty, max_iter=200), features, labels, train, held)
+    shuffled = np.random.default_rng(0).permutation(train)
+    scores = model.fit(features[shuffled], labels[shuffled]).decision_function(features[held])
+    if scores.ndim == 1:  # For two classes, scikit-learn gives only the second one's lead.
+        return np.stack([-scores / 2, scores / 2], axis=1)
+    return scores
 
 
 def forest_scores(features: np.ndarray, labels: np.ndarray, train: np.ndarray, held: np.ndarray) -> np.ndarray:
@@ -79,21 +78,6 @@ def forest_scores(features: np.ndarray, labels: np.ndarray, train: np.ndarray, h
     forest = ExtraTreesClassifier(min_samples_leaf=3, random_state=0, **sampling)
     forest.fit(features[train], labels[train])
     return np.log(forest.predict_proba(features[held]) + 1 / forest.n_estimators)  # No class is quite ruled out.
-
-
-def _margins(
-    model: SGDClassifier | LogisticRegression,
-    features: np.ndarray | sparse.csr_matrix,
-    labels: np.ndarray,
-    train: np.ndarray,
-    held: np.ndarray,
-) -> np.ndarray:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # A rough fit will do, since the scores are calibrated.
-        scores = model.fit(features[train], labels[train]).decision_function(features[held])
-    if scores.ndim == 1:  # For two classes, scikit-learn gives only the second one's lead.
-        return np.stack([-scores / 2, scores / 2], axis=1)
-    return scores
 
 
 def text_features(columns: list[pa.ChunkedArray]) -> sparse.csr_matrix:

@@ -18,10 +18,13 @@ from easyfirst.data import features, images, texts
 from easyfirst.data.columns import holds_bytes, matching_columns, origin
 from easyfirst.data.corpus import SPLITS, Corpus
 from easyfirst.data.giveaways import AUDIT_COLUMNS
-from easyfirst.data.readers.picture_sources import open_source
+from easyfirst.data.readers.picture_sources import PictureSource, open_source
 from easyfirst.data.readers.sources import read_splits
+from easyfirst.data.reviews import row_keys
 from easyfirst.store import Contents, Entry, code
 from easyfirst.store.keys import Keys
+
+READERS = (texts.texts, features.table, images.images)  # Those of a user's own files
 
 
 @dataclass(frozen=True)
@@ -49,16 +52,12 @@ class Findings:
     own_index: pd.Index | None = None
 
     @cached_property
-    def is_one_file(self) -> bool:
-        return pd.Index(self.corpus.column("index")).is_unique
-
-    @cached_property
     def own_columns(self) -> pd.DataFrame:
         """`columns`, less those that an earlier audit added. Its `index` stays if the rows have moved since."""
         frame, index = self.columns, self.corpus.column("index")
         if not {"probability_wrong", "flagged"} <= set(frame):
             return frame
-        earlier = [*AUDIT_COLUMNS, "flagged"]
+        earlier = [*AUDIT_COLUMNS, "flagged", *(["reviewed"] if "review_order" in frame else [])]
         if "index" in frame and np.array_equal(pd.to_numeric(frame["index"], errors="coerce"), index):
             earlier.append("index")
         return frame.drop(columns=earlier, errors="ignore")
@@ -74,8 +73,12 @@ class Findings:
             "alternative_label": names[audit.alternative],
             "probability_wrong": audit.probability_wrong,
             "flagged": audit.flagged,
+            "review_order": audit.sample.places,
+            "row_key": row_keys(self.corpus, np.arange(len(index))),
         }
-        if not self.is_one_file:
+        if audit.reviews:
+            columns["reviewed"] = audit.is_reviewed
+        if not self.corpus.is_one_file:
             columns["split"] = np.array(SPLITS)[self.corpus.column("split")]
         if self.clean_labels is not None:
             columns["clean_label"] = names[self.clean_labels]
@@ -84,18 +87,20 @@ class Findings:
             own_name = free_name(name, [*columns, *others]) if name in columns else name
             columns[own_name] = others[name]
         table = pd.DataFrame(columns)
-        return table.sort_values("index") if self.is_one_file else table
+        return table.sort_values("index") if self.corpus.is_one_file else table
 
     @cached_property
     def confusions(self) -> pd.DataFrame:
         """`label`, `suggested_label`, and how many flagged `rows` have that pair. The commonest come first."""
-        changed = self.table[self.table["label"] != self.table["suggested_label"]]
+        changed = self.table[self.table["flagged"] & (self.table["label"] != self.table["suggested_label"])]
         counts = changed.groupby(["label", "suggested_label"]).size()
         return counts.sort_values(ascending=False, kind="stable").reset_index(name="rows")
 
     @cached_property
     def conflicts(self) -> list[np.ndarray]:
-        """Each set of rows that are copies of one another, and do not all have one label."""
+        """Each set of rows that are copies of one another, and do not all have one label. Votes may well differ."""
+        if "annotator" in self.corpus.table.column_names:
+            return []
         rows = self.table.index
         copies = pd.DataFrame({"input": self.corpus.input_ids[rows], "label": self.audit.labels[rows]}, rows)
         differing = copies[copies.groupby("input")["label"].transform("nunique") > 1]
@@ -103,7 +108,7 @@ class Findings:
 
     @cached_property
     def against_clean_labels(self) -> dict[str, float] | None:
-        """How well the audit found the labels that were made wrong on purpose."""
+        """How well the audit found the labels that were made wrong on purpose. Those that a reviewer changed count."""
         if self.clean_labels is None:
             return None
         is_wrong = self.audit.labels != self.clean_labels
@@ -111,7 +116,7 @@ class Findings:
             return None
         return {
             "share": float(is_wrong.mean()),
-            "f1": f1_score(is_wrong, self.audit.flagged),
+            "f1": f1_score(is_wrong, self.audit.probability_wrong > 0.5),
             "auroc": roc_auc_score(is_wrong, self.audit.probability_wrong),
         }
 
@@ -128,11 +133,11 @@ def columns_in_source(
     keys: Keys, reader: Component, source: Entry, corpus: Corpus
 ) -> tuple[pd.DataFrame, dict[str, str]]:
     """The `columns` and `files` of `Findings`. A corpus keeps only what a model reads, so the source is read again."""
-    if reader.target not in (texts.texts, features.table, images.images):
+    if reader.target not in READERS:
         return columns_in_corpus(corpus), {}
 
     def read(scratch: Path) -> Contents:
-        tables = _read_tables(reader, scratch)
+        tables = read_source(reader, scratch).tables
         label_column = reader.settings.get("label_column", "label")
         files = {split: Path(origin(table)).name for split, table in tables.items()}
         return {"files": files}, {split: _other_columns(table, label_column) for split, table in tables.items()}
@@ -161,14 +166,15 @@ def free_name(name: str, taken: Container[str]) -> str:
     return name
 
 
-def _read_tables(reader: Component, scratch: Path) -> dict[str, pa.Table]:
+def read_source(reader: Component, scratch: Path) -> PictureSource:
+    """The user's tables as they stand, for one of READERS. Texts and cells have no `root` of their own."""
     settings = reader.settings
     path, columns = str(settings["path"]), settings.get("columns")
     if reader.target is images.images:
         image_column, label_column = settings.get("image_column", "image"), settings.get("label_column", "label")
-        return open_source(path, scratch, str(image_column), str(label_column), columns).tables
+        return open_source(path, scratch, str(image_column), str(label_column), columns)
     options = {name: settings[name] for name in ("encoding", "quotes") if name in settings}
-    return read_splits(path, scratch, only=settings.get("splits"), names=columns, **options)
+    return PictureSource(read_splits(path, scratch, only=settings.get("splits"), names=columns, **options), scratch)
 
 
 def _other_columns(table: pa.Table, label_column: str) -> pa.Table:

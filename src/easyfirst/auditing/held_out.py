@@ -14,6 +14,7 @@ ROWS_A_WORKER = 1_000  # At least. Fewer are scored sooner than a worker starts.
 # Given every row's label, the rows to train on and the rows to score, it returns their scores. There is a column for
 # each class that the training rows have.
 Model = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+Scorer = Callable[[np.ndarray], np.ndarray]  # Given every row's label, it returns held-out scores [row, class].
 
 
 def fold_numbers(labels: np.ndarray, together: np.ndarray, count: int = FOLDS, draw: int = 0) -> np.ndarray:
@@ -24,22 +25,21 @@ def fold_numbers(labels: np.ndarray, together: np.ndarray, count: int = FOLDS, d
     return numbers
 
 
-def held_out_scores(models: Sequence[Model], labels: np.ndarray, classes: int, folds: np.ndarray) -> np.ndarray:
-    """[row, class], by the first of the models, unless a later one clearly agrees more often with the labels.
-
-    A model learns systematic errors too, and then fails to see them. So all the rows are scored a second time, by
-    models that are trained without the flagged ones.
-    """
-    every_row = np.ones(len(labels), bool)
-    model, scores = models[0], _across_folds(models[0], labels, classes, folds, every_row)
-    for other in models[1:]:
-        its_scores = _across_folds(other, labels, classes, folds, every_row)
+def best_scores(scorers: Sequence[Scorer], labels: np.ndarray) -> np.ndarray:
+    """[row, class], by the first of the scorers, unless a later one clearly agrees more often with the labels."""
+    scores = scorers[0](labels)
+    for other in scorers[1:]:
+        its_scores = other(labels)
         if _is_clearly_better(its_scores.argmax(axis=1) == labels, scores.argmax(axis=1) == labels):
-            model, scores = other, its_scores
+            scores = its_scores
+    return scores
+
+
+def fold_scores(model: Model, folds: np.ndarray, classes: int, labels: np.ndarray) -> np.ndarray:
+    """A model learns systematic errors too. So the rows are scored again, by models that lack the flagged ones."""
+    scores = _across_folds(model, labels, classes, folds, np.ones(len(labels), bool))
     flagged = estimate(scores, labels).flagged
-    if not flagged.any():
-        return scores
-    return _across_folds(model, labels, classes, folds, ~flagged)
+    return _across_folds(model, labels, classes, folds, ~flagged) if flagged.any() else scores
 
 
 def _is_clearly_better(agrees: np.ndarray, other_agrees: np.ndarray) -> bool:

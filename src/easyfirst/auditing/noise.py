@@ -8,6 +8,9 @@ from typing import Any
 import numpy as np
 
 from easyfirst.auditing.noise_model import EVIDENCE, TINY, NoiseModel
+from easyfirst.data.reviews import Reviews
+from easyfirst.data.votes import Votes
+from easyfirst.statistics.sampling import CANNOT_TELL, FEWEST, Sample
 from easyfirst.training.cost import Cost
 
 NO_COST = Cost(updates=0, seconds=0.0)
@@ -33,8 +36,12 @@ class LabelAudit:
         transition: [true class, given label]: the chance that a row of that class has that label.
         agreement: The share of a class's rows whose scores point to their label, averaged over the classes.
         is_guessing: Whether the scores foretell the labels no better than the classes' shares alone do.
+        scores: [row, class], as `standardised` gives them.
         cost: What scoring the rows took. Only a network takes updates.
         key: The name of the scores in the store, if they are kept there.
+        votes: Where several people have labelled the rows. The soft labels are then their consensus.
+        unreviewed: With `reviews`, the audit as it was without them.
+        is_recalibrated: Whether the reviews were enough to change the other rows' soft labels.
     """
 
     labels: np.ndarray
@@ -42,8 +49,13 @@ class LabelAudit:
     transition: np.ndarray
     agreement: float
     is_guessing: bool
+    scores: np.ndarray
     cost: Cost = NO_COST
     key: str = ""
+    votes: Votes | None = None
+    reviews: Reviews | None = None
+    unreviewed: "LabelAudit | None" = None
+    is_recalibrated: bool = False
 
     @cached_property
     def probability_wrong(self) -> np.ndarray:
@@ -53,8 +65,12 @@ class LabelAudit:
 
     @property
     def flagged(self) -> np.ndarray:
-        """A mask of the rows whose label is more likely wrong than right."""
-        return self.probability_wrong > 0.5
+        """A mask of the rows whose label is more likely wrong than right, and that nobody has reviewed."""
+        return (self.probability_wrong > 0.5) & ~self.is_reviewed
+
+    @property
+    def is_reviewed(self) -> np.ndarray:
+        return self.reviews.is_reviewed if self.reviews else np.zeros(len(self.labels), bool)
 
     @property
     def suggested(self) -> np.ndarray:
@@ -70,8 +86,35 @@ class LabelAudit:
 
     @cached_property
     def by_doubt(self) -> np.ndarray:
-        """Every row, with the likeliest error first."""
-        return np.argsort(-self.probability_wrong, kind="stable")
+        """The rows that are not reviewed, with the likeliest error first."""
+        order = np.argsort(-self.probability_wrong, kind="stable")
+        return order[~self.is_reviewed[order]]
+
+    @cached_property
+    def sample(self) -> Sample:
+        """The order in which to review the rows. Reviews do not change it."""
+        return self.unreviewed.sample if self.unreviewed else Sample.by_doubt(self.probability_wrong)
+
+    @property
+    def sampled(self) -> np.ndarray:
+        """The reviewed rows that are a sample."""
+        return self.sample.taken(self.is_reviewed)
+
+    def measured_share(self, more: float = 1) -> tuple[float, float, float] | None:
+        """The share of wrong labels by the reviewed sample, and its 95% interval. `Sample.share` explains `more`.
+
+        A row on which the reviewer could not tell counts as right for the low end, and as wrong for the high one.
+        """
+        rows = self.sampled
+        answers = self.reviews.answers[rows] if self.reviews else rows
+        is_told = answers != CANNOT_TELL
+        if is_told.sum() < min(FEWEST, len(self.labels)):
+            return None
+        is_wrong = is_told & (answers != self.labels[rows])
+        share = np.average(is_wrong[is_told], weights=self.sample.weights(rows)[is_told])
+        _, low, _ = self.sample.share(rows, is_wrong, more)
+        _, _, high = self.sample.share(rows, is_wrong | ~is_told, more)
+        return float(share), low, high
 
     @property
     def chance_agreement(self) -> float:
@@ -79,8 +122,9 @@ class LabelAudit:
 
     @property
     def share_wrong(self) -> float:
-        """The expected share of the errors that the scores show, flagged or not. It leaves out any that they hide."""
-        return float(self.probability_wrong.mean())
+        """The measured share. Without a sample, that of the errors which the scores show: they hide others."""
+        measured = self.measured_share()
+        return measured[0] if measured else float(self.probability_wrong.mean())
 
 
 def estimate(scores: np.ndarray, labels: np.ndarray) -> LabelAudit:
@@ -98,8 +142,7 @@ def estimate(scores: np.ndarray, labels: np.ndarray) -> LabelAudit:
         >>> np.flatnonzero(estimate(scores, labels).flagged).tolist()
         [3, 8]
     """
-    centred = scores - np.mean(scores, axis=1, keepdims=True, dtype=np.float64)
-    scores = centred / max(centred.std(), TINY)
+    scores = standardised(scores)
     model = NoiseModel(scores, labels).fitted()
     is_guessing = model.evidence < LEAST_EVIDENCE
 
@@ -113,7 +156,13 @@ def estimate(scores: np.ndarray, labels: np.ndarray) -> LabelAudit:
 
     agrees = model.probabilities.argmax(axis=1) == labels
     agreement = np.mean([agrees[labels == number].mean() for number in np.unique(labels)])
-    return LabelAudit(labels, model.soft_labels, model.transition, float(agreement), is_guessing)
+    return LabelAudit(labels, model.soft_labels, model.transition, float(agreement), is_guessing, scores)
+
+
+def standardised(scores: np.ndarray) -> np.ndarray:
+    """Each row's mean is 0, and the deviation of them all is 1."""
+    centred = scores - np.mean(scores, axis=1, keepdims=True, dtype=np.float64)
+    return centred / max(centred.std(), TINY)
 
 
 def _scale_of_classes_apart(scores: np.ndarray) -> float | None:

@@ -5,7 +5,8 @@ with the probability transition[k, j]. Both parts are fitted to the labels, by m
 
 Most entries of the transition matrix follow one rate, since a free matrix would mistake similar classes for wrong
 labels. A pair of classes gets a rate of its own only where the labels plainly call for one. Every pair gets
-one only where there are rows enough to show that they differ.
+one only where there are rows enough to show that they differ. With one rate, a wrong label is either a random
+row's, or that of a class which looks alike.
 """
 
 from copy import copy
@@ -20,6 +21,7 @@ OFFSET_SPREAD = 3.0  # The standard deviation of the prior on each class's offse
 EVIDENCE = 2.0  # Two fits whose log-likelihoods are closer than this fit equally well.
 FIRST_ROUNDS, LAST_ROUNDS = 2, 10
 EM_STEPS = 10  # In each round
+ALIKE = 0.9  # Where errors go to classes that look alike, this share of them do.
 TINY = 1e-12
 LOWEST_LOGIT = -30.0  # The highest is about 0. A lower one would count for nothing, and slow the arithmetic.
 
@@ -34,19 +36,22 @@ class NoiseModel:
         self.labels, self.least_scale = labels, least_scale
         self.rows, self.classes = scores.shape
         self.shares = np.bincount(labels, minlength=self.classes) / self.rows
+        self.errors = np.tile(self.shares, (self.classes, 1))  # [true class, label] for a row whose label is drawn anew
         self.calibration = np.append(max(1.0, least_scale), np.zeros(self.classes))  # The scale, and then the offsets
         self.rate = LEAST_RATE
         self.paid = 0.0  # The price of the pairs that have a rate of their own
         self.transition = self._at_rate(self.rate)
 
     def fitted(self) -> Self:
-        """The best of three fits: with one rate, with some pairs' own rates besides, and with a free matrix."""
+        """The best of four fits: one rate of either kind, some pairs' own rates besides, and a free matrix."""
         self._fit_one_rate()
         free = copy(self)  # Fitting replaces the arrays, and never writes to them.
         free._fit_every_pair(FIRST_ROUNDS)
         some = copy(free)
         some._keep_pairs_that_pay()
-        best = max([self, some, free], key=lambda model: model.merit)
+        alike = copy(self)
+        alike._fit_lookalikes()
+        best = max([self, alike, some, free], key=lambda model: model.merit)
         if best is free:
             free._fit_every_pair(LAST_ROUNDS)
         return best
@@ -92,6 +97,14 @@ class NoiseModel:
         else:
             self.rate, self.calibration = LEAST_RATE, calibration_if_clean
         self.transition = self._at_rate(self.rate)
+
+    def _fit_lookalikes(self) -> None:
+        """Two classes look alike as often as the scores hesitate between them."""
+        probabilities = self.probabilities
+        alike = (probabilities.T @ probabilities + TINY) * (1 - np.eye(self.classes))
+        self.errors = ALIKE * alike / alike.sum(axis=1, keepdims=True) + (1 - ALIKE) * self.shares
+        self._fit_one_rate()
+        self.paid = self._price if self.classes > 2 else np.inf  # Two classes have no choice of errors.
 
     def _fit_every_pair(self, rounds: int) -> None:
         """No pair is picked out, so each costs only 1, as in AIC. Many rows of few classes can afford that."""
@@ -154,7 +167,7 @@ class NoiseModel:
         value = -np.log(likelihoods, dtype=np.float64).sum() + (offsets**2).sum() / (2 * OFFSET_SPREAD**2)
 
         own = probabilities[np.arange(self.rows), self.labels]
-        by_rate = ((own - self.shares[self.labels]) / likelihoods).sum()
+        by_rate = ((own - self._likelihoods(probabilities, self.errors)) / likelihoods).sum()
         joint /= likelihoods[:, None]
         by_logit = np.subtract(probabilities, joint, out=joint)
         by_scale = np.einsum("rc,rc->r", by_logit, self.scores).sum(dtype=np.float64)
@@ -167,8 +180,8 @@ class NoiseModel:
         return [(self.least_scale, self.least_scale + 100), *[(None, None)] * self.classes]
 
     def _at_rate(self, rate: float) -> np.ndarray:
-        """This share of the rows get the label of a random row. So a rare label is no more suspect than others."""
-        return (1 - rate) * np.eye(self.classes) + rate * self.shares
+        """This share of the labels are drawn anew. Where each is a random row's, a rare one is not more suspect."""
+        return (1 - rate) * np.eye(self.classes) + rate * self.errors
 
     def _probabilities(self, calibration: np.ndarray) -> np.ndarray:
         """The softmax, worked out in one array, since the fit spends most of its time here."""

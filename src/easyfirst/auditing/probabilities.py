@@ -24,7 +24,7 @@ def read_probabilities(file: Path, data: Data) -> np.ndarray:
     """Scores [row, class] for every row of the corpus, in its order, from a table with a column for each class."""
     corpus = data.corpus
     index = corpus.column("index")
-    if not pd.Index(index).is_unique:
+    if not corpus.is_one_file:
         raise InputError(
             f"The data has a file for each split, so the lines of {file} cannot be matched with its rows. "
             "Audit one file at a time: name it with data.path=."

@@ -16,11 +16,11 @@ from easyfirst.store import Store
 from easyfirst.store.keys import Keys
 from easyfirst.study import build
 from easyfirst.study.method import Method
-from easyfirst.study.source import Splits, StudyData, read_data, with_noise
+from easyfirst.study.source import Splits, StudyData, read_data, with_noise, with_reviews
 from easyfirst.study.study import Study
 from easyfirst.tasks import TASKS
 
-SHARED_BY_A_STUDY = ("data", "task", "metric", "higher_is_better", "noise", "devices", "rates", "store")
+SHARED_BY_A_STUDY = ("data", "task", "metric", "higher_is_better", "noise", "reviews", "devices", "rates", "store")
 SCORED_AS_IN_THE_PAPERS = ("hotel", "reuters", "sick")  # Their classes are uneven, but their metric stays accuracy.
 ENCODER_IN_PLACE_OF: dict[str | None, tuple[str, str]] = {  # By the kind of data: its default model, and an encoder
     "text": ("ngrams", "sentence-transformers/all-MiniLM-L6-v2"),
@@ -74,6 +74,7 @@ def study(config: Config, rows: StudyData | None = None, store_keys: Keys | None
         )
     task, notes = metric.task(rows.data, rows.data.corpus.classes)  # Before noise, which would even the classes out
     rows = with_noise(own_keys, rows, noise if config.cfg.noise.rate or config.cfg.noise.path else None)
+    rows = with_reviews(rows, settings["reviews"], settings.get("test_reviews"))
     notes += _about_an_encoder(recipe.model.build.name, len(rows.data.train), config.choices["data"])
     inputs, rates = Inputs(own_keys, rows.data), build.rates(settings)
     return Study(rows, task, inputs, recipe, machine, own_keys, rates, notes, _command(config.job))

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 from omegaconf import DictConfig
 
+from easyfirst.auditing.findings import columns_in_source
 from easyfirst.checks import as_list, true_or_false
 from easyfirst.cli import build
 from easyfirst.cli.config import ROWS_GROUPS, Config
@@ -12,14 +13,20 @@ from easyfirst.cli.report import publish
 from easyfirst.cli.tracking import tracked
 from easyfirst.cli.train import refuse_divergence, train_and_log
 from easyfirst.cli.unread import refuse, refuse_idle_settings
-from easyfirst.messages import InputError
+from easyfirst.messages import InputError, say
+from easyfirst.outputs import can_write
+from easyfirst.report.cards import ShownRows
+from easyfirst.report.disputes import ask_for_reviews
+from easyfirst.report.summary import anchor
 from easyfirst.results.record import RunRecord
+from easyfirst.results.verdict import Verdict
 from easyfirst.study.build import component
 from easyfirst.study.choices import checked_share
 from easyfirst.study.compare import StudyRunner, compare
 from easyfirst.study.method import Method
 from easyfirst.study.names import MethodName
 from easyfirst.study.plan import is_worth_trying
+from easyfirst.study.study import Study
 
 ABOUT_CURRICULA = ("ranking", "algorithm", "pacing", "teacher", "experiment")
 IN_THE_NAME = "here, because compare takes it from each method's name. List yours: methods=[RANKING_gcl,...]"
@@ -44,7 +51,8 @@ def main(cfg: DictConfig) -> None:
         return train_and_log(own_configs.get(method.name, config), study, method, seeds)
 
     with_controls = true_or_false(cfg.controls, "controls")
-    runner = StudyRunner(study, [baseline, *others], seeds, cfg.margin, with_controls, train_alone if is_live else None)
+    alone = train_alone if is_live else None
+    runner = StudyRunner(study, [baseline, *others], seeds, cfg.margin, with_controls, alone, cfg.test_labels)
     verdict = compare(runner)
 
     if not is_live:
@@ -53,7 +61,20 @@ def main(cfg: DictConfig) -> None:
             with tracked(own_configs.get(name, config), name, [record.seed for record in records]) as tracker:
                 tracker.conclude(study, records)
     publish(study.store, focus=verdict.study.facts.key)
+    if verdict.disputes and len(verdict.disputes.taken) < len(verdict.disputes.rows):
+        _ask_for_reviews(config, study, verdict)
     refuse_divergence([record for records in runner.records.values() for record in records])
+
+
+def _ask_for_reviews(config: Config, study: Study, verdict: Verdict) -> None:
+    corpus, facts, folder = study.data.corpus, verdict.study.facts, study.store.root / "report"
+    if not can_write(folder):
+        return
+    assert study.rows.source
+    shown = ShownRows(corpus, *columns_in_source(study.keys, build.reader(config), study.rows.source, corpus))
+    file = folder / f"review-{anchor(facts.name, facts.key)}.html"
+    page, table = ask_for_reviews(verdict, shown, study.data.test, file)
+    say(f"To review test rows, open {page}, or fill in the labels of {table}. Then add test_reviews=FILE.")
 
 
 def _asked_names(config: Config) -> list[str] | None:
@@ -68,6 +89,11 @@ def _asked_names(config: Config) -> list[str] | None:
         names.append(_pruned(config, None))
     if cfg.clean:
         names.append(config.choices["clean"])
+    has_votes = cfg.data.get("vote_columns") or cfg.data.get("annotator_column")
+    if has_votes and not names and cfg.methods is None and not _gives_any(config, ABOUT_CURRICULA):
+        names += config.values("usual")["with_votes"]
+    if cfg.reviews and "relabel" not in names:
+        names.append("relabel")
     if names or cfg.methods is not None:
         return names
     if _gives_any(config, ABOUT_CURRICULA):

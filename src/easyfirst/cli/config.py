@@ -19,7 +19,8 @@ from easyfirst.study.names import CURRICULUM_SETTINGS, MethodName
 ROWS_GROUPS = ("ranking", "algorithm", "pacing", "selection", "clean")  # They say which rows a method trains on.
 METHODS_OWN = (*ROWS_GROUPS, "keep", "hard_first", "updates", "role", "method")  # Never shared by a study
 ABOUT_THE_RATE = ("optimizer.lr", "model.lr_scale")
-OTHER_JOBS_OWN = ("methods", "usual", "baseline", "margin", "controls", "launcher")  # `train` would refuse these.
+# `train` would refuse these.
+OTHER_JOBS_OWN = ("methods", "usual", "baseline", "margin", "controls", "test_labels", "test_reviews", "launcher")
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 from omegaconf import DictConfig, OmegaConf
 
-OUTPUTS = ("out", "store", "logger")
+OUTPUTS = ("out", "corrected", "store", "logger")
 FOLDER_SETTINGS = ("path", "input", "responses")  # Any other text, such as a data set's name, may match one by chance.
 
 

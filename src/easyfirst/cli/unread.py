@@ -60,6 +60,8 @@ def refuse_idle_settings(config: "Config", methods: Sequence["Method"]) -> None:
         idle["audit"] = "without a method that cleans the labels, such as clean=drop_flagged, or that reads features"
     elif not config.cfg.audit.encoder:
         idle["audit.encoder_size"] = "without audit.encoder="
+    if not any(ask_for(method.parts, "reviews", *FROM_THE_AUDIT) for method in methods):
+        idle["reviews"] = "without a method that cleans the labels, such as clean=relabel"
     if not config.cfg.encoder and "encoder" not in swept_settings():
         idle["encoder_size"] = "without encoder="
     if config.cfg.audit.encoder and not config.cfg.ranking.get("path"):

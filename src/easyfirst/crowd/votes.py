@@ -8,20 +8,16 @@ import numpy as np
 import pyarrow as pa
 from scipy.special import entr
 
-from easyfirst.data.columns import examples, find_column, index_column, matching_columns, numbers
+from easyfirst.data.columns import find_column, index_column, matching_columns, numbers
 from easyfirst.data.corpus import Corpus
 from easyfirst.data.joins import NO_ROW, check_inputs, check_label_column, check_unproven, misplaced_inputs, source_rows
-from easyfirst.data.labels import class_numbers, label_names
+from easyfirst.data.labels import label_names
 from easyfirst.data.readers.sources import split_of
 from easyfirst.data.readers.tables import read_table
+from easyfirst.data.votes import shares, vote_numbers
 from easyfirst.messages import InputError
 
 CLEAR_MAJORITY = 0.8  # A crowd whose majorities are smaller, on average, says too little to check a join with.
-
-
-def shares(counts: np.ndarray) -> np.ndarray:
-    """The crowd's distribution, from [row, class] counts."""
-    return counts / counts.sum(1, keepdims=True)
 
 
 def disagreement(counts: np.ndarray) -> np.ndarray:
@@ -136,14 +132,7 @@ def _given_counts(table: pa.Table, classes: Sequence[str], file: Path) -> np.nda
 def _tally(table: pa.Table, classes: Sequence[str], voters: Sequence[str], file: Path) -> np.ndarray:
     counts = np.zeros((len(table), len(classes)))
     for voter in voters:
-        votes = label_names(table[voter])
-        codes = class_numbers(votes, classes)
-        unknown = np.flatnonzero((codes < 0) & (votes != ""))
-        if len(unknown):
-            raise InputError(
-                f"In {file}, row {unknown[0]} (from 0) has the vote {votes[unknown[0]]!r} for {voter!r}. "
-                f"A vote is empty, or one of the labels: {examples(classes, 20)}."
-            )
+        codes = vote_numbers(label_names(table[voter]), classes, voter, file)
         cast = np.flatnonzero(codes >= 0)
         counts[cast, codes[cast]] += 1
     return counts

@@ -1,12 +1,15 @@
 """Cleaning: what to do about the labels that an audit doubts.
 
 A function asks for what it needs by its parameters' names: `rng`, or any that study/evidence.py gives. `flagged` is a
-mask of the rows, and `soft_labels` is each row's chance of each true class.
+mask of the rows, and `soft_labels` is each row's chance of each true class. `reviews` has the class that a reviewer
+gave each row, or -1, and `votes` each row's count of votes for each class.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+
+from easyfirst.data.votes import shares
 
 
 class Cleaned(NamedTuple):
@@ -56,3 +59,29 @@ def soften_flagged(labels: np.ndarray, flagged: np.ndarray, soft_labels: np.ndar
 def drop_at_random(flagged: np.ndarray, rng: np.random.Generator) -> Cleaned:
     """The control: leave out as many rows as are flagged, whichever they are."""
     return drop_flagged(rng.permutation(flagged))
+
+
+def relabel(soft_labels: np.ndarray, reviews: np.ndarray) -> Cleaned:
+    """Every row takes its likeliest class, by the audit that the reviews have recalibrated."""
+    return correct_reviewed(soft_labels.argmax(axis=1), reviews)
+
+
+def correct_reviewed(labels: np.ndarray, reviews: np.ndarray) -> Cleaned:
+    """A control: only the reviewed rows take other labels."""
+    return Cleaned(np.arange(len(labels)), labels=np.where(reviews >= 0, reviews, labels))
+
+
+def reviewed_only(labels: np.ndarray, reviews: np.ndarray) -> Cleaned:
+    """A control: train on the reviewed rows alone."""
+    return correct_reviewed(labels, reviews)._replace(rows=np.flatnonzero(reviews >= 0))
+
+
+def soft_votes(labels: np.ndarray, votes: np.ndarray) -> Cleaned:
+    """Every row learns its votes' shares. One that has no votes learns its label."""
+    counts = np.where(votes.any(axis=1, keepdims=True), votes, np.eye(votes.shape[1])[labels])
+    return Cleaned(np.arange(len(labels)), shares(counts))
+
+
+def consensus(votes: np.ndarray, soft_labels: np.ndarray) -> Cleaned:
+    """Every row learns its chance of each class, in view of its votes, of who cast them, and of its input."""
+    return Cleaned(np.arange(len(votes)), soft_labels)

@@ -153,11 +153,15 @@ class Corpus:
             return np.zeros(len(rows), bool)
         return np.isin(self.groups[rows], self.groups[others])
 
+    @cached_property
+    def is_one_file(self) -> bool:
+        """Otherwise each split has a file of its own, and `index` starts again in each."""
+        return pd.Index(self.column("index")).is_unique
+
     def source_size(self, split: str = "train") -> int:
         """How many rows the table that gave this split has: with a split column, those of every split."""
         index = self.column("index")
-        one_table = pd.Index(index).is_unique
-        own = index if one_table else index[self.column("split") == SPLITS.index(split)]
+        own = index if self.is_one_file else index[self.column("split") == SPLITS.index(split)]
         return int(own.max(initial=-1)) + 1
 
     def overview(self) -> str:

@@ -50,6 +50,8 @@ def table(
     group_column: str | bool | None = None,
     columns: list[str] | None = None,
     task: str | None = None,
+    vote_columns: list[str] | None = None,
+    annotator_column: str | None = None,
 ) -> Corpus:
     """A user's table of numbers, categories and gaps. docs/tables.md gives the rules.
 
@@ -62,10 +64,13 @@ def table(
         categorical_columns: Columns whose numbers are codes, such as postcodes. They are kept too.
     """
     options: dict[str, Any] = {"encoding": encoding, "quotes": quotes, "task": task, "numbers_classes": False}
+    options |= {"vote_columns": vote_columns, "annotator_column": annotator_column}
     given_groups = None if group_column is None or group_column is False else str(group_column)
     rows = read_rows(path, scratch, label_column, split_column, given_groups, columns, **options)
     source = rows.splits["train"]
     labels = _found(source, label_column, "data.label_column")
+    labels += _found(source, vote_columns, "data.vote_columns")
+    labels += _found(source, annotator_column, "data.annotator_column")
     unused = {*labels, *_found(source, given_groups, "data.group_column"), *_split_columns(source, split_column)}
     unused |= set(_found(source, ignored_columns, "data.ignored_columns"))
     categorical = _found(source, categorical_columns, "data.categorical_columns")

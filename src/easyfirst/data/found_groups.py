@@ -90,10 +90,13 @@ def _holds_groups(name: str, training: pa.ChunkedArray, values: np.ndarray, labe
     return distinct > FEW_VALUES and _spread(values[: len(training)], True, labels[: len(training)])[0] < ALIKE
 
 
-def with_named_groups(rows: SourceRows, label_column: object, text_columns: Sequence[str] = ()) -> SourceRows:
+def with_named_groups(
+    rows: SourceRows, label_column: object, text_columns: Sequence[str], *about_votes: object
+) -> SourceRows:
     """For texts and pictures. Pairs that share a text form a group too, if that text alone decides the label."""
     source, labels = rows.splits["train"], Corpus(rows.table, rows.classes).labels
     given = [*column_list(label_column, "data.label_column"), *text_columns]
+    given += [name for names in about_votes for name in column_list(names, "data.vote_columns")]
     skipped = {column for name in given for column in matching_columns(source, name)}
     found = named_groups(rows, skipped)
     if len(text_columns) == 2:

@@ -18,7 +18,7 @@ FEW_VALUES = 20  # A column called type_id, with no more values than this, holds
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_])|[a-z](Id|ID)$")
 ROW_NAME = re.compile(r"(?i)(^|[\W_])(index|idx|key|no|nr|number|row|code|ticket)\.?$")  # Only if all are distinct
 SCALE_NAME = re.compile(r"(?i)(^|[\W_])(year|month|week|day|hour|time|age|rank)s?([\W_]|$)")  # These count up too.
-AUDIT_COLUMNS = {"suggested_label", "alternative_label", "probability_wrong", "review_order"}
+AUDIT_COLUMNS = {"suggested_label", "alternative_label", "probability_wrong", "review_order", "row_key"}
 
 
 @dataclass(frozen=True)
@@ -66,10 +66,10 @@ def exported_columns(names: Sequence[str]) -> list[str]:
     (['index', 'difficulty'], [])
     """
     header, added, index, label = f",{','.join(names)},", [], "index", "label,"
-    if AUDIT_COLUMNS & set(names):
+    if (AUDIT_COLUMNS - {"row_key"}) & set(names):
         # An audit puts source_ before any column that it finds under one of its own names, such as an earlier audit's.
         prefix = "(source_)*" if "source_probability_wrong" in names else ""
-        added += [prefix + name for name in (*AUDIT_COLUMNS, "index", "label", "flagged", "clean_label")]
+        added += [prefix + name for name in (*AUDIT_COLUMNS, "index", "label", "flagged", "reviewed", "clean_label")]
         index, label = "source_index", ""
     if f",{index},{label}difficulty," in header:
         added += [index, "clean_label", r"difficulty(_seed_\d+)?"]

@@ -62,6 +62,8 @@ def images(
     group_column: str | bool | None = None,
     columns: list[str] | None = None,
     task: str | None = None,
+    vote_columns: list[str] | None = None,
+    annotator_column: str | None = None,
 ) -> Corpus:
     """Read and decode a source of labelled pictures. docs/images.md gives the layouts.
 
@@ -71,20 +73,21 @@ def images(
         image_column: A table's column of pictures, or of their paths.
         label_column: A table's column of labels.
         size: A side, or [height, width]. By default it is the median image's, shrunk to 64 pixels at most.
-        split_column: See `read_rows`, as for `group_column`, `columns` and `task`.
+        split_column: See `read_rows`, as for the settings after it.
     """
     source, image_column = _open(path, scratch, image_column, label_column, columns)
     if source.from_folders:
-        if split_column or group_column or columns:
+        if split_column or group_column or columns or vote_columns or annotator_column:
             raise InputError(
-                f"{path} is read as class folders, which have no columns for data.split_column, data.group_column or "
-                "data.columns. Add a metadata.csv with file_name, label and those columns, or remove the setting."
+                f"{path} is read as class folders, which have no columns for a setting such as data.split_column or "
+                "data.group_column. Add a metadata.csv with file_name, label and those columns, or remove the setting."
             )
         label_column = "label"
         task = task or Classification.name  # Folders are classes, whatever they are called.
-    rows = read_rows(source.tables, scratch, label_column, split_column, group_column, columns, task=task)
+    options: dict[str, Any] = {"task": task, "vote_columns": vote_columns, "annotator_column": annotator_column}
+    rows = read_rows(source.tables, scratch, label_column, split_column, group_column, columns, **options)
     if group_column is None:
-        rows = with_named_groups(rows, label_column)
+        rows = with_named_groups(rows, label_column, (), annotator_column, vote_columns)
 
     def pictures() -> Iterator[Picture]:
         """Made anew for each pass, since a table's pictures may not fit in memory together."""

@@ -26,8 +26,7 @@ PROOF = "If the lines are right as they stand, add the data's label column to sh
 def source_rows(corpus: Corpus, split: str = "train") -> np.ndarray:
     """The corpus's row for each row of the user's file for this split, or NO_ROW for one that was not read."""
     index = corpus.column("index")
-    one_file = pd.Index(index).is_unique  # Its split column may have given rows to every split.
-    own = np.flatnonzero(one_file | (corpus.column("split") == SPLITS.index(split)))
+    own = np.flatnonzero(corpus.is_one_file | (corpus.column("split") == SPLITS.index(split)))
     rows = np.full(corpus.source_size(split), NO_ROW)
     rows[index[own]] = own
     return rows
@@ -72,6 +71,12 @@ def spellings(corpus: Corpus) -> list[pd.Index]:
     """The ways in which a file may write the classes: by name, or by number."""
     names = label_names(pa.chunked_array([corpus.classes], pa.string()))
     return [pd.Index(spelling) for spelling in (names, names.index.astype(str))]
+
+
+def numbers_in_any_spelling(names: pd.Series, corpus: Corpus) -> np.ndarray:
+    """Each name's class, or -1, in the spelling that fits the most."""
+    readings = [class_numbers(names, list(spelling)) for spelling in spellings(corpus)]
+    return max(readings, key=lambda numbers: (numbers >= 0).sum())
 
 
 def check_label_column(table: pa.Table, rows: np.ndarray, corpus: Corpus, file: Path) -> bool:

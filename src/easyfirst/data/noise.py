@@ -6,8 +6,8 @@ import numpy as np
 
 from easyfirst.data.columns import find_column, matching_columns
 from easyfirst.data.dataset import Data
-from easyfirst.data.joins import lines_of, spellings
-from easyfirst.data.labels import class_numbers, label_names
+from easyfirst.data.joins import lines_of, numbers_in_any_spelling
+from easyfirst.data.labels import label_names
 from easyfirst.data.readers.tables import read_table
 from easyfirst.messages import InputError
 
@@ -41,8 +41,7 @@ def _from_file(file: Path, column: str, data: Data) -> np.ndarray:
     column = find_column(table, column, "Choose one with noise.column=NAME.")
     lines = lines_of(table, data, file, check_labels=column not in matching_columns(table, "label"))
     given = label_names(table[column].take(lines))
-    readings = [class_numbers(given, list(spelling)) for spelling in spellings(data.corpus)]
-    labels = max(readings, key=lambda numbers: (numbers >= 0).sum())  # The spelling that fits the most rows
+    labels = numbers_in_any_spelling(given, data.corpus)
     if (labels < 0).any():
         raise InputError(
             f"{file} has {given[labels.argmin()]!r} for {column!r}, which is no class of the data. Use the classes' "

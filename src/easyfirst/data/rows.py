@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from easyfirst.data import votes
 from easyfirst.data.columns import column_list, find_column, matching_columns, origin, strings
 from easyfirst.data.corpus import SPLITS, Corpus, labelled_table
 from easyfirst.data.labels import LabelColumns, Labels, label_key, label_names, why_unlabelled
 from easyfirst.data.readers.sources import SPLIT_NAMES, read_splits
 from easyfirst.data.readers.tables import refuse_stray_rows, refuse_summed_labels
 from easyfirst.messages import InputError
-from easyfirst.tasks import TASKS
+from easyfirst.tasks import TASKS, Classification
 from easyfirst.tasks.inference import read_columns
 
 
@@ -23,7 +24,7 @@ from easyfirst.tasks.inference import read_columns
 class SourceRows:
     """A source's labelled rows, before a reader adds their texts, pictures or cells."""
 
-    table: pa.Table  # `split`, `index`, `label` and, with a group column, `group`
+    table: pa.Table  # `split`, `index`, `label` and any `group` and votes
     classes: list[str]
     splits: dict[str, pa.Table]  # The same rows in the same order, with all of the source's own columns
     notes: tuple[str, ...]
@@ -46,6 +47,8 @@ def read_rows(
     classes: Sequence[str] = (),
     task: str | None = None,
     numbers_classes: bool = True,
+    vote_columns: Sequence[str] | None = None,
+    annotator_column: str | None = None,
     **options: Any,
 ) -> SourceRows:
     """Settle the split, the index, the label and the group of each row of a source.
@@ -64,6 +67,8 @@ def read_rows(
         classes: The classes that come first, in this order. The others follow, sorted.
         task: One of TASKS. With None, it is inferred from the labels.
         numbers_classes: See `read_columns`.
+        vote_columns: Each holds one annotator's labels. Without a `label_column`, a row's label is its commonest vote.
+        annotator_column: Says who gave each row its label. Rows with one input are then votes on one thing.
         options: Those of `read_splits`, such as `encoding` and `quotes`.
 
     Example:
@@ -83,6 +88,15 @@ def read_rows(
     tables = {split: source[split] for split in SPLITS if split in source}
     if not len(tables["train"]):
         raise InputError(f"{origin(tables['train'])} has a header, but no rows. Check the file.")
+    voters = column_list(vote_columns, "data.vote_columns")
+    if voters and annotator_column:
+        raise InputError("data.vote_columns and data.annotator_column each say where the votes are. Set only one.")
+    if voters or annotator_column:
+        if task not in (None, Classification.name):
+            raise InputError(f"A vote is for one class, so votes cannot be read with task={task}.")
+        task = Classification.name
+    if voters:
+        tables, classes = votes.with_majorities(tables, voters, label_column)
     for split, table in tables.items():
         if len(table) and matching_columns(table, label_column):
             refuse_stray_rows(table, label_column, headerless=bool(columns) and split == "train")
@@ -111,6 +125,10 @@ def read_rows(
     table = labelled_table({"split": codes, "index": index}, labels)
     if group_column not in (None, False):
         table = table.append_column("group", pa.array(_groups(tables, indices, str(group_column))))
+    for name, cast in votes.vote_columns(tables, voters, labels.classes, label_column).items():
+        table = table.append_column(name, pa.array(cast))
+    if annotator_column:
+        table = table.append_column("annotator", pa.array(votes.annotators(tables, str(annotator_column))))
     return SourceRows(table, labels.classes, tables, (*notes, *labels.notes))
 
 

@@ -38,6 +38,8 @@ def texts(
     group_column: str | bool | None = None,
     columns: list[str] | None = None,
     task: str | None = None,
+    vote_columns: list[str] | None = None,
+    annotator_column: str | None = None,
 ) -> Corpus:
     """A user's own texts, or pairs of texts if `text_column` lists two.
 
@@ -49,9 +51,10 @@ def texts(
             f"data.text_column={text_column} must name one column, or two for pairs, as in [first,second]."
         )
     options: dict[str, Any] = {"encoding": encoding, "quotes": quotes, "only": splits}
+    options |= {"vote_columns": vote_columns, "annotator_column": annotator_column}
     rows = read_rows(path, scratch, label_column, split_column, group_column, columns, task=task, **options)
     if group_column is None:
-        rows = with_named_groups(rows, label_column, names)
+        rows = with_named_groups(rows, label_column, names, annotator_column, vote_columns)
     return with_texts(rows, dict(zip(("text", "second"), names, strict=False)))
 
 

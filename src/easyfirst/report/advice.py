@@ -42,7 +42,8 @@ class Advice:
     @cached_property
     def recommendation(self) -> list[str]:
         """What to do, in its first sentence, and then the reasons and the baseline's own score."""
-        return [*self._what_to_do(), *([caveats.baselines_score(self.verdict)] if self.verdict.baseline else [])]
+        score = [caveats.baselines_score(self.verdict)] if self.verdict.baseline else []
+        return [*self._what_to_do(), *caveats.about_test_labels(self.verdict), *score]
 
     def _what_to_do(self) -> list[str]:
         verdict, phrases = self.verdict, self._phrases
@@ -60,6 +61,9 @@ class Advice:
         if helping:
             rest = [*self._about_the_rest(helping, others), *about_shares(phrases, pruned)]
             return list(dict.fromkeys([*self._some_help(helping), *rest]))  # Both may name a missing control.
+        if waiting := [method.name for method in verdict.waiting if method in self.shown]:
+            opening = f"No verdict yet on {', '.join(waiting)}: the test labels are in doubt."
+            return [opening, *about_shares(phrases, pruned), *self._about_the_rest([], others)]
         if pruned:
             return [share_to_use(phrases, pruned), *about_shares(phrases, pruned), *self._about_the_rest([], others)]
         if others:
@@ -98,7 +102,7 @@ class Advice:
         else:
             opening = f"Try {best.name}: it {outcome}, but it is not shown to beat all its controls."
             sentences = [opening, *self._against_controls(best), *self._simpler(best, rest)]
-            if self._has_an_open_control(best):
+            if self._has_an_open_control(best) and (self.verdict.is_by_reviews or not self.verdict.doubts_test_labels):
                 sentences += phrases.how_to_settle(best)
         if rest:
             gains = [f"{method.name} ({phrases.signed(self.verdict.gains[method.name].delta)})" for method in rest]
@@ -120,7 +124,8 @@ class Advice:
             return []
         if best := next((method for method in others if method in helping), None):
             return self._against_controls(best)
-        no_gain = f"No {'other ' if helping else ''}method is shown to beat {self._phrases.baseline_name}."
+        other = "other " if helping or self.verdict.waiting else ""
+        no_gain = f"No {other}method is shown to beat {self._phrases.baseline_name}."
         return [no_gain, *self._best_candidate(others)]
 
     def _keep_the_baseline(self) -> str:

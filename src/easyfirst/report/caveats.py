@@ -47,6 +47,27 @@ def baselines_score(verdict: Verdict) -> str:
     return f"{sentence}."
 
 
+def about_test_labels(verdict: Verdict) -> list[str]:
+    """Where they are in doubt: what to do about that, or what has been done."""
+    if not verdict.doubts_test_labels or verdict.baseline is None:
+        return []
+    disputes, hints = verdict.disputes, hints_for(verdict.study)
+    if disputes and verdict.is_by_reviews:
+        return [
+            f"The gains are judged by reviews of {len(disputes.taken):,} of the {len(disputes.rows):,} test rows on "
+            "which the methods differ. Each method's own score is by the labels as they were given."
+        ]
+    remedy = "Reviews of test rows can settle it, with the metric accuracy or balanced_accuracy."
+    if disputes:
+        remedy = f"Review {disputes.wanted:,} of the {len(disputes.rows):,} test rows on which the methods differ: "
+        remedy += hints.test_reviews
+    return [
+        "Many training labels seem to be wrong, so the test labels may be too. Such labels reward a model for "
+        f"repeating their errors, and can hide or reverse what cleaning gains. {remedy} If the test labels are known "
+        f"to be right, say {hints.trusted}."
+    ]
+
+
 def _behind_the_linear_model(verdict: Verdict) -> Iterator[str]:
     """Where that is shown, or where the estimate is beyond the margin."""
     lead = verdict.against_linear
@@ -193,4 +214,6 @@ def rests_on(verdict: Verdict, judged: Sequence[MethodRuns]) -> str:
     rows = f"{size:,} test rows" + (f" in {groups:,} independent groups" if groups < size else "")
     if not judged[0].runs:
         return f"This rests on {seeds}, and on your scores for {rows}."
+    if verdict.is_by_reviews:
+        return f"This rests on {seeds}, and on a sample of {rows}, whose reviews are taken to be right."
     return f"This rests on {seeds}, and on {rows}, whose labels are taken to be right."

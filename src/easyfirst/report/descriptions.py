@@ -45,6 +45,11 @@ CLEANINGS = {
     "drop_flagged": "drops the rows that it flags",
     "soften_flagged": "gives soft labels to the rows that it flags",
     "drop_at_random": "drops as many rows as it flags, but at random",
+    "relabel": "gives every row its likeliest class, once the reviews have recalibrated the audit",
+    "correct_reviewed": "corrects the reviewed rows' labels, and no others",
+    "reviewed_only": "trains on the reviewed rows alone",
+    "soft_votes": "gives each row its votes' shares as a soft label",
+    "consensus": "gives each row the consensus of its votes and its input as a soft label",
 }
 GIVEN = {"audit": "an audit of the labels", "record": "a record of training", "features": "the rows' features"}
 GROWTH = {
@@ -57,7 +62,7 @@ GROWTH = {
 }
 SCHEDULES = {"cosine": "falls to zero along a cosine", "linear_decay": "falls linearly to zero"}
 IN_WORDS = {"ranking", "dynamic", "algorithm", "pacing", "hard_first", "budget", "updates", "schedule"}
-IN_WORDS |= {"selection", "keep", "clean", "at_random", "audit", "record", "features"}
+IN_WORDS |= {"selection", "keep", "clean", "at_random", "audit", "record", "features", "reviews", "votes"}
 
 
 def describe(summary: Summary, method: MethodRuns) -> str:
@@ -121,7 +126,7 @@ def _cleaning(clean: Settings, settings: Settings) -> str:
     name = _our_name(clean)
     if settings.get("at_random"):
         action = f"drops as many rows as {name or _call(clean)} drops or relabels, but at random"
-        action = CLEANINGS["drop_at_random"] if name in CLEANINGS else action
+        action = CLEANINGS["drop_at_random"] if name.endswith("_flagged") else action
     else:
         action = CLEANINGS.get(name, f"cleans {'them' if 'audit' in settings else 'the labels'} with {_call(clean)}")
     if "audit" in settings:

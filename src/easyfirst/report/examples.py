@@ -11,6 +11,7 @@ from PIL import Image
 
 from easyfirst.data.corpus import Corpus
 from easyfirst.data.dataset import Data
+from easyfirst.data.pixels import as_image
 
 MAX_CLASSES = 100
 THUMBNAIL = 96  # Pixels
@@ -57,13 +58,8 @@ def extremes(data: Data, difficulty: np.ndarray, source: str) -> list[dict]:
     return found
 
 
-def as_picture(pixels: np.ndarray) -> Image.Image:
-    """From uint8 [height, width, channel]."""
-    return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
-
-
 def thumbnail(pixels: np.ndarray) -> Image.Image:
-    picture = as_picture(pixels)
+    picture = as_image(pixels)
     picture.thumbnail((THUMBNAIL, THUMBNAIL))
     return picture
 

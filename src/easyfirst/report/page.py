@@ -1,7 +1,5 @@
 """The report's files: one self-contained page, and the tables. Each only joins the studies' sections."""
 
-import base64
-import hashlib
 from collections.abc import Sequence
 from functools import partial
 from importlib.metadata import version
@@ -20,7 +18,7 @@ from easyfirst.report.reuse import Wanted, crowd_key, get_sections, study_key
 from easyfirst.report.section import Section, crowd_section, study_section
 from easyfirst.report.summary import Summary
 from easyfirst.report.sweep import sweep_grid
-from easyfirst.report.templating import render
+from easyfirst.report.templating import render, script_values
 
 CSV_FILES = ("summary.csv", "controls.csv", "recall.csv", "cift.csv")
 
@@ -56,7 +54,6 @@ def _write_tables(sections: Sequence[Section], draft: Path) -> list[str]:
 
 def _page(sections: Sequence[Section], table_links: list[str]) -> str:
     shown = [section for section in sections if section.html]
-    script = render("page.js")
     return render(
         "page.html",
         sections=shown,
@@ -64,8 +61,7 @@ def _page(sections: Sequence[Section], table_links: list[str]) -> str:
         paper=tables.paper_table([section.paper_column for section in sections]),
         table_files=table_links,
         release=version("easyfirst"),
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),  # No other script may run.
+        **script_values("page.js"),
     )
 
 

@@ -19,7 +19,7 @@ AGAINST_A_CONTROL = {
     "hurts": "loses to",
     "equivalent": "is only as good as",
     "inconclusive": "cannot be told from",
-    "no verdict": "shares too few seeds with",
+    "no verdict": "has no verdict against",
 }
 METRICS_IN_WORDS = {
     "auroc": "AUROC",
@@ -63,6 +63,8 @@ class Hints:
     with_controls: str
     equal_updates: str
     other_code: str
+    test_reviews: str
+    trusted: str
 
 
 COMMAND_LINE = Hints(
@@ -71,6 +73,8 @@ COMMAND_LINE = Hints(
     with_controls="controls=true",
     equal_updates="With budget=updates, the kept rows train for as many updates as the baseline.",
     other_code="Give report code=all to see them.",
+    test_reviews="compare writes a page for that beside the report.",
+    trusted="test_labels=trusted",
 )
 PYTHON = Hints(
     auto_seeds='seeds="auto"',
@@ -78,6 +82,8 @@ PYTHON = Hints(
     with_controls="controls=True",
     equal_updates="To test the rows alone, give the method more epochs.",
     other_code="",
+    test_reviews="the result's to_review() lists them, and test_reviews= takes their labels.",
+    trusted='test_labels="trusted"',
 )
 
 
@@ -197,7 +203,10 @@ class Phrases:
             sentences.append("These seeds and test rows are too few to confirm any gain.")
 
         auto = self.hints.auto_seeds
-        if looks and self.verdict.is_decided(method):
+        if self.verdict.is_by_reviews and (disputes := self.verdict.disputes):
+            more = "reviews of more test rows" if len(disputes.taken) < len(disputes.rows) else "more test rows"
+            sentences.append(f"What would help now is {more}, or a wider margin=.")
+        elif looks and self.verdict.is_decided(method):
             stop = "has stopped, since more seeds would be unlikely to settle it"
             if gain.seeds >= looks[-1]:
                 stop = f"has stopped at its limit of {looks[-1]}"

@@ -3,20 +3,24 @@
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+from easyfirst.checks import whole_number
 from easyfirst.messages import InputError
 from easyfirst.report.summary import Summary, with_provenance
 from easyfirst.report.templating import render
 from easyfirst.report.terminal import summary_text
 from easyfirst.results.verdict import Verdict
+from easyfirst.statistics.sampling import UNREVIEWED, USUAL
 from easyfirst.store import Store
 
 
 class Result:
     """A verdict. Print it, show it in a notebook, read its `table`, or `save` its page."""
 
-    def __init__(self, verdict: Verdict, store: Store | None = None) -> None:
+    def __init__(self, verdict: Verdict, store: Store | None = None, test_index: np.ndarray | None = None) -> None:
+        self._test_index = test_index  # Each scored row's position among those that the user gave
         self._summary = Summary(verdict)
         self._details = None
         if store:
@@ -33,6 +37,14 @@ class Result:
     def sentences(self) -> list[str]:
         """What to do and why, after any warning that must be read first."""
         return self._summary.advice.sentences
+
+    def to_review(self, count: int = USUAL) -> list[int]:
+        """Where the test labels are in doubt: the positions in `test` of the next rows to review, from 0."""
+        disputes = self._summary.verdict.disputes
+        if disputes is None or self._test_index is None:
+            return []
+        order = disputes.order
+        return self._test_index[order[disputes.answers[order] == UNREVIEWED][: whole_number(count, "count")]].tolist()
 
     def save(self, folder: str | Path) -> Path:
         """Write the page, the tables and the figures, and return the page's path.

@@ -1,5 +1,7 @@
 """Filling the HTML templates. Every value is escaped, so a user's text stays text."""
 
+import base64
+import hashlib
 import re
 from functools import cache
 from typing import Any
@@ -14,6 +16,12 @@ from easyfirst.tasks import TASKS
 
 def render(template: str, **values: Any) -> str:
     return _environment().get_template(template).render(**values)
+
+
+def script_values(template: str) -> dict[str, str]:
+    """A page's `script`, and the `script_hash` by which the page allows no other to run."""
+    script = render(template)
+    return {"script": script, "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}
 
 
 def breakable(name: str) -> Markup:

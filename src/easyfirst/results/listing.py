@@ -66,6 +66,7 @@ class Listing:
         rate: The learning rate that was chosen on validation rows.
         notes: Sentences that stand beside its results, such as what its audit found.
         time: When it was written, in seconds since 1970.
+        doubts_test_labels: Whether it cleans, and its audit found so many wrong labels that the test rows may have too.
     """
 
     study: StudyFacts
@@ -81,6 +82,7 @@ class Listing:
     rate: float | None = None
     notes: list[str] = field(default_factory=list)
     time: float = 0.0
+    doubts_test_labels: bool = False
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> Self:
@@ -102,6 +104,8 @@ class JudgingRules:
         baseline: The key of the method that the others were compared with.
         fixed: The keys of the methods whose seeds were listed. They are judged once, on all their seeds.
         linear: The key of the tuned linear model's entry, among the pilots.
+        trusts_test_labels: Whether the user has said that they are right.
+        test_reviews: For each reviewed test row, its place among them and its class, or -1 for "cannot tell".
     """
 
     looks: tuple[int, ...] = ()
@@ -109,14 +113,16 @@ class JudgingRules:
     baseline: str | None = None
     fixed: tuple[str, ...] = ()
     linear: str | None = None
+    trusts_test_labels: bool = False
+    test_reviews: tuple[tuple[int, int], ...] = ()
 
     @classmethod
     def load(cls, store: Store, study_key: str) -> Self:
         values = read_json(store.root / "methods" / f"plan-{study_key}.json")
         if values is None:
             return cls()
-        looks, fixed = tuple(values["looks"]), tuple(values.get("fixed", ()))
-        return cls(looks, values["margin"], values["baseline"], fixed, values.get("linear"))
+        values["test_reviews"] = map(tuple, values.get("test_reviews", ()))
+        return cls(**values | {name: tuple(values.get(name, ())) for name in ("looks", "fixed", "test_reviews")})
 
     def looks_of(self, method_key: str) -> tuple[int, ...]:
         """Empty unless `seeds=auto` chose this method's seeds."""

@@ -7,9 +7,10 @@ from typing import Self
 
 import numpy as np
 
+from easyfirst.results.disputes import METRICS, Disputes
 from easyfirst.results.studies import MethodRuns, StudyRuns
 from easyfirst.statistics.judging import Judgement, Scores, judge
-from easyfirst.statistics.verdicts import Pair
+from easyfirst.statistics.verdicts import Pair, no_verdict
 from easyfirst.store.code import changed_files
 
 MARGIN_IN_POINTS = 1.0
@@ -80,6 +81,30 @@ class Verdict:
         pair, way = ("baseline", "linear"), metric.higher_is_better
         return judge(scores, [pair], higher_is_better=way, step=metric.step, groups=self.study.groups)[pair]
 
+    @cached_property
+    def doubts_test_labels(self) -> bool:
+        is_doubted = any(method.listing.doubts_test_labels for method in self.methods)
+        return is_doubted and not self.study.rules.trusts_test_labels
+
+    @cached_property
+    def disputes(self) -> Disputes | None:
+        """The test rows whose reviews can settle that doubt."""
+        is_possible = self.baseline and len(self.methods) > 1 and self.study.facts.metric.name in METRICS
+        if not self.doubts_test_labels or not is_possible:
+            return None
+        return Disputes.among(self.methods[0], self.methods[1:], dict(self.study.rules.test_reviews))
+
+    @property
+    def is_by_reviews(self) -> bool:
+        """Whether the methods are compared on reviewed test rows, and not on the test labels."""
+        return bool(self.disputes and self.disputes.is_reviewed)
+
+    @cached_property
+    def waiting(self) -> list[MethodRuns]:
+        """The cleanings that have no verdict until test rows are reviewed: wrong labels reward repeating the errors."""
+        unjudged = {name for name, gain in self.gains.items() if gain.verdict == "no verdict" and gain.seeds > 1}
+        return [method for method in self.candidates if method.name in unjudged and self._is_in_doubt(method)]
+
     def controls(self, candidate: MethodRuns) -> list[MethodRuns]:
         """Those that were trained."""
         found = (self.study.find(key) for key in [*candidate.listing.controls, candidate.listing.reversed or ""])
@@ -117,17 +142,29 @@ class Verdict:
         self, pairs: Sequence[tuple[MethodRuns, MethodRuns]], redrawn: Sequence[Pair] = ()
     ) -> dict[Pair, Judgement]:
         metric, rules = self.study.facts.metric, self.study.rules
-        return judge(
-            {method.name: method.scores for method in self.methods},
+        scores, step, looks = {method.name: method.scores for method in self.methods}, metric.step, rules.looks
+        if self.disputes and self.is_by_reviews:  # No review was known when the seeds were chosen, so it is one look.
+            scores = {method.name: self.disputes.scores(method, metric.name) for method in self.methods}
+            step, looks = step * self.disputes.mean_weight, ()
+        found = judge(
+            scores,
             [(one.name, other.name) for one, other in pairs if not code_conflicts(one, other)],
             higher_is_better=metric.higher_is_better,
             margin=self.margin,
-            step=metric.step,
+            step=step,
             groups=self.study.groups,
             redrawn=redrawn,
-            looks=rules.looks,
+            looks=looks,
             fixed=[method.name for method in self.methods if method.listing.key in rules.fixed],
         )
+        for one, other in pairs:
+            judgement = found.get((one.name, other.name))
+            if judgement and self._is_in_doubt(one) and judgement.verdict not in ("helps", "no verdict"):
+                found[one.name, other.name] = no_verdict(judgement.delta, judgement.seeds, decided=True)
+        return found
+
+    def _is_in_doubt(self, method: MethodRuns) -> bool:
+        return method.listing.doubts_test_labels and self.doubts_test_labels and not self.is_by_reviews
 
 
 def _may_be_redrawn(control: MethodRuns) -> bool:

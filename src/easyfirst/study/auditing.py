@@ -3,19 +3,24 @@
 import math
 import time
 from dataclasses import asdict, replace
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from easyfirst.auditing.held_out import fold_numbers, held_out_scores
+from easyfirst.auditing.consensus import with_votes
+from easyfirst.auditing.held_out import best_scores, fold_numbers
 from easyfirst.auditing.noise import LabelAudit, estimate
+from easyfirst.auditing.recalibration import Rescore, with_reviews
 from easyfirst.component import Component
 from easyfirst.curriculum.epochs import EpochSampler
 from easyfirst.data.corpus import Corpus
 from easyfirst.data.encoders.frozen import Pretrained, features_at, stored_features
 from easyfirst.data.encoders.tables import table_matrix
 from easyfirst.data.inputs import reads_features
+from easyfirst.data.reviews import Reviews
+from easyfirst.data.votes import Votes
 from easyfirst.digests import digest
 from easyfirst.messages import InputError, counted, say
 from easyfirst.ranking.scorer import FIRST_SCORER_SEED, ScorerModule
@@ -35,9 +40,14 @@ LEAST_UPDATES = 300
 
 
 def audit_rows(
-    study: Study, rows: np.ndarray, encoder: str | None = None, side: int | None = None, draw: int = 0
+    study: Study,
+    rows: np.ndarray,
+    encoder: str | None = None,
+    side: int | None = None,
+    draw: int = 0,
+    is_sampled: np.ndarray | None = None,
 ) -> LabelAudit:
-    """Judge the labels of these rows of the study's corpus. No other row is looked at.
+    """Judge the labels of these rows of the study's corpus, with any votes and reviews. No other row is looked at.
 
     Texts and tables are scored by quick models of their own. Pictures and arrays are scored by the study's model and
     recipe, once for each fold. The result follows the order of `rows`, and its `cost` is that of the first time.
@@ -45,23 +55,44 @@ def audit_rows(
     Args:
         study: Its labels must be classes.
         rows: Such as `study.data.train`.
-        encoder: A transformers model's Hub id or folder. Linear models of its features then give the scores.
+        encoder: A transformers model's Hub id or folder. A ridge regression on its features then gives the scores.
         side: The pixels to which pictures are scaled for the encoder, in place of its own resizing and cropping.
         draw: Each number gives other folds.
+        is_sampled: Which rows' reviews are a sample. By default, those that this audit would have asked for.
     """
     corpus = study.data.corpus
     require_classes(corpus)
     folds = fold_numbers(corpus.labels[rows], corpus.together[rows], draw=draw)
-    if needs_network(corpus, encoder):
-        entries = _scores_by_network(study, rows, folds)
-    else:
-        entries = [_scores_by_features(study, rows, folds, encoder, side)]
+    by_features = partial(_scores_by_features, study, rows, folds, encoder, side)
+    is_dear = needs_network(corpus, encoder)
+    entries = _scores_by_network(study, rows, folds) if is_dear else [by_features(corpus.labels[rows])]
     scores = np.empty((len(rows), len(corpus.classes)))
     for entry in entries:
         scores[entry.array("places")] = entry.array("scores")
     costs = [Cost(**entry.meta["cost"]) for entry in entries]
     cost = Cost(sum(each.updates for each in costs), sum(each.seconds for each in costs))
-    return replace(estimate(scores, corpus.labels[rows]), cost=cost, key=digest([entry.key for entry in entries]))
+    rescore = None if is_dear else lambda labels: by_features(labels).copy_of("scores")
+    audit = judge_labels(scores, corpus, rows, study.rows.reviews, is_sampled, rescore)
+    return replace(audit, cost=cost, key=digest([entry.key for entry in entries]))
+
+
+def judge_labels(
+    scores: np.ndarray,
+    corpus: Corpus,
+    rows: np.ndarray,
+    reviews: Reviews | None,
+    is_sampled: np.ndarray | None = None,
+    rescore: Rescore | None = None,
+) -> LabelAudit:
+    """From these rows' held-out scores, and then any votes, and then any of the corpus's `reviews`."""
+    audit = estimate(scores, corpus.labels[rows])
+    if votes := Votes.of(corpus, rows):
+        audit = with_votes(audit, votes)
+    if reviews is None:
+        return audit
+    if is_sampled is None:
+        is_sampled = np.isin(np.arange(len(rows)), audit.sample.taken(reviews.is_reviewed[rows]))
+    return with_reviews(audit, reviews[rows], is_sampled, rescore)
 
 
 def features_of(study: Study, rows: np.ndarray, encoder: str | None = None, side: int | None = None) -> np.ndarray:
@@ -115,8 +146,10 @@ def describe_scorer(study: Study, encoder: str | None) -> str:
         epochs = counted(study.find_epochs(study.recipe), "epoch")
         return f"the model {study.recipe.model.build.name}, trained for {epochs} on the other rows"
     if encoder:
-        return f"a linear model of the other rows' features from {encoder}"
-    return "a linear model of the other rows' words" if corpus.texts else "a linear model or a forest of the other rows"
+        return f"a ridge regression on the other rows' features from {encoder}"
+    if corpus.texts:
+        return "a linear model of the other rows' words"
+    return "a ridge regression or a forest of the other rows"
 
 
 def _scores_by_network(study: Study, rows: np.ndarray, folds: np.ndarray) -> list[Entry]:
@@ -141,11 +174,13 @@ def _scores_by_network(study: Study, rows: np.ndarray, folds: np.ndarray) -> lis
 
 
 def _scores_by_features(
-    study: Study, rows: np.ndarray, folds: np.ndarray, encoder: str | None, side: int | None
+    study: Study, rows: np.ndarray, folds: np.ndarray, encoder: str | None, side: int | None, labels: np.ndarray
 ) -> Entry:
     corpus, own_code = study.data.corpus, code.reach([__name__])
     encoder_settings = Pretrained(encoder, side).settings if encoder else None
-    key = study.keys.key("scorers", own_code, "audit", digest(study.data.key_of(rows), folds), encoder_settings)
+    together, classes = np.unique(corpus.together[rows], return_inverse=True)[1], len(corpus.classes)
+    about_rows = digest(study.data.key_of(rows), labels, folds, together)
+    key = study.keys.key("scorers", own_code, "audit", about_rows, encoder_settings)
 
     def compute() -> Contents:
         from easyfirst.auditing import classifiers  # scikit-learn is slow to import, and a network does without it.
@@ -154,12 +189,12 @@ def _scores_by_features(
         say(f"Scoring {len(rows):,} rows, each by a model of the others.")
         start = time.perf_counter()
         if embedded:
-            models = classifiers.for_embeddings(features_at(embedded, rows))
+            scorers = classifiers.for_embeddings(features_at(embedded, rows), together, classes)
         elif corpus.cells is not None:
-            models = classifiers.for_table(corpus.cells.take(rows))
+            scorers = classifiers.for_table(corpus.cells.take(rows), together, folds, classes)
         else:
-            models = classifiers.for_texts([column.take(rows) for column in corpus.texts])
-        scores = held_out_scores(models, corpus.labels[rows], len(corpus.classes), folds)
+            scorers = classifiers.for_texts([column.take(rows) for column in corpus.texts], folds, classes)
+        scores = best_scores(scorers, labels)
         seconds = time.perf_counter() - start
         if embedded and not reads_features(study.recipe.model.encoder):  # Otherwise training needs them anyway.
             seconds += embedded.meta["seconds"] * len(rows) / len(embedded.array("rows"))

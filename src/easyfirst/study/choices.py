@@ -10,7 +10,8 @@ import numpy as np
 
 from easyfirst.checks import true_or_false
 from easyfirst.component import Component, Facts
-from easyfirst.curriculum.cleaning import Cleaned, drop_at_random, drop_flagged, soften_flagged
+from easyfirst.curriculum import cleaning
+from easyfirst.curriculum.cleaning import Cleaned, drop_at_random
 from easyfirst.curriculum.dynamic import Revision, Rule, Standing
 from easyfirst.curriculum.epochs import DRAW, EpochSampler
 from easyfirst.curriculum.errors import SettingError
@@ -30,6 +31,14 @@ from easyfirst.training.soft_labels import require_soft_labels
 from easyfirst.training.weighing import WeighingSampler
 
 FEWEST_EPOCHS = 3  # A shorter run has too few epochs to pace by, and is paced by step.
+FEW_ROWS = 0.1  # A cleaning that keeps a smaller share repeats them, or its many tiny epochs would each be evaluated.
+CLEANINGS_CONTROLS: dict[Any, dict[str, str]] = {  # Any other cleaning's drops as many rows as it changes.
+    cleaning.drop_flagged: {"random": "drop_at_random"},
+    cleaning.soften_flagged: {"random": "drop_at_random"},
+    cleaning.relabel: {"corrected": "correct_reviewed", "reviewed": "reviewed_only"},
+    **{plain: {} for plain in (cleaning.correct_reviewed, cleaning.reviewed_only)},
+    **{of_votes: {} for of_votes in (cleaning.soft_votes, cleaning.consensus)},
+}
 
 
 @dataclass(frozen=True)
@@ -101,7 +110,11 @@ class Choice:
     vanillas_updates: bool = False
 
     is_paced = False  # Whether the rows on offer change as training goes on
-    controls_wait = True  # Whether seeds="auto" trains its controls only once it is shown to help
+
+    @property
+    def controls_wait(self) -> bool:
+        """Whether seeds="auto" trains its controls only once it is shown to help."""
+        return True
 
     @property
     def parts(self) -> list[Component]:
@@ -175,6 +188,11 @@ class Cleaning(Choice):
     vanillas_updates: bool = True  # Dropping rows does not shorten the run, so only the cleaning is on trial.
 
     @property
+    def controls_wait(self) -> bool:
+        """Those of `relabel` are other uses of the reviews, which may win where it loses."""
+        return self.function.target is not cleaning.relabel
+
+    @property
     def parts(self) -> list[Component]:
         return [self.function]
 
@@ -197,12 +215,14 @@ class Cleaning(Choice):
             rows = replace(rows, labels=new_labels, targets=np.asarray(cleaned.soft_labels, np.float32))
         elif new_labels is not None:
             rows = replace(rows, labels=new_labels, targets=study.task.targets(new_labels))
-        return rows.only(cleaned.rows)
+        are_few = len(cleaned.rows) < FEW_ROWS * len(rows)
+        return rows.only(np.resize(cleaned.rows, len(rows)) if are_few else cleaned.rows)
 
     def controls(self) -> dict[str, Choice]:
-        if self.function.target in (drop_flagged, soften_flagged):  # They change the same rows, and so share one.
-            return {"random": Cleaning(function=catalogue.component("clean", "drop_at_random"))}
-        return {"random": replace(self, at_random=True)}
+        if self.function.target not in CLEANINGS_CONTROLS:
+            return {"random": replace(self, at_random=True)}
+        names = CLEANINGS_CONTROLS[self.function.target]
+        return {word: Cleaning(function=catalogue.component("clean", name)) for word, name in names.items()}
 
     def named(self, name: MethodName) -> MethodName:
         return replace(name, clean=self.function.name)
@@ -234,8 +254,6 @@ class Pruning(Choice):
     selection: Component
     share: float | None = None
 
-    controls_wait = False  # It asks whether its share is enough, which random rows may show as well.
-
     def __post_init__(self) -> None:
         name = self.selection.name
         if self.is_open_ended and (self.share is not None or self.vanillas_updates):
@@ -251,6 +269,11 @@ class Pruning(Choice):
             )
         if self.ranking:
             self.ranking.require_fixed()
+
+    @property
+    def controls_wait(self) -> bool:
+        """It asks whether its share is enough, which random rows may show as well."""
+        return False
 
     @property
     def parts(self) -> list[Component]:

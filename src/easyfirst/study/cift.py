@@ -14,10 +14,10 @@ from easyfirst.component import Component
 from easyfirst.crowd import fine_tuning
 from easyfirst.crowd.fine_tuning import LOSSES, Phase, train_phase
 from easyfirst.crowd.sets import Crowd
-from easyfirst.crowd.votes import shares
 from easyfirst.data.corpus import Corpus
 from easyfirst.data.dataset import Data
 from easyfirst.data.splits import sample
+from easyfirst.data.votes import shares
 from easyfirst.digests import digest
 from easyfirst.messages import InputError
 from easyfirst.store import Checkpoints, Contents, Entry, code

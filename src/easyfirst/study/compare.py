@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Protocol
 
-from easyfirst.checks import positive_number
+from easyfirst.checks import one_of, positive_number
 from easyfirst.messages import say
 from easyfirst.results.listing import JudgingRules
 from easyfirst.results.record import RunRecord
@@ -82,10 +82,12 @@ class StudyRunner:
         margin: float | None = None,
         with_controls: bool = True,
         train_alone: Callable[[Method, Seeds], list[RunRecord]] | None = None,
+        test_labels: str = "auto",
     ) -> None:
         self.study, self.with_controls, self.train_alone = study, with_controls, train_alone
         self.looks, self.stages = seed_stages(seeds)
         margin = None if margin is None else positive_number(margin, "margin")
+        is_trusted = one_of(test_labels, "test_labels", ["auto", "trusted"]) == "trusted"
         baseline = replace(methods[0], role="baseline") if methods[0].role == "control" else methods[0]
         self.methods = plan.plan_together(study, [baseline, *methods[1:]])  # By key. Controls join as they fall due.
         self.names = {key: method.name for key, method in self.methods.items()}
@@ -97,6 +99,7 @@ class StudyRunner:
             say("Seeds were added in steps for this study before, so the verdicts still allow for those looks.")
         looks, linear = self.looks or earlier.looks, tuned_linear_model(study)
         self.rules = JudgingRules(looks, margin, next(iter(self.names)), earlier.fixed, linear.key if linear else None)
+        self.rules = replace(self.rules, trusts_test_labels=is_trusted, test_reviews=_test_reviews(study, earlier))
         self.rules.save(study.store, self.study_key)
 
     def controls(self, key: str, seeds: Seeds, so_far: Verdict | None) -> list[str]:
@@ -141,3 +144,12 @@ class StudyRunner:
             if not any(seeds < set(range(look)) <= stored_seeds[key] for look in self.rules.looks):
                 fixed.add(key)
         return tuple(sorted(fixed))
+
+
+def _test_reviews(study: Study, earlier: JudgingRules) -> tuple[tuple[int, int], ...]:
+    """Earlier ones stay, unless their rows have been reviewed again."""
+    known = dict(earlier.test_reviews)
+    if study.rows.reviews:
+        own = study.rows.reviews[study.data.test]
+        known |= {place: answer for place, answer in enumerate(own.answers.tolist()) if own.is_reviewed[place]}
+    return tuple(sorted(known.items()))

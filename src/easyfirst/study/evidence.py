@@ -13,11 +13,14 @@ import numpy as np
 from easyfirst.auditing.noise import UNFLAGGED, about_flagged_classes
 from easyfirst.component import Component, Facts
 from easyfirst.data.encoders.frozen import Pretrained
+from easyfirst.data.reviews import Reviews
+from easyfirst.data.votes import Votes
 from easyfirst.digests import digest
 from easyfirst.messages import InputError, counted
 from easyfirst.ranking.dynamics import Dynamics
 from easyfirst.ranking.scorer import Scorer, scorer_recipe
 from easyfirst.seeding import seed_everything
+from easyfirst.statistics.sampling import FEWEST
 from easyfirst.store import Contents, Entry, code
 from easyfirst.store.code import Code
 from easyfirst.study import auditing
@@ -26,9 +29,18 @@ from easyfirst.study.study import Study
 from easyfirst.training.recipe import Recipe
 
 FROM_THE_AUDIT = ("flagged", "soft_labels", "probability_wrong")
-ABOUT_EACH_ROW = ("inputs", "images", "words", "features", "embeddings", "dynamics", *FROM_THE_AUDIT)
-NOISY = 0.05  # Labels look noisy where an audit flags this share of them.
-FEWEST_TEST_ROWS = 100  # An audit of fewer says too little.
+ABOUT_EACH_ROW = (
+    "inputs",
+    "images",
+    "words",
+    "features",
+    "embeddings",
+    "dynamics",
+    "reviews",
+    "votes",
+    *FROM_THE_AUDIT,
+)
+NOISY = 0.05  # Where this share of the training labels are wrong, the test labels are in doubt too.
 
 
 def ask_for(parts: Iterable[Component], *names: str) -> bool:
@@ -72,6 +84,8 @@ class Evidence:
             "flagged": lambda: self.audit(seed).copy_of("flagged")[rows],
             "soft_labels": lambda: self.audit(seed).copy_of("soft_labels")[rows],
             "probability_wrong": lambda: self.audit(seed).copy_of("difficulty")[rows],
+            "reviews": lambda: self._reviews().answers.clip(min=-1)[rows],
+            "votes": lambda: self._votes().counts[rows],
             "device": lambda: study.machine.device,
         }
 
@@ -91,6 +105,10 @@ class Evidence:
             settings["record"] = self.scorer_settings(ScoringModels.for_a_record())
         if ask_for(parts, *FROM_THE_AUDIT):
             settings["audit"] = self._audit_settings()
+        if ask_for(parts, "votes"):
+            settings["votes"] = digest(self._votes().counts)
+        if ask_for(parts, "reviews"):
+            settings["reviews"] = {"_fingerprint_": digest(self._reviews().answers)}  # Later reviews replace these.
         return settings
 
     def code(self, parts: Sequence[Component]) -> Code:
@@ -117,6 +135,21 @@ class Evidence:
     def _asks_for_features(self, parts: Sequence[Component]) -> bool:
         """`embeddings` are the `features` of a pretrained encoder, and None without one."""
         return ask_for(parts, "features") or bool(self.pretrained.path and ask_for(parts, "embeddings"))
+
+    def _reviews(self) -> Reviews:
+        reviews, train = self.study.rows.reviews, self.study.data.train
+        if reviews is None or reviews.has_label[train].sum() < 2:
+            raise InputError(
+                "This method needs reviews of the training rows, and there are fewer than two. Run an audit, review "
+                "the rows that it asks for, and give them as reviews=."
+            )
+        return reviews[train]
+
+    def _votes(self) -> Votes:
+        votes = Votes.of(self.study.data.corpus, self.study.data.train)
+        if votes is None:
+            raise InputError("This method needs votes. Name them with data.vote_columns or data.annotator_column.")
+        return votes
 
     # The models that score the rows
 
@@ -151,11 +184,12 @@ class Evidence:
         return auditing.needs_network(self.study.data.corpus, self.pretrained.path)
 
     def audit(self, seed: int) -> Entry:
-        """Unless it is dear, each seed has an audit of its own, so that the intervals include its folds' luck.
+        """Where it scores by words, each seed has an audit of its own, so that the intervals include its folds' luck.
 
         Every seed flags as many rows as seed 0, so that they can train side by side.
         """
-        study, seed = self.study, 0 if self.is_audit_dear else seed
+        study = self.study
+        seed = seed if study.data.corpus.texts and not self.pretrained.path else 0
         key = study.keys.key(
             "difficulties", self._audit_code(), study.data.train_key, "audit", self._audit_settings(), seed
         )
@@ -163,7 +197,7 @@ class Evidence:
             return study.store.put("difficulties", [key], [self._audit_anew(seed)])[0] if missing else found[seed]
 
     def audit_notes(self) -> list[str]:
-        """What it found, and what it took. The test rows get an audit of their own, which no run sees."""
+        """What it found, and what it took."""
         entry, data = self.audit(0), self.study.data
         flagged, (cost,) = entry.array("flagged"), entry.meta["scorers"].values()
         updates = f" and {counted(cost['updates'], 'update')}" if cost["updates"] else ""
@@ -172,28 +206,30 @@ class Evidence:
             f"It saw no other rows, and took {cost['seconds']:,.1f} seconds{updates}. {UNFLAGGED}",
             *about_flagged_classes(data.labels[data.train], flagged, data.corpus.classes),
         ]
-        if flagged.mean() < NOISY or len(np.unique(data.corpus.together[data.test])) < FEWEST_TEST_ROWS:
-            return notes
-        share = auditing.audit_rows(self.study, data.test, self.pretrained.path, self.pretrained.size).flagged.mean()
-        if share >= max(NOISY, flagged.mean() / 3):  # A weak scorer flags a few right labels anywhere.
-            notes.append(
-                f"The test labels look noisy too: an audit of the {len(data.test):,} test rows flags {share:.1%}. "
-                "The scores measure agreement with those labels, so they may understate what cleaning gains, or reward "
-                "a model for repeating their errors. Audit and correct them, and compare again."
-            )
+        if (reviews := self.study.rows.reviews) and reviews.is_reviewed[data.train].any():
+            used = f"It had the {reviews.is_reviewed[data.train].sum():,} reviews that are of training rows"
+            too_few = f", which are too few to change any other row: that takes a sample of {FEWEST}"
+            notes.append(f"{used}{'' if entry.meta['is_recalibrated'] else too_few}.")
         return notes
 
+    def doubts_test_labels(self) -> bool:
+        """They are taken to come from where the training labels do, unless those were made wrong on purpose."""
+        return self.study.rows.noise is None and bool(self.audit(0).array("difficulty").mean() >= NOISY)
+
     def _audit_anew(self, seed: int) -> Contents:
-        """A row's difficulty is the chance that its label is wrong."""
+        """A row's difficulty is the chance that its label is wrong. One that a reviewer changed counts as flagged."""
         study, data = self.study, self.study.data
-        audit = auditing.audit_rows(study, data.train, self.pretrained.path, self.pretrained.size, draw=seed)
-        count = (self.audit(0).array("flagged") if seed else audit.flagged).sum()
+        is_sampled = study.rows.reviews.is_sampled[data.train] if study.rows.reviews else None
+        audit = auditing.audit_rows(study, data.train, self.pretrained.path, self.pretrained.size, seed, is_sampled)
+        count = (self.audit(0).array("flagged") if seed else audit.probability_wrong > 0.5).sum()
+        by_doubt = np.argsort(-audit.probability_wrong, kind="stable")
         meta = {"name": "audit", "rows": data.train_key, "settings": self._audit_settings(), "seed": seed}
         meta |= {"code": study.keys.recorded(self._audit_code()), "scorers": {audit.key: asdict(audit.cost)}}
+        meta["is_recalibrated"] = audit.is_recalibrated
         return meta, {
             "index": data.corpus.column("index")[data.train],
             "difficulty": audit.probability_wrong,
-            "flagged": np.isin(np.arange(len(data.train)), audit.by_doubt[:count]),
+            "flagged": np.isin(np.arange(len(data.train)), by_doubt[:count]),
             "soft_labels": audit.soft_labels.astype(np.float32),
         }
 
@@ -201,6 +237,10 @@ class Evidence:
         study, data = self.study, self.study.data
         auditing.require_classes(data.corpus)
         settings = {"folds": digest(data.corpus.together[data.train])} | self.pretrained.settings
+        if (reviews := study.rows.reviews) and reviews.is_reviewed[data.train].any():
+            settings["_fingerprint_"] = digest(reviews.answers[data.train], reviews.is_sampled[data.train])
+        if votes := Votes.of(data.corpus, data.train):
+            settings["votes"] = digest(votes.items, votes.annotators, votes.classes)
         return settings | ({"scorer": study.settings(study.recipe)} if self.is_audit_dear else {})
 
     def _audit_code(self) -> Code:

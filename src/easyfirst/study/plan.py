@@ -11,7 +11,7 @@ from easyfirst.curriculum.errors import SettingError
 from easyfirst.curriculum.steps import StepSampler
 from easyfirst.messages import InputError, say
 from easyfirst.study import catalogue
-from easyfirst.study.choices import Choice, TrainingSet
+from easyfirst.study.choices import Choice, Cleaning, TrainingSet
 from easyfirst.study.evidence import FROM_THE_AUDIT, Evidence, ask_for
 from easyfirst.study.method import Method
 from easyfirst.study.study import Study
@@ -153,6 +153,12 @@ def notes(study: Study, method: Method) -> list[str]:
         rows = f"{left_out:,} of the {sampler.rows:,} training rows"
         found.append(f"{method.name} is so short that its pacing never draws about {rows}.")
     return found
+
+
+def doubts_test_labels(study: Study, method: Method) -> bool:
+    """Whether it cleans labels of which so many are wrong that the test labels may reverse its verdict."""
+    cleanings = [choice.function for choice in method.choices if isinstance(choice, Cleaning)]
+    return ask_for(cleanings, *FROM_THE_AUDIT) and evidence_for(study, method).doubts_test_labels()
 
 
 def _departures(study: Study, method: Method) -> dict[str, Any]:

@@ -209,6 +209,7 @@ def _listing(study: Study, method: Method, notes: list[str], updates_taken: int)
         rate=method.rate or (method.recipe.rate if method.recipe.untuned_rate else None),
         notes=notes,
         time=time.time(),
+        doubts_test_labels=plan.doubts_test_labels(study, method),
     )
 
 

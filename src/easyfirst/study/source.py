@@ -11,6 +11,7 @@ from easyfirst.component import Component
 from easyfirst.data import cache, images
 from easyfirst.data.dataset import Corpus, Data
 from easyfirst.data.pixels import ImageFormat, Originals
+from easyfirst.data.reviews import Reviews, merged, read_reviews
 from easyfirst.messages import say
 from easyfirst.store import Contents, Entry, code
 from easyfirst.store.keys import Keys
@@ -34,6 +35,7 @@ class StudyData:
         reader_settings: Such as the source's path, and the names of its columns.
         noise: The wrong labels, in the store.
         clean_labels: With noise: the training rows' labels as the source gives them.
+        reviews: For every row of the corpus.
     """
 
     name: str
@@ -43,6 +45,7 @@ class StudyData:
     splits: Splits = Splits()
     noise: Entry | None = None
     clean_labels: np.ndarray | None = None
+    reviews: Reviews | None = None
 
 
 def read_corpus(keys: Keys, reader: Component) -> Entry:
@@ -87,3 +90,11 @@ def with_noise(keys: Keys, rows: StudyData, noise: Component | None) -> StudyDat
     key = keys.key("labels", code.reach(noise.modules), clean.train_key, places_in_file, noise.description)
     entry = keys.store.cached("labels", key, corrupt)
     return replace(rows, data=clean.relabelled(entry.array("labels")), noise=entry, clean_labels=clean_labels)
+
+
+def with_reviews(rows: StudyData, reviews: Any, test_reviews: Any = None) -> StudyData:
+    """`read_reviews` says what may be given. They come after any noise, since the reviewer saw that."""
+    corpus, relabelled = rows.data.corpus, rows.data.train if rows.noise else None
+    given = {"train": reviews, "test": test_reviews}
+    parts = [read_reviews(own, corpus, relabelled, split) for split, own in given.items() if own is not None]
+    return replace(rows, reviews=merged(parts, corpus)) if parts else rows

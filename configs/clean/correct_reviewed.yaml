@@ -1,0 +1,1 @@
+_target_: easyfirst.curriculum.cleaning.correct_reviewed

@@ -1,0 +1,196 @@
+"""Reviews: what a person, who has looked at a row, says that its label should be."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from easyfirst.data.columns import examples, find_column, matching_columns, numbers, strings
+from easyfirst.data.corpus import Corpus
+from easyfirst.data.joins import NO_ROW, check_inputs, numbers_in_any_spelling, source_rows
+from easyfirst.data.labels import class_numbers, label_key, label_names
+from easyfirst.data.readers.sources import SPLIT_NAMES
+from easyfirst.data.readers.tables import read_table
+from easyfirst.digests import digest
+from easyfirst.messages import InputError
+from easyfirst.statistics.sampling import CANNOT_TELL, UNREVIEWED
+
+COLUMNS = "A file of reviews has the columns index and label."
+
+
+@dataclass(frozen=True)
+class Reviews:
+    """About every one of some rows.
+
+    Attributes:
+        answers: A class's number, CANNOT_TELL or UNREVIEWED.
+        places: The row's `review_order` when it was reviewed, or 0 where that was not given.
+        is_checked: Whether keys or texts have shown that the reviews are of these very rows.
+    """
+
+    answers: np.ndarray
+    places: np.ndarray
+    is_checked: bool = False
+
+    @classmethod
+    def none(cls, rows: int) -> Self:
+        return cls(np.full(rows, UNREVIEWED), np.zeros(rows, int), is_checked=True)
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        return replace(self, answers=self.answers[rows], places=self.places[rows])
+
+    @property
+    def is_reviewed(self) -> np.ndarray:
+        return self.answers != UNREVIEWED
+
+    @property
+    def has_label(self) -> np.ndarray:
+        return self.answers >= 0
+
+    @property
+    def is_sampled(self) -> np.ndarray:
+        """Going by the file alone: those whose `places` run from 1 without a gap, or all if it gave no places."""
+        given = np.unique(self.places[self.places > 0])
+        last = np.sum(given == 1 + np.arange(len(given)))
+        return (self.places > 0) & (self.places <= last) if len(given) else self.is_reviewed
+
+
+def row_keys(corpus: Corpus, rows: np.ndarray) -> list[str]:
+    """Such as t3fa9c2d1-07be: a letter for the kind of input, the input's checksum, and the given label's."""
+    labels = label_key(pd.Series(corpus.classes))
+    of_labels = [digest(label)[:4] for label in labels]
+    kind = "t" if corpus.texts else "c" if corpus.cells is not None else "p" if corpus.images is not None else "a"
+    inputs = [f"{kind}{number % 2**32:08x}" for number in corpus.column("hash")[rows].tolist()]
+    if "file" in corpus.table.column_names:  # A picture's name is the same at any data.size.
+        names = corpus.table["file"].take(rows).to_pylist()
+        for place in np.flatnonzero([bool(name) for name in names]):
+            inputs[place] = "f" + digest(PurePosixPath(names[place]).name)[:8]
+    return [f"{own}-{of_labels[label]}" for own, label in zip(inputs, corpus.labels[rows], strict=True)]
+
+
+def read_reviews(given: Any, corpus: Corpus, relabelled: np.ndarray | None = None, split: str = "train") -> Reviews:
+    """For every row of the corpus.
+
+    Args:
+        given: A file, a list of files, or a mapping from a row's position to its label, with None for "cannot tell".
+        corpus: The data.
+        relabelled: With noise, the rows that it was applied to. The others may have had other labels when reviewed.
+        split: Whose file the positions count in, where the reviews do not say.
+    """
+    if not corpus.task_type.has_one_class:
+        raise InputError(f"A review gives a row one class, and these labels are for task={corpus.task}.")
+    if isinstance(given, Mapping | pd.Series):
+        return _from_mapping(dict(given.items()), corpus, split)
+    files = given if isinstance(given, list | tuple) else [given]
+    if not all(isinstance(file, str | os.PathLike) for file in files):
+        raise InputError("reviews= must name a file, or in Python give each reviewed row's label: {row: label, ...}.")
+    return merged([_from_file(Path(file).expanduser(), corpus, relabelled, split) for file in files], corpus)
+
+
+def merged(parts: Sequence[Reviews], corpus: Corpus) -> Reviews:
+    """A label overrules "cannot tell". Two labels for one row are refused."""
+    whole = Reviews.none(len(corpus.table))
+    for part in parts:
+        _refuse_conflicts(np.flatnonzero(whole.has_label & part.has_label & (whole.answers != part.answers)), corpus)
+        places = np.maximum(whole.places, part.places)
+        whole = Reviews(np.maximum(whole.answers, part.answers), places, whole.is_checked and part.is_checked)
+    return whole
+
+
+def _from_mapping(given: dict[Any, Any], corpus: Corpus, split: str) -> Reviews:
+    if not all(isinstance(row, int | np.integer) for row in given):
+        raise InputError("The keys of reviews= must be the rows' positions, counted from 0, as to_review gives them.")
+    values = [label.item() if hasattr(label, "item") else label for label in given.values()]
+    cells = pa.chunked_array([[None if pd.isna(label) else str(label) for label in values]], pa.string())
+    rows = _rows(np.array(list(given), int), np.full(len(given), split), corpus, "reviews=")
+    names = label_names(cells)
+    return _gathered(rows, _answers(names, class_numbers(names, corpus.classes), corpus, "reviews="), corpus)
+
+
+def _from_file(file: Path, corpus: Corpus, relabelled: np.ndarray | None, split: str) -> Reviews:
+    table = read_table(file)
+    index = numbers(table, find_column(table, "index", COLUMNS), file, whole=True)
+    names = label_names(table[find_column(table, "label", COLUMNS)])
+    splits = np.full(len(table), split, object)
+    if matching_columns(table, "split") and not corpus.is_one_file:
+        splits = _cells(table, "split").str.casefold().map(SPLIT_NAMES).fillna(split).to_numpy(object)
+    rows = _rows(index, splits, corpus, file)
+    if matching_columns(table, "probability_wrong") and len(table) >= corpus.source_size():
+        raise InputError(
+            f"{file} is a whole audit, so every row would count as reviewed. Keep only the lines that you have "
+            "reviewed. If you have reviewed them all, delete the column probability_wrong."
+        )
+    is_checked = _check_keys(table, rows, corpus, relabelled, file) or check_inputs(table, rows, corpus, file)
+    reviews = _gathered(rows, _answers(names, numbers_in_any_spelling(names, corpus), corpus, file), corpus)
+    if matching_columns(table, "review_order"):
+        reviews.places[rows] = numbers(table, find_column(table, "review_order", ""), file, whole=True, blank=0)
+    return replace(reviews, is_checked=is_checked)
+
+
+def _cells(table: pa.Table, name: str) -> pd.Series:
+    return strings(table[find_column(table, name, "")])
+
+
+def _rows(index: np.ndarray, splits: np.ndarray, corpus: Corpus, source: object) -> np.ndarray:
+    rows = np.full(len(index), NO_ROW)
+    for split in np.unique(splits):
+        known = source_rows(corpus, split)
+        is_within = (splits == split) & (index >= 0) & (index < len(known))
+        rows[is_within] = known[index[is_within]]
+    if len(absent := np.flatnonzero(rows == NO_ROW)):
+        raise InputError(
+            f"{source} has a review of row {index[absent[0]]:,}, and the data has no such {splits[absent[0]]} row. "
+            "Give the data that was reviewed. The rows are counted from 0."
+        )
+    return rows
+
+
+def _answers(names: pd.Series, classes: np.ndarray, corpus: Corpus, source: object) -> np.ndarray:
+    if len(unknown := np.flatnonzero((classes < 0) & (names != ""))):
+        raise InputError(
+            f"{source} gives a row the label {names[unknown[0]]!r}, which is no class of the data: "
+            f"{examples(corpus.classes, 20)}. Where you cannot tell, or no class fits, leave the label blank."
+        )
+    return np.where(classes < 0, CANNOT_TELL, classes)
+
+
+def _gathered(rows: np.ndarray, answers: np.ndarray, corpus: Corpus) -> Reviews:
+    reviews = replace(Reviews.none(len(corpus.table)), is_checked=False)
+    np.maximum.at(reviews.answers, rows, answers)
+    _refuse_conflicts(rows[(answers >= 0) & (answers != reviews.answers[rows])], corpus)
+    return reviews
+
+
+def _refuse_conflicts(rows: np.ndarray, corpus: Corpus) -> None:
+    if len(rows):
+        raise InputError(f"The reviews give row {corpus.column('index')[rows[0]]:,} two different labels. Remove one.")
+
+
+def _check_keys(table: pa.Table, rows: np.ndarray, corpus: Corpus, relabelled: np.ndarray | None, file: Path) -> bool:
+    """Refuse a `row_key` that is not its row's. True if there are keys, and they vouch for the inputs."""
+    if not matching_columns(table, "row_key"):
+        return False
+    given, own = _cells(table, "row_key").str.casefold(), pd.Series(row_keys(corpus, rows), dtype="string")
+    is_same_kind = (given.str[:1] == own.str[:1]).to_numpy(bool)
+    has_moved = is_same_kind & (given.str[:-5] != own.str[:-5]).to_numpy(bool)
+    is_relabelled = ((given != "") & (given.str[-4:] != own.str[-4:])).to_numpy(bool)
+    if relabelled is not None:
+        is_relabelled = is_relabelled & np.isin(rows, relabelled)
+    index = corpus.column("index")[rows]
+    if has_moved.any():
+        raise InputError(
+            f"{has_moved.sum():,} of the {len(rows):,} reviews in {file} are not of the rows that the data now has in "
+            f"their places, such as row {index[has_moved][0]:,}. Give the data as it was reviewed. If no row has "
+            "moved, and only its columns or their settings have changed, delete the column row_key."
+        )
+    if is_relabelled.any():
+        raise InputError(
+            f"{is_relabelled.sum():,} of the {len(rows):,} rows in {file} had another label when they were reviewed, "
+            f"such as row {index[is_relabelled][0]:,}. Give the data as it was reviewed, and not a corrected copy."
+        )
+    return bool(is_same_kind.any())

@@ -1,0 +1,102 @@
+"""Judging by reviewed test rows, where the test labels are in doubt.
+
+Two methods' scores differ only on the rows where their predictions do, so only a sample of those needs reviewing.
+The sample follows from the predictions alone, and each of its rows stands for others like it (Horvitz and Thompson).
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from easyfirst.results.studies import MethodRuns
+from easyfirst.statistics.sampling import FEWEST, UNREVIEWED, USUAL, Sample
+
+METRICS = ("accuracy", "balanced_accuracy")  # Each is a sum over the rows, of what a row's label alone decides.
+STRATA = 5
+CONTROLS_PART = 0.2  # Their verdicts matter less than the candidates'.
+SEEDS_PART = 0.1  # A row on which only the seeds differ adds little to a mean over them.
+
+
+@dataclass(frozen=True)
+class Disputes:
+    """The test rows on which some runs disagree.
+
+    Attributes:
+        rows: Their places among the test rows. `sample` counts within these.
+        answers: For every test row: its reviewed class, CANNOT_TELL or UNREVIEWED.
+    """
+
+    rows: np.ndarray
+    sample: Sample
+    answers: np.ndarray
+
+    @classmethod
+    def among(cls, baseline: MethodRuns, others: Sequence[MethodRuns], answers: Mapping[int, int]) -> Self:
+        """The more the methods differ from the baseline on a row, the likelier it is to be drawn. Candidates lead."""
+        parts = [1 if each.listing.role == "candidate" else CONTROLS_PART for each in others]
+        importance = np.array(parts) @ np.array([_distance(baseline, each) for each in others])
+        rows = np.flatnonzero(importance)
+        ranks = np.argsort(np.argsort(importance[rows], kind="stable"))
+        strata = ranks * min(STRATA, len(rows)) // max(1, len(rows))
+        known = np.full(len(importance), UNREVIEWED)
+        known[list(answers)] = list(answers.values())
+        return cls(rows, Sample.drawn(strata, effort=np.bincount(strata, np.sqrt(importance[rows]))), known)
+
+    @property
+    def order(self) -> np.ndarray:
+        """Places among the test rows, in the order in which to review them."""
+        return self.rows[self.sample.order]
+
+    @cached_property
+    def taken(self) -> np.ndarray:
+        """The reviewed sample, as places in `rows`. Blanks at its end are taken for lines that nobody got to."""
+        answers = self.answers[self.rows]
+        taken = self.sample.taken(answers != UNREVIEWED)
+        is_after_the_last_label = np.cumsum(answers[taken][::-1] >= 0)[::-1] == 0
+        return taken if len(taken) == len(self.rows) and self._are_told(taken) else taken[~is_after_the_last_label]
+
+    @property
+    def is_reviewed(self) -> bool:
+        return len(self.taken) >= min(FEWEST, len(self.rows)) and self._are_told(self.taken)
+
+    @property
+    def wanted(self) -> int:
+        """How many more reviews would make a sample of the usual size."""
+        first = self.order[:USUAL]
+        has_answer = (self.answers[first] >= 0) | (np.isin(first, self.rows[self.taken]) & self._are_told(self.taken))
+        return int(np.sum(~has_answer))
+
+    @property
+    def mean_weight(self) -> float:
+        return max(1, len(self.rows) / max(1, len(self.taken)))
+
+    def scores(self, method: MethodRuns, metric: str) -> dict[int, np.ndarray | None]:
+        """By seed, for each test row. Only their differences between methods have a meaning.
+
+        A row on which the reviewer could not tell counts for no method. Classes weigh by their sizes as labelled.
+        """
+        rows = self.rows[self.taken]
+        answers, weights = self.answers[rows], 100 * self.sample.weights(self.taken)
+        if metric == "balanced_accuracy":
+            sizes = np.bincount(method.runs[0].labels, minlength=answers.max(initial=0) + 1)
+            weights = weights * sizes.sum() / (np.count_nonzero(sizes) * sizes[answers].clip(min=1))
+        scores = dict(method.scores)
+        for run in method.runs:
+            own = scores[run.seed] = np.zeros(len(self.answers))
+            own[rows] = weights * (run.predictions[rows] == answers)
+        return scores
+
+    def _are_told(self, taken: np.ndarray) -> bool:
+        """Whether the reviewer could tell for at least half of them."""
+        return bool(2 * np.sum(self.answers[self.rows[taken]] >= 0) >= len(taken))
+
+
+def _distance(baseline: MethodRuns, method: MethodRuns) -> np.ndarray:
+    """For each test row, how far apart the two methods' predictions are spread over their seeds. 0 if all agree."""
+    own, other = (np.array([run.predictions for run in each.runs]) for each in (method, baseline))
+    in_own, in_other = ((own[:, None] == each).mean(axis=1) for each in (own, other))  # The share of each prediction
+    total_variation = (1 - in_other / in_own).clip(min=0).mean(axis=0)
+    return total_variation + SEEDS_PART * (1 - in_other.mean(axis=0))
