@@ -112,8 +112,9 @@ def audit(
     if probabilities is not None and (encoder or groups is not None):
         raise InputError("With probabilities=, nothing is trained, so encoder= and groups= do nothing. Remove them.")
     own_index = shared_index(inputs=inputs, labels=labels, probabilities=probabilities, groups=groups, votes=votes)
+    cast: dict[str, pa.ChunkedArray] = {}
     if votes is None:
-        (numbers, classes), cast = read_labels(labels, probabilities), {}
+        numbers, classes = read_labels(labels, probabilities)
     else:
         numbers, classes, cast = _read_votes(votes, labels)
     corpus = corpus_from(inputs, numbers, classes, groups, has_scores=probabilities is not None)

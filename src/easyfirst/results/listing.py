@@ -122,7 +122,9 @@ class JudgingRules:
         if values is None:
             return cls()
         values["test_reviews"] = map(tuple, values.get("test_reviews", ()))
-        return cls(**values | {name: tuple(values.get(name, ())) for name in ("looks", "fixed", "test_reviews")})
+        for name in "looks", "fixed", "test_reviews":
+            values[name] = tuple(values.get(name, ()))
+        return cls(**values)
 
     def looks_of(self, method_key: str) -> tuple[int, ...]:
         """Empty unless `seeds=auto` chose this method's seeds."""

@@ -29,17 +29,8 @@ from easyfirst.study.study import Study
 from easyfirst.training.recipe import Recipe
 
 FROM_THE_AUDIT = ("flagged", "soft_labels", "probability_wrong")
-ABOUT_EACH_ROW = (
-    "inputs",
-    "images",
-    "words",
-    "features",
-    "embeddings",
-    "dynamics",
-    "reviews",
-    "votes",
-    *FROM_THE_AUDIT,
-)
+FROM_PEOPLE = ("reviews", "votes")
+ABOUT_EACH_ROW = ("inputs", "images", "words", "features", "embeddings", "dynamics", *FROM_THE_AUDIT, *FROM_PEOPLE)
 NOISY = 0.05  # Where this share of the training labels are wrong, the test labels are in doubt too.
 
 
@@ -91,7 +82,7 @@ class Evidence:
 
     def settings(self, parts: Sequence[Component]) -> dict[str, Any]:
         """With the rows and the code, all that the answers to these parts depend on. Refuses what the data lacks."""
-        settings = {}
+        settings: dict[str, Any] = {}
         if ask_for(parts, "words") and not self.study.data.corpus.texts:
             raise InputError(
                 f"{parts[0].name} counts words, and {self.study.rows.name} holds images or numbers. "
