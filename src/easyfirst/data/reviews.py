@@ -114,6 +114,10 @@ def _from_mapping(given: dict[Any, Any], corpus: Corpus, split: str) -> Reviews:
 
 def _from_file(file: Path, corpus: Corpus, relabelled: np.ndarray | None, split: str) -> Reviews:
     table = read_table(file)
+    if matching_columns(table, "given_label"):  # It came with blank labels, and nobody got to those at its end.
+        table = table[: 1 + np.flatnonzero(_cells(table, "label") != "").max(initial=-1)]
+    if not len(table):
+        raise InputError(f"{file} holds no reviews. Give each reviewed row its label.")
     index = numbers(table, find_column(table, "index", COLUMNS), file, whole=True)
     names = label_names(table[find_column(table, "label", COLUMNS)])
     splits = np.full(len(table), split, object)
@@ -133,7 +137,7 @@ def _from_file(file: Path, corpus: Corpus, relabelled: np.ndarray | None, split:
 
 
 def _cells(table: pa.Table, name: str) -> pd.Series:
-    return strings(table[find_column(table, name, "")])
+    return strings(table[find_column(table, name, COLUMNS)])
 
 
 def _rows(index: np.ndarray, splits: np.ndarray, corpus: Corpus, source: object) -> np.ndarray:

@@ -12,7 +12,6 @@ from easyfirst.outputs import write_file
 from easyfirst.report.cards import ShownRows
 from easyfirst.report.review import ReviewPage, sample_queue
 from easyfirst.results.verdict import Verdict
-from easyfirst.statistics.sampling import UNREVIEWED
 
 DOWNLOAD = "test_reviews.csv"
 
@@ -36,11 +35,11 @@ def ask_for_reviews(verdict: Verdict, shown: ShownRows, test: np.ndarray, file: 
     page = ReviewPage(shown, DOWNLOAD, {"sample": rows}, dict(zip(rows.tolist(), chances, strict=True)), reviews)
     html = page.html("disputes.html", name=verdict.study.name)
 
-    classes, answers = np.array([*corpus.classes, ""]), reviews.answers[rows]
+    rows = rows[~reviews.is_reviewed[rows]]
     columns = {
         "index": corpus.column("index")[rows],
-        "label": classes[np.where(answers == UNREVIEWED, -1, answers)],
-        "given_label": classes[corpus.labels[rows]],
+        "label": "",
+        "given_label": np.array(corpus.classes)[corpus.labels[rows]],
         "split": np.array(SPLITS)[corpus.column("split")[rows]],
         "row_key": row_keys(corpus, rows),
     }

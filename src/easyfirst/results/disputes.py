@@ -52,22 +52,19 @@ class Disputes:
 
     @cached_property
     def taken(self) -> np.ndarray:
-        """The reviewed sample, as places in `rows`. Blanks at its end are taken for lines that nobody got to."""
-        answers = self.answers[self.rows]
-        taken = self.sample.taken(answers != UNREVIEWED)
-        is_after_the_last_label = np.cumsum(answers[taken][::-1] >= 0)[::-1] == 0
-        return taken if len(taken) == len(self.rows) and self._are_told(taken) else taken[~is_after_the_last_label]
+        """The reviewed sample, as places in `rows`."""
+        return self.sample.taken(self.answers[self.rows] != UNREVIEWED)
 
     @property
     def is_reviewed(self) -> bool:
-        return len(self.taken) >= min(FEWEST, len(self.rows)) and self._are_told(self.taken)
+        """Whether the sample is large enough, and the reviewer could tell for at least half of it."""
+        told = np.sum(self.answers[self.rows[self.taken]] >= 0)
+        return bool(len(self.taken) >= min(FEWEST, len(self.rows)) and 2 * told >= len(self.taken))
 
     @property
     def wanted(self) -> int:
-        """How many more reviews would make a sample of the usual size."""
-        first = self.order[:USUAL]
-        has_answer = (self.answers[first] >= 0) | (np.isin(first, self.rows[self.taken]) & self._are_told(self.taken))
-        return int(np.sum(~has_answer))
+        """How many rows of a sample of the usual size have no label from a reviewer."""
+        return int(np.sum(self.answers[self.order[:USUAL]] < 0))
 
     @property
     def mean_weight(self) -> float:
@@ -88,10 +85,6 @@ class Disputes:
             own = scores[run.seed] = np.zeros(len(self.answers))
             own[rows] = weights * (run.predictions[rows] == answers)
         return scores
-
-    def _are_told(self, taken: np.ndarray) -> bool:
-        """Whether the reviewer could tell for at least half of them."""
-        return bool(2 * np.sum(self.answers[self.rows[taken]] >= 0) >= len(taken))
 
 
 def _distance(baseline: MethodRuns, method: MethodRuns) -> np.ndarray:
