@@ -1,5 +1,6 @@
 """What an audit says, and to which rows it ties it."""
 
+import json
 import re
 import shutil
 from urllib.parse import unquote
@@ -24,7 +25,7 @@ def sure_of(true, classes):
 
 def test_the_best_label_may_be_the_given_one_and_the_alternative_never_is():
     chances = np.array([[0.7, 0.1, 0.2], [0.4, 0.35, 0.25], [0.1, 0.2, 0.7]])
-    audit = LabelAudit(np.zeros(3, int), chances, np.eye(3), agreement=0.5, is_guessing=False)
+    audit = LabelAudit(np.zeros(3, int), chances, np.eye(3), agreement=0.5, is_guessing=False, scores=chances)
     assert audit.flagged.tolist() == [False, True, True]
     assert audit.suggested.tolist() == [0, 0, 2] and audit.alternative.tolist() == [2, 1, 2]
 
@@ -42,12 +43,13 @@ def test_with_no_flag_the_doubtful_rows_are_listed_and_nothing_is_called_right(t
     worst = table.sort_values("probability_wrong", ascending=False)
     printed = re.findall(r"data row (\d+) \(from 0\): labelled '\w+', may be '(\w+)'", str(result))
     assert printed == list(zip(worst["index"].astype(str), worst["alternative_label"], strict=True))[:10]
-    assert re.findall(r"data row (\d+)", page) == worst["index"].astype(str).tolist()[:50]
-    assert re.findall(r'class="alternative">(\w+)', page) == worst["alternative_label"].tolist()[:50]
+    queues = json.loads(re.search('id="data">(.*?)</script>', page)[1])["queues"]
+    assert queues["doubtful"] == [f"train-{row}" for row in worst["index"][:50]]
+    assert queues["sample"] == [f"train-{row}" for row in table.sort_values("review_order")["index"]]
     for text in str(result), page:
         assert "does not show that they are right" in text and "not flagged may still be wrong" in text
     (link,) = re.findall(r'href="(\./[^"#]+)"', page)
-    assert tmp_path / unquote(link) == table_file and "train" not in page.partition("Every row is in")[2]
+    assert tmp_path / unquote(link) == table_file and "train split" not in page
 
 
 def test_a_rare_class_that_the_scores_find_is_not_called_chance():
@@ -135,6 +137,7 @@ def test_long_class_names_fit_a_phone_and_a_cut_list_says_so(tmp_path):
         browser = driver.chromium.launch(executable_path=chromium, args=["--disable-gpu"], timeout=120_000)
         page = browser.new_page(viewport={"width": 390, "height": 800})
         page.goto(page_file.as_uri())
+        page.click("summary")
         label, suggested, _ = (cell.bounding_box() for cell in page.locator("tbody tr:first-child > *").all())
         assert min(label["width"], suggested["width"]) > 130
         assert page.evaluate("document.documentElement.scrollWidth") <= 390

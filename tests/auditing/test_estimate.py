@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import softmax
 
-from easyfirst.auditing.held_out import fold_numbers, held_out_scores
+from easyfirst.auditing.held_out import fold_numbers, fold_scores
 from easyfirst.auditing.noise import estimate
 from easyfirst.auditing.noise_model import NoiseModel
 from easyfirst.messages import InputError
@@ -91,10 +91,7 @@ def test_no_model_scores_a_row_that_it_trained_on_and_the_second_round_leaves_ou
         calls.append((set(train), set(held)))
         return np.eye(3)[true[held]] + np.random.default_rng(0).normal(size=(len(held), 3)) / 20
 
-    def guesser(labels, train, held):
-        return np.zeros((len(held), 3))
-
-    scores = held_out_scores([guesser, oracle], labels, 3, fold_numbers(labels, np.arange(300)))
+    scores = fold_scores(oracle, fold_numbers(labels, np.arange(300)), 3, labels)
     assert (scores.argmax(axis=1) == true).all()
     assert all(train.isdisjoint(held) for train, held in calls)
     assert set().union(*(train for train, _ in calls[-5:])) == set(range(12, 300))

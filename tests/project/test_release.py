@@ -32,7 +32,9 @@ def blocks(language):
 def test_the_readmes_commands_run(easyfirst, pictures, reviews):
     """As written, but briefly."""
     pictures.rename("photos")
-    pd.read_csv(reviews).set_axis(["Review", "Rating"], axis=1).to_csv(reviews, index=False)
+    pd.read_csv(reviews).set_axis(["Review", "Rating"], axis=1).to_csv("hotels.csv", index=False)
+    reviews.rename("news.csv")
+    pd.read_csv("news.csv").rename_axis("index")[:150].to_csv("reviews.csv")
     bootstrap = runpy.run_path(str(ROOT / "scripts/bootstrap.py"))["COMMANDS"]
     commands = [shlex.split(line, comments=True) for line in "".join(blocks("bash")).splitlines()]
     commands.remove(["python", "scripts/bootstrap.py", "test"])  # This is it.
@@ -44,7 +46,7 @@ def test_the_readmes_commands_run(easyfirst, pictures, reviews):
         if job == "compare":
             settings += ["epochs=1", "seeds=[0]", "data.subset=20"]
         assert program == "easyfirst" and easyfirst(job, *settings)
-    assert set(pd.read_csv("store/report/summary.csv")["data"]) == {"digits", "reviews", "photos"}
+    assert set(pd.read_csv("store/report/summary.csv")["data"]) == {"digits", "hotels", "news", "photos"}
     assert len(pd.read_csv("audit.csv")) == 200
 
 
