@@ -25,7 +25,7 @@ def trees():
 @pytest.fixture(scope="module")
 def audit(trees):
     points, labels, _ = trees
-    probabilities = softmax(points + [1, -1, 0], axis=1)
+    probabilities = softmax(points + np.array([1, -1, 0]), axis=1)
     return lambda **more: easyfirst.audit(labels=labels, probabilities=probabilities, **more)
 
 

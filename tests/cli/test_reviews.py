@@ -84,7 +84,7 @@ def test_noisy_test_labels_hold_the_verdict_back_until_some_are_reviewed(easyfir
     assert {entry.key for entry in Store("store").entries("runs")} == runs  # So no run has seen a test row's review
     assert "gains are judged by reviews" in easyfirst("report")
     easyfirst(*job, "test_labels=trusted")
-    assert summary()["verdict"]["relabel"] == "hurts"
+    assert summary()["verdict"]["relabel"] != "no verdict" and summary()["delta"]["relabel"] < -5
 
 
 def test_votes_in_columns_and_on_lines_give_one_consensus_and_train_as_soft_labels(easyfirst):

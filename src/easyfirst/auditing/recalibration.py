@@ -69,11 +69,11 @@ def _refuse_chance(audit: LabelAudit, reviews: Reviews) -> None:
         return np.sqrt(share * (1 - share) / len(rows))
 
     def is_by_chance(guesses: np.ndarray) -> bool:
-        chance = np.bincount(guesses, minlength=audit.scores.shape[1])[answers].mean() / len(rows)
-        return abs(np.mean(guesses == answers) - chance) <= 3 * error(chance) + 1 / len(rows)
+        chance = np.bincount(guesses, minlength=audit.scores.shape[1])[answers].mean() / len(guesses)
+        return abs(np.mean(guesses[rows] == answers) - chance) <= 3 * error(chance) + 1 / len(rows)
 
     is_short = np.mean(likeliest[rows] == answers) < expected - 3 * error(expected)
-    if is_short and is_by_chance(audit.labels[rows]) and is_by_chance(likeliest[rows]):
+    if is_short and is_by_chance(audit.labels) and is_by_chance(likeliest):
         raise InputError(
             f"The {len(rows):,} reviews agree with their rows' labels and scores only as often as chance would. They "
             "seem made for another file, or the rows have moved. Give the rows as they were reviewed, counted from 0."
