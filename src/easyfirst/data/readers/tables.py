@@ -164,7 +164,7 @@ def _read_json(file: Path, text: str, keep_empty_rows: bool) -> pa.Table:
     """Objects one after another, as in JSON Lines, or a list of them. Rows need not have the same keys."""
     if not text.strip():
         raise InputError(f"{file} is empty.")
-    rows = [row for row in _objects(file, text) if keep_empty_rows or not _is_empty(row.values())]
+    rows = [row for row in _objects(file, text) if keep_empty_rows or not is_empty(row.values())]
     columns = {}
     for name in dict.fromkeys(name for row in rows for name in row):
         holds_lists = {type(row.get(name)) for row in rows} - {type(None)} == {list}
@@ -177,13 +177,13 @@ def _read_json(file: Path, text: str, keep_empty_rows: bool) -> pa.Table:
 def _read_workbook(file: Path, names: Sequence[str] | None, keep_empty_rows: bool) -> pa.Table:
     """The first visible sheet that has any cells. A formula is read as the value that was saved with it."""
     rows = _first_sheet(file)
-    filled = [number for number, row in enumerate(rows) if not _is_empty(row)]
+    filled = [number for number, row in enumerate(rows) if not is_empty(row)]
     # A sheet may run on for many rows that have a format and nothing else.
     rows = rows[filled[0] : filled[-1] + 1] if keep_empty_rows else [rows[number] for number in filled]
     width = max(map(len, rows))
     columns = list(zip(*([*row, *[None] * (width - len(row))] for row in rows), strict=True))
     if not (names and len(names) == width):
-        columns = [column for column in columns if not _is_empty(column)]
+        columns = [column for column in columns if not is_empty(column)]
     header = [_text(column[0]) or "" for column in columns]
     return with_header(file, header, names, lambda first_row: [_column(column[first_row:]) for column in columns])
 
@@ -217,7 +217,7 @@ def _first_sheet(file: Path) -> list[tuple[Any, ...]]:
             for place, sheet in enumerate(sheets):
                 sheet.reset_dimensions()  # Some programs write a size that is too small.
                 rows = list(sheet.values)
-                if all(map(_is_empty, rows)):
+                if all(map(is_empty, rows)):
                     continue
                 if others := [other.title for other in sheets[place + 1 :]]:
                     say(f"Reading the sheet {sheet.title!r} of {file.name}, and not {examples(others)}.")
@@ -229,7 +229,7 @@ def _first_sheet(file: Path) -> list[tuple[Any, ...]]:
     raise InputError(f"{file} is empty.")
 
 
-def _is_empty(cells: Iterable[Any]) -> bool:
+def is_empty(cells: Iterable[Any]) -> bool:
     return all(cell is None or (isinstance(cell, str) and not cell.strip()) for cell in cells)
 
 
