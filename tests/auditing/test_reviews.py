@@ -66,17 +66,29 @@ def test_cannot_tell_widens_the_interval_and_is_not_asked_again(trees, audit):
 
 def test_bad_reviews_are_refused(trees, audit):
     rows = np.array(audit().to_review(100))
-    moved = dict(zip(rows, trees[2][rows - 1], strict=True))
+    moved = dict(zip(rows, trees[2][rows - 50], strict=True))
+    partly_moved = dict(zip(rows, trees[2][rows - (rows > 500)], strict=True))
     for reviews, message in [
+        (partly_moved, "whose index is 1 less"),
         (moved, "only as often as chance"),
         ({1500: "ash"}, "no such train row"),
         ({-1: "ash"}, "no such train row"),
         ({3: "fir"}, "no class of the data"),
         ({"3": "ash"}, "positions"),
         ([3, 4], "must name a file"),
+        (pd.Series({3: "ash"}), "be a dict"),  # Its index may be the rows' own, and not their positions.
     ]:
         with pytest.raises(InputError, match=message):
             audit(reviews=reviews)
+
+
+def test_classes_that_are_written_as_numbers_stay_apart(tmp_path):
+    probabilities = 0.1 + 0.8 * np.eye(2)[np.arange(40) % 2]
+    result = easyfirst.audit(labels=["1", "1.0"] * 20, probabilities=probabilities, reviews={0: "1.0", 1: "1"})
+    assert result.table["suggested_label"][:2].tolist() == ["1.0", "1"]
+    (tmp_path / "saved.csv").write_text("index,label\n0,10\n1,7\n")
+    result = easyfirst.audit(labels=["007", "010"] * 20, probabilities=probabilities, reviews=tmp_path / "saved.csv")
+    assert result.table["suggested_label"][:2].tolist() == ["010", "007"]
 
 
 def test_the_consensus_beats_the_majority_and_each_quality_is_in_its_interval():

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 COLUMNS = ["index", "label", "suggested_label", "alternative_label", "probability_wrong", "flagged"]
-COLUMNS += ["review_order", "row_key"]
+COLUMNS += ["review_order", "reviewed_label", "row_key"]
 OTHER = {"good": "bad", "bad": "good"}
 
 

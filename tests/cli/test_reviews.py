@@ -48,11 +48,39 @@ def test_the_corrected_file_has_the_reviews_or_the_suggestions_too(easyfirst):
 
     assert "input of this job" in easyfirst(*job, "corrected=trees.csv", fails=True)
     assert "nothing to apply" in easyfirst("audit", *DATA, "corrected=new.csv", fails=True)
-    assert "whole audit" in easyfirst("audit", *DATA, "reviews=audit.csv", "out=other.csv", fails=True)
     assert "corrected copy" in easyfirst("audit", "data=text", "data.path=new.csv", "reviews=reviews.csv", fails=True)
     assert pd.read_csv("trees.csv").equals(given)
     given.iloc[np.roll(np.arange(900), 3)].to_csv("trees.csv", index=False)
     assert "not of the rows" in easyfirst(*job, fails=True)
+
+
+def test_a_sheet_keeps_its_earlier_answers_and_misplaced_ones_are_refused(easyfirst):
+    truth, job = trees(), ("audit", *DATA, "reviews=reviews.csv")
+
+    def sheet():
+        return pd.read_csv("audit.csv", dtype={"reviewed_label": str}).sort_values("review_order", ignore_index=True)
+
+    def share(reviews):
+        reviews.to_csv("reviews.csv", index=False)
+        return next(line for line in easyfirst(*job).splitlines() if line.startswith("About"))
+
+    easyfirst("audit", *DATA)
+    first = sheet()
+    answers = pd.Series(truth[first["index"]]).mask(first.index == 7, "?")
+    expected = share(first[:150].assign(label=answers.replace("?", None)))
+    assert "sample of 100" in share(first.assign(reviewed_label=answers[:100]))
+    second = sheet()
+    assert second["reviewed_label"].dropna().tolist() == answers[:100].tolist()
+    assert share(second.assign(reviewed_label=answers[:150])) == expected
+    assert share(second[:150].assign(label=second["label"].mask(second.index >= 100, answers))) == expected
+
+    for whole in first, second.assign(label=answers):
+        whole.to_csv("reviews.csv", index=False)
+        assert "whole audit" in easyfirst(*job, fails=True)
+    first[:100].assign(suggested_label=answers).to_csv("reviews.csv", index=False)
+    assert "move them to reviewed_label" in easyfirst(*job, fails=True)
+    first[:100].assign(label=answers.mask(answers == first["label"])).to_csv("reviews.csv", index=False)
+    assert "repeat it" in easyfirst(*job, fails=True)
 
 
 def test_class_folders_get_moves_that_replace_no_file(easyfirst, pictures):
@@ -78,6 +106,7 @@ def test_noisy_test_labels_hold_the_verdict_back_until_some_are_reviewed(easyfir
     (asked,) = Path("store/report").glob("review-*.csv")
     sheet = pd.read_csv(asked)
     assert "holds no reviews" in easyfirst(*job, f"test_reviews={asked}", fails=True)
+    assert "are of training rows" in easyfirst(*job, "test_reviews=reviews.csv", fails=True)
     sheet.assign(label=pd.Series(truth[sheet["index"]][:40])).to_csv("test_reviews.csv", index=False)
     assert "gains are judged by reviews of 4" in easyfirst(*job, "test_reviews=test_reviews.csv")
     assert summary()["verdict"]["relabel"] == "helps" and summary()["delta"]["relabel"] == pytest.approx(33, abs=8)
@@ -103,6 +132,13 @@ def test_votes_in_columns_and_on_lines_give_one_consensus_and_train_as_soft_labe
         annotators = pd.read_csv("audit_annotators.csv", index_col="annotator")
         assert annotators["votes"].to_dict() == {"c": 300, "b": 300, "a": 225}
         assert annotators["right"]["c"] == pytest.approx(np.mean(wide["c"] == truth), abs=0.03)
+
+    Path("reviews.csv").write_text("index,label\n0,oak\n")
+    easyfirst("audit", *settings, "reviews=reviews.csv")
+    reviewed = pd.read_csv("audit.csv").query("reviewed_label == 'oak'")
+    assert reviewed["text"].tolist() == [wide["text"][1]] * 3 and set(reviewed["suggested_label"]) == {"oak"}
+    wide.fillna("-").to_csv("dashes.csv", index=False)
+    assert "means no vote" in easyfirst("audit", "data=text", "data.path=dashes.csv", columns[-1], fails=True)
 
     easyfirst("compare", *columns, *BRIEFLY, "seeds=[0,1]")
     assert set(summary().index) == {"vanilla", "soft_votes", "consensus"}

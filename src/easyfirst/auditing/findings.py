@@ -20,7 +20,7 @@ from easyfirst.data.corpus import SPLITS, Corpus
 from easyfirst.data.giveaways import AUDIT_COLUMNS
 from easyfirst.data.readers.picture_sources import PictureSource, open_source
 from easyfirst.data.readers.sources import read_splits
-from easyfirst.data.reviews import row_keys
+from easyfirst.data.reviews import Reviews, reviewed_labels, row_keys
 from easyfirst.store import Contents, Entry, code
 from easyfirst.store.keys import Keys
 
@@ -57,7 +57,7 @@ class Findings:
         frame, index = self.columns, self.corpus.column("index")
         if not {"probability_wrong", "flagged"} <= set(frame):
             return frame
-        earlier = [*AUDIT_COLUMNS, "flagged", *(["reviewed"] if "review_order" in frame else [])]
+        earlier = [*AUDIT_COLUMNS, "flagged", *(["reviewed_label"] if "review_order" in frame else [])]
         if "index" in frame and np.array_equal(pd.to_numeric(frame["index"], errors="coerce"), index):
             earlier.append("index")
         return frame.drop(columns=earlier, errors="ignore")
@@ -74,10 +74,9 @@ class Findings:
             "probability_wrong": audit.probability_wrong,
             "flagged": audit.flagged,
             "review_order": audit.sample.places,
+            "reviewed_label": reviewed_labels(audit.reviews or Reviews.none(len(index)), self.corpus.classes),
             "row_key": row_keys(self.corpus, np.arange(len(index))),
         }
-        if audit.reviews:
-            columns["reviewed"] = audit.is_reviewed
         if not self.corpus.is_one_file:
             columns["split"] = np.array(SPLITS)[self.corpus.column("split")]
         if self.clean_labels is not None:

@@ -69,7 +69,8 @@ def exported_columns(names: Sequence[str]) -> list[str]:
     if (AUDIT_COLUMNS - {"row_key"}) & set(names):
         # An audit puts source_ before any column that it finds under one of its own names, such as an earlier audit's.
         prefix = "(source_)*" if "source_probability_wrong" in names else ""
-        added += [prefix + name for name in (*AUDIT_COLUMNS, "index", "label", "flagged", "reviewed", "clean_label")]
+        plain = "index", "label", "flagged", "reviewed_label", "clean_label"
+        added += [prefix + name for name in (*AUDIT_COLUMNS, *plain)]
         index, label = "source_index", ""
     if f",{index},{label}difficulty," in header:
         added += [index, "clean_label", r"difficulty(_seed_\d+)?"]

@@ -16,11 +16,14 @@ from easyfirst.data.joins import NO_ROW, check_inputs, numbers_in_any_spelling, 
 from easyfirst.data.labels import class_numbers, label_key, label_names
 from easyfirst.data.readers.sources import SPLIT_NAMES
 from easyfirst.data.readers.tables import read_table
+from easyfirst.data.votes import item_numbers
 from easyfirst.digests import digest
 from easyfirst.messages import InputError
-from easyfirst.statistics.sampling import CANNOT_TELL, UNREVIEWED
+from easyfirst.statistics.sampling import CANNOT_TELL, FEWEST, UNREVIEWED
 
 COLUMNS = "A file of reviews has the columns index and label."
+MANY_SUGGESTIONS = 10
+MOST_SHIFT, SURE_ODDS = 10, 10_000
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,19 @@ def row_keys(corpus: Corpus, rows: np.ndarray) -> list[str]:
     return [f"{own}-{of_labels[label]}" for own, label in zip(inputs, corpus.labels[rows], strict=True)]
 
 
+def reviewed_labels(reviews: Reviews, classes: Sequence[str]) -> np.ndarray:
+    """The column of `audit.csv` in which a reviewer answers. It is blank for a row that is not reviewed."""
+    names = {**dict(enumerate(classes)), CANNOT_TELL: _unsure_mark(classes), UNREVIEWED: ""}
+    return pd.Series(reviews.answers).map(names).to_numpy(object)
+
+
+def _unsure_mark(classes: Sequence[str]) -> str:
+    mark = "?"
+    while mark in classes:
+        mark += "?"
+    return mark
+
+
 def read_reviews(given: Any, corpus: Corpus, relabelled: np.ndarray | None = None, split: str = "train") -> Reviews:
     """For every row of the corpus.
 
@@ -84,11 +100,11 @@ def read_reviews(given: Any, corpus: Corpus, relabelled: np.ndarray | None = Non
     """
     if not corpus.task_type.has_one_class:
         raise InputError(f"A review gives a row one class, and these labels are for task={corpus.task}.")
-    if isinstance(given, Mapping | pd.Series):
-        return _from_mapping(dict(given.items()), corpus, split)
+    if isinstance(given, Mapping):
+        return merged([_from_mapping(given, corpus, split)], corpus)
     files = given if isinstance(given, list | tuple) else [given]
     if not all(isinstance(file, str | os.PathLike) for file in files):
-        raise InputError("reviews= must name a file, or in Python give each reviewed row's label: {row: label, ...}.")
+        raise InputError("reviews= must name a file, or in Python be a dict such as dict(zip(positions, labels)).")
     return merged([_from_file(Path(file).expanduser(), corpus, relabelled, split) for file in files], corpus)
 
 
@@ -99,17 +115,25 @@ def merged(parts: Sequence[Reviews], corpus: Corpus) -> Reviews:
         _refuse_conflicts(np.flatnonzero(whole.has_label & part.has_label & (whole.answers != part.answers)), corpus)
         places = np.maximum(whole.places, part.places)
         whole = Reviews(np.maximum(whole.answers, part.answers), places, whole.is_checked and part.is_checked)
-    return whole
+    if not whole.is_checked:
+        _refuse_shift(whole, corpus)
+    if "annotator" not in corpus.table.column_names:
+        return whole
+    items = item_numbers(corpus, np.arange(len(corpus.table)))  # A review settles every vote on its row's input.
+    answers = pd.Series(whole.answers).groupby([items, corpus.column("split")]).transform("max").to_numpy()
+    _refuse_conflicts(np.flatnonzero(whole.has_label & (whole.answers != answers)), corpus)
+    return replace(whole, answers=answers)
 
 
-def _from_mapping(given: dict[Any, Any], corpus: Corpus, split: str) -> Reviews:
+def _from_mapping(given: Mapping[Any, Any], corpus: Corpus, split: str) -> Reviews:
     if not all(isinstance(row, int | np.integer) for row in given):
         raise InputError("The keys of reviews= must be the rows' positions, counted from 0, as to_review gives them.")
     values = [label.item() if hasattr(label, "item") else label for label in given.values()]
     cells = pa.chunked_array([[None if pd.isna(label) else str(label) for label in values]], pa.string())
     rows = _rows(np.array(list(given), int), np.full(len(given), split), corpus, "reviews=")
-    names = label_names(cells)
-    return _gathered(rows, _answers(names, class_numbers(names, corpus.classes), corpus, "reviews="), corpus)
+    names, exact = label_names(cells), pd.Index(corpus.classes).get_indexer(cells.to_pylist())
+    classes = np.where(exact >= 0, exact, class_numbers(names, corpus.classes))
+    return _gathered(rows, _answers(names, classes, corpus, "reviews="), corpus)
 
 
 def _from_file(file: Path, corpus: Corpus, relabelled: np.ndarray | None, split: str) -> Reviews:
@@ -119,21 +143,61 @@ def _from_file(file: Path, corpus: Corpus, relabelled: np.ndarray | None, split:
     if not len(table):
         raise InputError(f"{file} holds no reviews. Give each reviewed row its label.")
     index = numbers(table, find_column(table, "index", COLUMNS), file, whole=True)
-    names = label_names(table[find_column(table, "label", COLUMNS)])
     splits = np.full(len(table), split, object)
     if matching_columns(table, "split") and not corpus.is_one_file:
         splits = _cells(table, "split").str.casefold().map(SPLIT_NAMES).fillna(split).to_numpy(object)
     rows = _rows(index, splits, corpus, file)
-    if matching_columns(table, "probability_wrong") and len(table) >= corpus.source_size():
-        raise InputError(
-            f"{file} is a whole audit, so every row would count as reviewed. Keep only the lines that you have "
-            "reviewed. If you have reviewed them all, delete the column probability_wrong."
-        )
     is_checked = _check_keys(table, rows, corpus, relabelled, file) or check_inputs(table, rows, corpus, file)
-    reviews = _gathered(rows, _answers(names, numbers_in_any_spelling(names, corpus), corpus, file), corpus)
+    answers = _file_answers(table, corpus.labels[rows], corpus, file)
+    reviews = _gathered(rows, answers, corpus)
     if matching_columns(table, "review_order"):
         reviews.places[rows] = numbers(table, find_column(table, "review_order", ""), file, whole=True, blank=0)
-    return replace(reviews, is_checked=is_checked)
+    return replace(reviews, places=reviews.places * reviews.is_reviewed, is_checked=is_checked)
+
+
+def _file_answers(table: pa.Table, given: np.ndarray, corpus: Corpus, file: Path) -> np.ndarray:
+    """A line's `label`; or, where that is still the `given` one, any `reviewed_label`."""
+
+    def answers_in(column: str) -> np.ndarray:
+        names = label_names(table[find_column(table, column, COLUMNS)]).replace(_unsure_mark(corpus.classes), "")
+        return _answers(names, numbers_in_any_spelling(_with_zeros(names, corpus.classes), corpus), corpus, file)
+
+    answers, is_filled = answers_in("label"), np.zeros(len(table), bool)
+    if matching_columns(table, "reviewed_label"):
+        is_filled = (_cells(table, "reviewed_label") != "").to_numpy(bool)
+        answers = np.where(is_filled & (answers == given), answers_in("reviewed_label"), answers)
+    if matching_columns(table, "probability_wrong") and len(table) >= corpus.source_size():
+        if not is_filled.any() or (answers != given)[~is_filled].any():
+            raise InputError(
+                f"{file} is a whole audit, so its labels cannot show which rows you have reviewed. Write every answer "
+                "in the column reviewed_label, or keep only the lines that you have reviewed."
+            )
+        return np.where(is_filled, answers, UNREVIEWED)
+    if not is_filled.any():
+        _refuse_misplaced(table, answers, given, file)
+    return answers
+
+
+def _with_zeros(names: pd.Series, classes: Sequence[str]) -> pd.Series:
+    """A spreadsheet saves the class 007 as 7."""
+    codes = pd.Series({name: str(int(name)) for name in classes if name.isdecimal()}, dtype="string")
+    return names.replace({number: name for name, number in codes.drop_duplicates(keep=False).items()})
+
+
+def _refuse_misplaced(table: pa.Table, answers: np.ndarray, given: np.ndarray, file: Path) -> None:
+    """Either slip would measure a share of 0% or of 100%."""
+    has_suggestions = matching_columns(table, "suggested_label")
+    suggestions = (_cells(table, "suggested_label") != _cells(table, "label")).sum() if has_suggestions else 0
+    if suggestions >= MANY_SUGGESTIONS and (answers == given).all():
+        raise InputError(
+            f"{file} has many suggestions, and no label that was changed. If your answers are in another column, move "
+            "them to reviewed_label. If every label is right, copy the labels there."
+        )
+    if len(answers) >= FEWEST and (answers == CANNOT_TELL).any() and not (answers == given).any():
+        raise InputError(
+            f"No review in {file} keeps its row's label, and some are blank. A blank means that you cannot tell. "
+            "Where the label is right, repeat it."
+        )
 
 
 def _cells(table: pa.Table, name: str) -> pd.Series:
@@ -173,6 +237,24 @@ def _gathered(rows: np.ndarray, answers: np.ndarray, corpus: Corpus) -> Reviews:
 def _refuse_conflicts(rows: np.ndarray, corpus: Corpus) -> None:
     if len(rows):
         raise InputError(f"The reviews give row {corpus.column('index')[rows[0]]:,} two different labels. Remove one.")
+
+
+def _refuse_shift(reviews: Reviews, corpus: Corpus) -> None:
+    """Adding or deleting a line moves all the later rows. Their reviews then fit the labels a few rows away.
+
+    They also do that where neighbours are alike, as in a sorted file, but then on both sides.
+    """
+    in_order = np.lexsort([corpus.column("index"), corpus.column("split") * (not corpus.is_one_file)])
+    labels, answers = corpus.labels[in_order], reviews.answers[in_order]
+    rows = np.flatnonzero(answers >= 0)[::-1]
+    for shift in range(-MOST_SHIFT, MOST_SHIFT + 1):
+        fits, fits_opposite = (labels.take(rows + each, mode="clip") == answers[rows] for each in (shift, -shift))
+        odds = np.where(fits, 0.9, 0.1)[fits != fits_opposite] / 0.5  # Of having moved, against a coin's toss
+        if np.log(odds).cumsum().max(initial=0) > np.log(SURE_ODDS):
+            raise InputError(
+                f"Many reviews fit the label of the row whose index is {abs(shift)} {'more' if shift > 0 else 'less'}. "
+                "So rows seem to have been added or deleted. Give the rows as they were reviewed, counted from 0."
+            )
 
 
 def _check_keys(table: pa.Table, rows: np.ndarray, corpus: Corpus, relabelled: np.ndarray | None, file: Path) -> bool:

@@ -19,6 +19,7 @@ from easyfirst.messages import InputError
 
 NO_VOTE = -1
 PREFIX = "vote:"
+DASHES = {"-", "--", "\N{EN DASH}", "\N{EM DASH}"}
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,7 @@ class Votes:
         """None if these rows have none."""
         table = corpus.table
         if "annotator" in table.column_names:
-            about = pd.DataFrame({"input": corpus.column("hash"), "together": corpus.together}).iloc[rows]
-            item_of_row = about.groupby(["input", "together"], sort=False).ngroup().to_numpy()
+            item_of_row = item_numbers(corpus, rows)
             annotators, names = pd.factorize(corpus.column("annotator")[rows])
             return cls(item_of_row, item_of_row, annotators, corpus.labels[rows], list(names), len(corpus.classes))
         columns = [name for name in table.column_names if name.startswith(PREFIX)]
@@ -61,6 +61,12 @@ class Votes:
         counts = np.zeros((self.item_of_row.max() + 1, self.class_count), np.float32)
         np.add.at(counts, (self.items, self.classes), 1)
         return counts[self.item_of_row]
+
+
+def item_numbers(corpus: Corpus, rows: np.ndarray) -> np.ndarray:
+    """With one vote a line: the same number for those of these rows that are about one thing."""
+    about = pd.DataFrame({"input": corpus.column("hash"), "together": corpus.together}).iloc[rows]
+    return about.groupby(["input", "together"], sort=False).ngroup().to_numpy()
 
 
 def shares(counts: np.ndarray) -> np.ndarray:
@@ -90,6 +96,9 @@ def with_majorities(
     cells = [_cells(table, name, declared) for table in tables.values() for name in {*voters, label_column}]
     every = pd.concat(cells, ignore_index=True)
     classes, _ = classes_of(every[every != ""].value_counts(), declared)
+    labels = set(_cells(tables["train"], label_column, declared))
+    if (dashes := DASHES.intersection(classes) - labels) and "+" not in classes:
+        raise InputError(f"Some votes are {min(dashes)!r}. If that means no vote, leave them blank. If not, rename it.")
 
     labelled = dict(tables)
     for split, table in tables.items():

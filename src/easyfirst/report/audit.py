@@ -135,19 +135,18 @@ class AuditResult:
             sentences[0] += f" The reviewer could not tell for {unsure:,}, which any interval allows to be wrong."
         if sampled < reviewed:
             sentences.append(
-                f"The sample is the first {sampled:,} by review_order, and goes on at "
+                f"The sample ends before review_order {sampled + 1:,}, so it goes on at "
                 f"{self._shown.place(audit.sample.order[sampled])}. The other {reviewed - sampled:,} reviews correct "
                 "their own rows, and do not count towards the share."
             )
         places = audit.reviews.places
         if np.sum((places > 0) & (places != audit.sample.places)) > np.sum(places > 0) / 2:
             sentences.append("They were made in another audit's order. Give the encoder= and the data of that audit.")
-        more = min(MORE, rows / max(1, sampled))
-        if not (later := audit.measured_share(more)):
+        if not (later := audit.measured_share(MORE)):
             sentences.append(f"A share needs a sample of {FEWEST} rows with labels or more, and {USUAL} is usual.")
-        elif sampled < rows:
+        elif MORE * sampled < rows:
             reach = 100 * (later[2] - later[1]) / 2
-            sentences.append(f"A sample of {round(more * sampled):,} would give it to about ±{reach:.1f} points.")
+            sentences.append(f"A sample of {MORE * sampled:,} would give it to about ±{reach:.1f} points.")
         return sentences
 
     def _page(self, table_file: str) -> str:

@@ -215,5 +215,5 @@ def rests_on(verdict: Verdict, judged: Sequence[MethodRuns]) -> str:
     if not judged[0].runs:
         return f"This rests on {seeds}, and on your scores for {rows}."
     if verdict.is_by_reviews:
-        return f"This rests on {seeds}, and on a sample of {rows}, whose reviews are taken to be right."
+        return f"This rests on {seeds}, and on {rows}, of which the reviewed ones are taken to be right."
     return f"This rests on {seeds}, and on {rows}, whose labels are taken to be right."

@@ -199,7 +199,7 @@ class Evidence:
         ]
         if (reviews := self.study.rows.reviews) and reviews.is_reviewed[data.train].any():
             used = f"It had the {reviews.is_reviewed[data.train].sum():,} reviews that are of training rows"
-            too_few = f", which are too few to change any other row: that takes a sample of {FEWEST}"
+            too_few = f", but they did not recalibrate it. That takes {FEWEST}, with no gap in their review_order"
             notes.append(f"{used}{'' if entry.meta['is_recalibrated'] else too_few}.")
         return notes
 

@@ -12,7 +12,7 @@ from easyfirst.data import cache, images
 from easyfirst.data.dataset import Corpus, Data
 from easyfirst.data.pixels import ImageFormat, Originals
 from easyfirst.data.reviews import Reviews, merged, read_reviews
-from easyfirst.messages import say
+from easyfirst.messages import InputError, say
 from easyfirst.store import Contents, Entry, code
 from easyfirst.store.keys import Keys
 
@@ -95,6 +95,12 @@ def with_noise(keys: Keys, rows: StudyData, noise: Component | None) -> StudyDat
 def with_reviews(rows: StudyData, reviews: Any, test_reviews: Any = None) -> StudyData:
     """`read_reviews` says what may be given. They come after any noise, since the reviewer saw that."""
     corpus, relabelled = rows.data.corpus, rows.data.train if rows.noise else None
-    given = {"train": reviews, "test": test_reviews}
-    parts = [read_reviews(own, corpus, relabelled, split) for split, own in given.items() if own is not None]
+    parts = [] if reviews is None else [read_reviews(reviews, corpus, relabelled)]
+    if test_reviews is not None:
+        parts.append(read_reviews(test_reviews, corpus, relabelled, "test"))
+        if count := parts[-1].is_reviewed[rows.data.train].sum():
+            raise InputError(
+                f"{count:,} of the test_reviews are of training rows. Give those as reviews=, or split the data as it "
+                "was when the test rows were listed."
+            )
     return replace(rows, reviews=merged(parts, corpus)) if parts else rows
