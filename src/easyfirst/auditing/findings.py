@@ -20,7 +20,8 @@ from easyfirst.data.corpus import SPLITS, Corpus
 from easyfirst.data.giveaways import AUDIT_COLUMNS
 from easyfirst.data.readers.picture_sources import PictureSource, open_source
 from easyfirst.data.readers.sources import read_splits
-from easyfirst.data.reviews import Reviews, reviewed_labels, row_keys
+from easyfirst.data.reviews import Reviews, reviewed_labels
+from easyfirst.data.row_keys import row_keys
 from easyfirst.store import Contents, Entry, code
 from easyfirst.store.keys import Keys
 

@@ -7,7 +7,8 @@ import pandas as pd
 
 from easyfirst.data.corpus import SPLITS
 from easyfirst.data.exports import write_csv
-from easyfirst.data.reviews import Reviews, row_keys
+from easyfirst.data.reviews import Reviews
+from easyfirst.data.row_keys import row_keys
 from easyfirst.outputs import write_file
 from easyfirst.report.cards import ShownRows
 from easyfirst.report.review import ReviewPage, sample_queue

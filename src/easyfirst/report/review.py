@@ -9,7 +9,8 @@ import pandas as pd
 
 from easyfirst.data.corpus import SPLITS
 from easyfirst.data.exports import defused
-from easyfirst.data.reviews import Reviews, row_keys
+from easyfirst.data.reviews import Reviews
+from easyfirst.data.row_keys import row_keys
 from easyfirst.digests import digest
 from easyfirst.report.cards import ShownRows
 from easyfirst.report.templating import render, script_values
