@@ -50,10 +50,8 @@ def check_keys(table: pa.Table, rows: np.ndarray, corpus: Corpus, relabelled: np
     """Refuse a `row_key` that is not its row's. True if there are keys, and they vouch for the inputs."""
     if not matching_columns(table, "row_key"):
         return False
-    given, own = (
-        strings(table[find_column(table, "row_key", "")]).str.casefold(),
-        pd.Series(row_keys(corpus, rows), dtype="string"),
-    )
+    given = strings(table[find_column(table, "row_key", "")]).str.casefold()
+    own = pd.Series(row_keys(corpus, rows), dtype="string")
     is_same_kind = (given.str[:1] == own.str[:1]).to_numpy(bool)
     has_moved = is_same_kind & (given.str[:-5] != own.str[:-5]).to_numpy(bool)
     is_relabelled = ((given != "") & (given.str[-4:] != own.str[-4:])).to_numpy(bool)
