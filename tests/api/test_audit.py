@@ -1,5 +1,4 @@
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -130,11 +129,3 @@ def test_the_audit_of_some_rows_does_not_depend_on_the_others(study, reviews):
 def test_bad_input_is_named(inputs, labels, message):
     with pytest.raises(InputError, match=message):
         easyfirst.audit(inputs, labels)
-
-
-def test_the_manuals_example(tmp_path, monkeypatch):
-    manual = (Path(__file__).parents[2] / "docs/audit.md").read_text("utf-8")
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    exec(manual.partition("```python\n")[2].partition("```")[0], names)
-    assert flagged(names["result"]) == [6] and Path("audit/audit.html").is_file()

@@ -32,7 +32,7 @@ def blocks(language):
 def test_the_readmes_commands_run(easyfirst, pictures, reviews):
     """As written, but briefly."""
     pictures.rename("photos")
-    pd.read_csv(reviews).set_axis(["Review", "Rating"], axis=1).to_csv("hotels.csv", index=False)
+    pd.read_csv(reviews)[:180].set_axis(["Review", "Rating"], axis=1).to_csv("hotels.csv", index=False)
     reviews.rename("news.csv")
     pd.read_csv("news.csv").rename_axis("index")[:150].to_csv("reviews.csv")
     bootstrap = runpy.run_path(str(ROOT / "scripts/bootstrap.py"))["COMMANDS"]

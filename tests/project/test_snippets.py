@@ -112,17 +112,18 @@ def test_the_edit_to_the_training_step_fits_the_source():
 
 
 def test_auditing_in_python():
-    table = run_in_order(snippets("audit.md"))["result"].table
-    assert table.loc[table["flagged"], "index"].tolist() == [6]
+    names = run_in_order(snippets("audit.md"))
+    table, (low, high) = names["result"].table, names["reviewed"].share_interval
+    assert table.loc[table["flagged"], "index"].tolist() == [6] and low <= 0.01 <= high
     assert Path("audit/audit.html").is_file()
 
 
-@pytest.mark.parametrize("file", ["reviews.csv", "pairs.csv", "patients.csv"])
+@pytest.mark.parametrize("file", ["films.csv", "pairs.csv", "patients.csv"])
 def test_auditing_a_file(easyfirst, reviews, file):
     rows = pd.read_csv(reviews)
     is_good = rows["label"] == "good"
     rows.loc[7, "label"] = "bad" if is_good[7] else "good"
-    rows.to_csv("reviews.csv", index=False)
+    rows.to_csv("films.csv", index=False)
     rows.rename(columns={"text": "premise"}).assign(hypothesis="It is so.").to_csv("pairs.csv", index=False)
     dose = 5 * is_good + np.random.default_rng(0).random(len(rows))
     pd.DataFrame({"dose": dose, "outcome": rows["label"]}).to_csv("patients.csv", index=False)

@@ -87,8 +87,9 @@ def test_an_ensemble_reuses_and_averages_its_members(score):
 
 def test_the_cache_follows_content_and_not_names(score, pictures, tmp_path):
     def trainings(*overrides):
+        """The rate is given, since another recipe may choose another."""
         before = len(Store(tmp_path / "store").entries("scorers"))
-        return len(score(*overrides)[1].store.entries("scorers")) - before
+        return len(score("optimizer.lr=0.01", *overrides)[1].store.entries("scorers")) - before
 
     assert trainings() == 1
     assert trainings("algorithm=gcl", "pacing=cyclical", "schedule=decay", "data.name=other", "scorer.epochs=1") == 0
