@@ -162,7 +162,7 @@ def test_weighed_rows_train_on_two_devices_as_on_one(easyfirst):
         "def net(): return nn.Sequential(nn.Flatten(), nn.Linear(64, 10))\n"
         "def by_rank(losses): return (losses.argsort(kind='stable').argsort() % 3).astype(float)\n"
     )
-    job = "device=cpu", "precision=float32", "model._target_=own.net", "+selection._target_=own.by_rank"
+    job = "device=cpu", "precision=float32", "rates=[]", "model._target_=own.net", "+selection._target_=own.by_rank"
     easyfirst(
         "train", "-m", *job, "devices=2,1", "data.subset=60", "batch_size=20", "epochs=3", "seeds=[0]", "logger=none"
     )

@@ -10,7 +10,7 @@ import pytest
 from easyfirst import CurriculumSampler
 from easyfirst.store import Checkpoints, Store
 
-PLAIN = "device=cpu", "precision=float32"  # Whatever the machine has
+PLAIN = "device=cpu", "precision=float32", "rates=[]"  # Whatever the machine has, and with no search for a rate
 
 LINEAR = """
 from torch import nn

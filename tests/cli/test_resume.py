@@ -38,13 +38,13 @@ def stumble(easyfirst, monkeypatch):
 @pytest.mark.parametrize(
     "job",
     [
-        "+method=cvst_pcl_cyclical_decay budget=updates augment=crop_flip model=teacher scorer.epochs=1",
+        "+method=cvst_pcl_cyclical_decay budget=updates augment=crop_flip model=teacher scorer.epochs=1 rates=[]",
         "+method=aum_gcl ranking.recorded=2 scorer.epochs=2 optimizer=rmsprop data.validation=0",
         "+method=self_paced_pcl",
-        "+method=random_pcl +trainer.accumulate_grad_batches=2 callbacks=early_stopping",
-        "+method=dihcl_decay ranking.dynamic.warm_up=1 seeds=[0]",
-        "+method=infobatch seeds=[0]",
-        "+method=ddaclae ranking.members=1 scorer.epochs=2 seeds=[0]",
+        "+method=random_pcl +trainer.accumulate_grad_batches=2 callbacks=early_stopping rates=[]",
+        "+method=dihcl_decay ranking.dynamic.warm_up=1 seeds=[0] rates=[]",
+        "+method=infobatch seeds=[0] rates=[]",
+        "+method=ddaclae ranking.members=1 scorer.epochs=2 seeds=[0] rates=[]",
     ],
 )
 def test_scoring_and_training_go_on_after_every_epoch(easyfirst, stumble, outcomes, pictures, job):
@@ -81,7 +81,7 @@ def test_a_damaged_checkpoint_is_named_and_not_used(easyfirst, outcomes, reviews
 
 
 def test_real_jobs_are_killed_and_lose_nothing(easyfirst, process, outcomes, tmp_path):
-    job = "train", "+method=st_pcl", "seeds=[0]", "epochs=24", "scorer.epochs=9"
+    job = "train", "+method=st_pcl", "seeds=[0]", "epochs=24", "scorer.epochs=9", "rates=[]"
     easyfirst(*job, "store=whole")
     for stop in signal.SIGKILL, signal.SIGINT, signal.SIGTERM:
         old = set(tmp_path.glob("store/checkpoints/*"))
