@@ -13,6 +13,7 @@ from PIL import Image
 
 from easyfirst.cli import build, main, names
 from easyfirst.cli.config import Config
+from easyfirst.report import figures
 from easyfirst.store import Store
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
@@ -31,6 +32,7 @@ def easyfirst(tmp_path, monkeypatch, capsys):
     """Runs the command in an empty folder, and returns what it printed. `fails` expects a clean error; None, either."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setitem(figures._SETTINGS, "pdf.fonttype", 3)  # Embedding TrueType takes most of a small report's time.
 
     def run(*arguments, fails=False):
         monkeypatch.setattr(sys, "argv", ["easyfirst", *map(str, arguments)])
