@@ -32,6 +32,7 @@ batch_size: 128
 average: false          # evaluate a running average of the weights; the recipe chooses
 rates: []               # learning rates for the validation rows to choose among; auto searches; the recipe chooses
 hard_first: false       # true reverses the curriculum
+shuffled: false         # true draws the curriculum's very rows in a random order
 keep: null              # the share of the training rows that the selection keeps
 budget: epochs          # or updates: a curriculum trains for as many updates as vanilla
 updates: null           # train for just this many updates, with the schedule fitted to them

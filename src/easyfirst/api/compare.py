@@ -134,8 +134,9 @@ def compare(
         encoder_size: Pictures are scaled to this many pixels, in place of the encoder's own resizing and cropping.
         methods: The candidates: a list of names such as "ecvst_pcl_cyclical", or a dict from your own names to the
             settings in which each departs from vanilla. Those are any of `training`; `make_model`; and `ranking` (a
-            name, a function, or a difficulty for each row of `train`), `algorithm`, `pacing` and `hard_first`;
-            `selection` and `keep`; and `clean` and `encoder`. A method cleans first, then prunes, and then paces.
+            name, a function, or a difficulty for each row of `train`), `algorithm`, `pacing`, `hard_first` and
+            `shuffled`; `selection` and `keep`; and `clean` and `encoder`. A method cleans first, then prunes, and
+            then paces.
         seeds: The seeds to train. "auto" starts with a few, and adds more while a result is undecided.
         validation: The rows that choose each run's epoch: a share of `train`, or rows given as `train` is.
         rates: Learning rates, among which each method's is chosen on the validation rows. "auto" searches for

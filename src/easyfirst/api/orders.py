@@ -7,10 +7,12 @@ import numpy as np
 
 from easyfirst.api.arguments import component_of
 from easyfirst.checks import one_of
+from easyfirst.curriculum.shuffling import ShuffledStream
 from easyfirst.curriculum.stream import CurriculumStream
 
 CANDIDATE = "easy_first"
-CONTROLS = ("hard_first", "shuffled_difficulty")
+SHUFFLED = f"{CANDIDATE}_shuffled"
+CONTROLS = ("hard_first", "shuffled_difficulty", SHUFFLED)
 
 
 class Orders:
@@ -26,7 +28,7 @@ class Orders:
         self.difficulty, self.arguments = stream.difficulty, arguments
         self.rows, self.epochs = stream.rows, arguments["epochs"]
         self.controls = {CANDIDATE: _control_names(controls)}
-        self.settings: dict[str, dict[str, Any]] = {}
+        self.settings: dict[str, dict[str, Any]] = {SHUFFLED: {"shuffled": True}}
 
         # Now, since a run may change the values that a fingerprint is taken from.
         parts = {name: component_of(value, name, is_lasting) for name, value in arguments.items() if callable(value)}
@@ -40,7 +42,8 @@ class Orders:
         difficulty = self.difficulty
         if method == "shuffled_difficulty":
             difficulty = np.random.default_rng(seed).permutation(difficulty)
-        return CurriculumStream(difficulty, seed=seed, hard_first=method == "hard_first", **self.arguments)
+        kind = ShuffledStream if method == SHUFFLED else CurriculumStream
+        return kind(difficulty, seed=seed, hard_first=method == "hard_first", **self.arguments)
 
     def contents(self, method: str, seed: int) -> list[Any]:
         return self._contents

@@ -19,6 +19,7 @@ from easyfirst.checks import positive_number, true_or_false, with_plain_numbers
 from easyfirst.component import Component
 from easyfirst.curriculum.pacing import Pacing
 from easyfirst.curriculum.selection import Algorithm
+from easyfirst.curriculum.shuffling import ShuffledStream
 from easyfirst.curriculum.stream import CurriculumStream
 from easyfirst.digests import digest
 from easyfirst.messages import InputError, counted, say
@@ -83,8 +84,8 @@ def compare_runs(
         epochs: How long `run` trains for.
         algorithm: As for `CurriculumStream`, and so are `pacing`, `rounds` and `by_rank`.
         seeds: The seeds to train. "auto" starts with a few, and adds more while the result is undecided.
-        controls: Whether to train them. A subset's is as many random rows. A curriculum's are "hard_first" and
-            "shuffled_difficulty", and you may list those to train.
+        controls: Whether to train them. A subset's is as many random rows. A curriculum's are "hard_first",
+            "shuffled_difficulty" and "easy_first_shuffled", and you may list those to train.
         groups: Each test row's group, such as its patient or its document. By default the rows are independent.
         higher_is_better: False for an error or a loss.
         margin: A difference smaller than this does not matter. It is in the table's unit: points, for accuracy.
@@ -258,7 +259,7 @@ class OwnRunner:
     def _hash_of(self, components: Sequence[Component]) -> str:
         """So that a study which was cut short, and then edited, starts again. `run` may use `easyfirst.hf` unseen."""
         modules = [module for component in components for module in component.modules]
-        found = code.reach([CurriculumStream.__module__, "easyfirst.hf", *modules])
+        found = code.reach([ShuffledStream.__module__, "easyfirst.hf", *modules])
         return digest(found, [(each.description, each.fingerprint or fingerprint(each.target)) for each in components])
 
     def _get_run(self, method: str, seed: int, place: str) -> None:

@@ -128,7 +128,7 @@ def _gives_any(config: Config, settings: Collection[str]) -> bool:
 
 def _refuse_unused_choices(config: Config, methods: dict[str, Config]) -> None:
     """`ranking=`, `pacing=` and the like say whose settings the command line gives. A method must use them."""
-    refuse(config.given, dict.fromkeys(["hard_first", "updates", "role"], IN_THE_NAME))
+    refuse(config.given, dict.fromkeys(["hard_first", "shuffled", "updates", "role"], IN_THE_NAME))
     meant = [each for name, each in methods.items() if "RANKING_" in name or "methods" in config.given]
     for group in ROWS_GROUPS:
         users = meant if meant and group != "clean" else methods.values()

@@ -17,7 +17,7 @@ from easyfirst.study import catalogue
 from easyfirst.study.names import CURRICULUM_SETTINGS, MethodName
 
 ROWS_GROUPS = ("ranking", "algorithm", "pacing", "selection", "clean")  # They say which rows a method trains on.
-METHODS_OWN = (*ROWS_GROUPS, "keep", "hard_first", "updates", "role", "method")  # Never shared by a study
+METHODS_OWN = (*ROWS_GROUPS, "keep", "hard_first", "shuffled", "updates", "role", "method")  # Never shared by a study
 ABOUT_THE_RATE = ("optimizer.lr", "model.lr_scale")
 # `train` would refuse these.
 OTHER_JOBS_OWN = ("methods", "usual", "baseline", "margin", "controls", "test_labels", "test_reviews", "launcher")

@@ -13,11 +13,12 @@ from easyfirst.messages import InputError, say
 from easyfirst.results.record import RunRecord
 from easyfirst.statistics.looks import checked_seeds
 from easyfirst.study.method import Method
+from easyfirst.study.names import CURRICULUM_SETTINGS
 from easyfirst.study.plan import plan
 from easyfirst.study.runs import describe_runs, train_methods
 from easyfirst.study.study import Study
 
-IN_THE_NAME = ("data", "method", "experiment", "ranking", "algorithm", "pacing", "hard_first", "schedule", "seeds")
+IN_THE_NAME = ("data", "method", "experiment", "ranking", *CURRICULUM_SETTINGS, "schedule", "seeds")
 
 
 def main(cfg: DictConfig) -> None:

@@ -10,7 +10,7 @@ from torch.utils.data import DistributedSampler
 from easyfirst.curriculum.processes import process_count, process_rank
 
 # Each use of chance has a random stream of its own, so that the order does not depend on the algorithm.
-TIES, ORDER, DRAW, RULE = range(4)
+TIES, ORDER, DRAW, RULE, SHUFFLE = range(5)
 
 
 class EpochSampler(DistributedSampler):

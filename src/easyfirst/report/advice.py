@@ -10,8 +10,16 @@ from easyfirst.report.phrases import AGAINST_A_CONTROL, Phrases, plain_control
 from easyfirst.report.steps import is_plain, of_each_step, only_cleans, share_of
 from easyfirst.results.studies import MethodRuns
 from easyfirst.results.verdict import Verdict
+from easyfirst.statistics.judging import Judgement
 
 Answer = Literal["enough", "not enough", "not shown"]
+
+CREDIT_FOR_THE_ORDER = {  # By a curriculum's verdict against its shuffled twin
+    "helps": "Its order deserves credit",
+    "hurts": "Its order does harm",
+    "equivalent": "Its order deserves no credit",
+    "inconclusive": "Its order is not shown to deserve the credit",
+}
 
 
 @dataclass
@@ -58,6 +66,7 @@ class Advice:
         pruned = [] if share_of(verdict.baseline) else [method for method in self._judged if share_of(method)]
         others = [method for method in self._judged if method in self._candidates and method not in pruned]
         helping = [method for method in self._judged if verdict.gains[method.name].verdict == "helps"]
+        helping.sort(key=self._only_matches_its_candidate)
         if helping:
             rest = [*self._about_the_rest(helping, others), *about_shares(phrases, pruned)]
             return list(dict.fromkeys([*self._some_help(helping), *rest]))  # Both may name a missing control.
@@ -81,6 +90,15 @@ class Advice:
         sign, gains = self._phrases.metric.sign, self.verdict.gains
         judged = filter(self._phrases.gain, self.shown)
         return sorted(judged, key=lambda method: (-sign * gains[method.name].delta, not is_plain(method)))
+
+    def _only_matches_its_candidate(self, method: MethodRuns) -> bool:
+        """Whether it is the shuffled twin of a curriculum that helps, and is not shown to be better than that."""
+        leads = [
+            lead
+            for (candidate, control), lead in self.verdict.against_controls.items()
+            if control == method.name and self.verdict.helps(candidate)
+        ]
+        return method.is_shuffled and any(lead.verdict != "hurts" for lead in leads)
 
     def _why_no_verdict(self) -> str:
         if not any(method.name in self.verdict.gains for method in self._candidates):
@@ -147,32 +165,47 @@ class Advice:
         undecided = [method for method in judged if self.verdict.gains[method.name].verdict == "inconclusive"]
         return sentences + (phrases.how_to_settle(undecided[0]) if undecided else [])
 
+    def _leads(self, candidate: MethodRuns) -> dict[str, Judgement | None]:
+        """Over each control that it must beat, by name. Its shuffled twin only tells why it helps."""
+        rivals = [control.name for control in self.verdict.controls(candidate) if not control.is_shuffled]
+        return {name: self.verdict.against_controls.get((candidate.name, name)) for name in rivals}
+
     def _has_an_open_control(self, candidate: MethodRuns) -> bool:
         """Whether more seeds could yet tell it from one of its controls."""
-        leads = [lead for (name, _), lead in self.verdict.against_controls.items() if name == candidate.name]
-        return any(lead.verdict in ("inconclusive", "no verdict") for lead in leads)
+        return any(lead and lead.verdict in ("inconclusive", "no verdict") for lead in self._leads(candidate).values())
 
     def _beats_its_controls(self, candidate: MethodRuns) -> bool:
-        outcomes = [
-            self.verdict.against_controls.get((candidate.name, each.name)) for each in self.verdict.controls(candidate)
-        ]
-        beats_all = all(outcome is not None and outcome.verdict == "helps" for outcome in outcomes)
-        return beats_all and not self.verdict.missing_controls(candidate)
+        beats_all = all(lead and lead.verdict == "helps" for lead in self._leads(candidate).values())
+        return beats_all and all(name.endswith("_shuffled") for name in self.verdict.missing_controls(candidate))
 
     def _against_controls(self, candidate: MethodRuns) -> list[str]:
         by_outcome: dict[str, list[str]] = {}
-        for (name, control), judgement in self.verdict.against_controls.items():
-            if name == candidate.name:
-                by_outcome.setdefault(judgement.verdict, []).append(control)
+        for control, lead in self._leads(candidate).items():
+            if lead:
+                by_outcome.setdefault(lead.verdict, []).append(control)
         sentences = []
         if self._beats_its_controls(candidate) and by_outcome:
-            sentences.append(f"{candidate.name} beats its controls too: {', '.join(by_outcome['helps'])}.")
+            sentences.append(f"{candidate.name} also beats these controls: {', '.join(by_outcome['helps'])}.")
         elif by_outcome:
             clauses = [f"{AGAINST_A_CONTROL[outcome]} {', '.join(names)}" for outcome, names in by_outcome.items()]
             sentences.append(f"Among its controls, {candidate.name} {'; and it '.join(clauses)}.")
+        sentences += self._about_the_order(candidate)
         if missing := self.verdict.missing_controls(candidate):
             remedy = f" With {self._phrases.hints.with_controls}, compare trains them." if candidate.runs else ""
             sentences.append(f"These controls were not run: {', '.join(missing)}.{remedy}")
+        return sentences
+
+    def _about_the_order(self, candidate: MethodRuns) -> list[str]:
+        """Of a curriculum that helps: is that by when it draws its rows, or by how often?"""
+        twin = self.verdict.shuffled_twin(candidate)
+        lead = self.verdict.against_controls.get((candidate.name, twin.name)) if twin else None
+        if twin is None or lead is None or lead.verdict == "no verdict":
+            return []
+        comparison = f"It {AGAINST_A_CONTROL[lead.verdict]} {twin.name}, which draws the same rows in a random order"
+        sentences = [f"{CREDIT_FOR_THE_ORDER[lead.verdict]}. {comparison}: {self._phrases.difference(lead)}."]
+        if self.verdict.helps(twin.name):
+            share = "Some of the gain" if lead.verdict == "helps" else "That helps too, so a gain"
+            sentences.append(f"{share} comes from how often each row is drawn.")
         return sentences
 
 

@@ -61,14 +61,16 @@ GROWTH = {
     "step": "in one step",
 }
 SCHEDULES = {"cosine": "falls to zero along a cosine", "linear_decay": "falls linearly to zero"}
-IN_WORDS = {"ranking", "dynamic", "algorithm", "pacing", "hard_first", "budget", "updates", "schedule"}
+IN_WORDS = {"ranking", "dynamic", "algorithm", "pacing", "hard_first", "shuffled", "budget", "updates", "schedule"}
 IN_WORDS |= {"selection", "keep", "clean", "at_random", "audit", "record", "features", "reviews", "votes"}
 
 
 def describe(summary: Summary, method: MethodRuns) -> str:
     """What it trains on, how else it departs from the study, and whose control it is."""
     settings = method.listing.settings
-    if not method.runs and not settings:
+    if not method.runs and method.is_shuffled:
+        sentences = ["Draws the very rows of a curriculum, as often, in a random order."]
+    elif not method.runs and not settings:
         sentences = ["Scores that were computed outside easyfirst."]
     else:
         sentences = [*_rows(method, summary.facts.task), *_recipe(method, summary.facts.settings)]
@@ -114,6 +116,8 @@ def _rows(method: MethodRuns, task: str) -> Iterator[str]:
             ("Of the rows that are left, each epoch", "them") if takes_a_share else ("Each epoch", "the data")
         )
         yield f"{opening} {_choice(method)}, {_pacing(settings['pacing'], whole)}."
+    if method.is_shuffled:
+        yield "All those draws are then put in a random order."
 
     given = [
         words for name, words in GIVEN.items() if name in settings and (name != "audit" or "clean" not in settings)

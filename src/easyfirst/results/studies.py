@@ -54,6 +54,10 @@ class MethodRuns:
         return sum(scores is None for scores in self.scores.values())
 
     @property
+    def is_shuffled(self) -> bool:
+        return bool(self.listing.settings.get("shuffled"))
+
+    @property
     def code(self) -> dict[str, str]:
         return self.runs[0].code if self.runs else {}
 

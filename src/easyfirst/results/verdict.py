@@ -110,6 +110,10 @@ class Verdict:
         found = (self.study.find(key) for key in [*candidate.listing.controls, candidate.listing.reversed or ""])
         return [control for control in found if control is not None and control is not self.baseline]
 
+    def shuffled_twin(self, candidate: MethodRuns) -> MethodRuns | None:
+        """The control that draws its very rows in a random order, if that was trained."""
+        return next((control for control in self.controls(candidate) if control.is_shuffled), None)
+
     def missing_controls(self, candidate: MethodRuns) -> list[str]:
         return [name for key, name in candidate.listing.controls.items() if self.study.find(key) is None]
 
@@ -169,6 +173,8 @@ class Verdict:
 
 def _may_be_redrawn(control: MethodRuns) -> bool:
     """Whether it draws its rows or its ranking anew for each seed. Scores that a user brought do not say."""
+    if control.is_shuffled:  # It has its candidate's ranking.
+        return False
     return not control.runs or not {"keep", "clean"}.isdisjoint(control.listing.settings)
 
 

@@ -124,6 +124,7 @@ def _choices(settings: Settings) -> list[Choice]:
             pacing=component(_without(pacing, "passes"), "pacing"),
             passes=_optional(pacing.get("passes"), "pacing.passes"),
             hard_first=settings["hard_first"],
+            shuffled=settings["shuffled"],
             vanillas_updates=vanillas_updates,
         )
         choices.append(curriculum)

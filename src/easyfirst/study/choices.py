@@ -17,6 +17,7 @@ from easyfirst.curriculum.epochs import DRAW, EpochSampler
 from easyfirst.curriculum.errors import SettingError
 from easyfirst.curriculum.pruning import kept_count
 from easyfirst.curriculum.sampler import CurriculumSampler
+from easyfirst.curriculum.shuffling import ShuffledSampler
 from easyfirst.curriculum.steps import USUAL_ROUNDS, StepSampler
 from easyfirst.messages import InputError
 from easyfirst.store import Entry, code
@@ -110,6 +111,7 @@ class Choice:
     vanillas_updates: bool = False
 
     is_paced = False  # Whether the rows on offer change as training goes on
+    shuffled = False  # Whether all that its sampler draws, in the whole run, is put in a random order
 
     @property
     def controls_wait(self) -> bool:
@@ -333,6 +335,7 @@ class Curriculum(Choice):
         pacing: Given (epoch, epochs), returns the share of the rows to offer.
         passes: Given vanilla's epochs, returns how many this pacing runs for. None runs for as many.
         hard_first: Reverses the ranking.
+        shuffled: Makes it its own control, which draws the very same rows in a random order.
     """
 
     ranking: Ranking
@@ -340,11 +343,17 @@ class Curriculum(Choice):
     pacing: Component
     passes: Component | None = None
     hard_first: bool = False
+    shuffled: bool = False
 
     is_paced = True
 
     def __post_init__(self) -> None:
         true_or_false(self.hard_first, "hard_first")
+        if true_or_false(self.shuffled, "shuffled") and self.ranking.dynamic:
+            raise InputError(
+                f"ranking={self.ranking.name} draws its rows as the model learns, so they cannot be shuffled ahead. "
+                "Choose a fixed ranking."
+            )
         if self.is_open_ended and self.vanillas_updates:
             raise InputError(f"ranking={self.ranking.name} decides its own updates as it goes. Use budget=epochs.")
 
@@ -386,7 +395,10 @@ class Curriculum(Choice):
             return {}
         uniform = Ranking.from_settings("uniform", catalogue.settings_of("ranking", "uniform"))
         pcl = catalogue.component("algorithm", "pcl")
-        return {"uniform": replace(self, ranking=uniform, algorithm=pcl, hard_first=False)}
+        found: dict[str, Choice] = {"uniform": replace(self, ranking=uniform, algorithm=pcl, hard_first=False)}
+        if not self.ranking.dynamic and not self.shuffled:
+            found["shuffled"] = replace(self, shuffled=True)
+        return found
 
     def reversed(self) -> Self:
         return self if self.is_open_ended else replace(self, hard_first=not self.hard_first)
@@ -395,7 +407,8 @@ class Curriculum(Choice):
         name = super().named(name)
         if self.is_open_ended:
             return name
-        return replace(name, algorithm=self.algorithm.name, pacing=self.pacing.name, hard_first=self.hard_first)
+        name = replace(name, algorithm=self.algorithm.name, pacing=self.pacing.name)
+        return replace(name, hard_first=self.hard_first, shuffled=self.shuffled)
 
     def describe(self, evidence: Evidence) -> dict[str, Any]:
         settings = super().describe(evidence)
@@ -405,10 +418,11 @@ class Curriculum(Choice):
             return settings
         pacing = self.pacing.description | ({"passes": self.passes.description} if self.passes else {})
         own = {"algorithm": self.algorithm.description, "pacing": pacing, "hard_first": self.hard_first}
-        return settings | own | {"budget": self._budget}
+        return settings | own | {"budget": self._budget} | ({"shuffled": True} if self.shuffled else {})
 
     def code(self, evidence: Evidence) -> Code:
-        return super().code(evidence) | code.reach([CurriculumSampler.__module__, StepSampler.__module__])
+        samplers = [CurriculumSampler, StepSampler, *([ShuffledSampler] if self.shuffled else [])]
+        return super().code(evidence) | code.reach(sampler.__module__ for sampler in samplers)
 
 
 def checked_share(keep: Any) -> float:

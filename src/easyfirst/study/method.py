@@ -61,7 +61,7 @@ class Method:
         role: Role = "control"
         if name == MethodName():
             role = "baseline"
-        elif not all(choice.is_blind for choice in choices) and not name.hard_first:
+        elif not all(choice.is_blind for choice in choices) and not name.hard_first and not name.shuffled:
             role = "candidate"
         return cls(str(name), role, recipe, tuple(choices), updates)
 

@@ -11,10 +11,10 @@ Options = Callable[[str], Iterable[str]]  # The names that a group, such as "pac
 GRAMMAR = (
     "METHOD is vanilla, rand_cl, dihcl, ddaclae, infobatch, CLEAN, random_keep_PERCENT, "
     "RANKING_SELECTION_keep_PERCENT, or RANKING_ALGORITHM with optionally _PACING and _hard_first. "
-    "Any may end with _SCHEDULE and _N_updates. To combine them, put CLEAN_ first, or SELECTION_keep_PERCENT_ before "
-    "the ALGORITHM."
+    "Any may end with _SCHEDULE and _N_updates, and a curriculum then with _shuffled. To combine them, put CLEAN_ "
+    "first, or SELECTION_keep_PERCENT_ before the ALGORITHM."
 )
-CURRICULUM_SETTINGS = ("algorithm", "pacing", "hard_first")  # They say how a ranking paces the rows.
+CURRICULUM_SETTINGS = ("algorithm", "pacing", "hard_first", "shuffled")  # They say how a ranking paces the rows.
 DEFAULT_PACING = "staircase"
 SHORT_NAMES = {"rand_cl": ("random", "gcl")}
 
@@ -32,6 +32,7 @@ class MethodName:
     selection: str | None = None  # Before any algorithm and pacing
     keep: float | None = None  # The share that the selection keeps: 0.5 is written keep_50, and 0.125 keep_12p5.
     clean: str | None = None
+    shuffled: bool = False
 
     @classmethod
     def parse(cls, name: str, options: Options) -> Self | None:
@@ -42,6 +43,7 @@ class MethodName:
         paced = f"(?P<algorithm>{_any_of(options('algorithm'))})"
         paced += f"(_(?P<pacing>{_any_of(options('pacing'))}))?(?P<hard_first>_hard_first)?"
         ending = rf"(_(?P<schedule>{_any_of(options('schedule'))}))?(_(?P<updates>[1-9]\d*)_updates)?"
+        ending += "(?P<shuffled>_shuffled)?"
         kept = r"_keep_(?P<percent>\d+(p\d+)?)"
         shapes = [
             f"(?P<ranking>.+?)_((?P<selection>{selection}){kept}_)?{paced}",
@@ -51,7 +53,7 @@ class MethodName:
         patterns = [f"(?P<clean>{clean})", *(f"((?P<clean>{clean})_)?{shape}" for shape in shapes)]
         match = next(filter(None, (re.fullmatch(pattern + ending, name) for pattern in patterns)), None)
         found: dict[str, Any] = defaultdict(lambda: None, match.groupdict() if match else {})
-        if match is None or "none" in (found["selection"], found["clean"]):
+        if match is None or "none" in (found["selection"], found["clean"]) or (found["shuffled"] and not found["algorithm"]):
             return None
         return cls(
             ranking=None if found["ranking"] == "vanilla" and not found["algorithm"] else found["ranking"],
@@ -63,6 +65,7 @@ class MethodName:
             selection=found["selection"],
             keep=round(float(found["percent"].replace("p", ".")) / 100, 12) if found["percent"] else None,
             clean=found["clean"],
+            shuffled=bool(found["shuffled"]),
         )
 
     @property
@@ -83,6 +86,7 @@ class MethodName:
         words.append("hard_first" if self.hard_first else None)
         words.append(self.schedule)
         words.append(f"{self.updates}_updates" if self.updates else None)
+        words.append("shuffled" if self.shuffled else None)
         return "_".join(word for word in words if word)
 
 

@@ -1,5 +1,6 @@
 """Planning a method within a study: how it departs from vanilla, its rows and its length, and its controls."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from easyfirst.curriculum.epochs import EpochSampler, count_updates
 from easyfirst.curriculum.errors import SettingError
+from easyfirst.curriculum.shuffling import ShuffledSampler
 from easyfirst.curriculum.steps import StepSampler
 from easyfirst.messages import InputError, say
 from easyfirst.study import catalogue
@@ -91,13 +93,14 @@ def sampler_of(study: Study, method: Method, rows: TrainingSet) -> EpochSampler:
     """Given a budget of updates, it has the fewest epochs that hold them. The last may then be cut short."""
     last, updates = method.choices[-1] if method.choices else Choice(), budget(study, method)
     if updates is None:
-        return last.sampler(rows, study.find_epochs(method.recipe))
-    updates_an_epoch = _count(study, method.recipe, EpochSampler(len(rows), epochs=1))
-    sampler = last.sampler(rows, updates / updates_an_epoch)
-    sampler.epochs = max(1, updates // updates_an_epoch)
-    while _count(study, method.recipe, sampler) < updates:
-        sampler.epochs += 1
-    return sampler
+        sampler = last.sampler(rows, study.find_epochs(method.recipe))
+    else:
+        updates_an_epoch = _count(study, method.recipe, EpochSampler(len(rows), epochs=1))
+        sampler = last.sampler(rows, updates / updates_an_epoch)
+        sampler.epochs = max(1, updates // updates_an_epoch)
+        while _count(study, method.recipe, sampler) < updates:
+            sampler.epochs += 1
+    return ShuffledSampler(sampler, _unread(study, method.recipe, sampler, updates)) if last.shuffled else sampler
 
 
 def budget(study: Study, method: Method) -> int | None:
@@ -195,7 +198,7 @@ def _control(study: Study, method: Method, word: str, **changes: Any) -> Method:
     name = Method.unnamed(study.recipe, control.recipe, control.choices, control.updates).name
     candidates_name = Method.unnamed(study.recipe, method.recipe, method.choices, method.updates).name
     has_own_recipe = not method.settings.keys().isdisjoint(study.settings(study.recipe).keys() - {"schedule"})
-    if has_own_recipe or len(control.choices) > 1 or name == candidates_name:
+    if has_own_recipe or len(control.choices) > 1 or name == candidates_name or word == "shuffled":
         name = f"{method.name}_{word}"
     return plan(study, replace(control, name=name))
 
@@ -204,3 +207,12 @@ def _count(study: Study, recipe: Recipe, sampler: EpochSampler) -> int:
     devices = study.machine.devices
     sampler.batch_size = max(1, recipe.batch_size // devices)
     return count_updates(sampler, sampler.batch_size, recipe.accumulation, processes=devices)
+
+
+def _unread(study: Study, recipe: Recipe, sampler: EpochSampler, updates: int | None) -> int:
+    """How many of the last epoch's rows come after the last update."""
+    if updates is None:
+        return 0
+    rows_an_update, last_size = recipe.batch_size * recipe.accumulation, sampler.size(sampler.known_epochs() - 1)
+    last_updates = math.ceil(last_size / rows_an_update) - (_count(study, recipe, sampler) - updates)
+    return max(0, last_size - last_updates * rows_an_update)
