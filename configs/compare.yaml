@@ -6,6 +6,7 @@ defaults:
   - override selection: ccs  # for keep=
 
 seeds: auto     # 4, then 7, then 10, while a candidate is undecided; or a list, such as [0,1,2]
+folds: auto     # the seeds take turns at this many test folds; auto is 5 for a small file with no test rows, or else 1
 margin: null    # a difference smaller than this does not matter; null is one point of accuracy
 controls: true  # also train each candidate's controls
 baseline: vanilla

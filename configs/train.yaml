@@ -49,9 +49,11 @@ data:
   validation: 0.1       # the shares to carve out, where the source has no such split
   test: 0.2
   subset: null          # train on only this many rows
-noise:                  # wrong labels, in the training rows alone
+noise:                  # wrong labels, given on purpose; test labels stay as they are
   _target_: easyfirst.data.noise.noisy_labels
-  rate: 0               # the share that get another class, at random
+  rate: 0               # the share that get another class
+  kind: uniform         # any other class; neighbour, the next one; or lookalike, a similar one, for ambiguous rows
+  validation: true      # false keeps the validation labels clean
   seed: 0
   path: null            # or a table of labels to train on
   column: noisy_label

@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from easyfirst.statistics.estimates import mean_interval
+from easyfirst.statistics.folds import mean_interval
 from easyfirst.tasks import Classification, Regression, Task
 from easyfirst.tasks.metrics import FORMULAS
 

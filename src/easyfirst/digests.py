@@ -62,3 +62,8 @@ def _read(file: str, version: tuple[int, ...]) -> str:
         while block := stream.read(1 << 18):
             state.update(block)
     return state.hexdigest()
+
+
+def joint_key(keys: list[str]) -> str:
+    """Of a thing that has a key in each test fold. With a single fold, it is that key."""
+    return keys[0] if len(keys) == 1 else digest(keys)

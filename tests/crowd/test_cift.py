@@ -15,7 +15,7 @@ from easyfirst.data import pairs
 from easyfirst.data.dataset import Corpus
 from easyfirst.models.nse import NSE
 from easyfirst.report.crowds import BINS, ability_terms, calibration_terms
-from easyfirst.statistics.estimates import mean_interval
+from easyfirst.statistics.folds import mean_interval
 from easyfirst.store import Store
 from easyfirst.study.cift import CrowdTrial
 from easyfirst.training import fit, runs

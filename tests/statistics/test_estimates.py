@@ -5,7 +5,8 @@ import pytest
 from scipy import stats
 
 from easyfirst.statistics import estimates, judging
-from easyfirst.statistics.estimates import Estimate, Pool, mean_interval
+from easyfirst.statistics.estimates import Estimate, Pool
+from easyfirst.statistics.folds import mean_interval
 
 
 @pytest.mark.parametrize("module", [estimates, judging])

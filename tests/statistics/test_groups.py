@@ -13,7 +13,8 @@ from easyfirst.api.verdict import results_of
 from easyfirst.component import Component
 from easyfirst.messages import InputError
 from easyfirst.results.verdict import Verdict
-from easyfirst.statistics.estimates import Estimate, mean_interval
+from easyfirst.statistics.estimates import Estimate
+from easyfirst.statistics.folds import mean_interval
 from easyfirst.statistics.groups import Groups, group_numbers
 from easyfirst.statistics.judging import judge
 from easyfirst.tasks import Classification

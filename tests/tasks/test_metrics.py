@@ -10,7 +10,7 @@ from sklearn import metrics
 
 from easyfirst.component import Component
 from easyfirst.messages import InputError
-from easyfirst.statistics.estimates import mean_interval
+from easyfirst.statistics.folds import mean_interval
 from easyfirst.tasks import Classification, Multilabel, Regression
 from easyfirst.tasks.formula import Answers, Formula
 from easyfirst.tasks.metrics import FORMULAS

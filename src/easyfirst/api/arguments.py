@@ -4,7 +4,7 @@ import inspect
 import pkgutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -42,7 +42,7 @@ from easyfirst.study.method import Method
 from easyfirst.study.names import CURRICULUM_SETTINGS, GRAMMAR, MethodName
 from easyfirst.study.own_rows import has_dict_rows, likeness, read_own_rows
 from easyfirst.study.ranking import Ranking
-from easyfirst.study.source import StudyData
+from easyfirst.study.source import Splits, StudyData
 from easyfirst.study.study import Study
 from easyfirst.tasks import Regression
 from easyfirst.tasks.inference import read_array
@@ -97,25 +97,33 @@ class Arguments:
         _check(self.training, TRAINING, self.training.get("module"))
 
     def study(
-        self, name: str, splits: dict[str, Any], validation: Any = 0, score_repeats: bool = False, groups: Any = None
+        self,
+        name: str,
+        splits: dict[str, Any],
+        validation: Any = 0,
+        score_repeats: bool = False,
+        groups: Any = None,
+        folds: int = 1,
     ) -> Study:
-        """`validation` is a share, or rows. Without a split called "test", every row is a training row."""
+        """`validation` is a share, or rows. Without a split called "test" or `folds`, every row is a training row."""
         datamodule = splits["train"] if is_datamodule(splits["train"]) else None
         if datamodule is not None:
             splits, validation = self._from_datamodule(splits, validation)
         if "test" in splits and splits["test"] is None:
             raise InputError("There are no test rows. Give test=, or a DataModule that has a test_dataloader.")
-        is_share = isinstance(validation, int | float)
+        is_share, is_tested = isinstance(validation, int | float), "test" in splits or folds > 1
         splits = splits if is_share else splits | {"validation": validation}
         encoded = self._encoded(splits)
         make_model = self.training["make_model"]
         model = new_model(make_model)
         self._has_own_steps = has_own_steps(model)
         self._check_suits_the_model(self.training)
-        if is_share and not validation and "test" in splits and "validation_step" in own_hooks(type(model)):
+        if is_share and not validation and is_tested and "validation_step" in own_hooks(type(model)):
             raise InputError("With validation=0, the model's validation_step would be skipped. Leave that out.")
 
         given, rows = self._read(encoded.splits if encoded else splits)
+        if folds > 1 and given["train"].is_random:
+            raise InputError("train has random transforms, which folds would test on too. Give plain rows as test=.")
         if rows.collation:
             rows = replace(rows, collation=replace(rows.collation, datamodule=datamodule))
         self._rows = rows.on(torch.device("cpu"))
@@ -125,21 +133,30 @@ class Arguments:
         corpus = corpus_of(given, labels.values, labels.classes, score_repeats, groups, labels.task, alike)
         if encoded:
             corpus = with_inputs(corpus, encoded.inputs)
-        if "test" in splits:
-            data = _split(corpus, validation if is_share else 0)
+        shares = Splits(validation if is_share else 0, folds=folds)
+        if folds > 1:
+            by_fold = [Data.split(corpus, **asdict(shares), fold=fold) for fold in range(folds)]
+        elif is_tested:
+            by_fold = [_split(corpus, shares.validation)]
         else:
-            data = Data(corpus, np.arange(len(rows)), np.arange(0), np.arange(0))
+            by_fold = [Data(corpus, np.arange(len(rows)), np.arange(0), np.arange(0))]
 
         settings = self._settings({})
-        inputs = Inputs(self.keys, data) if encoded else GivenInputs(rows, data.train)
-        task, notes = build.metric(settings).task(data, labels.classes)
-        recipe, machine = build.recipe(settings), build.machine(settings)
+        tasks, notes = build.metric(settings).tasks(by_fold, labels.classes)
+        recipe, machine, rates = build.recipe(settings), build.machine(settings), build.rates(settings)
         for_predict = {"text_column": encoded.columns} if encoded and encoded.columns else {}
-        study_data = StudyData(name, data, reader_settings=for_predict)
-        return Study(study_data, task, inputs, recipe, machine, self.keys, build.rates(settings), notes)
+        studies = []
+        for data, task in zip(by_fold, tasks, strict=True):
+            inputs = Inputs(self.keys, data) if encoded else GivenInputs(rows, data.train)
+            own = StudyData(name, data, reader_settings=for_predict, splits=shares)
+            studies.append(Study(own, task, inputs, recipe, machine, self.keys, rates, notes))
+        return replace(studies[0], other_folds=studies[1:])
 
     def named_method(self, study: Study, name: str) -> Method:
         """From a name such as "ecvst_pcl_cyclical"."""
+        if name in catalogue.options("method"):
+            settings = self._settings(catalogue.defaults(f"method/{name}"))
+            return self._suiting_the_rows(build.method(settings, study.recipe, name))
         parts = MethodName.parse(name, catalogue.options)
         if parts is None:
             raise InputError(f"There is no method called {name!r}. {GRAMMAR}")
@@ -268,8 +285,8 @@ class Arguments:
         given_rows = int(np.sum(study.data.corpus.column("split") == TRAIN))
         if difficulty.shape != (given_rows,):
             raise InputError(f"The difficulties have shape {difficulty.shape}, but train has {given_rows:,} rows.")
-        own = difficulty[study.data.train]  # The validation rows were carved from the same rows.
-        return Ranking("given", Component(partial(np.copy, own), name="given", fingerprint=digest(own)), is_given=True)
+        own = Component(partial(_of_training_rows, difficulty), name="given", fingerprint=digest(difficulty))
+        return Ranking("given", own, is_given=True)
 
     def _part(self, given: Any, group: str) -> Any:
         """A function becomes a `Component`, just once: trying it out may change a value that it refers to."""
@@ -313,6 +330,11 @@ def component_of(function: Any, group: str, is_lasting: bool) -> Component:
     code.remember_loaded()
     fingerprint, uses = fingerprint_and_modules(component.target)
     return replace(component, fingerprint=fingerprint, uses=uses)
+
+
+def _of_training_rows(difficulty: np.ndarray, data: Data) -> np.ndarray:
+    """The validation rows, and any test fold, were carved from the same rows."""
+    return difficulty[data.train]
 
 
 def _check(given: Mapping[str, Any], names: tuple[str, ...], module: Any) -> None:

@@ -1,7 +1,6 @@
 """`easyfirst.score`, `compare` and `load`: the calls in which easyfirst trains the user's model."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -9,6 +8,7 @@ import numpy as np
 from torch import nn
 
 from easyfirst.api.arguments import VALIDATION, Arguments, keys_for
+from easyfirst.api.datamodules import is_datamodule
 from easyfirst.checks import with_plain_numbers
 from easyfirst.messages import InputError
 from easyfirst.report.result import Result
@@ -16,6 +16,7 @@ from easyfirst.store import Store
 from easyfirst.study import catalogue
 from easyfirst.study import compare as comparison
 from easyfirst.study.evidence import ask_for
+from easyfirst.study.folds import USUAL_FOLDS, checked_folds
 from easyfirst.study.method import Method
 from easyfirst.study.plan import evidence_for, is_worth_trying
 from easyfirst.study.scoring import Scoring
@@ -98,6 +99,7 @@ def compare(
     encoder_size: int | None = None,
     methods: Sequence[str] | Mapping[str, Mapping[str, Any]] | None = None,
     seeds: Sequence[int] | Literal["auto"] = "auto",
+    folds: int | None = None,
     validation: Any = VALIDATION,
     rates: Sequence[float] | Literal["auto"] = "auto",
     metric: str | Callable[..., float] | None = None,
@@ -125,7 +127,7 @@ def compare(
         train: `(X, y)` as arrays or tensors, or a map-style Dataset of `(x, y)`. A Dataset is read afresh in each
             epoch, so its random transforms stay random. For several labels a row, `y` is [row, class] of 0 and 1.
             A LightningDataModule gives every split, its `collate_fn` and its `batch_size`.
-        test: The same, for the rows that are scored.
+        test: The same, for the rows that are scored. Without it, every row of `train` is, in turn.
         collate_fn: Makes a batch of a list of rows. With it, a row may be a tuple or a dict of any structure.
         label_key: The key or the place of a row's label. By default it is a tuple's last item, or a dict's "label",
             "labels", "target", "targets" or "y".
@@ -138,6 +140,7 @@ def compare(
             `shuffled`; `selection` and `keep`; and `clean` and `encoder`. A method cleans first, then prunes, and
             then paces.
         seeds: The seeds to train. "auto" starts with a few, and adds more while a result is undecided.
+        folds: Without `test`: how many test folds the seeds take turns at. By default, 5.
         validation: The rows that choose each run's epoch: a share of `train`, or rows given as `train` is.
         rates: Learning rates, among which each method's is chosen on the validation rows. "auto" searches for
             one, unless `lr` is given.
@@ -147,7 +150,8 @@ def compare(
         higher_is_better: Which way your own `metric` function reads.
         margin: A difference smaller than this does not matter. It is in the table's unit: points, for accuracy.
         controls: Whether to train each candidate's controls too.
-        groups: Each test row's group, such as its patient or its document. The intervals then allow for them.
+        groups: Each test row's group, such as its patient or its document. The intervals then allow for them. With
+            folds, it is that of each row of `train`, and no split parts a group.
         reviews: Reviewed rows of `train`, as `audit` takes them. They add the candidate "relabel".
         test_reviews: The same for `test`: the rows that the result's `to_review` lists. No model trains on them.
         test_labels: "trusted" says that they are right, even where many training labels are wrong.
@@ -182,8 +186,11 @@ def compare(
         shared |= {"device": device, "workers": workers, "cuda_graph": cuda_graph}
         shared |= {"collate_fn": collate_fn, "label_key": label_key, "encoder": encoder, "encoder_size": encoder_size}
         arguments = Arguments(keys, {"make_model": make_model, **training}, shared)
-        study = arguments.study(name, {"train": train, "test": test}, validation, score_repeats, groups)
-        study = replace(study, rows=with_reviews(study.rows, reviews, test_reviews))
+        folds = _folds(folds, train, test)
+        splits = {"train": train} if folds > 1 else {"train": train, "test": test}
+        study = arguments.study(name, splits, validation, score_repeats, groups, folds)
+        for fold in study.folds:
+            fold.rows = with_reviews(fold.rows, reviews, test_reviews)
         if isinstance(methods, Mapping):
             candidates = [arguments.own_method(study, *method) for method in methods.items()]
         elif methods:
@@ -198,7 +205,16 @@ def compare(
             candidates.append(arguments.named_method(study, "relabel"))
         vanilla = Method.unnamed(study.recipe, study.recipe)
         runner = comparison.StudyRunner(study, [vanilla, *candidates], seeds, margin, controls, None, test_labels)
-        return Result(comparison.compare(runner), study.store, study.data.corpus.column("index")[study.data.test])
+        return Result(comparison.compare(runner), study.store, study.data.corpus.column("index")[study.tested])
+
+
+def _folds(asked: int | None, train: Any, test: Any) -> int:
+    has_test_rows = test is not None or is_datamodule(train)
+    if asked is None:
+        return 1 if has_test_rows else USUAL_FOLDS
+    if checked_folds(asked) > 1 and has_test_rows:
+        raise InputError(f"folds={asked} tests on every row of train in turn. Give no test=, and no DataModule.")
+    return asked
 
 
 @with_plain_numbers

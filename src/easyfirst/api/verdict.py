@@ -95,7 +95,7 @@ def results_of(
         numbered = enumerate(table) if seeds is None else zip(seeds[: len(table)], table, strict=True)
         by_seed = {seed: factor * row if np.isfinite(row).all() else None for seed, row in numbered}
         methods.append(MethodRuns(method, listing, by_seed))
-    lost = [method.name for method in methods if not len(method.table)]
+    lost = [method.name for method in methods if not method.finished]
     rules = JudgingRules(looks, margin=None if margin is None else positive_number(margin, "margin"))
     sound = [method for method in methods if method.name not in lost]
     return StudyRuns(name, facts, sound, lost, rules, groups=numbers)

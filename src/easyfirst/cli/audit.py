@@ -12,9 +12,9 @@ from easyfirst.auditing.probabilities import read_probabilities
 from easyfirst.checks import true_or_false
 from easyfirst.cli import build
 from easyfirst.cli.config import Config
-from easyfirst.cli.overrides import is_within, swept_settings
+from easyfirst.cli.overrides import is_within
 from easyfirst.cli.paths import input_paths
-from easyfirst.cli.unread import refuse
+from easyfirst.cli.unread import idle_noise, refuse
 from easyfirst.component import Component
 from easyfirst.data.corpus import TRAIN, Corpus
 from easyfirst.data.dataset import Data
@@ -105,10 +105,7 @@ def _refuse_unread(config: Config) -> None:
     unread = [setting for setting in config.given if not is_within(setting, known)]
     reasons = dict.fromkeys(unread, "in audit. easyfirst audit --help lists what it reads")
     reasons |= dict.fromkeys(["data.validation", "data.test", "data.subset"], "in audit, which judges every row")
-    if not cfg.noise.rate and "noise.rate" not in swept_settings():
-        reasons["noise.seed"] = "without noise.rate="
-    if not cfg.noise.path and "noise.path" not in swept_settings():
-        reasons["noise.column"] = "without noise.path="
+    reasons |= idle_noise(config) | {"noise.validation": "in audit, which has no validation rows"}
     if not cfg.corrected:
         reasons["suggestions"] = "without corrected="
     if cfg.probabilities:

@@ -4,10 +4,11 @@ import os
 import shlex
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
 
-from easyfirst.checks import one_of
+from easyfirst.checks import one_of, true_or_false
 from easyfirst.cli.config import Config
 from easyfirst.component import Component
 from easyfirst.data.inputs import Inputs
@@ -15,6 +16,7 @@ from easyfirst.messages import InputError
 from easyfirst.store import Store
 from easyfirst.store.keys import Keys
 from easyfirst.study import build
+from easyfirst.study.folds import in_folds
 from easyfirst.study.method import Method
 from easyfirst.study.source import Splits, StudyData, read_data, with_noise, with_reviews
 from easyfirst.study.study import Study
@@ -58,11 +60,13 @@ def _task(config: Config) -> str | None:
     return None if task is None else one_of(task, "task", TASKS)
 
 
-def study(config: Config, rows: StudyData | None = None, store_keys: Keys | None = None) -> Study:
+def study(config: Config, rows: StudyData | None = None, store_keys: Keys | None = None, folds: Any = 1) -> Study:
     """`config` is the study's own. Its settings are checked before any data is read, unless `rows` are given."""
     settings, own_keys = config.settings, store_keys or keys(config)
-    machine, recipe = build.machine(settings), build.recipe(settings)
-    noise = Component.from_settings(settings["noise"], "noise")
+    machine, recipe, rates = build.machine(settings), build.recipe(settings), build.rates(settings)
+    about_noise = dict(settings["noise"])
+    reaches_validation = true_or_false(about_noise.pop("validation"), "noise.validation")
+    noise = Component.from_settings(about_noise, "noise")
     keeps_accuracy = config.job == "cift" or config.choices["data"] in SCORED_AS_IN_THE_PAPERS
     metric = build.metric(settings, sees_imbalance=not keeps_accuracy)
 
@@ -72,12 +76,17 @@ def study(config: Config, rows: StudyData | None = None, store_keys: Keys | None
             f"task={_task(config)} does not suit {rows.name}, whose labels are for task={rows.data.corpus.task}. "
             "Leave task= out, or give your own file with data=text or data=table."
         )
-    task, notes = metric.task(rows.data, rows.data.corpus.classes)  # Before noise, which would even the classes out
-    rows = with_noise(own_keys, rows, noise if config.cfg.noise.rate or config.cfg.noise.path else None)
-    rows = with_reviews(rows, settings["reviews"], settings.get("test_reviews"))
-    notes += _about_an_encoder(recipe.model.build.name, len(rows.data.train), config.choices["data"])
-    inputs, rates = Inputs(own_keys, rows.data), build.rates(settings)
-    return Study(rows, task, inputs, recipe, machine, own_keys, rates, notes, _command(config.job))
+    by_fold = in_folds(rows, folds, metric)
+    tasks, notes = metric.tasks([each.data for each in by_fold], rows.data.corpus.classes)  # Noise would even classes.
+    notes += _about_an_encoder(recipe.model.build.name, len(by_fold[0].data.train), config.choices["data"])
+    studies = []
+    for own, task in zip(by_fold, tasks, strict=True):
+        if config.cfg.noise.rate or config.cfg.noise.path:
+            own = with_noise(own_keys, own, noise, reaches_validation)
+        own = with_reviews(own, settings["reviews"], settings.get("test_reviews"))
+        inputs = Inputs(own_keys, own.data)
+        studies.append(Study(own, task, inputs, recipe, machine, own_keys, rates, notes, _command(config.job)))
+    return replace(studies[0], other_folds=studies[1:])
 
 
 def _about_an_encoder(model: str, rows: int, kind_of_data: str | None) -> list[str]:

@@ -1,6 +1,7 @@
 """The comparison job: candidates and their controls on paired seeds, and then the verdict."""
 
 from collections.abc import Collection, Sequence
+from typing import Any
 
 from omegaconf import DictConfig
 
@@ -26,6 +27,7 @@ from easyfirst.study.compare import StudyRunner, compare
 from easyfirst.study.method import Method
 from easyfirst.study.names import MethodName
 from easyfirst.study.plan import is_worth_trying
+from easyfirst.study.source import Splits
 from easyfirst.study.study import Study
 
 ABOUT_CURRICULA = ("ranking", "algorithm", "pacing", "teacher", "experiment")
@@ -39,7 +41,7 @@ def main(cfg: DictConfig) -> None:
     of_study = config.of_study()
     baseline, *others = methods = [build.method(each, of_study) for each in configs]
     refuse_idle_settings(config, methods)
-    study, seeds = build.study(of_study), config.values("seeds")
+    study, seeds = build.study(of_study, folds=_folds(config, methods)), config.values("seeds")
     if asked is None:
         others = [method for method in others if is_worth_trying(study, method)]
 
@@ -66,6 +68,16 @@ def main(cfg: DictConfig) -> None:
     refuse_divergence([record for records in runner.records.values() for record in records])
 
 
+def _folds(config: Config, methods: Sequence[Method]) -> Any:
+    """The default leaves alone a user who has listed the seeds, or has said anything that rests on the one split."""
+    cfg = config.cfg
+    if cfg.folds not in ("auto", 1):
+        refuse(config.given, {"data.test": f"with folds={cfg.folds}, which tests on every row in turn"})
+    reads_a_file = cfg.noise.path or any(ranking.reads_a_file for method in methods for ranking in method.rankings)
+    has_own_split = cfg.data.subset or cfg.data.test != Splits.test or "data.test" in config.given
+    return 1 if cfg.folds == "auto" and (cfg.seeds != "auto" or reads_a_file or has_own_split) else cfg.folds
+
+
 def _ask_for_reviews(config: Config, study: Study, verdict: Verdict) -> None:
     corpus, facts, folder = study.data.corpus, verdict.study.facts, study.store.root / "report"
     if not can_write(folder):
@@ -73,7 +85,7 @@ def _ask_for_reviews(config: Config, study: Study, verdict: Verdict) -> None:
     assert study.rows.source
     shown = ShownRows(corpus, *columns_in_source(study.keys, build.reader(config), study.rows.source, corpus))
     file = folder / f"review-{anchor(facts.name, facts.key)}.html"
-    page, table = ask_for_reviews(verdict, shown, study.data.test, file)
+    page, table = ask_for_reviews(verdict, shown, study.tested, file)
     say(f"To review test rows, open {page}, or fill in the labels of {table}. Then add test_reviews=FILE.")
 
 

@@ -20,7 +20,10 @@ ROWS_GROUPS = ("ranking", "algorithm", "pacing", "selection", "clean")  # They s
 METHODS_OWN = (*ROWS_GROUPS, "keep", "hard_first", "shuffled", "updates", "role", "method")  # Never shared by a study
 ABOUT_THE_RATE = ("optimizer.lr", "model.lr_scale")
 # `train` would refuse these.
-OTHER_JOBS_OWN = ("methods", "usual", "baseline", "margin", "controls", "test_labels", "test_reviews", "launcher")
+OTHER_JOBS_OWN = (
+    *("methods", "usual", "baseline", "margin", "controls", "folds"),
+    *("test_labels", "test_reviews", "launcher"),
+)
 
 
 @dataclass(frozen=True)

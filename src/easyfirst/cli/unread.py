@@ -77,13 +77,23 @@ def refuse_idle_settings(config: "Config", methods: Sequence["Method"]) -> None:
         idle |= dict.fromkeys(["optimizer", "schedule"], OWN_OPTIMIZER)
     if not set(CHOOSES_WHAT_RUNS).isdisjoint(swept_settings()):
         idle = {}  # Another job of the sweep may use them.
-    if not config.cfg.noise.rate and "noise.rate" not in swept_settings():
-        idle["noise.seed"] = "without noise.rate="
-    if not config.cfg.noise.path and "noise.path" not in swept_settings():
-        idle["noise.column"] = "without noise.path="
+    idle |= idle_noise(config)
     if config.choices.get("teacher") == "none":
         idle.pop("teacher", None)
     refuse(config.given, idle)
+
+
+def idle_noise(config: "Config") -> dict[str, str]:
+    """The settings of `noise` that nothing would read, each with the reason."""
+    has_rate, has_path = (config.cfg.noise[name] or f"noise.{name}" in swept_settings() for name in ("rate", "path"))
+    idle: dict[str, str] = {}
+    if not has_rate:
+        idle |= dict.fromkeys(["noise.seed", "noise.kind"], "without noise.rate=")
+    if not has_path:
+        idle["noise.column"] = "without noise.path="
+    if not has_rate and not has_path:
+        idle["noise.validation"] = "without noise.rate= or noise.path="
+    return idle
 
 
 def _refuse_unread_encoder(config: "Config", methods: Sequence["Method"], networks: Sequence["Network"]) -> None:

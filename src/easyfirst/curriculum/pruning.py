@@ -77,6 +77,24 @@ def ccs(
     return np.sort(np.concatenate(chosen))
 
 
+def k_center(features: np.ndarray, labels: np.ndarray, keep: float, rng: np.random.Generator) -> np.ndarray:
+    """Greedy k-center (Sener & Savarese 2018), within each class.
+
+    It starts from a random row. Each next one is the row that is farthest from the nearest of those already kept.
+    """
+    classes = shuffled_classes(labels, rng)
+    kept = []
+    for rows, count in zip(classes, quotas(np.array([len(rows) for rows in classes]), keep), strict=True):
+        points = features[rows] - features[rows].mean(axis=0)
+        lengths, to_the_kept = np.square(points).sum(axis=1), np.full(len(rows), np.inf)  # Both are squared.
+        for _ in range(count):
+            farthest = to_the_kept.argmax()
+            kept.append(rows[farthest])
+            to_the_kept = np.minimum(to_the_kept, lengths - 2 * (points @ points[farthest]) + lengths[farthest])
+            to_the_kept[farthest] = -np.inf  # Or it might come again, in place of a copy.
+    return np.sort(kept)
+
+
 def infobatch(
     losses: np.ndarray, epoch: int, epochs: int, rng: np.random.Generator, prune: float = 0.5, until: float = 0.875
 ) -> np.ndarray:

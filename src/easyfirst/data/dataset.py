@@ -1,5 +1,6 @@
 """A data set in memory: a corpus, and its splits as lists of row numbers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -13,6 +14,7 @@ from easyfirst.data.labels import untrained_note
 from easyfirst.data.splits import SEED, carve, folds, sample
 from easyfirst.digests import digest
 from easyfirst.messages import InputError
+from easyfirst.store import Entry
 
 __all__ = ["Corpus", "Data"]
 
@@ -30,9 +32,17 @@ class Data:
     notes: tuple[str, ...] = ()  # Whole sentences that must stand beside every result
 
     @classmethod
-    def split(cls, corpus: Corpus, validation: float, test: float, subset: int | None = None) -> Self:
-        """Carve the splits that the source lacks out of its training rows, and leave out the rows that would leak."""
-        train_rows, validation_rows, test_rows = _carved(corpus, validation, test)
+    def split(
+        cls, corpus: Corpus, validation: float, test: float, subset: int | None = None, folds: int = 1, fold: int = 0
+    ) -> Self:
+        """Carve the splits that the source lacks out of its training rows, and leave out the rows that would leak.
+
+        With several `folds`, the test rows are those of this `fold`, in place of a share.
+        """
+        split = corpus.column("split").copy()
+        if folds > 1:
+            split[_test_folds(corpus, folds)[fold]] = TEST
+        train_rows, validation_rows, test_rows = _carved(corpus, split, validation, 1 / folds if folds > 1 else test)
         supplied = corpus.column("split")
         # A supplied test row must not repeat any of the source's training rows, so `validation` does not move it.
         fitted = np.concatenate([train_rows, validation_rows[supplied[validation_rows] == TRAIN]])
@@ -44,6 +54,18 @@ class Data:
         notes = tuple(dict.fromkeys([*corpus.notes, *test_notes, *train_notes, *other_notes, *coverage]))
         return cls(corpus, train_rows, validation_rows, test_rows, notes).limited(subset)
 
+    @classmethod
+    def across(cls, folds: Sequence[Self]) -> Self:
+        """To describe several folds at once: the first, with all their test rows laid end to end. It must not train."""
+        first, tested = folds[0], np.concatenate([fold.test for fold in folds])
+        if len(folds) == 1:
+            return first
+        corpus, trained = first.corpus, np.concatenate([fold.train for fold in folds])
+        notes = [*corpus.notes, *_coverage_notes(corpus, trained, tested)]
+        if unscored := np.sum(corpus.column("split") == TRAIN) - len(tested):
+            notes.append(f"{unscored:,} rows are not scored, because they repeat a training row of their fold.")
+        return replace(first, test=tested, notes=tuple(dict.fromkeys(notes)))
+
     def limited(self, subset: int | None) -> Self:
         """With only this many training rows. Smaller subsets lie within larger ones."""
         if subset is None:
@@ -52,10 +74,17 @@ class Data:
             raise InputError(f"data.subset={subset} must be a number of rows, from 4 to all {len(self.train):,}.")
         return replace(self, train=self.train[sample(self.strata[self.train], subset)])
 
-    def relabelled(self, labels: np.ndarray) -> Self:
-        """With these labels for the training rows."""
+    def with_noise(self, noise: Entry) -> Self:
+        """With the labels that `noise` holds: those of the training rows, and perhaps of the validation rows."""
+        validation = noise.array("validation") if "validation" in noise else None
+        return self.relabelled(noise.array("labels"), validation)
+
+    def relabelled(self, labels: np.ndarray, validation: np.ndarray | None = None) -> Self:
+        """With these labels for the training rows, and any for the validation rows."""
         table, column = self.corpus.table, self.labels.copy()
         column[self.train] = labels
+        if validation is not None:
+            column[self.validation] = validation
         table = table.set_column(table.column_names.index("label"), "label", label_array(column))
         return replace(self, corpus=replace(self.corpus, table=table))
 
@@ -100,8 +129,20 @@ class Data:
         return key if len(groups) == len(rows) else digest(key, numbers)
 
 
-def _carved(corpus: Corpus, validation: float, test: float) -> list[np.ndarray]:
-    """The rows of each of SPLITS. `validation` and `test` are the shares to carve where the source has none."""
+def _test_folds(corpus: Corpus, count: int) -> list[np.ndarray]:
+    """The rows of each. Any validation rows that the source gives serve every fold, and are never tested."""
+    split = corpus.column("split")
+    if TEST in split:
+        raise InputError(
+            f"folds={count} tests on every row in turn, and this data has test rows of its own. Leave folds= out; or "
+            "give the training rows alone, or set data.split_column=false."
+        )
+    pool = np.flatnonzero(split == TRAIN)
+    return [pool[places] for places in folds(corpus.strata(pool)[pool], count, SEED, corpus.together[pool])]
+
+
+def _carved(corpus: Corpus, split: np.ndarray, validation: float, test: float) -> list[np.ndarray]:
+    """The rows of each of SPLITS. `validation` and `test` are the shares to carve where `split` has none."""
     if not isinstance(validation, int | float) or not 0 <= validation < 1:
         raise InputError(
             f"validation={validation} must be a share of the rows, from 0 to below 1. For a tenth of them, give "
@@ -112,13 +153,13 @@ def _carved(corpus: Corpus, validation: float, test: float) -> list[np.ndarray]:
             f"data.validation={validation} and data.test={test} must be shares of the rows that add up to less "
             "than 1, and data.test must be above 0."
         )
-    split = corpus.column("split").copy()
     left = 1.0
     for code, share in (TEST, test), (VALIDATION, validation):
-        if share and code not in split:
-            pool = np.flatnonzero(split == TRAIN)
-            taken = carve(corpus.strata(pool)[pool], corpus.together[pool], share / left, SEED + code)
-            split[pool[taken]] = code
+        if share and code not in corpus.column("split"):
+            if code not in split:  # Otherwise it is a fold.
+                pool = np.flatnonzero(split == TRAIN)
+                taken = carve(corpus.strata(pool)[pool], corpus.together[pool], share / left, SEED + code)
+                split[pool[taken]] = code
             left -= share
     return [np.flatnonzero(split == code) for code in (TRAIN, VALIDATION, TEST)]
 

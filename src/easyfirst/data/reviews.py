@@ -46,6 +46,12 @@ class Reviews:
     def __getitem__(self, rows: np.ndarray) -> Self:
         return replace(self, answers=self.answers[rows], places=self.places[rows])
 
+    def only_of(self, rows: np.ndarray) -> Self:
+        """With every other row unreviewed. They have been read whole, and so are checked."""
+        kept = self.none(len(self.answers))
+        kept.answers[rows], kept.places[rows] = self.answers[rows], self.places[rows]
+        return kept
+
     @property
     def is_reviewed(self) -> np.ndarray:
         return self.answers != UNREVIEWED

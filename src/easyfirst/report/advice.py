@@ -103,7 +103,7 @@ class Advice:
     def _why_no_verdict(self) -> str:
         if not any(method.name in self.verdict.gains for method in self._candidates):
             return "the methods were trained with different code."
-        if caveats.group_count(self.verdict) < 2:
+        if self.verdict.study.folds.group_count < 2:
             return "the test rows are all in one group, which cannot tell a gain from luck. Test on several groups."
         if self._candidates[0].runs:
             return f"one seed cannot tell a gain from luck. Give compare {self._phrases.hints.auto_seeds}."

@@ -7,8 +7,7 @@ import numpy as np
 from easyfirst.report.phrases import Phrases, baseline_name, hints_for, number_writer, waiting_controls
 from easyfirst.results.studies import MethodRuns
 from easyfirst.results.verdict import MARGIN_AS_SHARE, Verdict, code_conflicts
-from easyfirst.statistics.estimates import mean_interval
-from easyfirst.statistics.groups import Groups
+from easyfirst.statistics.folds import BySeed, Folds
 from easyfirst.tasks.formula import Metric
 
 LONGEST_SEEDS = 12  # Characters in a table's cell. A longer list of seeds is only counted.
@@ -27,9 +26,9 @@ def warnings(verdict: Verdict, shown: Sequence[MethodRuns]) -> list[str]:
     return [*found, *_against_guessing(verdict), *_behind_the_linear_model(verdict)]
 
 
-def own_interval(table: np.ndarray, metric: Metric, groups: np.ndarray | None) -> np.ndarray:
+def own_interval(scores: BySeed, metric: Metric, folds: Folds) -> np.ndarray:
     """Of one method's own score."""
-    ends = np.array(mean_interval(table, metric.step, groups))
+    ends = np.array(folds.interval(scores, metric.step))
     return ends.clip(0, 100) if metric.is_percent else ends
 
 
@@ -37,7 +36,7 @@ def baselines_score(verdict: Verdict) -> str:
     """With its interval, and beside it the linear model's."""
     assert verdict.baseline
     study, write = verdict.study, number_writer(verdict)
-    low, high = own_interval(verdict.baseline.table, study.facts.metric, study.groups)
+    low, high = own_interval(verdict.baseline.finished, study.facts.metric, study.folds)
     name = Phrases(verdict).metric_name
     sentence = f"The {name} of {baseline_name(verdict)} is {write(verdict.baseline.means.mean())}"
     if np.isfinite([low, high]).all():
@@ -87,7 +86,7 @@ def _against_guessing(verdict: Verdict) -> Iterator[str]:
     if baseline is None or facts.guessing_score is None:
         return
     lead = facts.metric.sign * (baseline.means.mean() - facts.guessing_score)
-    if lead > _noise(baseline, verdict.study.groups):
+    if lead > _noise(baseline, verdict.study.folds):
         return
     write = number_writer(verdict)
     scores = (
@@ -114,6 +113,11 @@ def notes(verdict: Verdict, shown: Sequence[MethodRuns]) -> list[str]:
 
 def _seed_notes(verdict: Verdict, shown: Sequence[MethodRuns]) -> Iterator[str]:
     rules, auto = verdict.study.rules, hints_for(verdict.study).auto_seeds
+    if folds := len(verdict.study.facts.folds):
+        yield (
+            f"The seeds take turns at {folds} test folds. Each fold is tuned, ranked and audited without its test "
+            "rows. Any rates, lengths and training rows that are shown here are the first fold's."
+        )
     if waiting := dict.fromkeys(name for method in shown for name in waiting_controls(verdict, method)):
         yield (
             f"These controls wait for a gain, since {auto} trains them only once their candidate is shown to help: "
@@ -156,15 +160,9 @@ def _code_notes(verdict: Verdict, shown: Sequence[MethodRuns]) -> Iterator[str]:
         yield f"With reuse=any_code, these may hold runs of earlier code: {', '.join(trusted)}."
 
 
-def _noise(method: MethodRuns, groups: np.ndarray | None) -> float:
+def _noise(method: MethodRuns, folds: Folds) -> float:
     """One standard error of a mean over the test rows. A single group cannot tell it."""
-    by_row = method.table.mean(axis=0)
-    of_rows = Groups.of(groups, len(by_row))
-    return float(np.sqrt(of_rows.variance_of_mean(by_row))) if len(of_rows) > 1 else 0.0
-
-
-def finished_seeds(method: MethodRuns) -> list[int]:
-    return sorted(seed for seed, scores in method.scores.items() if scores is not None)
+    return float(np.sqrt(folds.rows_variance(method.finished))) if min(map(len, folds.groups)) > 1 else 0.0
 
 
 def gain_seeds(verdict: Verdict, method: MethodRuns) -> list[int]:
@@ -172,14 +170,14 @@ def gain_seeds(verdict: Verdict, method: MethodRuns) -> list[int]:
     gain = verdict.gains.get(method.name)
     if gain is None or verdict.baseline is None:
         return []
-    shared = set(finished_seeds(method)) & set(finished_seeds(verdict.baseline))
+    shared = method.finished.keys() & verdict.baseline.finished.keys()
     return sorted(shared)[: gain.seeds]
 
 
 def on_seeds(verdict: Verdict, method: MethodRuns) -> str:
     """The seeds behind its gain, for a table. Empty where they are all that it and the baseline have."""
     used = gain_seeds(verdict, method)
-    if not used or not verdict.baseline or used == finished_seeds(method) == finished_seeds(verdict.baseline):
+    if not used or not verdict.baseline or used == sorted(method.finished) == sorted(verdict.baseline.finished):
         return ""
     return in_ranges(used) if len(in_ranges(used)) <= LONGEST_SEEDS else f"{len(used)} shared"
 
@@ -199,19 +197,16 @@ def in_ranges(seeds: Iterable[int]) -> str:
     return ", ".join(f"{own[0]}-{own[-1]}" if len(own) > 1 else str(own[0]) for own in ranges)
 
 
-def group_count(verdict: Verdict) -> int:
-    """How many groups the test rows are in. A row that shares its luck with no other is a group of its own."""
-    return len(Groups.of(verdict.study.groups, verdict.methods[0].table.shape[1]))
-
-
 def rests_on(verdict: Verdict, judged: Sequence[MethodRuns]) -> str:
     """One sentence, about the verdicts of these methods."""
     used = {tuple(gain_seeds(verdict, method)) for method in judged}
     seeds = f"seeds {in_ranges(set().union(*used))}"
     if len(used) > 1:
         seeds += " (fewer for some methods, as the table says)"
-    size, groups = judged[0].table.shape[1], group_count(verdict)
-    rows = f"{size:,} test rows" + (f" in {groups:,} independent groups" if groups < size else "")
+    folds = verdict.study.folds
+    rows = f"{folds.rows:,} test rows"
+    if folds.group_count < folds.rows:
+        rows += f" in {folds.group_count:,} independent groups"
     if not judged[0].runs:
         return f"This rests on {seeds}, and on your scores for {rows}."
     if verdict.is_by_reviews:

@@ -91,6 +91,8 @@ class LineChart:
     y_limits: tuple[float, float]
     steps: bool = False
     log_x: bool = False
+    title: str = ""
+    band: str = "from the lowest seed to the highest"
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,7 @@ DYNAMIC_RULES = {
 SELECTIONS = {
     "at_random": "chosen at random within each {stratum}",
     "hardest": "the hardest of each {stratum}",
+    "k_center": "those that best cover each {stratum} (k-center)",
     "ccs": "about as many from every level of difficulty (CCS)",
 }
 CLEANINGS = {
@@ -59,6 +60,10 @@ GROWTH = {
     "exponential": "exponentially",
     "logarithmic": "logarithmically",
     "step": "in one step",
+}
+LOSSES = {
+    "GeneralisedCrossEntropy": "the generalised cross-entropy (q={q})",
+    "EarlyLearningLoss": "early-learning regularisation (strength={strength}, momentum={momentum})",
 }
 SCHEDULES = {"cosine": "falls to zero along a cosine", "linear_decay": "falls linearly to zero"}
 IN_WORDS = {"ranking", "dynamic", "algorithm", "pacing", "hard_first", "shuffled", "budget", "updates", "schedule"}
@@ -207,6 +212,9 @@ def _recipe(method: MethodRuns, usual: Settings) -> Iterator[str]:
     elif "schedule" in settings:
         yield "Its learning rate is constant."
     others = {name: value for name, value in settings.items() if name.replace(LATER, "") not in IN_WORDS}
+    if loss := _filled(LOSSES.get(_our_name(settings.get("loss") or {})), settings.get("loss") or {}):
+        yield f"Its loss is {loss}, which resists wrong labels."
+        del others["loss"]
     before, after = differences(["", ""], [{name: usual.get(name) for name in others}, others])
     changes = [
         f"{path}={value}" + (f" (not {before[path]})" if path in before else "") for path, value in after.items()

@@ -114,7 +114,7 @@ class StoredDetails:
             return None
         try:
             data = Data.split(Corpus.open(self.corpus), **self.facts.splits)
-            data = data.relabelled(self.noise.array("labels")) if self.noise else data
+            data = data.with_noise(self.noise) if self.noise else data
         except ValueError:  # An earlier release split them otherwise.
             return None
         return data if self.facts.data_key in (data.key, data.rows_key) else None
@@ -125,6 +125,8 @@ def _audit(rankings: dict[str, Entry]) -> Entry | None:
 
 
 def _whose_flags(method: MethodRuns) -> str:
+    if method.listing.study.folds:
+        return f"They are the flags of {method.name} on the first fold. Each fold has an audit of its own."
     if len({run.audit for run in method.runs}) > 1:
         return (
             f"They are the flags of seed {method.runs[0].seed} of {method.name}. Each other seed has an audit of its "
@@ -134,8 +136,8 @@ def _whose_flags(method: MethodRuns) -> str:
 
 
 def _candidates_first(summary: Summary) -> list[MethodRuns]:
-    """The methods that were trained."""
-    trained = [method for method in summary.methods if method.runs]
+    """The methods that were trained. Only the first fold's training rows are shown."""
+    trained = [method for method in summary.methods if method.runs_by_fold[0]]
     return sorted(trained, key=lambda method: method.listing.role != "candidate")
 
 
@@ -148,7 +150,7 @@ def _rankings(store: Store, summary: Summary) -> dict[str, Entry]:
     """Each method's first seed's, unless they are all the same and so order nothing."""
     entries: dict[str, Entry] = {}
     for method in _candidates_first(summary):
-        for key in _evidence(method.runs[0]):
+        for key in _evidence(method.runs_by_fold[0][0]):
             entry = store.get("difficulties", key)
             if entry and np.ptp(entry.copy_of("difficulty")):
                 entries.setdefault(entry.meta["name"], entry)

@@ -30,9 +30,10 @@ def ask_for_reviews(verdict: Verdict, shown: ShownRows, test: np.ndarray, file: 
     corpus, reviews = shown.corpus, Reviews.none(len(shown.corpus.table))
     reviews.answers[test] = verdict.disputes.answers
     rows = sample_queue(test[verdict.disputes.order], reviews)
-    predictions = np.array([run.predictions for method in verdict.methods for run in method.runs])
-    places = pd.Index(test).get_indexer(rows)
-    chances = [np.bincount(predictions[:, place], minlength=len(corpus.classes)) for place in places]
+    times_predicted = np.zeros((len(test), len(corpus.classes)), int)
+    for run in (run for method in verdict.methods for run in method.runs):
+        times_predicted[np.arange(len(test))[verdict.study.folds.places(run.seed)], run.predictions] += 1
+    chances = times_predicted[pd.Index(test).get_indexer(rows)]
     page = ReviewPage(shown, DOWNLOAD, {"sample": rows}, dict(zip(rows.tolist(), chances, strict=True)), reviews)
     html = page.html("disputes.html", name=verdict.study.name)
 

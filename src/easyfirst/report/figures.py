@@ -118,7 +118,7 @@ def _key(charts: list[LineChart]) -> list[tuple[Artist, str]]:
     lines = [line for chart in charts for line in chart.lines]
     entries: list[tuple[Artist, str]] = []
     if any(line.featured and line.low is not None for line in lines):
-        entries.append((Patch(color=GREY, alpha=0.25, linewidth=0), "from the lowest seed to the highest"))
+        entries.append((Patch(color=GREY, alpha=0.25, linewidth=0), charts[0].band))
     if any(line.mark for line in lines):
         entries.append((Line2D([], [], color=GREY, **RING), "the table's score, at each seed's chosen epoch"))
     return entries
@@ -141,6 +141,7 @@ def _lines(axes: Axes, chart: LineChart) -> dict[str, Artist]:
         if line.featured and line.low is not None and line.high is not None:
             axes.fill_between(line.x, line.low, line.high, color=colour, alpha=0.08, linewidth=0)
     axes.set(xlabel=chart.x_label, ylabel=textwrap.fill(chart.y_label, 32), ylim=chart.y_limits)
+    axes.set_title(textwrap.fill(chart.title, NAME_WIDTH), fontsize=8)
     if chart.log_x:
         axes.set_xscale("log")
         axes.xaxis.set_major_formatter("{x:,.0f}")

@@ -16,6 +16,7 @@ from easyfirst.report.crowds import Trial
 from easyfirst.report.details import StoredDetails
 from easyfirst.report.section import MOST_WORKERS, Section
 from easyfirst.report.summary import Summary
+from easyfirst.report.sweep import Grid
 from easyfirst.workers import map_in_workers
 
 FOLDER = ".easyfirst-cache"
@@ -69,6 +70,11 @@ def study_key(summary: Summary, details: StoredDetails, styles: LineStyles) -> s
         look = [styles.colour(method.name), styles.dashes(method.name, is_control=False)]
         methods[method.name] = [method.differences, method.other_code, list(method.scores), listing, runs, look]
     return digest(CODE, about_study, choices, methods, details.key)
+
+
+def sweep_key(grid: Grid, styles: LineStyles) -> str:
+    looks = [(styles.colour(name), styles.dashes(name, is_control=False)) for name in grid.methods]
+    return digest(CODE, json.dumps(grid.rows), looks)
 
 
 def crowd_key(trials: Sequence[Trial]) -> str:

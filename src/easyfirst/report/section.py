@@ -14,9 +14,9 @@ from easyfirst.report.charts import Chart, LineStyles
 from easyfirst.report.crowds import Trial, base_size_charts
 from easyfirst.report.details import Details, StoredDetails
 from easyfirst.report.examples import data_uri
-from easyfirst.report.markup import latex_table, markdown_study, markdown_table
+from easyfirst.report.markup import escape_markdown, latex_grid, latex_table, markdown_study, markdown_table
 from easyfirst.report.summary import Summary, anchor, provenance, provenance_lines, with_provenance
-from easyfirst.report.sweep import Row, sweep_rows
+from easyfirst.report.sweep import KEY, Grid, Row, gain_against_noise, sweep_rows
 from easyfirst.report.templating import render
 from easyfirst.workers import map_in_workers
 
@@ -142,6 +142,24 @@ def crowd_section(key: str, trials: list[Trial], draft: Path) -> Section:
         markdown="\n".join(markdown),
         latex=floats,
         csv={"cift.csv": pd.concat([trial.table for trial in trials]).to_dict("list")},
+    )
+
+
+def sweep_section(grid: Grid, styles: LineStyles, draft: Path) -> Section:
+    """Of all the studies together."""
+    files, panels = LinkedFiles(draft, "sweep"), gain_against_noise(grid, styles)
+    figures = files.draw({"noise": panels} if panels else {})
+    metrics = " or ".join(dict.fromkeys(row["metric"] for row in grid.rows))
+    caption = f"Each method's {metrics}. {KEY}"
+    return Section(
+        name="The sweep",
+        anchor="sweep",
+        headline="",
+        html=render("sweep.html", grid=grid, figures=figures),
+        files=files.checksums,
+        markdown=f"{markdown_table('The sweep', grid.cells)}\n{escape_markdown(caption)}\n",
+        latex=latex_grid("sweep", caption, grid.cells),
+        csv={"sweep.csv": grid.table.to_dict("list")},
     )
 
 

@@ -14,6 +14,7 @@ from easyfirst.report.caveats import gain_seeds, own_interval
 from easyfirst.results.record import RunRecord
 from easyfirst.results.studies import MethodRuns
 from easyfirst.results.verdict import Verdict
+from easyfirst.statistics.folds import Folds
 from easyfirst.tasks import TASKS
 from easyfirst.tasks.formula import ACCURACY, Answers
 from easyfirst.tasks.metrics import FORMULAS
@@ -79,6 +80,8 @@ class Summary:
     def caption(self) -> str:
         facts = self.facts
         parts = [", ".join(f"{count:,} {split}" for split, count in facts.sizes.items() if count) + " rows"]
+        if facts.folds:
+            parts[0] += f", which are tested in {len(facts.folds)} folds"
         if facts.wrong_labels:
             parts.append(f"{facts.wrong_labels:.1%} of training labels wrong")
         if facts.settings:
@@ -88,12 +91,12 @@ class Summary:
         return "; ".join(parts)
 
     def _row(self, method: MethodRuns) -> dict[str, Any]:
-        low, high = own_interval(method.table, self.metric, self.study.groups)
+        low, high = own_interval(method.finished, self.metric, self.study.folds)
         row = {
             "data": self.study.name,
             "method": method.name,
             "role": "baseline" if method is self.baseline else method.listing.role,
-            "seeds": len(method.table),
+            "seeds": len(method.finished),
             "failed_seeds": method.failed,
             "metric": self.metric.name,
             "value": method.means.mean(),
@@ -136,18 +139,18 @@ class Summary:
             reached = np.nanmean(method.curves("updates"), axis=0).round()[ahead >= -1e-4]
             cells["updates_to_baseline"] = reached[0] if len(reached) else np.nan
         if TASKS[self.facts.task].has_classes:
-            cells |= _about_classes(method.runs, self.study.groups)
+            cells |= _about_classes(method.runs, self.study.folds)
         return cells
 
 
-def _about_classes(runs: list[RunRecord], groups: np.ndarray | None) -> dict[str, Any]:
+def _about_classes(runs: list[RunRecord], folds: Folds) -> dict[str, Any]:
     """Accuracy and macro-F1, whatever the study's metric. They are of the epoch that the metric chose."""
     classes = 1 + max(int(max(run.labels.max(), run.predictions.max())) for run in runs)
     answers = [Answers(run.labels, run.predictions, classes) for run in runs]
-    table = np.array([FORMULAS["accuracy"].row_scores(each) for each in answers])
-    low, high = own_interval(table, ACCURACY, groups)
+    scores = {run.seed: FORMULAS["accuracy"].row_scores(each) for run, each in zip(runs, answers, strict=True)}
+    low, high = own_interval(scores, ACCURACY, folds)
     return {
-        "accuracy": table.mean(axis=1).mean(),
+        "accuracy": np.mean([own.mean() for own in scores.values()]),
         "accuracy_low": low,
         "accuracy_high": high,
         "max_test_accuracy": np.mean([max(run.history["test_accuracy"]) for run in runs]),

@@ -183,9 +183,8 @@ def recall_rows(summary: Summary) -> pd.DataFrame:
     for method in methods_by_role(summary):
         if not method.runs or not (names := _class_names(summary, method.runs[0])):
             continue
-        counts = [_counts(run, len(names)) for run in method.runs]
-        found = np.mean([own for own, _ in counts], axis=0)
-        for name, own_found, size in zip(names, found, counts[0][1], strict=True):
+        by_fold = [np.mean([_counts(run, len(names)) for run in runs], axis=0) for runs in method.runs_by_fold if runs]
+        for name, own_found, size in zip(names, *np.sum(by_fold, axis=0), strict=True):
             recall = 100 * own_found / size if size else np.nan
             rows.append((summary.study.name, method.name, name, int(size), recall, bool(size < FEW_ROWS)))
     return pd.DataFrame(rows, columns=["data", "method", "class", "test_rows", "recall", "too_few_rows"])

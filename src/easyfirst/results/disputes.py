@@ -12,6 +12,7 @@ from typing import Self
 import numpy as np
 
 from easyfirst.results.studies import MethodRuns
+from easyfirst.statistics.folds import Folds
 from easyfirst.statistics.sampling import FEWEST, UNREVIEWED, USUAL, Sample
 
 METRICS = ("accuracy", "balanced_accuracy")  # Each is a sum over the rows, of what a row's label alone decides.
@@ -32,18 +33,21 @@ class Disputes:
     rows: np.ndarray
     sample: Sample
     answers: np.ndarray
+    folds: Folds
 
     @classmethod
-    def among(cls, baseline: MethodRuns, others: Sequence[MethodRuns], answers: Mapping[int, int]) -> Self:
+    def among(
+        cls, baseline: MethodRuns, others: Sequence[MethodRuns], answers: Mapping[int, int], folds: Folds
+    ) -> Self:
         """The more the methods differ from the baseline on a row, the likelier it is to be drawn. Candidates lead."""
         parts = [1 if each.listing.role == "candidate" else CONTROLS_PART for each in others]
-        importance = np.array(parts) @ np.array([_distance(baseline, each) for each in others])
+        importance = np.array(parts) @ np.array([_distances(baseline, each, folds) for each in others])
         rows = np.flatnonzero(importance)
         ranks = np.argsort(np.argsort(importance[rows], kind="stable"))
         strata = ranks * min(STRATA, len(rows)) // max(1, len(rows))
         known = np.full(len(importance), UNREVIEWED)
         known[list(answers)] = list(answers.values())
-        return cls(rows, Sample.drawn(strata, effort=np.bincount(strata, np.sqrt(importance[rows]))), known)
+        return cls(rows, Sample.drawn(strata, effort=np.bincount(strata, np.sqrt(importance[rows]))), known, folds)
 
     @property
     def order(self) -> np.ndarray:
@@ -75,21 +79,27 @@ class Disputes:
 
         A row on which the reviewer could not tell counts for no method. Classes weigh by their sizes as labelled.
         """
-        rows = self.rows[self.taken]
-        answers, weights = self.answers[rows], 100 * self.sample.weights(self.taken)
-        if metric == "balanced_accuracy":
-            sizes = np.bincount(method.runs[0].labels, minlength=answers.max(initial=0) + 1)
-            weights = weights * sizes.sum() / (np.count_nonzero(sizes) * sizes[answers].clip(min=1))
+        weights = np.zeros(len(self.answers))
+        weights[self.rows[self.taken]] = 100 * self.sample.weights(self.taken)
         scores = dict(method.scores)
         for run in method.runs:
-            own = scores[run.seed] = np.zeros(len(self.answers))
-            own[rows] = weights * (run.predictions[rows] == answers)
+            own = self.folds.places(run.seed)
+            answers, own_weights = self.answers[own], weights[own]
+            if metric == "balanced_accuracy":
+                sizes = np.bincount(run.labels, minlength=answers.max(initial=0) + 1)
+                its_class = sizes[answers.clip(min=0)].clip(min=1)
+                own_weights = own_weights * sizes.sum() / (np.count_nonzero(sizes) * its_class)
+            scores[run.seed] = own_weights * (run.predictions == answers)
         return scores
 
 
-def _distance(baseline: MethodRuns, method: MethodRuns) -> np.ndarray:
+def _distances(baseline: MethodRuns, method: MethodRuns, folds: Folds) -> np.ndarray:
     """For each test row, how far apart the two methods' predictions are spread over their seeds. 0 if all agree."""
-    own, other = (np.array([run.predictions for run in each.runs]) for each in (method, baseline))
-    in_own, in_other = ((own[:, None] == each).mean(axis=1) for each in (own, other))  # The share of each prediction
-    total_variation = (1 - in_other / in_own).clip(min=0).mean(axis=0)
-    return total_variation + SEEDS_PART * (1 - in_other.mean(axis=0))
+    distances = np.zeros(folds.rows)
+    by_fold, baselines = (folds.tables({run.seed: run.predictions for run in each.runs}) for each in (method, baseline))
+    for fold in by_fold.keys() & baselines.keys():
+        own, other = by_fold[fold], baselines[fold]
+        in_own, in_other = ((own[:, None] == each).mean(axis=1) for each in (own, other))  # Each prediction's share
+        total_variation = (1 - in_other / in_own).clip(min=0).mean(axis=0)
+        distances[folds.places(fold)] = total_variation + SEEDS_PART * (1 - in_other.mean(axis=0))
+    return distances

@@ -28,7 +28,9 @@ class StudyFacts:
         classes: Their names, in the order of their numbers.
         notes: Sentences about the data that stand beside every result.
         source: The key of the decoded corpus. With `splits` and `noise`, it gives the rows again.
-        wrong_labels: The share of the training labels that `noise` made wrong.
+        wrong_labels: The share of the labels that `noise` made wrong. `noise_kind` says how.
+        folds: The size of each test fold, where the seeds take turns at several. All else is then the first fold's.
+        tuned: The paths of the `settings` that pilots chose.
         release: Set for the runs of a release that did not record its code.
     """
 
@@ -49,6 +51,9 @@ class StudyFacts:
     noise: str | None = None
     wrong_labels: float = 0.0
     release: str | None = None
+    noise_kind: str = ""
+    folds: list[int] = field(default_factory=list)
+    tuned: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

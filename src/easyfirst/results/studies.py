@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self, TypeVar
 
 import numpy as np
@@ -12,6 +13,7 @@ from easyfirst.results import format1
 from easyfirst.results.differences import differences, distinct_names, flattened
 from easyfirst.results.listing import JudgingRules, Listing, StudyFacts, load_listings
 from easyfirst.results.record import RunRecord
+from easyfirst.statistics.folds import Folds
 from easyfirst.store import Entry, Store
 from easyfirst.store.code import Code, changed_files
 from easyfirst.store.entries import unchecked_meta
@@ -40,14 +42,20 @@ class MethodRuns:
     other_code: int = 0
 
     @property
-    def table(self) -> np.ndarray:
-        """[seed, test row], without the seeds that diverged."""
-        return np.array([scores for scores in self.scores.values() if scores is not None])
+    def finished(self) -> dict[int, np.ndarray]:
+        """`scores`, without the seeds that diverged."""
+        return {seed: scores for seed, scores in self.scores.items() if scores is not None}
 
     @property
     def means(self) -> np.ndarray:
         """Each seed's score."""
-        return self.table.mean(axis=1)
+        return np.array([scores.mean() for scores in self.finished.values()])
+
+    @property
+    def runs_by_fold(self) -> list[list[RunRecord]]:
+        """Where the seeds do not take turns at folds, there is one."""
+        folds = len(self.listing.study.folds) or 1
+        return [[run for run in self.runs if run.seed % folds == fold] for fold in range(folds)]
 
     @property
     def failed(self) -> int:
@@ -72,8 +80,11 @@ class MethodRuns:
         return list({key: cost for run in self.runs for key, cost in run.scorers.items()}.values())
 
     def curves(self, figure: str) -> np.ndarray:
-        """[seed, epoch]. A seed that stopped early is NaN from there on."""
+        """[seed, epoch]. One that stopped early is NaN from there on. Folds are stretched to the first's length."""
         histories = [run.history[figure] for run in self.runs]
+        if self.listing.study.folds:
+            done = [np.arange(1, len(history) + 1) / len(history) for history in histories]
+            return np.array([np.interp(done[0], *each) for each in zip(done, histories, strict=True)])
         epochs = max(map(len, histories))
         return np.array([history + [np.nan] * (epochs - len(history)) for history in histories])
 
@@ -96,6 +107,10 @@ class StudyRuns:
     differences: dict[str, str] = field(default_factory=dict)
     groups: np.ndarray | None = None
     linear: np.ndarray | None = None
+
+    @cached_property
+    def folds(self) -> Folds:
+        return Folds.of(self.groups, self.facts.folds or [self.facts.sizes["test"]])
 
     def find(self, name_or_key: str) -> MethodRuns | None:
         return next((each for each in self.methods if name_or_key in (each.name, each.listing.key)), None)
@@ -203,9 +218,16 @@ def _study(facts: StudyFacts, rows: list[MethodRuns], rules: JudgingRules) -> St
     labels = distinct_names(names, differing, [row.listing.key for row in rows])
     rows = [replace(row, name=name, differences=own) for row, name, own in zip(rows, labels, differing, strict=True)]
     lost = [row.name for row in rows if not row.runs]
-    with_groups = [run for row in rows for run in row.runs if run.groups is not None]
-    groups = max(with_groups, key=lambda run: run.finished).groups if with_groups else None
-    return StudyRuns(facts.name, facts, [row for row in rows if row.runs], lost, rules, groups=groups)
+    return StudyRuns(facts.name, facts, [row for row in rows if row.runs], lost, rules, groups=_groups(facts, rows))
+
+
+def _groups(facts: StudyFacts, rows: list[MethodRuns]) -> np.ndarray | None:
+    """As the latest runs have them. Each fold numbers its own from 0. One that has no run yet has none."""
+    runs = sorted((run for row in rows for run in row.runs if run.groups is not None), key=lambda run: run.finished)
+    if not facts.folds:
+        return runs[-1].groups if runs else None
+    latest = {run.seed % len(facts.folds): run.groups for run in runs}
+    return np.concatenate([latest.get(fold, np.arange(size)) for fold, size in enumerate(facts.folds)])
 
 
 def _with_distinct_names(studies: list[StudyRuns]) -> list[StudyRuns]:
@@ -216,7 +238,8 @@ def _with_distinct_names(studies: list[StudyRuns]) -> list[StudyRuns]:
         needs_release = facts.release and study.name in current_names
         names.append(f"{study.name} from {facts.release}" if needs_release else study.name)
         about_data = {"rows": facts.sizes["train"], "noise": f"{facts.wrong_labels:.1%}", "network": facts.model}
-        settings.append(about_data | facts.settings)
+        about_data |= {"noise_kind": facts.noise_kind or None, "folds": len(facts.folds) or 1}
+        settings.append(about_data | dict(flattened(facts.settings)) | dict.fromkeys(facts.tuned, "auto"))
     differing = differences(names, settings)
     labels = distinct_names(names, differing, [study.facts.key for study in studies])
     return [

@@ -77,9 +77,11 @@ class Verdict:
         baseline, linear, metric = self.baseline, self.study.linear, self.study.facts.metric
         if baseline is None or linear is None or not np.isfinite(linear).all():
             return None
-        scores: Scores = {"baseline": baseline.scores, "linear": dict.fromkeys(baseline.scores, linear)}
-        pair, way = ("baseline", "linear"), metric.higher_is_better
-        return judge(scores, [pair], higher_is_better=way, step=metric.step, groups=self.study.groups)[pair]
+        on_its_rows = {seed: linear[self.study.folds.places(seed)] for seed in baseline.scores}
+        scores: Scores = {"baseline": baseline.scores, "linear": on_its_rows}
+        pair = "baseline", "linear"
+        about_rows: dict = {"step": metric.step, "groups": self.study.groups, "folds": self.study.facts.folds}
+        return judge(scores, [pair], higher_is_better=metric.higher_is_better, **about_rows)[pair]
 
     @cached_property
     def doubts_test_labels(self) -> bool:
@@ -92,7 +94,7 @@ class Verdict:
         is_possible = self.baseline and len(self.methods) > 1 and self.study.facts.metric.name in METRICS
         if not self.doubts_test_labels or not is_possible:
             return None
-        return Disputes.among(self.methods[0], self.methods[1:], dict(self.study.rules.test_reviews))
+        return Disputes.among(self.methods[0], self.methods[1:], dict(self.study.rules.test_reviews), self.study.folds)
 
     @property
     def is_by_reviews(self) -> bool:
@@ -157,6 +159,7 @@ class Verdict:
             margin=self.margin,
             step=step,
             groups=self.study.groups,
+            folds=self.study.facts.folds,
             redrawn=redrawn,
             looks=looks,
             fixed=[method.name for method in self.methods if method.listing.key in rules.fixed],

@@ -7,7 +7,6 @@ from statistics import median_low
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.special import fdtri, stdtr, stdtrit
 
 from easyfirst.statistics.groups import Groups
@@ -111,28 +110,6 @@ class Estimate:
     def detectable(self, alpha: float) -> float:
         """The smallest true mean that a test at `alpha` would confirm four times in five."""
         return self.half_width(alpha) + float(stdtrit(self.freedom, POWER) * self.error)
-
-
-def mean_interval(table: np.ndarray, step: float = 0, groups: ArrayLike | None = None) -> tuple[float, float]:
-    """The 95% interval of one arm's own mean score. It is NaN with fewer than two seeds or two groups.
-
-    Args:
-        table: A score for each seed and test row.
-        step: What one row can differ by, for scores that are all or nothing: 100 for accuracy in percent.
-        groups: Each test row's group. By default the rows are independent.
-
-    >>> low, high = mean_interval(np.tile([0, 100, 100, 100], (3, 100)))
-    >>> round(low, 1), round(high, 1)
-    (70.7, 79.3)
-    """
-    table = np.asarray(table, np.float64)
-    if min(table.shape) < 2:
-        return math.nan, math.nan
-    grouped = Groups.of(groups, table.shape[1])
-    if len(grouped) < 2:
-        return math.nan, math.nan
-    step *= grouped.rows_as_one(table.mean(axis=0))
-    return Estimate.of(table, step, groups=grouped).interval(ALPHA)
 
 
 @dataclass(frozen=True)

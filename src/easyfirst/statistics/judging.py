@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from easyfirst.messages import InputError
 from easyfirst.statistics.estimates import Estimate, Pool, Variance
-from easyfirst.statistics.groups import Groups
+from easyfirst.statistics.folds import BySeed, Folds
 from easyfirst.statistics.looks import is_futile
 from easyfirst.statistics.verdicts import Judgement, Pair, Rules, no_verdict
 
@@ -31,6 +31,7 @@ def judge(
     margin: float | None = None,
     step: float = 0,
     groups: ArrayLike | None = None,
+    folds: Sequence[int] = (),
     redrawn: Collection[Pair] = (),
     looks: Sequence[int] = (),
     fixed: Collection[str] = (),
@@ -44,6 +45,8 @@ def judge(
         margin: A difference shown to be smaller than this is "equivalent", unless it is confirmed.
         step: What one row can differ by, for scores that are all or nothing: 100 for accuracy in percent.
         groups: Each test row's group, such as its patient. By default the rows are independent.
+        folds: The size of each test fold, where the seeds take turns at several. A seed's scores are then those of its
+            own fold, and `groups` is for all the folds, laid end to end.
         redrawn: The pairs whose second arm draws at random, for each seed, what the first keeps for all its seeds:
             a ranking, or a choice of rows. The first must then beat the luck of a single draw.
         looks: The planned numbers of seeds. A look of n uses the seeds below n. A pair takes it once both arms
@@ -58,9 +61,9 @@ def judge(
     """
     _check_settings(margin, looks)
     pairs = list(dict.fromkeys(pairs))
-    runs = _checked_runs(scores, pairs)
+    runs = _checked_runs(scores, pairs, folds)
     rows = next((len(row) for by_seed in runs.values() for row in by_seed.values()), 0)
-    luck = _Luck(step, Groups.of(groups if rows else None, rows), redrawn)
+    luck = _Luck(step, Folds.of(groups if rows else None, folds or [rows]), redrawn)
 
     planned = [pair for pair in pairs if looks and pair[0] not in fixed]
     at_once = [pair for pair in pairs if pair not in planned]
@@ -78,22 +81,26 @@ class _Luck:
     """What is known of the luck in a study's scores. `judge` explains the fields."""
 
     step: float
-    groups: Groups
+    folds: Folds
     redrawn: Collection[Pair]
 
     def estimates(self, runs: Runs, pairs: Sequence[Pair]) -> dict[Pair, Estimate]:
-        """The difference within each pair that has at least two seeds and two groups."""
-        if not pairs or len(self.groups) < 2:
+        """The difference within each pair that has enough seeds and groups."""
+        if not pairs:
             return {}
-        pool = Pool.of({arm: {seed: row.sum() / len(row) for seed, row in runs[arm].items()} for arm in runs})
-        estimates = {}
+        folds, estimates = self.folds, {}
+        pool = Pool.of({arm: folds.repeats(scores) for arm, scores in runs.items()})
         for pair in pairs:
-            own, other = _tables(runs, pair)
-            if len(own) < 2:
+            own, other = _on_shared_seeds(runs, pair)
+            differences = {seed: own[seed] - other[seed] for seed in own}
+            if not folds.can_estimate(differences):
                 continue
-            step = (self.step or _apparent_step(own, other)) * self.groups.rows_as_one((own + other).mean(axis=0))
-            estimate = Estimate.of(own - other, step, pool.shared_with(*pair, seeds=len(own)), self.groups)
-            estimates[pair] = _with_one_draws_luck(estimate, own, other) if pair in self.redrawn else estimate
+            step = self.step or _apparent_step(_joined(own), _joined(other))
+            step *= folds.rows_as_one({seed: own[seed] + other[seed] for seed in own})
+            estimate = folds.estimate(differences, step, pool.shared_with(*pair, seeds=len(folds.repeats(own))))
+            if pair in self.redrawn and len(folds) == 1:  # Otherwise each fold has drawn anew for both.
+                estimate = _with_one_draws_luck(estimate, folds.tables(own)[0], folds.tables(other)[0])
+            estimates[pair] = estimate
         return estimates
 
 
@@ -138,16 +145,19 @@ def _replay(
     return judgements
 
 
-def _tables(runs: Runs, pair: Pair) -> tuple[np.ndarray, np.ndarray]:
-    """Each arm's [seed, test row] table, over the seeds that both have."""
+def _on_shared_seeds(runs: Runs, pair: Pair) -> tuple[BySeed, BySeed]:
     own, other = runs[pair[0]], runs[pair[1]]
     seeds = [seed for seed in own if seed in other]
-    return np.array([own[seed] for seed in seeds]), np.array([other[seed] for seed in seeds])
+    return {seed: own[seed] for seed in seeds}, {seed: other[seed] for seed in seeds}
+
+
+def _joined(scores: BySeed) -> np.ndarray:
+    return np.concatenate(list(scores.values()))
 
 
 def _unjudged(runs: Runs, pair: Pair) -> Judgement:
-    own, other = _tables(runs, pair)
-    delta = float((own - other).mean()) if own.size else math.nan
+    own, other = _on_shared_seeds(runs, pair)
+    delta = float((_joined(own) - _joined(other)).mean()) if own else math.nan
     return no_verdict(delta, seeds=len(own), decided=False)
 
 
@@ -162,7 +172,7 @@ def _check_settings(margin: float | None, looks: Sequence[int]) -> None:
         raise InputError(f"The looks are {list(looks)}. Give rising numbers of seeds, from 2 up, such as [4, 7, 10].")
 
 
-def _checked_runs(scores: Scores, pairs: Sequence[Pair]) -> Runs:
+def _checked_runs(scores: Scores, pairs: Sequence[Pair], folds: Sequence[int]) -> Runs:
     runs: Runs = {}
     rows = None
     for arm in _arms(pairs):
@@ -176,6 +186,7 @@ def _checked_runs(scores: Scores, pairs: Sequence[Pair]) -> Runs:
             name = f"Seed {seed} of {arm!r}"
             if row.ndim != 1 or row.size == 0:
                 raise InputError(f"{name} has scores of shape {row.shape}. Give one score for each test row.")
+            rows = folds[seed % len(folds)] if folds else rows
             if rows is not None and len(row) != rows:
                 raise InputError(f"{name} has {len(row)} scores, and others have {rows}. Score the same test rows.")
             if not np.isfinite(row).all():

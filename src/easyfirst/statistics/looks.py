@@ -25,11 +25,26 @@ def checked_seeds(seeds: Any) -> list[int]:
     return list(dict.fromkeys(map(int, listed)))
 
 
-def seed_stages(seeds: Any) -> tuple[tuple[int, ...], list[Sequence[int]]]:
-    """The looks that "auto" plans, and the seeds of each. A list of seeds is one stage, and has no looks."""
+def seed_stages(seeds: Any, folds: int = 1) -> tuple[tuple[int, ...], list[Sequence[int]]]:
+    """The looks that "auto" plans, and the seeds of each. A list of seeds is one stage, and has no looks.
+
+    The seeds take whole turns at any folds.
+
+    >>> seed_stages("auto", folds=5)
+    ((5, 10), [range(0, 5), range(0, 10)])
+    """
     if isinstance(seeds, str) and seeds == "auto":
-        return LOOKS, [range(look) for look in LOOKS]
-    return (), [checked_seeds(seeds)]
+        looks: tuple[int, ...] = LOOKS
+        if folds > 1:
+            looks = tuple(sorted({folds * math.ceil(look / folds) for look in (LOOKS[0], LOOKS[-1])}))
+        return looks, [range(look) for look in looks]
+    listed = checked_seeds(seeds)
+    if len(listed) < folds * len({seed // folds for seed in listed}):
+        raise InputError(
+            f"With folds={folds}, the seeds take turns at the folds, so list whole turns, such as "
+            f"seeds={list(range(folds))}. Or leave seeds= out."
+        )
+    return (), [sorted(listed) if folds > 1 else listed]
 
 
 def is_futile(estimate: Estimate, rules: Rules, more_seeds: int) -> bool:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Protocol
 
+import numpy as np
+
 from easyfirst.checks import one_of, positive_number
 from easyfirst.messages import say
 from easyfirst.results.listing import JudgingRules
@@ -11,6 +13,7 @@ from easyfirst.results.record import RunRecord
 from easyfirst.results.studies import StudyRuns, load_study
 from easyfirst.results.verdict import Verdict
 from easyfirst.statistics.looks import seed_stages
+from easyfirst.statistics.sampling import UNREVIEWED
 from easyfirst.study import plan
 from easyfirst.study.linear import tuned_linear_model
 from easyfirst.study.method import Method
@@ -85,7 +88,7 @@ class StudyRunner:
         test_labels: str = "auto",
     ) -> None:
         self.study, self.with_controls, self.train_alone = study, with_controls, train_alone
-        self.looks, self.stages = seed_stages(seeds)
+        self.looks, self.stages = seed_stages(seeds, len(study.folds))
         margin = None if margin is None else positive_number(margin, "margin")
         is_trusted = one_of(test_labels, "test_labels", ["auto", "trusted"]) == "trusted"
         baseline = replace(methods[0], role="baseline") if methods[0].role == "control" else methods[0]
@@ -149,7 +152,7 @@ class StudyRunner:
 def _test_reviews(study: Study, earlier: JudgingRules) -> tuple[tuple[int, int], ...]:
     """Earlier ones stay, unless their rows have been reviewed again."""
     known = dict(earlier.test_reviews)
-    if study.rows.reviews:
-        own = study.rows.reviews[study.data.test]
-        known |= {place: answer for place, answer in enumerate(own.answers.tolist()) if own.is_reviewed[place]}
+    by_fold = [fold.rows.reviews.answers[fold.data.test] for fold in study.folds if fold.rows.reviews]
+    answers = np.concatenate(by_fold).tolist() if by_fold else []
+    known |= {place: answer for place, answer in enumerate(answers) if answer != UNREVIEWED}
     return tuple(sorted(known.items()))

@@ -13,6 +13,7 @@ from sklearn.svm import LinearSVC
 
 from easyfirst.data.batches import DatasetRows
 from easyfirst.data.inputs import ModelInputs
+from easyfirst.digests import joint_key
 from easyfirst.store import Contents, Entry, code
 from easyfirst.study import build
 from easyfirst.study.study import Study
@@ -27,6 +28,17 @@ BATCH = 4096
 
 def tuned_linear_model(study: Study) -> Entry | None:
     """Its `scores` are those of the test rows. None where it would be dear, or the rows give it nothing to read."""
+    entries = [entry for fold in study.folds if (entry := _in_one_fold(fold))]
+    if len(entries) < len(study.folds):
+        return None
+
+    def join() -> Contents:
+        return {"name": "linear"}, {"scores": np.concatenate([entry.array("scores") for entry in entries])}
+
+    return study.store.cached("pilots", joint_key([entry.key for entry in entries]), join)
+
+
+def _in_one_fold(study: Study) -> Entry | None:
     data, task = study.data, study.task
     if not len(data.validation) or type(task) not in (Classification, Multilabel, Regression):
         return None

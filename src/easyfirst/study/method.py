@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from easyfirst.checks import whole_number
 from easyfirst.component import Component
-from easyfirst.digests import digest
+from easyfirst.digests import digest, joint_key
 from easyfirst.messages import InputError
 from easyfirst.results.listing import Role
 from easyfirst.study.choices import Choice
@@ -28,6 +28,7 @@ class Method:
         settings: Those in which it departs from the study, as JSON values.
         planned_updates: None where only training will tell.
         rate: The learning rate that was chosen for it on validation rows. Its scorers keep the recipe's.
+        other_folds: The same method, as it was planned for each of the study's `other_folds`.
     """
 
     name: str
@@ -40,6 +41,7 @@ class Method:
     settings: Mapping[str, Any] = field(default_factory=dict)
     planned_updates: int | None = None
     rate: float | None = None
+    other_folds: tuple["Method", ...] = ()
 
     def __post_init__(self) -> None:
         if any(choice.is_open_ended for choice in self.choices[:-1]):
@@ -68,7 +70,11 @@ class Method:
     @property
     def key(self) -> str:
         """Tells it from the study's other methods."""
-        return digest(self.settings)
+        return joint_key([digest(each.settings) for each in self.folds])
+
+    @property
+    def folds(self) -> list["Method"]:
+        return [self, *self.other_folds]
 
     @property
     def rankings(self) -> list[Ranking]:

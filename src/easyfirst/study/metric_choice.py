@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -65,6 +65,12 @@ class MetricChoice:
         if self.sees_imbalance and task.has_one_class and task.is_uneven(labels):
             return task.scored_by(FORMULAS["balanced_accuracy"]), [_about_imbalance(labels, classes)]
         return task, []
+
+    def tasks(self, folds: Sequence[Data], classes: Sequence[Any]) -> tuple[list[Task], list[str]]:
+        """`task`, for each fold. The first chooses the metric for all."""
+        first, notes = self.task(folds[0], classes)
+        same = replace(self, sees_imbalance=False)
+        return [first, *(same.task(data, classes)[0].scored_by(first.formula) for data in folds[1:])], notes
 
     def _formula(self, task: Task, labels: np.ndarray) -> Formula:
         if isinstance(self.metric, Component):

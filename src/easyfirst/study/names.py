@@ -9,10 +9,10 @@ from typing import Any, Self
 Options = Callable[[str], Iterable[str]]  # The names that a group, such as "pacing", offers
 
 GRAMMAR = (
-    "METHOD is vanilla, rand_cl, dihcl, ddaclae, infobatch, CLEAN, random_keep_PERCENT, "
-    "RANKING_SELECTION_keep_PERCENT, or RANKING_ALGORITHM with optionally _PACING and _hard_first. "
-    "Any may end with _SCHEDULE and _N_updates, and a curriculum then with _shuffled. To combine them, put CLEAN_ "
-    "first, or SELECTION_keep_PERCENT_ before the ALGORITHM."
+    "METHOD is vanilla, rand_cl, dihcl, ddaclae, infobatch, gce, elr, CLEAN, random_keep_PERCENT, "
+    "k_center_keep_PERCENT, RANKING_SELECTION_keep_PERCENT, or RANKING_ALGORITHM with optionally _PACING and "
+    "_hard_first. Any may end with _SCHEDULE and _N_updates, and a curriculum then with _shuffled. To combine them, "
+    "put CLEAN_ first, or SELECTION_keep_PERCENT_ before the ALGORITHM."
 )
 CURRICULUM_SETTINGS = ("algorithm", "pacing", "hard_first", "shuffled")  # They say how a ranking paces the rows.
 DEFAULT_PACING = "staircase"
@@ -53,7 +53,9 @@ class MethodName:
         patterns = [f"(?P<clean>{clean})", *(f"((?P<clean>{clean})_)?{shape}" for shape in shapes)]
         match = next(filter(None, (re.fullmatch(pattern + ending, name) for pattern in patterns)), None)
         found: dict[str, Any] = defaultdict(lambda: None, match.groupdict() if match else {})
-        if match is None or "none" in (found["selection"], found["clean"]) or (found["shuffled"] and not found["algorithm"]):
+        if match is None or "none" in (found["selection"], found["clean"]):
+            return None
+        if found["shuffled"] and not found["algorithm"]:
             return None
         return cls(
             ranking=None if found["ranking"] == "vanilla" and not found["algorithm"] else found["ranking"],

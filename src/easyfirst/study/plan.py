@@ -25,6 +25,16 @@ WORTH_CLEANING = 0.02  # The least share of flagged labels at which cleaning is 
 
 def plan(study: Study, method: Method) -> Method:
     """Check all that can be checked of a method before it trains. Any pilots for its recipe run here."""
+    return joined([_plan_for_fold(fold, method) for fold in study.folds])
+
+
+def joined(folds: Sequence[Method]) -> Method:
+    """From what it is in each fold."""
+    first, *others = folds
+    return replace(first, other_folds=tuple(others))
+
+
+def _plan_for_fold(study: Study, method: Method) -> Method:
     if study.rates and ignores_the_optimizer(method.recipe.module):
         raise InputError(f"rates= does nothing {OWN_OPTIMIZER}.")
     method = replace(method, recipe=study.tuned(method.recipe))
@@ -42,7 +52,8 @@ def plan_together(study: Study, methods: Sequence[Method]) -> dict[str, Method]:
         study.setup(method.recipe)
         method = plan(study, method)
         if any(ranking.reads_a_file for ranking in method.rankings):
-            choose_rows(study, method, [0])  # A bad file is refused now.
+            for fold, own in zip(study.folds, method.folds, strict=True):
+                choose_rows(fold, own, [0])  # A bad file is refused now.
         twin = planned.setdefault(method.key, method)
         if any(other.name == method.name and other.key != method.key for other in planned.values()):
             raise InputError(f"Two different methods are called {method.name}. Give yours another name.")
@@ -117,15 +128,31 @@ def vanillas_updates(study: Study, recipe: Recipe) -> int:
 def controls(study: Study, method: Method, updates: int, only_plain: bool = False) -> list[Method]:
     """What a candidate must beat before its own idea gets the credit. Each has the candidate's other settings.
 
-    `updates` are the candidate's. `only_plain` gives just the control that trains on every row, for as many.
+    `updates` are the candidate's, in the first fold. `only_plain` gives just the control that trains on every row,
+    for as many.
     """
     if method.role != "candidate":
         return []
+    by_fold = [_controls(study, method, updates, only_plain)]
+    for fold, own in zip(study.other_folds, method.other_folds, strict=True):
+        in_proportion = updates * vanillas_updates(fold, own.recipe) / vanillas_updates(study, method.recipe)
+        by_fold.append(_controls(fold, own, own.planned_updates or math.ceil(in_proportion), only_plain))
+
+    found = []
+    for word in by_fold[0]:
+        control = joined([each[word] for each in by_fold])
+        if any(own.name != control.name for own in control.other_folds):  # Its updates differ.
+            control = replace(control, name=f"{method.name}_{word}")
+        found.append(control)
+    return [control for control in found if control.settings]  # Without any, it is vanilla itself.
+
+
+def _controls(study: Study, method: Method, updates: int, only_plain: bool) -> dict[str, Method]:
+    """In one fold, by a word for each."""
     if not method.choices:  # Its own settings are on trial, so its one control is the study's recipe.
         changes_length = "epochs" in method.settings or "updates" in method.settings
-        plain = replace(Method.unnamed(study.recipe, study.recipe, (), updates), config=method.config)
-        found = [plan(study, plain)] if changes_length else []
-        return [control for control in found if control.settings]
+        plain = Method.unnamed(study.recipe, study.recipe, (), updates if changes_length else None)
+        return {"plain": _plan_for_fold(study, replace(plain, config=method.config))}
 
     equal_updates = None if updates == vanillas_updates(study, method.recipe) else updates
     changes: dict[str, dict[str, Any]] = {}  # By a word for the control
@@ -137,14 +164,16 @@ def controls(study: Study, method: Method, updates: int, only_plain: bool = Fals
     if method.is_paced and method.recipe.schedule is None and not only_plain:
         recipe = replace(method.recipe, schedule=catalogue.component("schedule", "decay"))
         changes["decay"] = {"choices": (), "updates": None, "recipe": recipe}
-    found = [_control(study, method, word, **change) for word, change in changes.items()]
-    return [control for control in found if control.settings]  # Without any, it is vanilla itself.
+    return {word: _control(study, method, word, **change) for word, change in changes.items()}
 
 
 def reversed_key(study: Study, method: Method) -> str | None:
     """That of a candidate's hard-first twin, if it has one."""
-    twin = replace(method, choices=tuple(choice.reversed() for choice in method.choices))
-    key = replace(twin, settings=_departures(study, twin)).key
+    twins = []
+    for fold, own in zip(study.folds, method.folds, strict=True):
+        twin = replace(own, choices=tuple(choice.reversed() for choice in own.choices))
+        twins.append(replace(twin, settings=_departures(fold, twin)))
+    key = joined(twins).key
     return key if method.role == "candidate" and key != method.key else None
 
 
@@ -155,6 +184,11 @@ def notes(study: Study, method: Method) -> list[str]:
     if isinstance(sampler, StepSampler) and (left_out := sampler.rows_left_out()):
         rows = f"{left_out:,} of the {sampler.rows:,} training rows"
         found.append(f"{method.name} is so short that its pacing never draws about {rows}.")
+    if study.other_folds and any(ranking.is_given or ranking.reads_a_file for ranking in method.rankings):
+        found.append(
+            f"{method.name} has your difficulties in every fold. If a model that saw all the labels made them, they "
+            "carry a trace of each fold's test labels."
+        )
     return found
 
 
@@ -200,7 +234,7 @@ def _control(study: Study, method: Method, word: str, **changes: Any) -> Method:
     has_own_recipe = not method.settings.keys().isdisjoint(study.settings(study.recipe).keys() - {"schedule"})
     if has_own_recipe or len(control.choices) > 1 or name == candidates_name or word == "shuffled":
         name = f"{method.name}_{word}"
-    return plan(study, replace(control, name=name))
+    return _plan_for_fold(study, replace(control, name=name))
 
 
 def _count(study: Study, recipe: Recipe, sampler: EpochSampler) -> int:

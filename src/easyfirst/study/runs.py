@@ -2,8 +2,10 @@
 
 import subprocess
 import time
+from collections import ChainMap
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ from pytorch_lightning import Callback
 
 from easyfirst.curriculum.errors import SettingError
 from easyfirst.data.cells import column_kinds
-from easyfirst.digests import digest
+from easyfirst.digests import digest, joint_key
 from easyfirst.messages import InputError, counted, say
 from easyfirst.ranking.scorer import FIRST_SCORER_SEED
 from easyfirst.relay import Relay
@@ -44,8 +46,9 @@ def train_methods(
 
     `follow` is shown each seed's history: after every epoch, or at once if the store has it.
     """
-    methods = [_with_best_rate(study, method) for method in methods]
-    wanted = [_models(study, method, seeds, Relay(follow) if follow else None) for method in methods]
+    methods = [plan.joined(list(map(_with_best_rate, study.folds, method.folds))) for method in methods]
+    relay, folds = Relay(follow) if follow else None, len(study.folds)
+    wanted = [_models(study, method, fold, seeds, relay) for method in methods for fold in range(folds)]
     for models in wanted:
         for seed, key in models.keys.items():
             if follow and (entry := study.store.get("runs", key, quiet=True)):
@@ -53,9 +56,12 @@ def train_methods(
     title = (
         f"{study.rows.name} {methods[0].name}" if len(methods) == 1 else f"{study.rows.name}, {len(methods)} methods"
     )
-    records = [list(map(RunRecord.open, entries.values())) for entries in train_missing(wanted, title)]
-    for method, own in zip(methods, records, strict=True):
+    trained, records = iter(train_missing(wanted, title)), []
+    for method in methods:
+        entries = ChainMap(*islice(trained, folds))
+        own = [RunRecord.open(entries[seed]) for seed in seeds]
         _listing(study, method, plan.notes(study, method), own[0].cost.updates).save(study.store)
+        records.append(own)
     return records
 
 
@@ -84,6 +90,10 @@ def code_of(study: Study, method: Method) -> Code:
 
 def runs_key(study: Study, method: Method) -> str:
     """With the seed and the code, all that a run depends on. It is the same in any study that has such runs."""
+    return joint_key(list(map(_key_in_fold, study.folds, method.folds)))
+
+
+def _key_in_fold(study: Study, method: Method) -> str:
     training = study.settings(method.training_recipe)
     about_rows = {name: value for name, value in method.settings.items() if name not in training}
     cells = study.data.corpus.cells  # Equal values may have been written otherwise, and `predict` must follow that.
@@ -91,26 +101,31 @@ def runs_key(study: Study, method: Method) -> str:
     return digest(study.data.key, readings, study.task.description, training, about_rows)
 
 
-def _models(study: Study, method: Method, seeds: Sequence[int], follow: Follower | None) -> ModelsToTrain[int]:
-    """All that the workers will need is computed here, once."""
-    own_code, setup = code_of(study, method), study.setup(method.training_recipe)
-    keys = {seed: study.keys.key("runs", own_code, runs_key(study, method), seed) for seed in seeds}
-    encoder = keep_encoder(study, setup)
+def _models(
+    study: Study, method: Method, fold: int, seeds: Sequence[int], follow: Follower | None
+) -> ModelsToTrain[int]:
+    """Those of the seeds whose turn this fold is. All that the workers will need is computed here, once."""
+    own_code, shared_key = code_of(study, method), runs_key(study, method)
+    own_seeds = [seed for seed in seeds if seed % len(study.folds) == fold]
+    keys = {seed: study.keys.key("runs", own_code, shared_key, seed) for seed in own_seeds}
+    own_study, own_method = study.folds[fold], method.folds[fold]
+    setup = own_study.setup(own_method.training_recipe)
+    encoder = keep_encoder(own_study, setup)
     sets, notes, origin = {}, [], {}
     if missing := study.store.missing("runs", keys):
         origin = provenance(study.command)  # Before training, during which the user may edit or commit
-        sets = dict(zip(missing, plan.choose_rows(study, method, missing), strict=True))
+        sets = dict(zip(missing, plan.choose_rows(own_study, own_method, missing), strict=True))
         notes = plan.notes(study, method)
 
     def train_cohort(cohort: list[int], checkpoints: Checkpoints) -> list[Contents]:
-        runs = _train(study, method, [sets[seed] for seed in cohort], checkpoints, follow)
-        listing = _listing(study, method, notes, runs[0].cost.updates)
+        runs = _train(own_study, own_method, [sets[seed] for seed in cohort], checkpoints, follow)
+        listing = _listing(study, method, notes, None if fold else runs[0].cost.updates)
         meta = {"encoder": encoder, "environment": environment(setup) | origin, "code": study.keys.recorded(own_code)}
-        return [(meta | _meta(method, listing, sets[run.seed], run), _parts(study, run)) for run in runs]
+        return [(meta | _meta(own_method, listing, sets[run.seed], run), _parts(own_study, run)) for run in runs]
 
-    updates = method.planned_updates or plan.vanillas_updates(study, method.recipe)
-    are_alike = not method.is_open_ended and len({_sizes(study, method, rows) for rows in sets.values()}) == 1
-    return ModelsToTrain(study.store, "runs", keys, train_cohort, setup, updates, side_by_side=are_alike)
+    updates = own_method.planned_updates or plan.vanillas_updates(own_study, own_method.recipe)
+    sizes = set() if method.is_open_ended else {_sizes(own_study, own_method, rows) for rows in sets.values()}
+    return ModelsToTrain(study.store, "runs", keys, train_cohort, setup, updates, side_by_side=len(sizes) == 1)
 
 
 def _sizes(study: Study, method: Method, rows: TrainingSet) -> tuple[int, ...]:
@@ -149,7 +164,9 @@ def _with_best_rate(study: Study, method: Method) -> Method:
         return method
     trials, own_code = {rate: replace(method, rate=rate) for rate in rates}, code_of(study, method)
     own_code |= code.reach([PeakWatcher.__module__])
-    keys = {rate: study.keys.key("pilots", own_code, runs_key(study, trial), "rate") for rate, trial in trials.items()}
+    keys = {
+        rate: study.keys.key("pilots", own_code, _key_in_fold(study, each), "rate") for rate, each in trials.items()
+    }
     sets = [plan.rows_for_tuning(study, method, TUNING_SEED)] if study.store.missing("pilots", keys) else []
     setup = study.setup(method.recipe)
 
@@ -189,9 +206,10 @@ def _rates_to_try(study: Study, method: Method) -> list[float]:
     return [rate, stepped(usual_rate, steps)] if abs(steps) <= MOST_STEPS else []  # Vanilla could go no further.
 
 
-def _listing(study: Study, method: Method, notes: list[str], updates_taken: int) -> Listing:
-    planned = method.planned_updates or updates_taken
-    if updates_taken < planned:
+def _listing(study: Study, method: Method, notes: list[str], updates_taken: int | None) -> Listing:
+    """`updates_taken` are those of a run in the first fold, if one is at hand."""
+    planned = method.planned_updates or updates_taken or plan.vanillas_updates(study, method.recipe)
+    if updates_taken and updates_taken < planned:
         consequence = ", perhaps before its pacing had offered every row" if method.is_paced else ""
         stop = f"{method.name} stopped early: a seed took {updates_taken:,} of {planned:,} updates{consequence}."
         notes = [*notes, stop]

@@ -1,6 +1,6 @@
 """A study's rows: read from their source, split, and perhaps given wrong labels on purpose."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,7 @@ class Splits:
     validation: float = 0.1
     test: float = 0.2
     subset: int | None = None
+    folds: int = 1  # With several, they take the place of the test share.
 
 
 @dataclass(frozen=True)
@@ -69,36 +70,47 @@ def open_corpus(source: Entry, reader: Component) -> Corpus:
 
 def read_data(keys: Keys, name: str, reader: Component, splits: Splits) -> StudyData:
     source = read_corpus(keys, reader)
-    data = Data.split(open_corpus(source, reader), splits.validation, splits.test, splits.subset)
+    data = Data.split(open_corpus(source, reader), **asdict(splits))
     return StudyData(name, data, source, dict(reader.settings), splits)
 
 
-def with_noise(keys: Keys, rows: StudyData, noise: Component | None) -> StudyData:
-    """With the training labels that `noise` gives."""
-    if noise is None:
-        return rows
+def with_noise(keys: Keys, rows: StudyData, noise: Component, reaches_validation: bool = True) -> StudyData:
+    """With the labels that `noise` gives. It is shown the validation rows as training rows, so that both err alike."""
     clean = rows.data
-    clean_labels = clean.labels[clean.train]
+    validation = clean.validation if reaches_validation else clean.validation[:0]
+    shown = replace(clean, train=np.union1d(clean.train, validation), validation=np.arange(0))
 
     def corrupt() -> Contents:
-        labels = noise.bound({"data": lambda: clean})()
-        wrong = np.mean(labels != clean_labels)
-        say(f"Noise makes {wrong:.1%} of the training labels wrong.")
-        return {"wrong": wrong}, {"labels": labels}
+        labels = clean.labels.copy()
+        try:
+            labels[shown.train] = noise.bound({"data": lambda: shown})()
+        except InputError as error:
+            noise.bound({"data": lambda: clean})()  # A fault that the training rows have too is reported as it is.
+            raise InputError(
+                "The noise gives labels for the training rows, but not for the validation rows, which choose each "
+                "run's epoch. Give those too; or, to let clean labels choose, set noise.validation=false."
+            ) from error
+        wrong = np.mean(labels[shown.train] != clean.labels[shown.train])
+        say(f"Noise makes {wrong:.1%} of the training {'and validation ' if len(validation) else ''}labels wrong.")
+        meta = {"wrong": wrong, "kind": "file" if noise.settings.get("path") else noise.settings.get("kind", "")}
+        return meta, {"labels": labels[clean.train]} | ({"validation": labels[validation]} if len(validation) else {})
 
-    places_in_file = clean.corpus.column("index")[clean.train]
-    key = keys.key("labels", code.reach(noise.modules), clean.train_key, places_in_file, noise.description)
+    about_rows = clean.train_key, shown.train_key, clean.corpus.column("index")[shown.train]
+    key = keys.key("labels", code.reach(noise.modules), *about_rows, noise.description)
     entry = keys.store.cached("labels", key, corrupt)
-    return replace(rows, data=clean.relabelled(entry.array("labels")), noise=entry, clean_labels=clean_labels)
+    return replace(rows, data=clean.with_noise(entry), noise=entry, clean_labels=clean.labels[clean.train])
 
 
 def with_reviews(rows: StudyData, reviews: Any, test_reviews: Any = None) -> StudyData:
     """`read_reviews` says what may be given. They come after any noise, since the reviewer saw that."""
-    corpus, relabelled = rows.data.corpus, rows.data.train if rows.noise else None
+    data, corpus = rows.data, rows.data.corpus
+    relabelled = np.union1d(data.train, data.validation) if rows.noise else None
     parts = [] if reviews is None else [read_reviews(reviews, corpus, relabelled)]
-    if test_reviews is not None:
+    if test_reviews is not None and rows.splits.folds > 1:  # Each serves the fold that tests its row, and no other.
+        parts.append(read_reviews(test_reviews, corpus, relabelled).only_of(data.test))
+    elif test_reviews is not None:
         parts.append(read_reviews(test_reviews, corpus, relabelled, "test"))
-        if count := parts[-1].is_reviewed[rows.data.train].sum():
+        if count := parts[-1].is_reviewed[data.train].sum():
             raise InputError(
                 f"{count:,} of the test_reviews are of training rows. Give those as reviews=, or split the data as it "
                 "was when the test rows were listed."

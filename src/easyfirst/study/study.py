@@ -10,7 +10,7 @@ import numpy as np
 from easyfirst.checks import positive_number
 from easyfirst.data.dataset import Data
 from easyfirst.data.inputs import Inputs, ModelInputs
-from easyfirst.digests import digest
+from easyfirst.digests import digest, joint_key
 from easyfirst.messages import InputError
 from easyfirst.results.listing import StudyFacts
 from easyfirst.store import Store, code
@@ -39,6 +39,8 @@ class Study:
         rates: Learning rates, among which each method's is chosen on the validation rows.
         notes: Sentences about the choice of metric.
         command: The command line that asked for the study, if one did.
+        other_folds: Where the seeds take turns at several test folds, this study is the first, and these are the
+            rest. Each has its own splits, and so its own encoder, tuning, rankings and audit.
     """
 
     rows: StudyData
@@ -50,6 +52,7 @@ class Study:
     rates: Sequence[float] = ()
     notes: Sequence[str] = ()
     command: str | None = None
+    other_folds: Sequence["Study"] = ()
     _model_inputs: dict[str, ModelInputs] = field(default_factory=dict, init=False)
     _piloted_recipes: dict[str, Recipe] = field(default_factory=dict, init=False)
     _facts: StudyFacts | None = field(default=None, init=False)
@@ -67,6 +70,16 @@ class Study:
     @property
     def store(self) -> Store:
         return self.keys.store
+
+    @property
+    def folds(self) -> list["Study"]:
+        """Seed s trains in the one at s % len(folds)."""
+        return [self, *self.other_folds]
+
+    @property
+    def tested(self) -> np.ndarray:
+        """The test rows of all the folds, laid end to end."""
+        return np.concatenate([fold.data.test for fold in self.folds])
 
     def tuned(self, recipe: Recipe) -> Recipe:
         """With any learning rate and epochs that were left open filled in. Pilots may run here.
@@ -125,28 +138,33 @@ class Study:
         return self._facts
 
     def _gather_facts(self) -> StudyFacts:
-        data, task, noise = self.data, self.task, self.rows.noise
-        settings = self.settings(self.recipe) | {
-            "rates": "auto" if self._can_tune_rate(self.recipe) else list(self.rates)
-        }
-        guess, guessing_score = best_guess(task, data)
+        data, task, noise = Data.across([fold.data for fold in self.folds]), self.task, self.rows.noise
+        tunes_rate = self._can_tune_rate(self.recipe)
+        rates = {"rates": "auto" if tunes_rate else list(self.rates)}
+        keys = [digest(fold.data.key, fold.task.description, fold.settings(fold.recipe) | rates) for fold in self.folds]
+        settings = self.settings(self.recipe) | rates
+        what_is_tuned = {"epochs": self.recipe.epochs == "auto", "optimizer.lr": tunes_rate}
+        guesses, scores = zip(*(best_guess(fold.task, fold.data) for fold in self.folds), strict=True)
         return StudyFacts(
-            key=digest(data.key, task.description, settings),
+            key=joint_key(keys),
             name=self.rows.name,
             model=self.recipe.model.build.name,
             settings=settings,
             metric=task.formula.metric_for(data.labels[data.test], task.output_size),
             sizes={"train": len(data.train), "validation": len(data.validation), "test": len(data.test)},
             task=task.name,
-            guess=guess,
-            guessing_score=guessing_score,
+            guess=guesses[0],
+            guessing_score=None if None in scores else float(np.mean(scores)),
             classes=list(data.corpus.classes),
             notes=[*data.notes, *self.notes, *loss_notes(self.recipe, task, data), *scoring_notes(task, data)],
-            data_key=data.key,
+            data_key=self.data.key,
             source=self.rows.source.key if self.rows.source else None,
             splits=asdict(self.rows.splits),
             noise=noise.key if noise else None,
             wrong_labels=noise.meta["wrong"] if noise else 0.0,
+            noise_kind=noise.meta["kind"] if noise else "",
+            folds=[len(fold.data.test) for fold in self.folds] if self.other_folds else [],
+            tuned=[path for path, is_tuned in what_is_tuned.items() if is_tuned],
         )
 
     @cached_property

@@ -34,6 +34,7 @@ from easyfirst.training.observing import ObserveOwnSteps
 from easyfirst.training.overrides import RefuseUnreadParts
 from easyfirst.training.own_steps import OwnSteps
 from easyfirst.training.progress import ReportProgress
+from easyfirst.training.robust import EarlyLearningLoss, PastChances
 from easyfirst.training.schedules import RunLength
 from easyfirst.training.setup import Setup
 
@@ -112,6 +113,10 @@ def _prepare(setup: Setup, members: Sequence[Member]) -> None:
             member.observers.append(RefuseUnreadParts(member.module))
         if isinstance(member.sampler, PreparesMember):
             member.sampler.prepare(member)
+        for loss in member.module.modules():
+            if isinstance(loss, EarlyLearningLoss):
+                member.observers.append(PastChances(member.sampler, loss, setup.task.output_size))
+                member.suits_a_graph = False  # A graph would replay one batch's rows.
 
 
 def _train(

@@ -16,6 +16,7 @@ from easyfirst.messages import InputError
 from easyfirst.seeding import generators_restored, seed_everything
 from easyfirst.tasks.task import Task, TaskWithClasses
 from easyfirst.training.recipe import Recipe
+from easyfirst.training.robust import EarlyLearningLoss, GeneralisedCrossEntropy
 
 CROSS_ENTROPY = (functional.cross_entropy, nn.CrossEntropyLoss)
 POWERS = {"balanced": 1.0, "sqrt": 0.5}  # Of the weights that would even the classes out
@@ -65,6 +66,8 @@ def with_fitted_loss(recipe: Recipe, task: Task, training_labels: np.ndarray) ->
             f"The cross-entropy and its label smoothing are for task=classification, and this is task={task.name}. "
             "Leave the loss unset, and the task's own is used."
         )
+    if recipe.loss and recipe.loss.target in (GeneralisedCrossEntropy, EarlyLearningLoss) and not task.has_one_class:
+        raise InputError(f"The losses gce and elr are for task=classification, and this is task={task.name}.")
     if recipe.module is None and _reduction(recipe.loss) == "none":
         raise InputError("The loss must give one number for a batch. Remove its reduction='none'.")
     if recipe.loss and recipe.loss.is_users and _remembers_calls(recipe, task, training_labels):
