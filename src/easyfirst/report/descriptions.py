@@ -16,10 +16,12 @@ Settings = Mapping[str, Any]
 RANKINGS = {
     "aum": "their mean margin in short training runs (AUM)",
     "data_map": "the {by} with which short training runs predict their labels (a data map)",
+    "margin": "how far their label leads the other classes, in the audit's held-out scores",
     "el2n": "the size of their error early in training (EL2N)",
     "forgetting": "how often short training runs forget them",
     "first_learned": "how long short training runs take to learn them",
     "entropy": "the entropy of their {n}-grams",
+    "nonzero": "how many of their numbers are not zero",
     "rarity": "how rare their words are",
     "probe": "the loss of a linear model on a pretrained network's features",
     "irt_difficulty": "their difficulty in Item Response Theory",

@@ -28,7 +28,7 @@ from easyfirst.study.ranking import ScoringModels
 from easyfirst.study.study import Study
 from easyfirst.training.recipe import Recipe
 
-FROM_THE_AUDIT = ("flagged", "soft_labels", "probability_wrong")
+FROM_THE_AUDIT = ("flagged", "soft_labels", "probability_wrong", "held_out_scores")
 FROM_PEOPLE = ("reviews", "votes")
 ABOUT_EACH_ROW = ("inputs", "images", "words", "features", "embeddings", "dynamics", *FROM_THE_AUDIT, *FROM_PEOPLE)
 NOISY = 0.05  # Where this share of the training labels are wrong, the test labels are in doubt too.
@@ -75,6 +75,7 @@ class Evidence:
             "flagged": lambda: self.audit(seed).copy_of("flagged")[rows],
             "soft_labels": lambda: self.audit(seed).copy_of("soft_labels")[rows],
             "probability_wrong": lambda: self.audit(seed).copy_of("difficulty")[rows],
+            "held_out_scores": lambda: self.audit(seed).copy_of("scores")[rows],
             "reviews": lambda: self._reviews().answers.clip(min=-1)[rows],
             "votes": lambda: self._votes().counts[rows],
             "device": lambda: study.machine.device,
@@ -222,6 +223,7 @@ class Evidence:
             "difficulty": audit.probability_wrong,
             "flagged": np.isin(np.arange(len(data.train)), by_doubt[:count]),
             "soft_labels": audit.soft_labels.astype(np.float32),
+            "scores": audit.scores.astype(np.float32),
         }
 
     def _audit_settings(self) -> dict[str, Any]:

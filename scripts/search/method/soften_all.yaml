@@ -1,0 +1,3 @@
+# @package _global_
+clean:
+  _target_: ideas.soften_all

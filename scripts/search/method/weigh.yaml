@@ -1,0 +1,4 @@
+# @package _global_
+selection:
+  _target_: ideas.weigh
+  power: 4
