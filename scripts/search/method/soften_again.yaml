@@ -1,4 +1,4 @@
 # @package _global_
 clean:
-  _target_: ideas.soften_again
+  _target_: scripts.search.ideas.soften_again
   rounds: 3

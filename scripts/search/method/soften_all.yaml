@@ -1,3 +1,3 @@
 # @package _global_
 clean:
-  _target_: ideas.soften_all
+  _target_: scripts.search.ideas.soften_all

@@ -1,4 +1,4 @@
 # @package _global_
 selection:
-  _target_: ideas.weigh
+  _target_: scripts.search.ideas.weigh
   power: 4
