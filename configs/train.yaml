@@ -10,7 +10,7 @@ defaults:
   - algorithm: pcl      # which rows fill an epoch
   - pacing: staircase   # what fraction of the rows an epoch uses
   - selection: none     # prunes: ccs, hardest or random, with keep=; or infobatch
-  - clean: none         # audits the training labels first: drop_flagged, soften_flagged, relabel, consensus or soft_votes
+  - clean: none         # audits the training labels first: such as downweight, drop_flagged, relabel or consensus
   - schedule: constant  # the learning rate; the recipe may choose another
   - trainer: default
   - callbacks: none

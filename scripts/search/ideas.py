@@ -7,12 +7,6 @@ from easyfirst.auditing.noise import estimate
 from easyfirst.curriculum.cleaning import Cleaned
 
 
-def weigh(losses: np.ndarray, probability_wrong: np.ndarray, power: float) -> np.ndarray:
-    """Weights in place of an order. A selection that names `losses` gives each row's weight, before each epoch."""
-    weights = (1 - probability_wrong) ** power
-    return weights / weights.mean()
-
-
 def soften_all(soft_labels: np.ndarray) -> Cleaned:
     """Every row learns the audit's chance of each class."""
     return Cleaned(np.arange(len(soft_labels)), soft_labels)

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import chisquare, mannwhitneyu
 
-from easyfirst.data.noise import flipped
+from easyfirst.data.noise import flipped, mistaken
+from easyfirst.messages import InputError
 
 
 @given(st.integers(2, 9), st.floats(0, 1), st.integers(0, 99))
@@ -23,14 +24,54 @@ def test_each_other_class_is_as_likely():
     assert chisquare(np.bincount(flipped(np.zeros(4000, int), 5, 1, 0))[1:]).pvalue > 0.01
 
 
-def test_noise_touches_only_training_rows_and_follows_its_own_seed(study):
-    clean, noisy, again, other = (
-        study("data.subset=500", *settings).data
-        for settings in ([], ["noise.rate=0.2"], ["noise.rate=0.2", "seeds=[7]"], ["noise.rate=0.2", "noise.seed=1"])
-    )
-    changed = np.flatnonzero(noisy.labels != clean.labels)
-    assert len(changed) == 100 and set(changed) <= set(clean.train)
+def test_noise_spares_the_test_rows_and_follows_its_own_seed(study):
+    others = [[], ["seeds=[7]"], ["noise.seed=1"], ["noise.validation=false"]]
+    noisy, again, other, spared = (study("data.subset=500", "noise.rate=0.2", *own).data for own in others)
+    clean = study("data.subset=500").data
+    changed = noisy.labels != clean.labels
+    assert changed[clean.train].sum() + changed[clean.validation].sum() == changed.sum() == 0.2 * (500 + 180)
+    assert changed[clean.validation].mean() == pytest.approx(0.2, abs=0.08)
+    assert (spared.labels != clean.labels)[clean.train].sum() == (spared.labels != clean.labels).sum() == 100
     assert noisy.key == again.key and len({data.train_key for data in (clean, noisy, other)}) == 3
+
+
+def test_a_neighbour_is_the_next_class(study):
+    clean, noisy = study().data.labels, study("noise.rate=0.3", "noise.kind=neighbour").data.labels
+    assert set((noisy - clean) % 10) == {0, 1}
+
+
+@given(st.floats(0.05, 0.5), st.integers(0, 99))
+def test_ambiguous_rows_are_mistaken_for_the_class_that_they_lean_to(rate, seed):
+    labels, lean = np.arange(1200) % 12, np.random.default_rng(0).uniform(-0.4, 0.4, 1200)
+    angles = 2 * np.pi * (labels + lean) / 12
+    points = np.stack([np.cos(angles), np.sin(angles)], axis=1)
+    noisy, noisier = mistaken(labels, points, rate, seed), mistaken(labels, points, 0.5, seed)
+    wrong = noisy != labels
+    assert wrong.sum() == round(1200 * rate) and (noisy[wrong] == noisier[wrong]).all()
+    is_clear = wrong & (np.abs(lean) > 0.1)
+    assert (noisy[is_clear] == (labels + np.sign(lean))[is_clear] % 12).all()
+    assert np.abs(lean[wrong]).mean() > np.abs(lean[~wrong]).mean()
+
+
+def test_lookalikes_of_texts_share_their_words(study, tmp_path):
+    words = {"cat": "fur purrs", "dog": "fur barks", "bus": "wheels stops", "car": "wheels parks"}
+    rows = [{"text": f"{text} n{number}", "label": label} for number in range(30) for label, text in words.items()]
+    pd.DataFrame(rows).to_csv(tmp_path / "things.csv", index=False)
+    data = "data=text", f"data.path={tmp_path / 'things.csv'}"
+    clean, noisy = study(*data).data, study(*data, "noise.rate=0.5", "noise.kind=lookalike").data
+    pairs = zip(clean.corpus.named(clean.labels), clean.corpus.named(noisy.labels), strict=True)
+    assert {"-".join(sorted(pair)) for pair in pairs if pair[0] != pair[1]} == {"cat-dog", "bus-car"}
+
+
+def test_a_file_without_the_validation_rows_is_not_taken_silently(study, tmp_path):
+    clean = study().data
+    labels = clean.labels[clean.train]
+    table = pd.DataFrame({"index": clean.train, "label": labels, "noisy_label": flipped(labels, 10, 0.2, 0)})
+    table.to_csv(tmp_path / "noisy.csv", index=False)
+    with pytest.raises(InputError, match=r"noise\.validation=false"):
+        study(f"noise.path={tmp_path / 'noisy.csv'}")
+    noisy = study(f"noise.path={tmp_path / 'noisy.csv'}", "noise.validation=false").data
+    assert (noisy.labels[clean.train] == table["noisy_label"]).all()
 
 
 def test_real_noisy_labels_come_from_a_file(easyfirst, reviews):

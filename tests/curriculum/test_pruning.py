@@ -1,13 +1,16 @@
 """Selections and cleanings, against worked examples."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
 
 from easyfirst.curriculum.cleaning import drop_at_random, drop_flagged, soften_flagged
 from easyfirst.curriculum.errors import SettingError
-from easyfirst.curriculum.pruning import at_random, ccs, hardest, infobatch, kept_count
+from easyfirst.curriculum.pruning import at_random, ccs, hardest, infobatch, k_center, kept_count
 
 rng = np.random.default_rng
 
@@ -83,3 +86,23 @@ def test_cleanings():
     rows, targets, _ = soften_flagged(labels, flagged, chances)
     assert rows.tolist() == [0, 1, 2] and targets.tolist() == [[1, 0], [0.75, 0.25], [0, 1]]
     assert {tuple(drop_at_random(flagged, rng(seed)).rows) for seed in range(30)} == {(0, 1), (0, 2), (1, 2)}
+
+
+def test_k_center_takes_the_farthest_row_each_time():
+    places, found = np.array([0.0, 1, 2, 10, 11, 30]), set()
+    for seed in range(40):
+        kept = k_center(places[:, None], np.zeros(6, int), 0.5, np.random.default_rng(seed))
+        found.add(tuple(places[kept]))
+    assert found == {(0, 11, 30), (1, 11, 30), (2, 11, 30), (0, 10, 30)}  # By the row that it starts from
+
+
+@given(st.integers(0, 99))
+def test_k_center_covers_each_class_within_twice_the_best_radius(seed):
+    rng, labels = np.random.default_rng(seed), np.arange(16) % 2
+    points = rng.integers(0, 3, (16, 2)).astype(np.float32)  # With copies
+    kept = k_center(points, labels, 3 / 8, rng)
+    assert len(set(kept)) == 6
+    for label in 0, 1:
+        distances = cdist(points[labels == label], points)
+        best = min(distances[:, own].min(axis=1).max() for own in combinations(np.flatnonzero(labels == label), 3))
+        assert distances[:, kept[labels[kept] == label]].min(axis=1).max() <= 2 * best + 1e-6

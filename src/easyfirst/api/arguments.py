@@ -49,7 +49,7 @@ from easyfirst.tasks.inference import read_array
 from easyfirst.training.hardware import choose_device
 from easyfirst.training.overrides import OWN_OPTIMIZER, ignores_the_optimizer, own_hooks
 from easyfirst.training.own_steps import OwnSteps, has_own_steps
-from easyfirst.training.weighing import CANNOT_WEIGH
+from easyfirst.training.weighing import require_row_weights
 
 # What a call, or one of its methods, may say. docs/python.md explains each.
 CODE = ("make_model", "loss", "augment", "schedule", "module", "callbacks")
@@ -241,8 +241,8 @@ class Arguments:
                 f"{method.name} reads each row as one array, and these rows are batched by a collate_fn. Choose a "
                 "method that goes by the model, or give a ranking of your own."
             )
-        if self._has_own_steps and ask_for(method.parts, "losses"):
-            raise InputError(CANNOT_WEIGH.format("the model is a LightningModule, and computes its own loss"))
+        if ask_for(method.parts, "losses"):
+            require_row_weights(method.recipe)
         return method
 
     def _settings(self, own: Mapping[str, Any]) -> dict[str, Any]:

@@ -9,15 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from easyfirst.checks import positive_number
 from easyfirst.data.votes import shares
 
 
 class Cleaned(NamedTuple):
-    """`soft_labels` and `labels` are for all the rows, kept or not. Either is learned in place of their own labels."""
+    """All but `rows` are for every row, kept or not. `soft_labels` or `labels` are learned in place of their own."""
 
     rows: np.ndarray  # The numbers of the rows to train on
     soft_labels: np.ndarray | None = None  # [row, class]
     labels: np.ndarray | None = None  # Class numbers
+    weights: np.ndarray | None = None  # Of the rows' losses. Only their ratios count.
 
     @property
     def likeliest_labels(self) -> np.ndarray | None:
@@ -40,6 +42,10 @@ class Cleaned(NamedTuple):
             np.shape(self.labels) != (count,) or not np.isin(self.labels, range(classes)).all()
         ):
             return f"with {count:,} labels, each a class's number from 0 to {classes - 1}"
+        if (weights := self.weights) is not None and not (
+            weights.shape == (count,) and np.isfinite(weights).all() and weights.min() >= 0 and weights[rows].any()
+        ):
+            return f"with {count:,} weights, each 0 or more, and not all 0"
         return None
 
 
@@ -54,6 +60,16 @@ def soften_flagged(labels: np.ndarray, flagged: np.ndarray, soft_labels: np.ndar
     targets[np.arange(len(labels)), labels] = 1
     targets[flagged] = soft_labels[flagged]
     return Cleaned(np.arange(len(labels)), targets)
+
+
+def downweight(probability_wrong: np.ndarray, power: float = 4) -> Cleaned:
+    """Every row stays, and weighs by the chance that its label is right. A higher `power` trusts fewer rows.
+
+    >>> downweight(np.array([0.0, 0.5, 1.0])).weights.tolist()
+    [1.0, 0.0625, 0.0]
+    """
+    weights = (1 - probability_wrong) ** positive_number(power, "clean.power")
+    return Cleaned(np.arange(len(weights)), weights=weights)
 
 
 def drop_at_random(flagged: np.ndarray, rng: np.random.Generator) -> Cleaned:

@@ -47,6 +47,7 @@ SELECTIONS = {
 CLEANINGS = {
     "drop_flagged": "drops the rows that it flags",
     "soften_flagged": "gives soft labels to the rows that it flags",
+    "downweight": "weighs each row by the chance that its label is right",
     "drop_at_random": "drops as many rows as it flags, but at random",
     "relabel": "gives every row its likeliest class, once the reviews have recalibrated the audit",
     "correct_reviewed": "corrects the reviewed rows' labels, and no others",
@@ -138,6 +139,7 @@ def _cleaning(clean: Settings, settings: Settings) -> str:
     if settings.get("at_random"):
         action = f"drops as many rows as {name or _call(clean)} drops or relabels, but at random"
         action = CLEANINGS["drop_at_random"] if name.endswith("_flagged") else action
+        action = "deals the weights of downweight out at random" if name == "downweight" else action
     else:
         action = CLEANINGS.get(name, f"cleans {'them' if 'audit' in settings else 'the labels'} with {_call(clean)}")
     if "audit" in settings:

@@ -29,7 +29,7 @@ from easyfirst.study.names import MethodName
 from easyfirst.study.ranking import Ranking
 from easyfirst.study.scoring import Scoring
 from easyfirst.training.soft_labels import require_soft_labels
-from easyfirst.training.weighing import WeighingSampler
+from easyfirst.training.weighing import WeighingSampler, require_row_weights
 
 FEWEST_EPOCHS = 3  # A shorter run has too few epochs to pace by, and is paced by step.
 FEW_ROWS = 0.1  # A cleaning that keeps a smaller share repeats them, or its many tiny epochs would each be evaluated.
@@ -52,6 +52,7 @@ class TrainingSet:
         places: Of the rows, among the study's training rows.
         labels: Their classes, where a cleaning has changed any.
         targets: What each learns, where that is not its own label.
+        weights: Of their losses, where a cleaning has given any.
         ranked_by: The entry of the latest ranking's difficulties.
     """
 
@@ -61,6 +62,7 @@ class TrainingSet:
     places: np.ndarray
     labels: np.ndarray | None = None
     targets: np.ndarray | None = None
+    weights: np.ndarray | None = None
     ranked_by: Entry | None = None
 
     def __len__(self) -> int:
@@ -82,8 +84,9 @@ class TrainingSet:
         return self.ranked_by.array("difficulty")[self.places] if self.ranked_by else 1.0 + np.arange(len(self))
 
     def only(self, kept: np.ndarray) -> Self:
-        labels, targets = (None if each is None else each[kept] for each in (self.labels, self.targets))
-        return replace(self, places=self.places[kept], labels=labels, targets=targets)
+        by_row = self.labels, self.targets, self.weights
+        labels, targets, weights = (None if each is None else each[kept] for each in by_row)
+        return replace(self, places=self.places[kept], labels=labels, targets=targets, weights=weights)
 
     def rng(self) -> np.random.Generator:
         return np.random.default_rng([self.seed, DRAW])
@@ -182,7 +185,8 @@ class Cleaning(Choice):
     """Drops or relabels some rows. curriculum/cleaning.py says what the function returns.
 
     Attributes:
-        at_random: Makes it its own control, which drops as many random rows as the function drops or relabels.
+        at_random: Makes it its own control, which drops as many random rows as the function drops or relabels, and
+            deals any weights out at random.
     """
 
     function: Component
@@ -205,6 +209,9 @@ class Cleaning(Choice):
     def keep(self, rows: TrainingSet) -> TrainingSet:
         study, cleaned = rows.evidence.study, self._cleaned(rows)
         new_labels = cleaned.likeliest_labels
+        if cleaned.weights is not None:
+            require_row_weights(rows.evidence.recipe)
+            rows = replace(rows, weights=rows.rng().permutation(cleaned.weights) if self.at_random else cleaned.weights)
         if self.at_random:
             is_changed = ~np.isin(np.arange(len(rows)), cleaned.rows)
             if new_labels is not None:
@@ -234,6 +241,9 @@ class Cleaning(Choice):
             raise InputError(f"Cleaning needs one class for each row, and this task is {task.name}.")
         own = {"clean": self.function.description} | ({"at_random": True} if self.at_random else {})
         return super().describe(evidence) | own
+
+    def code(self, evidence: Evidence) -> Code:
+        return super().code(evidence) | code.reach([WeighingSampler.__module__])
 
     def _cleaned(self, rows: TrainingSet) -> Cleaned:
         cleaned = call_part(self.function, "clean", rows.facts(rng=rows.rng()), rows.seed)

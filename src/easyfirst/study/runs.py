@@ -34,6 +34,7 @@ from easyfirst.training.missing import ModelsToTrain, train_missing
 from easyfirst.training.pilot import PeakWatcher, better_rate
 from easyfirst.training.recorder import Follower
 from easyfirst.training.runs import TrainedRun, environment, train_runs
+from easyfirst.training.weighing import weigh_rows
 
 TUNING_SEED = FIRST_SCORER_SEED - 1  # No reported run has it, so none is picked for its luck.
 SAME_LENGTH = 0.1  # A method whose updates are within this share of vanilla's keeps its rate.
@@ -150,6 +151,8 @@ def _train(
         module = study.setup(method.training_recipe, rows.learned_labels).build_module(rows.seed)
         sampler = plan.sampler_of(study, method, rows)
         members.append(Member(module, study.data.train[rows.places], sampler, list(observers), rows.targets))
+        if rows.weights is not None:
+            weigh_rows(members[-1], rows.weights)
     max_updates = plan.budget(study, method)
     try:
         return train_runs(setup, study.data, members, title, checkpoints, follow, max_updates, method.is_open_ended)

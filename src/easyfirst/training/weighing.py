@@ -1,6 +1,7 @@
 """Weights on the rows' losses. They act through the module's `loss`, so the one training step stays as it is."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from easyfirst.curriculum.epochs import DRAW, EpochSampler
 from easyfirst.curriculum.processes import gather
 from easyfirst.messages import InputError
 from easyfirst.training.datamodule import Member
+from easyfirst.training.own_steps import OwnSteps
+from easyfirst.training.recipe import Recipe
 
 Loss = Callable[[Tensor, Tensor], Tensor]
 Rule = Callable[[np.ndarray, int, int, np.random.Generator], np.ndarray]  # (losses, epoch, epochs, rng) -> weights
@@ -48,10 +51,30 @@ class WeighingSampler(EpochSampler):
         self.losses = np.array(state["losses"])
 
     def prepare(self, member: Member) -> None:
-        loss = WeighedLoss(member.module.loss)
-        member.module.loss = loss
-        member.observers.append(Weigher(self, loss))
-        member.suits_a_graph = False  # A graph would replay one batch's weights.
+        _weigh(member, self.weights, self)
+
+
+def require_row_weights(recipe: Recipe) -> None:
+    if recipe.module and recipe.module.target is OwnSteps:
+        raise InputError(CANNOT_WEIGH.format("the model is a LightningModule, and computes its own loss"))
+
+
+def weigh_rows(member: Member, weights: np.ndarray) -> None:
+    """By the same weights in every epoch. They are scaled to a mean of 1, so that the learning rate keeps its sense."""
+    if isinstance(member.sampler, WeighingSampler):
+        raise InputError(CANNOT_WEIGH.format("both its cleaning and its selection give weights"))
+    _weigh(member, partial(_in_any_epoch, weights / (weights.mean() or 1)))
+
+
+def _in_any_epoch(weights: np.ndarray, epoch: int) -> np.ndarray:
+    return weights
+
+
+def _weigh(member: Member, weights: Callable[[int], np.ndarray], learner: WeighingSampler | None = None) -> None:
+    loss = WeighedLoss(member.module.loss)
+    member.module.loss = loss
+    member.observers.append(Weigher(member.sampler, weights, loss, learner))
+    member.suits_a_graph = False  # A graph would replay one batch's weights.
 
 
 class WeighedLoss(nn.Module):
@@ -93,10 +116,16 @@ class WeighedLoss(nn.Module):
 
 
 class Weigher(Callback):
-    """Gives the loss each batch's weights, and gives the sampler the losses of the rows that were trained on."""
+    """Gives the loss each batch's weights, and gives any `learner` the losses of the rows that were trained on."""
 
-    def __init__(self, sampler: WeighingSampler, loss: WeighedLoss) -> None:
-        self.sampler, self.loss = sampler, loss
+    def __init__(
+        self,
+        sampler: EpochSampler,
+        weights: Callable[[int], np.ndarray],
+        loss: WeighedLoss,
+        learner: WeighingSampler | None,
+    ) -> None:
+        self.sampler, self.weights, self.loss, self.learner = sampler, weights, loss, learner
         self._rows = np.arange(0)
         self._weights: tuple[Tensor, ...] = ()
         self._losses: list[Tensor] = []
@@ -105,7 +134,7 @@ class Weigher(Callback):
         _, targets = batch
         if batch_idx == 0:
             self._rows = self.sampler.indices()
-            weights = self.sampler.weights(self.sampler.epoch)[self._rows]
+            weights = self.weights(self.sampler.epoch)[self._rows]
             self._weights = torch.tensor(weights, dtype=torch.float32, device=targets.device).split(len(targets))
         self.loss.weights, self.loss.targets = self._weights[batch_idx], targets
 
@@ -119,5 +148,6 @@ class Weigher(Callback):
         own_losses = torch.cat(self._losses).cpu().numpy()
         self._losses = []
         self.loss.is_checked = True  # A whole epoch's batches have shown that the loss is a mean.
-        for rows, losses in gather((self._rows[: len(own_losses)], own_losses)):
-            self.sampler.losses[rows] = losses
+        if self.learner is not None:
+            for rows, losses in gather((self._rows[: len(own_losses)], own_losses)):
+                self.learner.losses[rows] = losses
