@@ -42,7 +42,13 @@ def test_classification_gives_a_verdict_and_leaves_no_trace(tmp_path, monkeypatc
 
     table = result.table.set_index("method", drop=False)
     assert list(table) == COLUMNS and table["accuracy"].min() > 90
-    assert set(table.index) == {"vanilla", "data_map_gcl_sawtooth", "uniform_pcl_sawtooth", "vanilla_25_updates"}
+    assert set(table.index) == {
+        "vanilla",
+        "data_map_gcl_sawtooth",
+        "data_map_gcl_sawtooth_shuffled",
+        "uniform_pcl_sawtooth",
+        "vanilla_25_updates",
+    }
     assert result.sentences[0] in str(result) and "<table" in result._repr_html_()
     assert "Data map" in result.save("out").read_text("utf-8")
     pd.testing.assert_series_equal(pd.read_csv("out/summary.csv")["value"], result.table["value"])

@@ -38,8 +38,8 @@ def test_the_verdict_is_that_of_the_scores(tmp_path):
         given.append((seed, torch.rand(1).item(), forgetful(stream, seed)))
         return torch.tensor(given[-1][2], requires_grad=True)
 
-    result = easyfirst.compare_runs(run, VALUES, seeds=[3, 5, 7, 9, 11], higher_is_better=False, margin=2)
-    names = ["vanilla", "easy_first", "hard_first", "shuffled_difficulty"]
+    names, seeds = ["vanilla", "easy_first", "hard_first", "shuffled_difficulty"], [3, 5, 7, 9, 11]
+    result = easyfirst.compare_runs(run, VALUES, seeds=seeds, controls=names[2:], higher_is_better=False, margin=2)
     scores = {name: [scores for _, _, scores in given[place::4]] for place, name in enumerate(names)}
     expected = easyfirst.verdict(scores, controls={"easy_first": names[2:]}, higher_is_better=False, margin=2)
     assert result.table.select_dtypes("number").equals(expected.table.select_dtypes("number"))
@@ -121,12 +121,12 @@ def test_a_killed_study_keeps_its_finished_runs(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         compare()
     fuse.unlink()
-    assert compare() == "1111"
+    assert compare() == "11111"
     assert compare(reuse=True) == ""
     for changed in {"pacing": "root"}, {"difficulty": -VALUES}, {"labels": VALUES % 2}:
-        assert compare(reuse=True, **changed) == "000111"  # Vanilla's are kept.
-    assert compare(reuse=True, epochs=2) == "00001111"
-    assert compare() == "00001111"  # The study was finished, and nothing shows that `run` still does the same.
+        assert compare(reuse=True, **changed) == "00001111"  # Vanilla's are kept.
+    assert compare(reuse=True, epochs=2) == "0000011111"
+    assert compare() == "0000011111"  # The study was finished, and nothing shows that `run` still does the same.
 
     store = Store(tmp_path / "store")
     cleanup.free(store, set(cleanup.CHOICES))
@@ -210,7 +210,7 @@ def test_a_run_that_cannot_be_pickled_may_use_a_store(tmp_path):
     def run(stream, seed):
         return [next(numbers), *stream]
 
-    assert len(easyfirst.compare_runs(run, VALUES, seeds=[0], store=tmp_path).table) == 4
+    assert len(easyfirst.compare_runs(run, VALUES, seeds=[0], store=tmp_path).table) == 5
 
 
 def test_several_processes_may_not_share_a_store(tmp_path, monkeypatch):

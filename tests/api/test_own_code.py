@@ -314,7 +314,7 @@ Foreign = type("Foreign", (type("LightningModule", (Bag,), {}),), {"training_ste
         ({"collate_fn": None}, "Give a collate_fn="),
         ({"train": [row | {"y": 0} for row in TRAIN]}, "label_key="),
         ({"label_key": "words"}, "differ in shape"),
-        ({"test": None}, "no test rows"),
+        ({"test": None, "folds": 1}, "no test rows"),
     ],
 )
 def test_what_would_be_skipped_or_misread_is_refused(settings, message):

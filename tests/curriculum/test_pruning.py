@@ -83,7 +83,7 @@ def test_cleanings():
     labels, flagged = np.array([0, 1, 1]), np.array([False, True, False])
     chances = np.array([[0.6, 0.4], [0.75, 0.25], [0.1, 0.9]])
     assert drop_flagged(flagged).rows.tolist() == [0, 2]
-    rows, targets, _ = soften_flagged(labels, flagged, chances)
+    rows, targets, *_ = soften_flagged(labels, flagged, chances)
     assert rows.tolist() == [0, 1, 2] and targets.tolist() == [[1, 0], [0.75, 0.25], [0, 1]]
     assert {tuple(drop_at_random(flagged, rng(seed)).rows) for seed in range(30)} == {(0, 1), (0, 2), (1, 2)}
 

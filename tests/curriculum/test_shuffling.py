@@ -58,7 +58,7 @@ def test_a_ranking_that_follows_the_model_has_no_twin():
 def test_the_advice_says_whether_the_order_deserves_the_credit(last, words):
     def run(stream, seed):  # The first likes hard rows at the end. The second likes easy ones, whenever they come.
         rows = drawn(stream)
-        return np.full(50, rows[-last:].mean() if last == 40 else -rows.mean()) + np.linspace(0, 1, 50)
+        return np.full(50, rows[-last:].mean() if last == 40 else -rows.mean()) + 1e-3 * (rows[:50] % 2 + rows[:50] % 7)
 
     pacing = "linear" if last == 40 else "step"
     result = easyfirst.compare_runs(run, np.arange(400.0), pacing=pacing, margin=1, seeds=range(8))

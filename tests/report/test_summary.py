@@ -79,7 +79,7 @@ def test_the_table(record):
 def test_a_candidate_that_beats_its_controls_is_recommended(advice):
     sentences = advice(vanilla=70, vanilla_decay=70, ecvst_pcl=80, uniform_pcl=70)
     assert sentences[0].startswith("Use ecvst_pcl: it gains 10.00 points over vanilla") and "7 more" in sentences[0]
-    assert sentences[1] == "ecvst_pcl beats its controls too: vanilla_decay, uniform_pcl."
+    assert sentences[1] == "ecvst_pcl also beats these controls: vanilla_decay, uniform_pcl."
     assert "the papers' recipe" in sentences[-1]
 
 

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from easyfirst.statistics import estimates, judging
+from easyfirst.statistics import folds, judging
 from easyfirst.statistics.estimates import Estimate, Pool
 from easyfirst.statistics.folds import mean_interval
 
 
-@pytest.mark.parametrize("module", [estimates, judging])
+@pytest.mark.parametrize("module", [folds, judging])
 def test_the_examples_run(module):
     results = doctest.testmod(module)
     assert results.attempted and not results.failed

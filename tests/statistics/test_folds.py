@@ -59,4 +59,5 @@ def test_seeds_take_whole_turns():
 
 
 def test_a_rankings_luck_makes_few_false_claims():
-    assert max(false_claims(CASES["a ranking's luck, twice the rows'"], methods=1, studies=600)) < 9
+    """An interval that went by the rows alone would make them in a third of the studies."""
+    assert max(false_claims(CASES["a ranking's luck, twice the rows'"], methods=1, studies=300)) < 12

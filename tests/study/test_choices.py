@@ -97,7 +97,7 @@ def test_a_method_cleans_then_prunes_then_paces(compared):
     harder_half = [row for row in range(100, 200) if row % 5]
     assert epochs[1] == {row: TRUTH[row] for row in harder_half} and sorted(epochs[0]) == harder_half[:40]
     table, _ = compared(method, controls=True)
-    assert set(table.index) == {"vanilla", "all", "all_random", "all_random_too", "all_uniform"}
+    assert set(table.index) == {"vanilla", "all", "all_random", "all_random_too", "all_uniform", "all_shuffled"}
     assert table["updates"].nunique() == 1
 
 
@@ -105,7 +105,7 @@ def test_a_pruned_curriculum_is_matched_by_the_updates_that_it_took(compared):
     table, _ = compared(["el2n_ccs_keep_50_gcl"], controls=True)
     name = "el2n_ccs_keep_50_gcl"
     assert table["updates"].drop("vanilla").to_dict() == dict.fromkeys(
-        [name, f"{name}_random", f"{name}_uniform", "vanilla_11_updates"], 11
+        [name, f"{name}_random", f"{name}_uniform", f"{name}_shuffled", "vanilla_11_updates"], 11
     )
 
 

@@ -100,7 +100,15 @@ def test_test_rows_and_folds_are_not_both_taken():
 
 def test_each_folds_control_matches_its_own_updates_and_a_second_job_trains_nothing(easyfirst):
     frame().to_csv("rows.csv", index=False)
-    job = "compare", "data=table", "data.path=rows.csv", "methods=[nonzero_gcl]", "folds=3", "seeds=[0,1,2]", "rates=[]"
+    job = (
+        "compare",
+        "data=table",
+        "data.path=rows.csv",
+        "methods=[nonzero_gcl]",
+        "folds=3",
+        "seeds=[0,1,2]",
+        "optimizer.lr=0.01",
+    )
     output = easyfirst(*job)
     (study,) = load_studies(Store("store"))
     updates = {method.name: [run.cost.updates for run in method.runs] for method in study.methods}

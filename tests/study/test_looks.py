@@ -56,7 +56,7 @@ def test_a_job_that_is_given_again_takes_the_steps_of_an_unbroken_one(script, tm
         patch.setattr(compare, "train_methods", stop_at_the_control)
         trained_seeds(tmp_path, ours=OURS)
     capsys.readouterr()
-    assert trained_seeds(tmp_path, ours=OURS) == {"vanilla": 7, "ours": 7, "uniform_pcl_linear": 7}
+    assert trained_seeds(tmp_path, ours=OURS) == {"vanilla": 7, "ours": 7, "uniform_pcl_linear": 7, "ours_shuffled": 7}
     resumed = capsys.readouterr().out
     trained_seeds(tmp_path, ours=OURS)
     assert capsys.readouterr().out == resumed and "7 seeds" in resumed

@@ -6,7 +6,9 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+import easyfirst
 from easyfirst.component import Component
+from easyfirst.curriculum.cleaning import Cleaned
 from easyfirst.curriculum.epochs import EpochSampler
 from easyfirst.curriculum.pruning import infobatch
 from easyfirst.messages import InputError
@@ -120,3 +122,20 @@ def test_each_seed_learns_the_soft_labels_of_its_own_rows(train, trainer):
             return -(torch.from_numpy(own)[rows] * outputs.log_softmax(1)).sum(1).mean()
 
         np.testing.assert_allclose(run.weights["weight"], plain_loop(sampler, soft_loss), atol=1e-5)
+
+
+def test_a_cleanings_weights_follow_their_rows_and_its_control_deals_them_out(tmp_path):
+    inputs = np.random.default_rng(0).normal(size=(400, 3))
+    true = (inputs[:, 0] > 0).astype(int)
+    given = np.where((inputs[:, 1] > -0.3) & (np.arange(400) < 300), 1 - true, true)
+
+    def trust_the_right(inputs):
+        return Cleaned(np.flatnonzero(inputs[:, 2] > -1), weights=7.0 * (inputs[:, 1] <= -0.3))
+
+    rows, methods = (
+        [(inputs[own], given[own]) for own in (slice(300), slice(300, None))],
+        {"mine": {"clean": trust_the_right}},
+    )
+    settings = {"epochs": 10, "lr": 0.1, "batch_size": 32, "seeds": [0, 1], "validation": 0}
+    scores = easyfirst.compare(linear, *rows, methods=methods, **settings).table.set_index("method")["value"]
+    assert scores["mine"] > 85 and max(scores["vanilla"], scores["mine_random"]) < 60

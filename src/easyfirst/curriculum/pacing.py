@@ -65,6 +65,11 @@ def step(epoch: int, epochs: int, start: float = START, until: float = UNTIL) ->
     return _grow(epoch, epochs, start, until, math.floor)
 
 
+def warmup(epoch: int, epochs: int, start: float = 0.05, until: float = UNTIL) -> float:
+    """A few rows again and again, and then all of them."""
+    return step(epoch, epochs, start, until)
+
+
 def _grow(epoch: int, epochs: int, start: float, until: float, shape: Callable[[float], float]) -> float:
     """Grow from `start` to 1. `shape` maps the share of time gone to the share of that growth, both from 0 to 1."""
     if not (0 < start <= 1 and 0 < until <= 1):
@@ -77,5 +82,5 @@ def _grow(epoch: int, epochs: int, start: float, until: float, shape: Callable[[
 
 PACINGS: dict[str, Pacing] = {
     pacing.__name__: pacing
-    for pacing in (full, staircase, cyclical, sawtooth, linear, root, quadratic, exponential, logarithmic, step)
+    for pacing in (full, staircase, cyclical, sawtooth, linear, root, quadratic, exponential, logarithmic, step, warmup)
 }

@@ -63,6 +63,7 @@ GROWTH = {
     "exponential": "exponentially",
     "logarithmic": "logarithmically",
     "step": "in one step",
+    "warmup": "in one step",
 }
 LOSSES = {
     "GeneralisedCrossEntropy": "the generalised cross-entropy (q={q})",

@@ -116,6 +116,7 @@ def sweep_rows(summary: Summary) -> list[Row]:
 
 def sweep_grid(rows: Sequence[Row]) -> Grid | None:
     """None unless one data set has several rows, or several rows try one method. A rare control gets no column."""
+    rows = [row for row in rows if row["settings"] or len(row["cells"]) > 1]
     tried = Counter(name for row in rows for name, cells in row["cells"].items() if cells[0]["role"] != "baseline")
     if len({row["data"] for row in rows}) == len(rows) and max(tried.values(), default=0) < 2:
         return None

@@ -110,7 +110,8 @@ class StudyRuns:
 
     @cached_property
     def folds(self) -> Folds:
-        return Folds.of(self.groups, self.facts.folds or [self.facts.sizes["test"]])
+        any_scores = next((scores for method in self.methods for scores in method.finished.values()), [])
+        return Folds.of(self.groups if len(any_scores) else None, self.facts.folds or [len(any_scores)])
 
     def find(self, name_or_key: str) -> MethodRuns | None:
         return next((each for each in self.methods if name_or_key in (each.name, each.listing.key)), None)

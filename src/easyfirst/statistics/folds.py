@@ -113,4 +113,4 @@ def mean_interval(table: np.ndarray, step: float = 0, groups: Any = None) -> tup
     (70.7, 79.3)
     """
     table = np.asarray(table, np.float64)
-    return Folds.of(groups, [table.shape[1]]).interval(dict(enumerate(table)), step)
+    return Folds.of(groups, [table.shape[-1]]).interval(dict(enumerate(table)), step)

@@ -76,7 +76,8 @@ class Behaviour:
                 is_alike = _alike(entry.array("figures"), figures)
                 if is_alike[entry.array("repeatable")].all():
                     return entry.key
-        repeatable = _alike(figures, replay(setup, data))  # Code with an unseeded generator never repeats itself.
+        # Code with an unseeded generator never repeats itself. Once it has differed, a figure agrees only by luck.
+        repeatable = np.logical_and.accumulate(_alike(figures, replay(setup, data)))
         key = start + digest(figures)[SETTINGS_LENGTH:]
         return self.store.cached("replays", key, lambda: ({}, {"figures": figures, "repeatable": repeatable})).key
 
