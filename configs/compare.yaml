@@ -17,9 +17,12 @@ test_labels: auto  # they are in doubt where an audit finds many wrong training 
 keep: null      # is this share of the rows enough? Or several, such as [0.3,0.5,0.7]
 
 usual:  # what is tried where neither methods=, keep=, selection=, clean= nor reviews= is given
-  methods:
-    - drop_flagged                     # for texts and tables with classes, unless the audit flags few labels
-    - data_map_gcl_sawtooth            # the best curriculum that we know without a teacher
+  methods:  # each only where it is expected to help
+    - downweight                       # if a quick audit flags 2% of the labels
+    - data_map_gcl_sawtooth            # if the learning rate is constant, and the weights are not averaged
+  otherwise:  # if neither is: the first of these that is quick, for as many updates as vanilla
+    - margin_gcl_linear                # it needs that quick audit
+    - data_map_gcl_sawtooth
   with_votes: [soft_votes, consensus]  # in their place, where the data has several people's votes
   curricula:  # in their place, given a setting such as ranking= or pacing=
     - data_map_gcl_sawtooth

@@ -130,7 +130,7 @@ def test_a_killed_study_keeps_its_finished_runs(tmp_path):
 
     store = Store(tmp_path / "store")
     cleanup.free(store, set(cleanup.CHOICES))
-    assert [(use.kind, use.count) for use in cleanup.uses(store)] == [("methods", 5), ("outside_runs", 42)]
+    assert [(use.kind, use.count) for use in cleanup.uses(store)] == [("methods", 5), ("outside_runs", 54)]
 
 
 def test_what_run_reads_may_change_unseen_so_only_your_word_reuses_its_runs(tmp_path):

@@ -99,7 +99,7 @@ def test_test_rows_and_folds_are_not_both_taken():
 
 
 def test_each_folds_control_matches_its_own_updates_and_a_second_job_trains_nothing(easyfirst):
-    frame().to_csv("rows.csv", index=False)
+    frame(c=X[:, 2].clip(min=0)).to_csv("rows.csv", index=False)
     job = (
         "compare",
         "data=table",
@@ -108,6 +108,7 @@ def test_each_folds_control_matches_its_own_updates_and_a_second_job_trains_noth
         "folds=3",
         "seeds=[0,1,2]",
         "optimizer.lr=0.01",
+        "batch_size=32",
     )
     output = easyfirst(*job)
     (study,) = load_studies(Store("store"))

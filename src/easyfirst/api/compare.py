@@ -18,10 +18,11 @@ from easyfirst.study import compare as comparison
 from easyfirst.study.evidence import ask_for
 from easyfirst.study.folds import USUAL_FOLDS, checked_folds
 from easyfirst.study.method import Method
-from easyfirst.study.plan import evidence_for, is_worth_trying
+from easyfirst.study.plan import evidence_for
 from easyfirst.study.scoring import Scoring
 from easyfirst.study.source import with_reviews
 from easyfirst.study.trained import TrainedModel, load_model
+from easyfirst.study.usual import usual_candidates
 from easyfirst.training.module import TrainingModule
 
 DEFAULT_RANKING = "data_map"
@@ -199,8 +200,10 @@ def compare(
         elif reviews is not None:
             candidates = []
         else:
-            usual = [arguments.named_method(study, each) for each in catalogue.defaults("compare")["usual"]["methods"]]
-            candidates = [method for method in usual if is_worth_trying(study, method)]
+            usual = catalogue.defaults("compare")["usual"]
+            likely = [arguments.named_method(study, each) for each in usual["methods"]]
+            cheap = [arguments.named_method(study, each) for each in usual["otherwise"]]
+            candidates = usual_candidates(study, likely, cheap)
         if reviews is not None and not any(ask_for(method.parts, "reviews") for method in candidates):
             candidates.append(arguments.named_method(study, "relabel"))
         vanilla = Method.unnamed(study.recipe, study.recipe)

@@ -26,9 +26,9 @@ from easyfirst.study.choices import checked_share
 from easyfirst.study.compare import StudyRunner, compare
 from easyfirst.study.method import Method
 from easyfirst.study.names import MethodName
-from easyfirst.study.plan import is_worth_trying
 from easyfirst.study.source import Splits
 from easyfirst.study.study import Study
+from easyfirst.study.usual import usual_candidates
 
 ABOUT_CURRICULA = ("ranking", "algorithm", "pacing", "teacher", "experiment")
 IN_THE_NAME = "here, because compare takes it from each method's name. List yours: methods=[RANKING_gcl,...]"
@@ -37,17 +37,20 @@ IN_THE_NAME = "here, because compare takes it from each method's name. List your
 def main(cfg: DictConfig) -> None:
     config = Config.of_running_job("compare", cfg)
     asked = _asked_names(config)
-    configs = _configs(config, [str(cfg.baseline), *(_usual_names(config) if asked is None else asked)])
+    usual, otherwise = _usual_names(config), as_list(config.values("usual")["otherwise"])
+    configs = _configs(config, [str(cfg.baseline), *([*usual, *otherwise] if asked is None else asked)])
     of_study = config.of_study()
-    baseline, *others = methods = [build.method(each, of_study) for each in configs]
+    by_name = {name: build.method(each, of_study) for name, each in configs.items()}
+    baseline, *others = methods = list(by_name.values())
     refuse_idle_settings(config, methods)
     study, seeds = build.study(of_study, folds=_folds(config, methods)), config.values("seeds")
     if asked is None:
-        others = [method for method in others if is_worth_trying(study, method)]
+        likely, cheap = ([by_name[name] for name in names if name != cfg.baseline] for names in (usual, otherwise))
+        others = usual_candidates(study, likely, cheap, equal_updates="budget" not in config.given)
 
     # A logger follows one method at a time. Only W&B is worth training them apart for, since people watch it live.
     is_live = seeds != "auto" and config.choices["logger"] == "wandb"
-    own_configs = {method.name: own for method, own in zip(methods, configs, strict=True)}
+    own_configs = {method.name: own for method, own in zip(methods, configs.values(), strict=True)}
 
     def train_alone(method: Method, seeds: Sequence[int]) -> list[RunRecord]:
         return train_and_log(own_configs.get(method.name, config), study, method, seeds)
@@ -110,20 +113,20 @@ def _asked_names(config: Config) -> list[str] | None:
         return names
     if _gives_any(config, ABOUT_CURRICULA):
         return as_list(config.values("usual")["curricula"])
-    return _usual_names(config) if _gives_any(config, ["audit"]) else None
+    return _usual_names(config) if _gives_any(config, ["audit", "scorer"]) else None
 
 
 def _usual_names(config: Config) -> list[str]:
     return as_list(config.values("usual")["methods"])
 
 
-def _configs(config: Config, names: list[str]) -> list[Config]:
-    """Each method's own."""
+def _configs(config: Config, names: list[str]) -> dict[str, Config]:
+    """Each method's own, by the name that it was asked for by."""
     if not config.cfg.ranking and any("RANKING_" in name for name in names):
         raise InputError("ranking=none leaves nothing to compare. Choose a ranking, such as ranking=ecvst.")
     configs = {name: config.of_method(name.replace("RANKING", config.choices["ranking"], 1)) for name in names}
     _refuse_unused_choices(config, configs)
-    return list(configs.values())
+    return configs
 
 
 def _pruned(config: Config, share: float | None) -> str:

@@ -11,7 +11,7 @@ from easyfirst.curriculum.epochs import EpochSampler, count_updates
 from easyfirst.curriculum.errors import SettingError
 from easyfirst.curriculum.shuffling import ShuffledSampler
 from easyfirst.curriculum.steps import StepSampler
-from easyfirst.messages import InputError, say
+from easyfirst.messages import InputError
 from easyfirst.study import catalogue
 from easyfirst.study.choices import Choice, Cleaning, TrainingSet
 from easyfirst.study.evidence import FROM_THE_AUDIT, Evidence, ask_for
@@ -19,8 +19,6 @@ from easyfirst.study.method import Method
 from easyfirst.study.study import Study
 from easyfirst.training.overrides import OWN_OPTIMIZER, ignores_the_optimizer
 from easyfirst.training.recipe import Recipe
-
-WORTH_CLEANING = 0.02  # The least share of flagged labels at which cleaning is tried unasked
 
 
 def plan(study: Study, method: Method) -> Method:
@@ -63,24 +61,6 @@ def plan_together(study: Study, methods: Sequence[Method]) -> dict[str, Method]:
                 "Change one of them, or leave it out."
             )
     return planned
-
-
-def is_worth_trying(study: Study, method: Method) -> bool:
-    """For a method that the user did not ask for. One that has no use here is left out, with a word of why."""
-    study.describe()  # What is wrong with the study itself is no fault of the method's.
-    evidence, reason = evidence_for(study, method), None
-    try:
-        plan(study, method)
-        if ask_for(method.parts, "flagged") and evidence.is_audit_dear:
-            reason = "an audit of these rows costs as much as four runs"
-        elif ask_for(method.parts, "flagged") and (share := evidence.audit(0).array("flagged").mean()) < WORTH_CLEANING:
-            reason = f"the audit flags only {share:.1%} of the training labels (others may still be wrong)"
-    except InputError as error:
-        say(f"{method.name} is left out. {error}")
-        return False
-    if reason:
-        say(f"{method.name} is left out, since {reason}. methods=[{method.name}] tries it all the same.")
-    return reason is None
 
 
 def evidence_for(study: Study, method: Method) -> Evidence:
