@@ -12,7 +12,7 @@ from easyfirst.study.metric_choice import MetricChoice
 from easyfirst.study.source import StudyData
 
 USUAL_FOLDS, MOST_FOLDS = 5, 20
-SMALL = 2_000  # Rows. With more, tuning and ranking each fold takes longer than its narrower interval is worth.
+SMALL = 1_000  # Rows. With more, the luck of each fold's tuning takes back what its test rows gain.
 MOST_UNEVEN = 1.25  # The largest fold over the smallest, where folds were not asked for
 
 

@@ -223,7 +223,7 @@ def _find_run(store: Store, method: str, seed: int | None, wanted: str | None) -
             raise InputError(f"Several methods are called {method}. Choose one by its key or its name:{listed}")
         names = {each.name for each in methods}
         raise InputError(f"{store.root} has no finished run of a method called {method!r}. {nearest(method, names)}")
-    chosen = fitting if wanted is None else _studies_called(fitting, str(wanted))
+    chosen = _without_folded_twins(fitting) if wanted is None else _studies_called(fitting, str(wanted))
     if len(chosen) != 1:
         problem = f"Several studies have {method}" if chosen else f"No study called {wanted!r} has {method}"
         listed = "".join(f"\n  study={study.facts.key[:8]}  {study.name}" for study in fitting)
@@ -232,6 +232,14 @@ def _find_run(store: Store, method: str, seed: int | None, wanted: str | None) -
     if seed is not None and seed not in runs:
         raise InputError(f"{method} has no finished run with seed {seed}. Its seeds are {sorted(runs)}.")
     return runs[min(runs) if seed is None else seed]
+
+
+def _without_folded_twins(studies: list[StudyRuns]) -> list[StudyRuns]:
+    """`train` and `compare` may have split one file in two ways. Either's model would do, so it is `train`'s."""
+    are_twins = len({(study.facts.name, study.facts.source) for study in studies}) == 1
+    if are_twins and all(study.differences.keys() <= {"folds", "rows"} for study in studies):
+        return [study for study in studies if not study.facts.folds] or studies
+    return studies
 
 
 def _studies_called(studies: list[StudyRuns], wanted: str) -> list[StudyRuns]:
