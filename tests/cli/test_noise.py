@@ -86,9 +86,16 @@ def test_real_noisy_labels_come_from_a_file(easyfirst, reviews):
     area = mannwhitneyu(wrong, right).statistic / len(wrong) / len(right)
     assert float(re.search(r"AUROC of (0\.\d+)", output)[1]) == pytest.approx(area, abs=5e-4)
 
-    assert "of training labels wrong" in easyfirst("compare", *job, "seeds=[0]", "methods=[ug_gcl]")
+    assert "of training and validation labels wrong" in easyfirst("compare", *job, "seeds=[0]", "methods=[ug_gcl]")
     assert "The easiest and hardest rows" in Path("store/report/index.html").read_text()
     rows.assign(guess="so-so").to_csv("guesses.csv")
     assert "'so-so'" in easyfirst("train", *job, fails=True)
     rows.assign(label=rows["guess"]).to_csv("guesses.csv")
     assert "another order" in easyfirst("train", *job, fails=True)
+
+
+def test_a_sweep_tells_its_draws_of_noise_apart(easyfirst, reviews):
+    job = "data=text", f"data.path={reviews}", "epochs=1", "rates=[]", "seeds=[0]", "noise.rate=0.3"
+    easyfirst("train", "-m", *job, "noise.seed=0,1", "noise.validation=true,false")
+    easyfirst("report")
+    assert len(pd.read_csv("store/report/sweep.csv").groupby(["setting.noise_seed", "setting.noise_validation"])) == 4

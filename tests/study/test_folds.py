@@ -60,6 +60,9 @@ def test_the_default_keeps_one_split_where_folds_would_not_do(folds_of, monkeypa
     assert len(folds_of(own_split)) == 1
     assert len(folds_of(frame(label=np.where(np.arange(len(X)) < 3, 2, Y)))) == 1  # Some folds would lack a class.
     assert len(folds_of(frame(site=np.arange(len(X)).clip(120) // 8), "data.group_column=site")) == 1
+    assert len(folds_of(frame(site=np.arange(len(X)).clip(40) // 4), "data.group_column=site")) == 1  # A fold of one
+    with pytest.raises(InputError, match="some have no row of '2'"):
+        folds_of(frame(label=np.where(np.arange(len(X)) < 3, 2, Y)), count=5)
     with pytest.raises(InputError, match="test rows of its own"):
         folds_of(own_split, count=5)
     with pytest.raises(InputError, match="whole number from 2"):
@@ -93,6 +96,12 @@ def test_a_ranking_sees_no_test_row_and_the_scores_are_the_stored_models(tmp_pat
     assert np.average(recalls["recall"], weights=np.bincount(Y)) == pytest.approx(100 * np.concatenate(right).mean())
 
 
+def test_a_few_groups_get_a_verdict_from_the_folds_alone():
+    methods = {"crawling": {"lr": 1e-7}}
+    result = api.compare(linear, (X, Y), groups=np.arange(len(X)) % 5, methods=methods, seeds=range(5), **QUICK)
+    assert result.table["delta_low"].notna()[1]
+
+
 def test_test_rows_and_folds_are_not_both_taken():
     with pytest.raises(InputError, match="Give no test="):
         api.compare(linear, (X[:100], Y[:100]), (X[100:], Y[100:]), folds=5)
@@ -121,6 +130,8 @@ def test_each_folds_control_matches_its_own_updates_and_a_second_job_trains_noth
     runs = sorted(Path("store/runs").iterdir())
     assert easyfirst(*job).partition("\n\nrows\n")[2] == output.partition("\n\nrows\n")[2] != ""
     assert runs == sorted(Path("store/runs").iterdir())
+    easyfirst("train", *job[1:3], *job[6:], "seeds=[7]")
+    easyfirst("predict", "input=rows.csv", "method=vanilla", "seed=7", "out=predicted.csv")
     assert "does nothing with folds=3" in easyfirst(*job, "data.test=0.3", fails=True)
 
 

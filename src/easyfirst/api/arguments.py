@@ -49,7 +49,6 @@ from easyfirst.tasks.inference import read_array
 from easyfirst.training.hardware import choose_device
 from easyfirst.training.overrides import OWN_OPTIMIZER, ignores_the_optimizer, own_hooks
 from easyfirst.training.own_steps import OwnSteps, has_own_steps
-from easyfirst.training.weighing import require_row_weights
 
 # What a call, or one of its methods, may say. docs/python.md explains each.
 CODE = ("make_model", "loss", "augment", "schedule", "module", "callbacks")
@@ -241,8 +240,6 @@ class Arguments:
                 f"{method.name} reads each row as one array, and these rows are batched by a collate_fn. Choose a "
                 "method that goes by the model, or give a ranking of your own."
             )
-        if ask_for(method.parts, "losses"):
-            require_row_weights(method.recipe)
         return method
 
     def _settings(self, own: Mapping[str, Any]) -> dict[str, Any]:

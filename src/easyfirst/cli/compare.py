@@ -21,9 +21,11 @@ from easyfirst.report.disputes import ask_for_reviews
 from easyfirst.report.summary import anchor
 from easyfirst.results.record import RunRecord
 from easyfirst.results.verdict import Verdict
+from easyfirst.statistics.looks import are_whole_turns, checked_seeds
 from easyfirst.study.build import component
 from easyfirst.study.choices import checked_share
 from easyfirst.study.compare import StudyRunner, compare
+from easyfirst.study.folds import USUAL_FOLDS
 from easyfirst.study.method import Method
 from easyfirst.study.names import MethodName
 from easyfirst.study.source import Splits
@@ -72,13 +74,16 @@ def main(cfg: DictConfig) -> None:
 
 
 def _folds(config: Config, methods: Sequence[Method]) -> Any:
-    """The default leaves alone a user who has listed the seeds, or has said anything that rests on the one split."""
+    """The default leaves alone a user whose seeds, or whose other settings, rest on the one split."""
     cfg = config.cfg
     if cfg.folds not in ("auto", 1):
         refuse(config.given, {"data.test": f"with folds={cfg.folds}, which tests on every row in turn"})
+    if cfg.folds != "auto":
+        return cfg.folds
+    seeds_suit = cfg.seeds == "auto" or are_whole_turns(checked_seeds(config.values("seeds")), USUAL_FOLDS)
     reads_a_file = cfg.noise.path or any(ranking.reads_a_file for method in methods for ranking in method.rankings)
     has_own_split = cfg.data.subset or cfg.data.test != Splits.test or "data.test" in config.given
-    return 1 if cfg.folds == "auto" and (cfg.seeds != "auto" or reads_a_file or has_own_split) else cfg.folds
+    return "auto" if seeds_suit and not reads_a_file and not has_own_split else 1
 
 
 def _ask_for_reviews(config: Config, study: Study, verdict: Verdict) -> None:

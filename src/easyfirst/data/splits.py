@@ -21,7 +21,7 @@ def folds(labels: np.ndarray, count: int, seed: int = SEED, groups: np.ndarray |
     if groups is not None and len(sizes) < count:
         raise InputError(
             f"Cutting {len(labels):,} rows into {count} parts needs {count} distinct rows or groups, and they hold "
-            f"{len(sizes)}. Add rows, or check data.group_column."
+            f"{len(sizes)}. Add rows, or check the groups: data.group_column, or groups= in Python."
         )
     group_labels = np.where(mixed, -1, labels[first_rows])  # Mixed groups are a class of their own.
     fold_of_group = np.empty(len(sizes), int)

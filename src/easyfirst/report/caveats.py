@@ -86,7 +86,7 @@ def _against_guessing(verdict: Verdict) -> Iterator[str]:
     if baseline is None or facts.guessing_score is None:
         return
     lead = facts.metric.sign * (baseline.means.mean() - facts.guessing_score)
-    if lead > _noise(baseline, verdict.study.folds):
+    if lead > np.sqrt(verdict.study.folds.rows_variance(baseline.finished)):
         return
     write = number_writer(verdict)
     scores = (
@@ -158,11 +158,6 @@ def _code_notes(verdict: Verdict, shown: Sequence[MethodRuns]) -> Iterator[str]:
         yield f"Runs that other code made are left out ({left_out:,}). {hints_for(verdict.study).other_code}".strip()
     if trusted := [method.name for method in shown if method.listing.any_code]:
         yield f"With reuse=any_code, these may hold runs of earlier code: {', '.join(trusted)}."
-
-
-def _noise(method: MethodRuns, folds: Folds) -> float:
-    """One standard error of a mean over the test rows. A single group cannot tell it."""
-    return float(np.sqrt(folds.rows_variance(method.finished))) if min(map(len, folds.groups)) > 1 else 0.0
 
 
 def gain_seeds(verdict: Verdict, method: MethodRuns) -> list[int]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from easyfirst.report.steps import is_plain, scoring_purpose, share_of
 from easyfirst.results.studies import MethodRuns, StudyRuns
 from easyfirst.results.verdict import Verdict
+from easyfirst.statistics.folds import SMALL
 from easyfirst.statistics.judging import Judgement
 from easyfirst.tasks.formula import Metric
 from easyfirst.training.cost import Cost
@@ -63,6 +64,7 @@ class Hints:
     with_controls: str
     equal_updates: str
     other_code: str
+    same_split: str = field(default="", kw_only=True)  # To go with `auto_seeds`, where that alone would take folds
     test_reviews: str
     trusted: str
 
@@ -90,7 +92,10 @@ PYTHON = Hints(
 def hints_for(study: StudyRuns) -> Hints:
     """Those that suit the way in which its latest run was asked for. Only a command's runs have a config."""
     runs = [run for method in study.methods for run in method.runs]
-    return COMMAND_LINE if runs and max(runs, key=lambda run: run.finished).config else PYTHON
+    if not runs or not max(runs, key=lambda run: run.finished).config:
+        return PYTHON
+    is_one_small_split = not study.facts.folds and sum(study.facts.sizes.values()) <= SMALL
+    return replace(COMMAND_LINE, same_split=" folds=1") if is_one_small_split else COMMAND_LINE
 
 
 def baseline_name(verdict: Verdict) -> str:
@@ -212,7 +217,9 @@ class Phrases:
                 stop = f"has stopped at its limit of {looks[-1]}"
             sentences.append(f"{auto} {stop}. What would help now is more test rows, or a wider margin=.")
         elif method.runs:
-            sentences.append(f"To settle it, give compare {auto}, which adds seeds without adding false claims.")
+            sentences.append(
+                f"To settle it, give compare {auto}{self.hints.same_split}, which adds seeds without adding false claims."
+            )
         else:
             sentences.append("To settle it, plan a larger number of seeds, and judge them once.")
         return sentences

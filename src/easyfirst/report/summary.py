@@ -83,7 +83,8 @@ class Summary:
         if facts.folds:
             parts[0] += f", which are tested in {len(facts.folds)} folds"
         if facts.wrong_labels:
-            parts.append(f"{facts.wrong_labels:.1%} of training labels wrong")
+            splits = "training and validation" if facts.noise_validation else "training"
+            parts.append(f"{facts.wrong_labels:.1%} of {splits} labels wrong")
         if facts.settings:
             epochs = facts.settings["epochs"]
             length = "1 epoch" if epochs == 1 else f"{epochs} epochs"

@@ -28,7 +28,8 @@ class StudyFacts:
         classes: Their names, in the order of their numbers.
         notes: Sentences about the data that stand beside every result.
         source: The key of the decoded corpus. With `splits` and `noise`, it gives the rows again.
-        wrong_labels: The share of the labels that `noise` made wrong. `noise_kind` says how.
+        wrong_labels: The share of the labels that `noise` made wrong. `noise_kind`, `noise_seed` and
+            `noise_validation` say how.
         folds: The size of each test fold, where the seeds take turns at several. All else is then the first fold's.
         tuned: The paths of the `settings` that pilots chose.
         release: Set for the runs of a release that did not record its code.
@@ -52,6 +53,8 @@ class StudyFacts:
     wrong_labels: float = 0.0
     release: str | None = None
     noise_kind: str = ""
+    noise_seed: int = 0
+    noise_validation: bool = False
     folds: list[int] = field(default_factory=list)
     tuned: list[str] = field(default_factory=list)
 

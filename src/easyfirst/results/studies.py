@@ -110,8 +110,8 @@ class StudyRuns:
 
     @cached_property
     def folds(self) -> Folds:
-        any_scores = next((scores for method in self.methods for scores in method.finished.values()), [])
-        return Folds.of(self.groups if len(any_scores) else None, self.facts.folds or [len(any_scores)])
+        rows = next((len(scores) for method in self.methods for scores in method.finished.values()), 0)
+        return Folds.of(self.groups if rows else None, self.facts.folds or [rows])
 
     def find(self, name_or_key: str) -> MethodRuns | None:
         return next((each for each in self.methods if name_or_key in (each.name, each.listing.key)), None)
@@ -239,7 +239,9 @@ def _with_distinct_names(studies: list[StudyRuns]) -> list[StudyRuns]:
         needs_release = facts.release and study.name in current_names
         names.append(f"{study.name} from {facts.release}" if needs_release else study.name)
         about_data = {"rows": facts.sizes["train"], "noise": f"{facts.wrong_labels:.1%}", "network": facts.model}
-        about_data |= {"noise_kind": facts.noise_kind or None, "folds": len(facts.folds) or 1}
+        about_data |= {"noise_kind": facts.noise_kind or None, "noise_seed": facts.noise_seed}
+        spares_validation = facts.noise and facts.sizes.get("validation") and not facts.noise_validation
+        about_data |= {"noise_validation": not spares_validation, "folds": len(facts.folds) or 1}
         settings.append(about_data | dict(flattened(facts.settings)) | dict.fromkeys(facts.tuned, "auto"))
     differing = differences(names, settings)
     labels = distinct_names(names, differing, [study.facts.key for study in studies])

@@ -15,6 +15,7 @@ BySeed = Mapping[int, np.ndarray]  # A score for each of the seed's test rows
 # A few folds that happen to agree must not pass for certainty. So for the degrees of freedom, their variance is taken
 # to be this many times what it seems.
 DOUBT = 5
+SMALL = 1_000  # Rows, up to which folds are the default. With more, their tuning adds as much luck as they remove.
 
 
 @dataclass(frozen=True)
@@ -62,14 +63,15 @@ class Folds:
         return float(np.mean([self.groups[fold].rows_as_one(table.mean(axis=0)) for fold, table in tables.items()]))
 
     def rows_variance(self, scores: BySeed) -> float:
-        """Of the mean score, going only by how much the rows differ."""
+        """Of the mean score, going only by how much the rows differ. A fold of one group cannot tell, and has 0."""
         tables = self.tables(scores)
-        variances = [self.groups[fold].variance_of_mean(table.mean(axis=0)) for fold, table in tables.items()]
+        telling = [fold for fold in tables if len(self.groups[fold]) > 1]
+        variances = [self.groups[fold].variance_of_mean(tables[fold].mean(axis=0)) for fold in telling]
         return sum(variances) / len(tables) ** 2
 
     def can_estimate(self, scores: BySeed) -> bool:
-        """That takes two repeats, and two groups in each fold."""
-        return len(self.repeats(scores)) > 1 and min(map(len, self.groups)) > 1
+        """That takes two repeats, and two groups."""
+        return len(self.repeats(scores)) > 1 and self.group_count > 1
 
     def estimate(self, scores: BySeed, step: float = 0, shared: Variance | None = None) -> Estimate:
         """`Estimate.of` explains the arguments."""

@@ -53,7 +53,7 @@ class Groups:
         >>> Groups.of(list("aaabbb"), rows=6).rows_as_one(np.array([1, 1, 1, 0, 0, 0]))
         3.0
         """
-        if len(self) == len(scores) or not np.ptp(scores):
+        if len(self) in (1, len(scores)) or not np.ptp(scores):
             return self.row_weighted_size
         if_independent = scores.var(ddof=1) / len(scores)
         return float(np.clip(self.variance_of_mean(scores) / if_independent, 1, self.row_weighted_size))

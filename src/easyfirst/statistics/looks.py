@@ -25,6 +25,10 @@ def checked_seeds(seeds: Any) -> list[int]:
     return list(dict.fromkeys(map(int, listed)))
 
 
+def are_whole_turns(seeds: Sequence[int], folds: int) -> bool:
+    return len(seeds) == folds * len({seed // folds for seed in seeds})
+
+
 def seed_stages(seeds: Any, folds: int = 1) -> tuple[tuple[int, ...], list[Sequence[int]]]:
     """The looks that "auto" plans, and the seeds of each. A list of seeds is one stage, and has no looks.
 
@@ -39,7 +43,7 @@ def seed_stages(seeds: Any, folds: int = 1) -> tuple[tuple[int, ...], list[Seque
             looks = tuple(sorted({folds * math.ceil(look / folds) for look in (LOOKS[0], LOOKS[-1])}))
         return looks, [range(look) for look in looks]
     listed = checked_seeds(seeds)
-    if len(listed) < folds * len({seed // folds for seed in listed}):
+    if not are_whole_turns(listed, folds):
         raise InputError(
             f"With folds={folds}, the seeds take turns at the folds, so list whole turns, such as "
             f"seeds={list(range(folds))}. Or leave seeds= out."

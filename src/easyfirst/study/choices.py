@@ -319,6 +319,7 @@ class Pruning(Choice):
     def sampler(self, rows: TrainingSet, epochs: float) -> EpochSampler:
         if not self.is_open_ended:
             return super().sampler(rows, epochs)
+        require_row_weights(rows.evidence.recipe)
         selection = replace(self.selection, settings=rows.bound(self.selection).keywords)
         return WeighingSampler(len(rows), partial(_weights, selection), rows.seed, math.ceil(epochs))
 

@@ -8,11 +8,11 @@ import numpy as np
 from easyfirst.data.corpus import TEST
 from easyfirst.data.dataset import Data
 from easyfirst.messages import InputError
+from easyfirst.statistics.folds import SMALL
 from easyfirst.study.metric_choice import MetricChoice
 from easyfirst.study.source import StudyData
 
 USUAL_FOLDS, MOST_FOLDS = 5, 20
-SMALL = 1_000  # Rows. With more, the luck of each fold's tuning takes back what its test rows gain.
 MOST_UNEVEN = 1.25  # The largest fold over the smallest, where folds were not asked for
 
 
@@ -35,16 +35,11 @@ def in_folds(rows: StudyData, count: Any, metric: MetricChoice) -> list[StudyDat
     except InputError:  # Some fold has too few groups, or lacks a class that the metric needs.
         return [rows]
     sizes = [len(each.data.test) for each in folds]
-    has_every_class = all(_classes(each.data) == _classes(folds[0].data) for each in folds)
-    return folds if has_every_class and max(sizes) <= MOST_UNEVEN * min(sizes) else [rows]
+    has_several_groups = all(np.ptp(corpus.together[each.data.test]) for each in folds)
+    return folds if has_several_groups and max(sizes) <= MOST_UNEVEN * min(sizes) else [rows]
 
 
 def _split(rows: StudyData, count: int) -> list[StudyData]:
     splits = replace(rows.splits, folds=count)
     folds = [Data.split(rows.data.corpus, **asdict(splits), fold=fold) for fold in range(count)]
     return [replace(rows, data=data, splits=splits) for data in folds]
-
-
-def _classes(data: Data) -> list[int]:
-    """Those of its test rows."""
-    return np.flatnonzero(data.corpus.class_sizes(data.test)).tolist()

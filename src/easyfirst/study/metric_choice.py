@@ -22,6 +22,7 @@ from easyfirst.training.recipe import Recipe
 from easyfirst.training.recorder import epoch_parts, scored_together
 
 FEW_TEST_ROWS = 30  # On fewer, a class's recall may be wrong by 20 points.
+BLIND_TO_CLASSES = ("accuracy", "log_loss", "micro_f1")  # They mean the same where a class is missing.
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,8 @@ class MetricChoice:
     def tasks(self, folds: Sequence[Data], classes: Sequence[Any]) -> tuple[list[Task], list[str]]:
         """`task`, for each fold. The first chooses the metric for all."""
         first, notes = self.task(folds[0], classes)
+        if first.has_classes and first.metric.name not in BLIND_TO_CLASSES:
+            _refuse_unlike_folds(first, folds)
         same = replace(self, sees_imbalance=False)
         return [first, *(same.task(data, classes)[0].scored_by(first.formula) for data in folds[1:])], notes
 
@@ -152,6 +155,17 @@ def _refuse_unlike_halves(task: Task, data: Data) -> None:
         raise InputError(
             f"With no validation rows, metric={task.metric.name} is computed on each half of the test rows, and one "
             f"half has no row of {examples(lacking, 10)}. Give validation rows, or choose another metric."
+        )
+
+
+def _refuse_unlike_folds(task: Task, folds: Sequence[Data]) -> None:
+    """A fold that lacks a rare class would score it as if there were none."""
+    corpus = folds[0].corpus
+    is_tested = np.array([corpus.class_sizes(data.test) > 0 for data in folds])
+    if lacking := [corpus.classes[place] for place in np.flatnonzero(is_tested.any(axis=0) & ~is_tested.all(axis=0))]:
+        raise InputError(
+            f"metric={task.metric.name} is computed on each of the {len(folds)} folds, and some have no row of "
+            f"{examples(lacking, 10)}. Give fewer folds=, or one set of test rows; or choose another metric."
         )
 
 

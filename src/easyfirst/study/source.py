@@ -92,7 +92,8 @@ def with_noise(keys: Keys, rows: StudyData, noise: Component, reaches_validation
             ) from error
         wrong = np.mean(labels[shown.train] != clean.labels[shown.train])
         say(f"Noise makes {wrong:.1%} of the training {'and validation ' if len(validation) else ''}labels wrong.")
-        meta = {"wrong": wrong, "kind": "file" if noise.settings.get("path") else noise.settings.get("kind", "")}
+        kind = "file" if noise.settings.get("path") else noise.settings.get("kind", "")
+        meta = {"wrong": wrong, "kind": kind, "seed": noise.settings.get("seed", 0)}
         return meta, {"labels": labels[clean.train]} | ({"validation": labels[validation]} if len(validation) else {})
 
     about_rows = clean.train_key, shown.train_key, clean.corpus.column("index")[shown.train]

@@ -163,6 +163,8 @@ class Study:
             noise=noise.key if noise else None,
             wrong_labels=noise.meta["wrong"] if noise else 0.0,
             noise_kind=noise.meta["kind"] if noise else "",
+            noise_seed=noise.meta["seed"] if noise else 0,
+            noise_validation=noise is not None and "validation" in noise,
             folds=[len(fold.data.test) for fold in self.folds] if self.other_folds else [],
             tuned=[path for path, is_tuned in what_is_tuned.items() if is_tuned],
         )

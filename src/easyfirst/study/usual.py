@@ -29,15 +29,14 @@ def usual_candidates(
     That one takes vanilla's updates, unless `equal_updates` is off. It then needs no rate or control for its length.
     """
     study.describe()  # What is wrong with the study itself is no fault of a method's.
-    expected = []
-    for method in methods:
-        if reason := _why_not_quick(study, method) or _why_no_help(study, method):
-            say(f"{method.name} is left out. {reason}")
-        else:
-            expected.append(_without_weights_if_need_be(study, method))
-    cheapest = next((method for method in otherwise if not _why_not_quick(study, method)), None)
-    if expected or cheapest is None:
-        return expected
+    reasons = {method.name: _why_not_quick(study, method) or _why_no_help(study, method) for method in methods}
+    expected = [method for method in methods if reasons[method.name] is None]
+    cheapest = None if expected else next((each for each in otherwise if not _why_not_quick(study, each)), None)
+    for name, reason in reasons.items():
+        if reason and (cheapest is None or name != cheapest.name):
+            say(f"{name} is left out. {reason}")
+    if cheapest is None:
+        return [_without_weights_if_need_be(study, method) for method in expected]
     if equal_updates:
         cheapest = replace(cheapest, choices=tuple(replace(each, vanillas_updates=True) for each in cheapest.choices))
     length = ", for as many updates as vanilla" if equal_updates else ""
@@ -60,7 +59,7 @@ def _why_not_quick(study: Study, method: Method) -> str | None:
 
 def _why_no_help(study: Study, method: Method) -> str | None:
     if method.is_paced and (study.recipe.schedule or study.recipe.average):
-        return "A curriculum seldom beats a baseline that has a decaying rate or averaged weights."
+        return "It is expected to help only where the rate is known to be constant, and the weights are not averaged."
     if not ask_for(method.parts, *FROM_THE_AUDIT):
         return None
     try:

@@ -15,6 +15,7 @@ from easyfirst.messages import InputError
 from easyfirst.training.datamodule import Member
 from easyfirst.training.own_steps import OwnSteps
 from easyfirst.training.recipe import Recipe
+from easyfirst.training.robust import EarlyLearningLoss
 
 Loss = Callable[[Tensor, Tensor], Tensor]
 Rule = Callable[[np.ndarray, int, int, np.random.Generator], np.ndarray]  # (losses, epoch, epochs, rng) -> weights
@@ -57,6 +58,8 @@ class WeighingSampler(EpochSampler):
 def require_row_weights(recipe: Recipe) -> None:
     if recipe.module and recipe.module.target is OwnSteps:
         raise InputError(CANNOT_WEIGH.format("the model is a LightningModule, and computes its own loss"))
+    if recipe.loss and recipe.loss.target is EarlyLearningLoss:
+        raise InputError(CANNOT_WEIGH.format("the loss elr needs whole batches"))
 
 
 def weigh_rows(member: Member, weights: np.ndarray) -> None:
