@@ -11,4 +11,4 @@ data:
   relevant: 7         # the bits that the label depends on
   sparse_share: 0.05  # of the training rows. These are the easy ones.
   sparse_bits: 0.03   # the chance that a bit is set in such a row; in any other it is a half
-epochs: 6             # a short run. Given enough time, plain training finds the rule too.
+epochs: 6             # a short run, in which plain training does not find the rule

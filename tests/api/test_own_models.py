@@ -257,7 +257,7 @@ def test_groups_of_test_rows_reach_the_interval():
     settings = ONE_RUN | {"methods": {"slow": {"lr": 1e-3}}, "seeds": range(3), "workers": 0}
     groups = np.argsort(np.argsort(TEST[0][:, 0])) // 10
     result = easyfirst.compare(linear, TRAIN, TEST, groups=groups, **settings)
-    right = {method.name: method.table / 100 for method in result._summary.methods}
+    right = {method.name: np.array([*method.finished.values()]) / 100 for method in result._summary.methods}
     grouped, independent = (easyfirst.verdict(right, groups=each).table for each in (groups, None))
     assert result.table["delta_low"][1] == pytest.approx(grouped["delta_low"][1])
     assert result.table["delta_low"][1] < independent["delta_low"][1]

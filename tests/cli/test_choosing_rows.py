@@ -127,16 +127,13 @@ def test_each_seed_has_its_own_audit_and_flags_as_many_rows(easyfirst, texts):
 
 def test_cleaning_is_tried_unasked_only_where_it_may_help(easyfirst, texts):
     job = "compare", *texts, "epochs=1", "seeds=[0]", "controls=false"
-    assert (
-        "drop_flagged is left out, since the audit flags only 0.0% of the training labels (others may still be wrong)"
-        in easyfirst(*job)
-    )
-    assert runs_by_method().keys() == {"vanilla", "data_map_gcl_sawtooth"}
-    assert "reviews drop_flagged: " in easyfirst(*job, "noise.rate=0.2")
+    assert "downweight is left out. The audit flags only 0.0% of the training labels" in easyfirst(*job)
+    assert runs_by_method().keys() == {"vanilla", "margin_gcl_linear"}
+    assert "reviews downweight: " in easyfirst(*job, "noise.rate=0.2")
 
     pd.DataFrame({"text": [f"n{row} w{row % 5}" for row in range(60)], "label": np.arange(60) / 7}).to_csv("n.csv")
     shown = easyfirst(*job, "data.path=n.csv", "task=regression")
-    assert "drop_flagged is left out. Cleaning needs one class" in shown and "data_map_gcl_sawtooth: " in shown
+    assert "downweight is left out. Cleaning needs one class" in shown and "data_map_gcl_sawtooth: " in shown
 
 
 def test_the_python_api_prunes_a_regression_and_refuses_to_clean_it():

@@ -16,6 +16,7 @@ def test_one_command_gives_a_verdict_a_table_and_a_page(easyfirst, pictures):
     assert set(table.index) == {
         *("vanilla", "ecvst_pcl_cyclical", "ecvst_pcl", "data_map_gcl_sawtooth", "uniform_pcl_sawtooth"),
         *("uniform_pcl_cyclical", "uniform_pcl", "ecvst_pcl_cyclical_hard_first"),
+        *("ecvst_pcl_cyclical_shuffled", "ecvst_pcl_shuffled", "data_map_gcl_sawtooth_shuffled"),
     }
     assert (table["delta"] - table["accuracy"] + table["accuracy"]["vanilla"]).abs().max() < 1e-5
     assert table["total_updates"]["ecvst_pcl"] == 2 + 4 and "uniform_pcl_sawtooth" in output
@@ -76,8 +77,9 @@ def test_a_methods_own_settings_hold_in_train_and_in_compare_and_its_controls_sh
         "ours": "candidate",
         "ours_uniform": "control",
         "ours_plain": "control",
+        "ours_shuffled": "control",
     }
-    assert len(runs) == 8 and trained < {run.key for run in runs} and table["data"].nunique() == 1
+    assert len(runs) == 10 and trained < {run.key for run in runs} and table["data"].nunique() == 1
     assert table["updates"]["ours_plain"] == table["updates"]["ours"] < table["updates"]["vanilla"]
     for run in runs:
         settings = run.meta["settings"]
@@ -119,7 +121,13 @@ def test_a_users_ranking_algorithm_and_pacing_are_named_like_ours(easyfirst, tex
     }.items():
         write_config(name, f"_target_: parts.{target}")
     easyfirst("compare", "--config-dir=conf", *texts, "seeds=[0]", "methods=[wordy_turns_half]")
-    assert set(summary().index) == {"vanilla", "wordy_turns_half", "uniform_pcl_half", "vanilla_15_updates"}
+    assert set(summary().index) == {
+        "vanilla",
+        "wordy_turns_half",
+        "wordy_turns_half_shuffled",
+        "uniform_pcl_half",
+        "vanilla_15_updates",
+    }
     shown = easyfirst(
         "train", "--config-dir=conf", *texts, "seeds=[0]", "ranking=wordy", "algorithm=turns", "pacing=half"
     )
@@ -149,7 +157,9 @@ def test_auto_seeds_stop_for_a_decided_method_and_report_repeats_the_verdict(eas
     write_config("method/frozen", "# @package _global_\noptimizer: {lr: 1.0e-9}")
     write_config("method/other", "# @package _global_\nbatch_size: 18")
     monkeypatch.setattr("easyfirst.statistics.judging.is_futile", lambda *_: False)
-    easyfirst("compare", "--config-dir=conf", *texts, "optimizer.lr=0.01", "methods=[frozen,other]", "margin=0.01")
+    easyfirst(
+        "compare", "--config-dir=conf", *texts, "optimizer.lr=0.01", "methods=[frozen,other]", "margin=0.01", "folds=1"
+    )
     table = summary()
     assert dict(table["seeds"]) == {"vanilla": 10, "other": 10, "frozen": 4} and table["verdict"]["frozen"] == "hurts"
     assert len(list(Path("store/logs/reviews").iterdir())) == 3

@@ -45,7 +45,9 @@ def test_every_data_set_composes_and_yields_to_the_command_line(job_config, data
     cfg = OmegaConf.create(config.as_dict())
     assert (cfg.data.name, cfg.epochs, build.method(config, config).name) == (data, 2, "st_gcl")
     assert (cfg.model.name, cfg.teacher.name) == ("teacher", "resnet18")
-    assert (config.choices["schedule"], cfg.average) == (("cosine", True) if data == "digits" else ("constant", False))
+    assert (config.choices["schedule"], cfg.average) == (
+        ("cosine", True) if data in ("digits", "parity") else ("constant", False)
+    )
 
 
 @pytest.mark.parametrize(

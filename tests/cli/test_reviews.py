@@ -97,7 +97,7 @@ def test_noisy_test_labels_hold_the_verdict_back_until_some_are_reviewed(easyfir
     truth = trees()
     easyfirst("audit", *DATA)
     review_in_a_spreadsheet(truth)
-    job = "compare", *DATA, *BRIEFLY, "reviews=reviews.csv"
+    job = "compare", *DATA, *BRIEFLY, "reviews=reviews.csv", "folds=1"
     shown = easyfirst(*job)
     assert "No verdict yet on relabel" in shown and "Keep vanilla" not in shown and summary()["delta"]["relabel"] < -5
     assert set(summary().index) == {"vanilla", "relabel", "correct_reviewed", "reviewed_only"}

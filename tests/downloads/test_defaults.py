@@ -23,7 +23,7 @@ pytestmark = pytest.mark.slow
 
 CLASSES = ["entailment", "neutral", "contradiction"]
 SIZES = {"train": 40, "test": 20}
-SOURCES = [name for name in options("data") if name not in ("digits", "image", "text", "table")]
+SOURCES = [name for name in options("data") if name not in ("digits", "parity", "image", "text", "table")]
 CROWDS = [name for name in options("crowd") if name != "table"]
 KERAS = "https://storage.googleapis.com/tensorflow/tf-keras-datasets"
 QUICK = "epochs=1", "seeds=[0]", "device=cpu", "precision=float32"

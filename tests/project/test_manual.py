@@ -97,9 +97,9 @@ def test_the_readme_links_to_every_page():
 
 
 def test_getting_a_verdict(easyfirst, reviews):
-    run_briefly(easyfirst, "compare.md")
+    run_briefly(easyfirst, "compare.md", but=["folds=5"])  # tests/study/test_folds.py runs its like.
     run_briefly(easyfirst, "report.md")
-    assert {"vanilla", "data_map_gcl_sawtooth", "st_gcl"} < {name.split()[0] for name in reported("method")}
+    assert {"vanilla", "margin_gcl_linear", "st_gcl", "gce"} < {name.split()[0] for name in reported("method")}
 
 
 def test_training_and_the_store(easyfirst, users_files, capsys):

@@ -57,7 +57,7 @@ def test_the_stream_in_a_plain_loop(capsys):
     sources[-1] = sources[-1].replace("epochs=2", "epochs=2, seeds=[0, 1]")
     names = run_in_order(sources)
     accuracy = names["result"].table.set_index("method")["value"]
-    assert set(accuracy.index) == {"vanilla", "easy_first", "hard_first", "shuffled_difficulty"}
+    assert set(accuracy.index) == {"vanilla", "easy_first", "hard_first", "shuffled_difficulty", "easy_first_shuffled"}
     assert accuracy["vanilla"] > 80
     printed = capsys.readouterr().out
     assert "by ccs_keep_50" in printed and "by first_1000" in printed

@@ -50,7 +50,7 @@ def test_a_row_says_which_seeds_its_gain_rests_on(summary_of):
 
 def test_a_score_and_its_verdict_rest_on_the_groups(summary_of):
     alone = summary_of({"mine": 80})
-    is_right = alone.baseline.table.mean(axis=0) > 50
+    is_right = np.mean([*alone.baseline.finished.values()], axis=0) > 50
     in_forties = np.argsort(np.argsort(is_right, kind="stable")) // 40  # A group's rows are right or wrong together.
     grouped = again(alone, groups=in_forties)
     row, half_width = grouped.table.iloc[0], 1.96 * 100 * np.sqrt(0.7 * 0.3 / 100)

@@ -12,6 +12,7 @@ from easyfirst.api.datamodules import is_datamodule
 from easyfirst.checks import with_plain_numbers
 from easyfirst.messages import InputError
 from easyfirst.report.result import Result
+from easyfirst.statistics.looks import seed_stages
 from easyfirst.store import Store
 from easyfirst.study import catalogue
 from easyfirst.study import compare as comparison
@@ -188,6 +189,7 @@ def compare(
         shared |= {"collate_fn": collate_fn, "label_key": label_key, "encoder": encoder, "encoder_size": encoder_size}
         arguments = Arguments(keys, {"make_model": make_model, **training}, shared)
         folds = _folds(folds, train, test)
+        seed_stages(seeds, folds)  # Bad seeds are refused before any pilot.
         splits = {"train": train} if folds > 1 else {"train": train, "test": test}
         study = arguments.study(name, splits, validation, score_repeats, groups, folds)
         for fold in study.folds:

@@ -21,7 +21,7 @@ from easyfirst.report.disputes import ask_for_reviews
 from easyfirst.report.summary import anchor
 from easyfirst.results.record import RunRecord
 from easyfirst.results.verdict import Verdict
-from easyfirst.statistics.looks import are_whole_turns, checked_seeds
+from easyfirst.statistics.looks import are_whole_turns, checked_seeds, seed_stages
 from easyfirst.study.build import component
 from easyfirst.study.choices import checked_share
 from easyfirst.study.compare import StudyRunner, compare
@@ -46,6 +46,7 @@ def main(cfg: DictConfig) -> None:
     baseline, *others = methods = list(by_name.values())
     refuse_idle_settings(config, methods)
     study, seeds = build.study(of_study, folds=_folds(config, methods)), config.values("seeds")
+    seed_stages(seeds, len(study.folds))  # Bad seeds are refused before any pilot.
     if asked is None:
         likely, cheap = ([by_name[name] for name in names if name != cfg.baseline] for names in (usual, otherwise))
         others = usual_candidates(study, likely, cheap, equal_updates="budget" not in config.given)
