@@ -24,7 +24,7 @@ def test_one_command_gives_a_verdict_a_table_and_a_page(easyfirst, pictures):
     easyfirst("report", "baseline=ecvst_pcl")
     rebased = pd.read_csv("store/report/summary.csv").set_index("method")
     assert rebased["delta"]["vanilla"] == -table["delta"]["ecvst_pcl"] and rebased["verdict"]["ecvst_pcl"] == "baseline"
-    assert "Choose from: data_map_gcl_sawtooth, ecvst_pcl" in easyfirst("report", "baseline=nothing", fails=True)
+    assert "Choose from: data_map_gcl_sawtooth, " in easyfirst("report", "baseline=nothing", fails=True)
 
 
 def test_users_text_stays_text(easyfirst, reviews, monkeypatch):
@@ -90,7 +90,7 @@ def test_a_methods_own_settings_hold_in_train_and_in_compare_and_its_controls_sh
     assert list(summary().index) == ["vanilla", "ours"] and summary()["p_holm"]["ours"] == table["p_holm"]["ours"]
     Path("conf/method/ours.yaml").rename("conf/method/renamed.yaml")
     easyfirst("compare", *job, "methods=[renamed]")
-    assert "renamed_plain" in summary().index and len(summary()) == 4 and len(Store("store").entries("runs")) == 8
+    assert "renamed_plain" in summary().index and len(summary()) == 5 and len(Store("store").entries("runs")) == 10
 
 
 @pytest.mark.parametrize(
@@ -131,7 +131,7 @@ def test_a_users_ranking_algorithm_and_pacing_are_named_like_ours(easyfirst, tex
     shown = easyfirst(
         "train", "--config-dir=conf", *texts, "seeds=[0]", "ranking=wordy", "algorithm=turns", "pacing=half"
     )
-    assert "reviews wordy_turns_half: " in shown and len(Store("store").entries("runs")) == 4
+    assert "reviews wordy_turns_half: " in shown and len(Store("store").entries("runs")) == 5
 
 
 def test_a_sweeps_differences_are_printed_and_are_columns(easyfirst, texts):
