@@ -1,6 +1,6 @@
 """Set the project up in .venv, with nothing but Python, and run something there.
 
-python scripts/bootstrap.py demo            # a real comparison on scikit-learn's digits, offline
+python scripts/bootstrap.py demo            # a real comparison on scikit-learn's digits with some wrong labels, offline
 python scripts/bootstrap.py test [ARGS...]  # all the tests; ARGS go to pytest
 python scripts/bootstrap.py quick           # those that are not marked slow
 python scripts/bootstrap.py install         # only the set-up
@@ -19,8 +19,11 @@ ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 PYTEST = ["-m", "pytest", "--numprocesses", "auto", "--maxprocesses", "4", "--dist", "loadfile"]
+WRONG_LABELS = ["data.subset=600", "noise.rate=0.3", "noise.kind=neighbour"]
+TUNED = ["rates=auto", "epochs=auto", "seeds=[0,1,2,3]"]
+CURRICULUM = ["methods=[data_map_gcl_sawtooth]", "budget=updates"]
 COMMANDS = {
-    "demo": ["-m", "easyfirst", "compare"],
+    "demo": ["-m", "easyfirst", "compare", *WRONG_LABELS, *TUNED, *CURRICULUM],
     "test": PYTEST,
     "quick": [*PYTEST, "-m", "not slow"],
     "install": ["-c", "pass"],
