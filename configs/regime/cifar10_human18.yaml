@@ -3,4 +3,4 @@ defaults: [cifar10, _self_]
 
 noise:  # CIFAR-10N
   path: ${folder}/cifar10n.csv
-  column: random_label1
+  column: random_label2
