@@ -217,9 +217,8 @@ class Phrases:
                 stop = f"has stopped at its limit of {looks[-1]}"
             sentences.append(f"{auto} {stop}. What would help now is more test rows, or a wider margin=.")
         elif method.runs:
-            sentences.append(
-                f"To settle it, give compare {auto}{self.hints.same_split}, which adds seeds without adding false claims."
-            )
+            settings = auto + self.hints.same_split
+            sentences.append(f"To settle it, give compare {settings}, which adds seeds without adding false claims.")
         else:
             sentences.append("To settle it, plan a larger number of seeds, and judge them once.")
         return sentences
