@@ -47,7 +47,6 @@ def test_classification_gives_a_verdict_and_leaves_no_trace(tmp_path, monkeypatc
         "data_map_gcl_sawtooth",
         "data_map_gcl_sawtooth_shuffled",
         "uniform_pcl_sawtooth",
-        "vanilla_25_updates",
     }
     assert result.sentences[0] in str(result) and "<table" in result._repr_html_()
     assert "Data map" in result.save("out").read_text("utf-8")
