@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -25,6 +26,12 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"easyfirst", "process"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
+
+
+def pytest_collection_finish():
+    """Or the garbage collector would walk through all that was imported, again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture

@@ -98,8 +98,8 @@ def test_the_readme_links_to_every_page():
 
 def test_getting_a_verdict(easyfirst, reviews):
     run_briefly(easyfirst, "compare.md", but=["folds=5"])  # tests/study/test_folds.py runs its like.
-    run_briefly(easyfirst, "report.md")
-    assert {"vanilla", "margin_gcl_linear", "st_gcl", "gce"} < {name.split()[0] for name in reported("method")}
+    run_briefly(easyfirst, "report.md", but=["-m"])  # And tests/cli/test_noise.py, this one's
+    assert {"vanilla", "margin_gcl_linear", "st_gcl"} < {name.split()[0] for name in reported("method")}
 
 
 def test_training_and_the_store(easyfirst, users_files, capsys):
