@@ -28,7 +28,7 @@ class Folds:
     def of(cls, groups: Any, sizes: Sequence[int]) -> Self:
         """`groups` has a name or a number for each row of the folds, laid end to end. Or it is None."""
         numbers = np.split(Groups.of(groups, sum(sizes)).numbers, np.cumsum(sizes[:-1], dtype=int))
-        return cls([Groups.of(np.unique(own, return_inverse=True)[1], len(own)) for own in numbers])
+        return cls([Groups(*np.unique(own, return_inverse=True, return_counts=True)[1:]) for own in numbers])
 
     def __len__(self) -> int:
         return len(self.groups)
