@@ -4,7 +4,7 @@ import inspect
 import pkgutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -134,7 +134,7 @@ class Arguments:
             corpus = with_inputs(corpus, encoded.inputs)
         shares = Splits(validation if is_share else 0, folds=folds)
         if folds > 1:
-            by_fold = [Data.split(corpus, **asdict(shares), fold=fold) for fold in range(folds)]
+            by_fold = shares.of_each_fold(corpus)
         elif is_tested:
             by_fold = [_split(corpus, shares.validation)]
         else:

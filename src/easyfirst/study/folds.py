@@ -1,12 +1,11 @@
 """Whether a study's seeds take turns at several test folds, and the rows of each."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from easyfirst.data.corpus import TEST
-from easyfirst.data.dataset import Data
 from easyfirst.messages import InputError
 from easyfirst.statistics.folds import SMALL
 from easyfirst.study.metric_choice import MetricChoice
@@ -41,5 +40,4 @@ def in_folds(rows: StudyData, count: Any, metric: MetricChoice) -> list[StudyDat
 
 def _split(rows: StudyData, count: int) -> list[StudyData]:
     splits = replace(rows.splits, folds=count)
-    folds = [Data.split(rows.data.corpus, **asdict(splits), fold=fold) for fold in range(count)]
-    return [replace(rows, data=data, splits=splits) for data in folds]
+    return [replace(rows, data=data, splits=splits) for data in splits.of_each_fold(rows.data.corpus)]

@@ -26,6 +26,9 @@ class Splits:
     subset: int | None = None
     folds: int = 1  # With several, they take the place of the test share.
 
+    def of_each_fold(self, corpus: Corpus) -> list[Data]:
+        return [Data.split(corpus, **asdict(self), fold=fold) for fold in range(self.folds)]
+
 
 @dataclass(frozen=True)
 class StudyData:
