@@ -9,18 +9,18 @@ from typing import Any, Self
 import numpy as np
 
 from easyfirst.checks import true_or_false
-from easyfirst.component import Component, Facts
+from easyfirst.component import Component
 from easyfirst.curriculum import cleaning
 from easyfirst.curriculum.cleaning import Cleaned, drop_at_random
 from easyfirst.curriculum.dynamic import Revision, Rule, Standing
-from easyfirst.curriculum.epochs import DRAW, EpochSampler
+from easyfirst.curriculum.epochs import EpochSampler
 from easyfirst.curriculum.errors import SettingError
 from easyfirst.curriculum.pruning import kept_count
 from easyfirst.curriculum.sampler import CurriculumSampler
 from easyfirst.curriculum.shuffling import ShuffledSampler
 from easyfirst.curriculum.steps import USUAL_ROUNDS, StepSampler
 from easyfirst.messages import InputError
-from easyfirst.store import Entry, code
+from easyfirst.store import code
 from easyfirst.store.code import Code
 from easyfirst.study import catalogue
 from easyfirst.study.arrays import as_array
@@ -28,6 +28,7 @@ from easyfirst.study.evidence import ABOUT_EACH_ROW, Evidence, ask_for, call_par
 from easyfirst.study.names import MethodName
 from easyfirst.study.ranking import Ranking
 from easyfirst.study.scoring import Scoring
+from easyfirst.study.training_set import TrainingSet
 from easyfirst.training.soft_labels import require_soft_labels
 from easyfirst.training.weighing import WeighingSampler, require_row_weights
 
@@ -40,66 +41,6 @@ CLEANINGS_CONTROLS: dict[Any, dict[str, str]] = {  # Any other cleaning's drops 
     **{plain: {} for plain in (cleaning.correct_reviewed, cleaning.reviewed_only)},
     **{of_votes: {} for of_votes in (cleaning.soft_votes, cleaning.consensus)},
 }
-
-
-@dataclass(frozen=True)
-class TrainingSet:
-    """The rows that one seed has left to train on.
-
-    Attributes:
-        seed: Draws the rows.
-        scoring_seed: Whose ranking and audit it goes by.
-        places: Of the rows, among the study's training rows.
-        labels: Their classes, where a cleaning has changed any.
-        targets: What each learns, where that is not its own label.
-        weights: Of their losses, where a cleaning has given any.
-        ranked_by: The entry of the latest ranking's difficulties.
-    """
-
-    evidence: Evidence
-    seed: int
-    scoring_seed: int
-    places: np.ndarray
-    labels: np.ndarray | None = None
-    targets: np.ndarray | None = None
-    weights: np.ndarray | None = None
-    ranked_by: Entry | None = None
-
-    def __len__(self) -> int:
-        return len(self.places)
-
-    @property
-    def learned_labels(self) -> np.ndarray:
-        data = self.evidence.study.data
-        return data.labels[data.train[self.places]] if self.labels is None else self.labels.copy()
-
-    @property
-    def strata(self) -> np.ndarray:
-        data = self.evidence.study.data
-        return data.strata[data.train[self.places]] if self.labels is None else self.labels.copy()
-
-    @property
-    def difficulty(self) -> np.ndarray:
-        """Before any scoring it is made up, which does for sizing the epochs."""
-        return self.ranked_by.array("difficulty")[self.places] if self.ranked_by else 1.0 + np.arange(len(self))
-
-    def only(self, kept: np.ndarray) -> Self:
-        by_row = self.labels, self.targets, self.weights
-        labels, targets, weights = (None if each is None else each[kept] for each in by_row)
-        return replace(self, places=self.places[kept], labels=labels, targets=targets, weights=weights)
-
-    def rng(self) -> np.random.Generator:
-        return np.random.default_rng([self.seed, DRAW])
-
-    def facts(self, **values: Any) -> Facts:
-        """What a part may ask for: the evidence about these rows, and these values."""
-        values = {"labels": self.learned_labels} | values
-        given = {name: partial(values.get, name) for name in values}
-        return {**self.evidence.facts(self.scoring_seed, self.places), **given}
-
-    def bound(self, part: Component, *given_later: str) -> partial:
-        """The part's function, with whatever it asks for of the facts."""
-        return part.bound({name: compute for name, compute in self.facts().items() if name not in given_later})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -172,7 +113,7 @@ class Choice:
         return ranking | evidence.settings(self.parts)
 
     def code(self, evidence: Evidence) -> Code:
-        found = code.own_files([__name__]) | evidence.code(self.parts)
+        found = code.own_files([__name__, TrainingSet.__module__]) | evidence.code(self.parts)
         return found | (Scoring(evidence, self.ranking).code() if self.ranking else {})
 
     @property

@@ -13,10 +13,11 @@ from easyfirst.curriculum.shuffling import ShuffledSampler
 from easyfirst.curriculum.steps import StepSampler
 from easyfirst.messages import InputError
 from easyfirst.study import catalogue
-from easyfirst.study.choices import Choice, Cleaning, TrainingSet
+from easyfirst.study.choices import Choice, Cleaning
 from easyfirst.study.evidence import FROM_THE_AUDIT, Evidence, ask_for
 from easyfirst.study.method import Method
 from easyfirst.study.study import Study
+from easyfirst.study.training_set import TrainingSet
 from easyfirst.training.overrides import OWN_OPTIMIZER, ignores_the_optimizer
 from easyfirst.training.recipe import Recipe
 

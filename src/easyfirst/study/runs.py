@@ -22,11 +22,11 @@ from easyfirst.results.record import RunRecord
 from easyfirst.store import Checkpoints, Contents, Part, code
 from easyfirst.store.code import Code
 from easyfirst.study import plan
-from easyfirst.study.choices import TrainingSet
 from easyfirst.study.evidence import FROM_THE_AUDIT, ask_for
 from easyfirst.study.method import Method
 from easyfirst.study.study import Study
 from easyfirst.study.trained import keep_encoder, predicting_module
+from easyfirst.study.training_set import TrainingSet
 from easyfirst.study.tuning import MOST_STEPS, stepped
 from easyfirst.training.datamodule import Member
 from easyfirst.training.losses import logit_shift
